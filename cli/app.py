@@ -1,0 +1,155 @@
+"""Running one command: parse its arguments, and turn its reply or failure into output."""
+
+import errno
+import os
+import sqlite3
+import sys
+from collections.abc import Iterable
+from importlib import import_module
+from typing import Any
+
+import typer
+from typer._click.exceptions import ClickException
+from typer.core import TyperCommand, TyperOption
+
+from cly.cli import output
+from cly.cli.output import Reply
+from cly.cli.table import COMMANDS, GROUPS, NAMES
+from cly.store.errors import ClyError, UsageError
+from cly.store.version import VERSION
+
+_ABOUT = """One git-backed archive for your conversations with coding agents.
+
+\b
+cly document              capture every agent's conversations
+cly search pool timeout   find one
+cly show 71e9             read it
+cly resume 71e9           continue it, even after the agent deleted it
+cly claude --model opus   start an agent, so that a snapshot can bring it back
+"""
+_INTERRUPTED = 130
+
+
+class _Command(TyperCommand):
+    """Lists --json, which `run` takes out of the arguments wherever it stands."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        about = "Print one JSON document."
+        self.params.append(
+            TyperOption(param_decls=["--json"], is_flag=True, expose_value=False, help=about)
+        )
+
+
+def run(arguments: list[str]) -> int:
+    """Carry out a command line, and return its exit status."""
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    output.begin(json="--json" in arguments[:end])
+    arguments = [word for word in arguments[:end] if word != "--json"] + arguments[end:]
+    name, rest = _resolve(arguments)
+    try:
+        try:
+            return output.finish(name, _invoke(name, rest))
+        except sqlite3.DatabaseError as error:
+            from cly.store.library import discard_caches_after
+
+            if not discard_caches_after(error):
+                raise
+            return output.finish(name, _invoke(name, rest))
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (Exception, KeyboardInterrupt) as error:
+        if os.environ.get("CLY_DEBUG"):
+            raise
+        return output.finish(name, Reply(failure=explain(error)))
+
+
+def explain(error: BaseException) -> ClyError:
+    """Any failure as a code, a cause and a next step."""
+    if isinstance(error, ClyError):
+        return error
+    if isinstance(error, KeyboardInterrupt | typer.Abort):
+        interrupted = ClyError("Interrupted.", code="interrupted")
+        interrupted.exit_status = _INTERRUPTED
+        return interrupted
+    is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    if is_full or getattr(error, "sqlite_errorname", "") == "SQLITE_FULL":
+        hint = "Free some space and run the command again; nothing archived was lost."
+        return ClyError("The disk is full.", hint=hint, code="disk-full")
+    if isinstance(error, OSError | sqlite3.OperationalError):
+        hint = "Check the path, its permissions and the free space, then run the command again."
+        return ClyError(f"{error}.", hint=hint, code="io-error")
+    return ClyError(
+        f"Unexpected {type(error).__name__}: {error}",
+        hint="This is a fault in cly. CLY_DEBUG=1 shows where it happened.",
+        code="internal",
+    )
+
+
+def build(names: Iterable[str]) -> typer.Typer:
+    """A typer application that holds the named commands."""
+    root = typer.Typer(
+        help=_ABOUT,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    root.callback()(_root_options)
+    groups = {"": root}
+    for name in names:
+        *path, word = name.split()
+        for depth in range(1, len(path) + 1):
+            group = " ".join(path[:depth])
+            if group not in groups:
+                groups[group] = typer.Typer(help=GROUPS[group][0], rich_markup_mode=None)
+                groups[" ".join(path[: depth - 1])].add_typer(groups[group], name=path[depth - 1])
+        module, _, function = COMMANDS[name].partition(":")
+        callback = getattr(import_module(f"cly.cli.commands.{module}"), function)
+        groups[" ".join(path)].command(word, cls=_Command)(callback)
+    return root
+
+
+def _root_options(
+    version: bool = typer.Option(False, "--version", help="Print the version."),
+) -> None:
+    pass
+
+
+def _resolve(arguments: list[str]) -> tuple[str, list[str]]:
+    """Split off the command's words, supplying a group's default subcommand."""
+    if not arguments:
+        return ("", []) if "_CLY_COMPLETE" in os.environ else ("pick", [])
+    if arguments == ["--version"]:
+        return "version", []
+    if arguments[0].startswith("-"):
+        return "", arguments
+    name, *rest = arguments
+    while name in GROUPS and rest[:1] not in (["--help"], ["-h"]):
+        named = bool(rest) and not rest[0].startswith("-")
+        name = f"{name} {rest.pop(0) if named else GROUPS[name][1]}"
+    return name, rest
+
+
+def _invoke(name: str, rest: list[str]) -> Reply:
+    if name == "version":
+        return Reply({"version": VERSION}, [f"cly {VERSION}"])
+    needed = [words for words in COMMANDS if not name or f"{words} ".startswith(f"{name} ")]
+    if not needed:
+        raise _unknown_command(name)
+    command = typer.main.get_command(build(needed))
+    try:
+        result = command.main([*name.split(), *rest], "cly", standalone_mode=False)
+    except ClickException as error:
+        hint = f"See `{' '.join(['cly', *name.split(), '--help'])}`."
+        raise UsageError(error.format_message(), hint=hint) from None
+    if result == _INTERRUPTED:
+        raise KeyboardInterrupt
+    return result if isinstance(result, Reply) else Reply(exit_status=result or 0, silent=True)
+
+
+def _unknown_command(name: str) -> UsageError:
+    from difflib import get_close_matches
+
+    close = get_close_matches(name, [*NAMES, *COMMANDS], n=1)
+    hint = f"Did you mean `cly {close[0]}`?" if close else "See `cly --help`."
+    return UsageError(f"There is no command {name!r}.", hint=hint, code="unknown-command")

@@ -1,0 +1,155 @@
+"""What a command prints: text for people, or exactly one JSON document for programs."""
+
+import io
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple, TextIO
+
+import msgspec
+
+from cly.cli.text import Line, Styled, render
+from cly.store.errors import ClyError
+
+SCHEMA = 1
+
+# JSON escapes only the C0 controls; a terminal also obeys DEL and the C1 range.
+_UNESCAPED_CONTROLS = re.compile(rb"\x7f|\xc2[\x80-\x9f]")
+_json = False
+
+
+class Reply(NamedTuple):
+    """A command's result. An iterator among the payload's values is streamed as an array."""
+
+    payload: Mapping[str, object] | msgspec.Struct = {}
+    text: Iterable[Line] = ()  # a generator here costs nothing under --json
+    failure: ClyError | None = None  # set, beside the payload, when the work is incomplete
+    paged: bool = False
+    silent: bool = False  # stdout belonged to something else, such as an agent or a protocol
+    exit_status: int = 0
+
+
+def begin(*, json: bool) -> None:
+    global _json
+    _json = json
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def wants_json() -> bool:
+    return _json
+
+
+def tell(*lines: Line) -> None:
+    """Say something on stderr while the command works: a warning, a preview, a log line."""
+    _write(lines, sys.stderr, _colour(sys.stderr))
+
+
+def warn(message: str) -> None:
+    tell([Styled("warning: ", "yellow"), message])
+
+
+def finish(command: str, reply: Reply) -> int:
+    """Print the reply, and return the exit status."""
+    failure = reply.failure
+    if reply.silent:
+        pass
+    elif _json:
+        _write_document(command, reply)
+    else:
+        if reply.paged and sys.stdout.isatty():
+            _page(reply.text)
+        else:
+            _write(reply.text, sys.stdout, _colour(sys.stdout))
+        if failure:
+            tell([Styled("cly: ", "red"), failure.message], *filter(None, [failure.hint]))
+    return failure.exit_status if failure else reply.exit_status
+
+
+def _write(lines: Iterable[Line], stream: TextIO, colour: bool) -> None:
+    for line in lines:
+        stream.write(render(line, colour=colour) + "\n")
+    stream.flush()
+
+
+def _colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def _page(lines: Iterable[Line]) -> None:
+    import shlex
+    import subprocess
+    from contextlib import suppress
+
+    colour = _colour(sys.stdout)
+    try:
+        pager = subprocess.Popen(
+            shlex.split(os.environ.get("CLY_PAGER") or os.environ.get("PAGER") or "less"),
+            stdin=subprocess.PIPE,
+            env={"LESS": "FRX", **os.environ},
+        )
+    except (OSError, ValueError):
+        _write(lines, sys.stdout, colour)
+        return
+    assert pager.stdin
+    with suppress(BrokenPipeError), pager, io.TextIOWrapper(pager.stdin, "utf-8") as stream:
+        _write(lines, stream, colour)
+
+
+def _write_document(command: str, reply: Reply) -> None:
+    document: dict[str, object] = {"schema": SCHEMA, "ok": not reply.failure, "command": command}
+    if failure := reply.failure:
+        document |= {"code": failure.code, "error": failure.message, "hint": failure.hint}
+    payload = reply.payload
+    fields = msgspec.structs.asdict(payload) if isinstance(payload, msgspec.Struct) else payload
+    document |= {key: value for key, value in fields.items() if key not in document}
+    # Spooled, so that a failure half-way still leaves room for one whole document.
+    pieces = _encode(document)
+    if _streams(document):
+        from tempfile import SpooledTemporaryFile
+
+        with SpooledTemporaryFile(max_size=32 << 20) as spool:
+            for piece in pieces:
+                spool.write(piece)
+            spool.seek(0)
+            while block := spool.read(1 << 20):
+                sys.stdout.buffer.write(block)
+    else:
+        sys.stdout.buffer.write(b"".join(pieces))
+    sys.stdout.buffer.write(b"\n")
+    sys.stdout.buffer.flush()
+
+
+def _streams(value: object) -> bool:
+    if isinstance(value, dict):
+        return any(map(_streams, value.values()))
+    return isinstance(value, Iterator)
+
+
+def _encode(value: object) -> Iterator[bytes]:
+    if isinstance(value, Iterator):
+        yield b"["
+        for index, item in enumerate(value):
+            yield (b"," if index else b"") + _encode_whole(item)
+        yield b"]"
+    elif isinstance(value, dict) and _streams(value):
+        for index, (key, item) in enumerate(value.items()):
+            yield (b"," if index else b"{") + _encode_whole(key) + b":"
+            yield from _encode(item)
+        yield b"}"
+    else:
+        yield _encode_whole(value)
+
+
+def _encode_whole(value: object) -> bytes:
+    try:
+        data = msgspec.json.encode(value, enc_hook=os.fspath)
+    except UnicodeEncodeError:  # A file name that is not UTF-8.
+        import json
+
+        data = json.dumps(msgspec.to_builtins(value, enc_hook=os.fspath)).encode()
+    if b"\xc2" not in data and b"\x7f" not in data:
+        return data
+    return _UNESCAPED_CONTROLS.sub(lambda found: b"\\u00%02x" % found[0][-1], data)

@@ -1,0 +1,86 @@
+"""Every command, and the function that carries it out. Only the one that runs is imported."""
+
+# A command's words -> module:function in cly.cli.commands.
+COMMANDS = {
+    # Archive
+    "document capture": "capture:capture",
+    "document status": "status:status",
+    "document sources": "sources:sources",
+    "document import": "importing:import_sessions",
+    "document watch": "collector:watch",
+    "document start": "collector:start",
+    "document stop": "collector:stop",
+    "document startup enable": "collector:startup_enable",
+    "document startup disable": "collector:startup_disable",
+    "document startup status": "collector:startup_status",
+    "document catch-up": "catch_up:catch_up",
+    "document file": "notes:file_plan",
+    "document publish": "notes:publish",
+    "document inbox": "inbox:inbox",
+    # Find
+    "list": "listing:list_sessions",
+    "show": "show:show",
+    "search": "search:search",
+    "log": "history:log",
+    "diff": "history:diff",
+    "stats": "stats:stats",
+    "export": "export:export",
+    "serve": "serve:serve",
+    "mcp": "serve:mcp",
+    # Launch
+    "run": "launch:run",
+    "pick": "pick:pick",
+    "profile list": "profile:list_profiles",
+    "profile show": "profile:show",
+    "profile set": "profile:set_profile",
+    "profile remove": "profile:remove",
+    # Desk
+    "snapshot save": "snapshot:save",
+    "snapshot status": "snapshot:status",
+    "snapshot list": "snapshot:list_snapshots",
+    "snapshot bind": "snapshot:bind",
+    "snapshot adopt": "snapshot:adopt",
+    "snapshot restore": "snapshot_restore:restore",
+    "snapshot reload": "snapshot_restore:reload",
+    "snapshot auto enable": "snapshot_auto:enable",
+    "snapshot auto disable": "snapshot_auto:disable",
+    "snapshot auto status": "snapshot_auto:status",
+    "snapshot auto save": "snapshot_auto:save",
+    # Crashes
+    "ps": "recover:ps",
+    "recover": "recover:recover",
+    "forget": "recover:forget",
+    "prune": "recover:prune",
+    "resume": "resume:resume",
+    "install": "install:install",
+    "uninstall": "install:uninstall",
+    "doctor": "doctor:doctor",
+    "hook": "launch:hook",
+    # Move
+    "save": "bundles:save",
+    "restore": "restore:restore",
+    "handoff": "handoff:handoff",
+    "delete": "bundles:delete",
+    "reindex": "bundles:reindex",
+    # Keep
+    "remote add": "remote:add",
+    "remote list": "remote:list_remotes",
+    "remote remove": "remote:remove",
+    "sync": "sync:sync",
+    "verify": "upkeep:verify",
+    "gc": "upkeep:gc",
+    "erase": "erase:erase",
+    "redact": "erase:redact",
+}
+
+# A group's help, and the subcommand that runs when none is named.
+GROUPS = {
+    "document": ("Capture conversations, and turn them into notes.", "capture"),
+    "document startup": ("Start the collector at login.", "status"),
+    "profile": ("Name an agent together with its flags, environment and store.", "list"),
+    "snapshot": ("Save the agents that are running, and bring them back.", "save"),
+    "snapshot auto": ("Keep a checkpoint in the background, and restore it at login.", "status"),
+    "remote": ("Name the places that the library syncs to.", "list"),
+}
+
+NAMES = frozenset(words.partition(" ")[0] for words in COMMANDS)

@@ -1,0 +1,1 @@
+"""Getting conversations into the library. Never writes to a source."""

@@ -1,0 +1,108 @@
+"""The contract between the capture pipeline and the reader of one agent's store.
+
+A reader finds sessions (`discover`), names their files (`files`) and turns redacted bytes into
+messages (`parser`). The pipeline does the rest: it opens the files, reads only what was appended,
+redacts, drops repeated message ids, and stores. A parser sees nothing but the native copy, so
+prose can be derived again after the source is gone.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from cly.ingest.scan import Scan
+from cly.store.model import Message
+
+
+class Source(Struct, frozen=True):
+    """One session as `discover` sees it, without reading it. Travels to worker processes."""
+
+    session_id: str
+    store: str
+    path: str  # its main file, which error messages name
+    stamp: str  # differs whenever the content may differ; see `scan.stamp`
+    size: int
+    modified: float
+    related: tuple[str, ...] = ()  # whatever `discover` found out that `files` needs
+
+
+class SourceFile(Struct, frozen=True):
+    """One native file of a session: on disk (`path`), or made by the reader (`produce`)."""
+
+    name: str  # unique and stable within the session, on every machine
+    path: str | None = None
+    # Yields UTF-8 bytes in pieces of any size: a session's rows, or an excerpt. Read whole each time.
+    produce: Callable[[], Iterable[bytes]] | None = None
+    # jsonl: a log that grows. json: one document, rewritten. text: anything else.
+    format: Literal["jsonl", "json", "text"] = "jsonl"
+    parsed: bool = False
+    # The content never changes, so a capture that has read it once need not read it again.
+    settled: bool = False
+
+
+class Facts(Struct):
+    """What a parser has learned about its session so far."""
+
+    title: str | None = None  # by default, the start of the first prompt
+    started: str | None = None  # by default, the time of the first message
+    updated: str | None = None  # by default, the time of the last message
+    directory: str | None = None
+    branch: str | None = None
+    model: str | None = None
+    forked_from: str | None = None
+    subagent_of: str | None = None
+    unknown_records: dict[str, int] = {}
+
+
+# Called with the index of a line within the current chunk, and why it could not be read.
+Complain = Callable[[int, str], None]
+
+# The pages of a native file in the library, by session id and file name; None if it has none.
+Archive = Callable[[str, str], Iterator[bytes] | None]
+
+
+class Parser(Protocol):
+    """Turns one session's parsed files into prose. Its result must not depend on chunking."""
+
+    facts: Facts
+
+    def feed(self, name: str, chunk: bytes, complain: Complain) -> Iterable[Message]:
+        """Take the next whole lines of file `name`; return the messages that are now final."""
+
+    def finish(self) -> Iterable[Message]:
+        """The input has ended, for now: return the messages that more input could still change.
+
+        Raises ClyError for a document that cannot be read.
+        """
+        return ()
+
+    def checkpoint(self) -> bytes | None:
+        """State from which a new parser continues, taken before `finish`. None: start over."""
+        return None
+
+
+class Reader(Protocol):
+    """Knows one agent's store. Never writes to it."""
+
+    agent: str
+    version: int = 1  # raise it when the same bytes would give better prose
+    variable: str | None = None  # the environment variable that moves the agent's store
+    formats: str = ""  # for `document sources`, such as "JSONL transcripts"
+
+    def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
+        """Where the agent keeps its sessions under this environment, existing or not."""
+
+    def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
+        """Every session under `store`, which `--source` may point at a subfolder or one file.
+
+        Runs at every capture, so it only lists and stats; `scan.remember` keeps anything dearer.
+        Raises ClyError or OSError when the whole store cannot be read.
+        """
+
+    def files(self, source: Source, archive: Archive) -> Sequence[SourceFile]:
+        """The session's files, the parsed ones in reading order. Called only after a change."""
+
+    def parser(self, checkpoint: bytes | None) -> Parser:
+        """A new parser, or one that continues from a checkpoint."""

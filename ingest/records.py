@@ -1,0 +1,80 @@
+"""Decoding JSON Lines into typed records, and getting what can be had from damaged lines."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Generic, TypeVar
+
+import msgspec
+
+from cly.ingest.reader import Complain, Facts
+
+T = TypeVar("T")
+
+_FAILURES = (msgspec.MsgspecError, ValueError, RecursionError)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_RECORD_START = re.compile(rb'\{"')
+_SALVAGE_ATTEMPTS = 2000
+_SALVAGE_BYTES = 200_000_000
+_UNKNOWN_KINDS = 100
+
+
+class Records(Generic[T]):
+    """Decodes the fields that `shape` names, and skips the others at no cost."""
+
+    def __init__(self, shape: type[T]) -> None:
+        self._decoder = msgspec.json.Decoder(shape)
+
+    def decode(self, chunk: bytes, complain: Complain) -> list[T]:
+        try:
+            return self._decoder.decode_lines(chunk)
+        except _FAILURES:
+            return list(self._decode_slowly(chunk, complain))
+
+    def _decode_slowly(self, chunk: bytes, complain: Complain) -> Iterator[T]:
+        for index, line in enumerate(chunk.split(b"\n")):
+            if b"\0" in line:
+                complain(index, "holds NUL bytes, as after a power cut")
+            for piece in re.split(rb"\0+", line):
+                try:
+                    yield from self._decode_piece(piece)
+                except _FAILURES as error:
+                    if piece is line or b"\0" not in line:
+                        complain(index, _cause(error))
+                    yield from self._salvage(piece)
+
+    def _decode_piece(self, piece: bytes) -> list[T]:
+        try:
+            return self._decoder.decode_lines(piece)
+        except _FAILURES:
+            # The standard parser accepts lone surrogates, which JavaScript writes when it cuts text.
+            value = json.loads(piece.decode("utf-8-sig", "replace"), strict=False)
+            text = _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False))
+            return [self._decoder.decode(text)]
+
+    def _salvage(self, line: bytes) -> list[T]:
+        """A whole record that was appended straight after a half-written one."""
+        attempts = min(_SALVAGE_ATTEMPTS, _SALVAGE_BYTES // (len(line) + 1))
+        for _, start in zip(range(attempts), _RECORD_START.finditer(line, 1), strict=False):
+            try:
+                return [self._decoder.decode(memoryview(line)[start.start() :])]
+            except _FAILURES:
+                continue
+        return []
+
+
+def count_unknown(facts: Facts, kind: str) -> None:
+    """Count a record type that the reader has never seen. It stays in the native copy."""
+    counts = facts.unknown_records
+    kind = kind[:64] or "(no type)"
+    if kind not in counts and len(counts) >= _UNKNOWN_KINDS:
+        kind = "(other)"
+    counts[kind] = counts.get(kind, 0) + 1
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, RecursionError):
+        return "JSON is nested too deeply"
+    if isinstance(error, msgspec.ValidationError):
+        return f"unexpected record: {error}"
+    return "not valid JSON"

@@ -1,0 +1,98 @@
+"""Walking an agent's store without reading it, and remembering what had to be read."""
+
+import os
+import stat
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+Found = tuple[str, os.stat_result]
+
+
+class Problem(msgspec.Struct, frozen=True):
+    """Something that a capture could not read, or has to tell about."""
+
+    agent: str
+    path: str
+    cause: str
+    line: int | None = None
+    code: str = "source-unreadable"
+
+
+def stamp(*stats: os.stat_result) -> str:
+    """Changes when any of the files does, also where a tool put the old mtime back."""
+    return ",".join([f"{s.st_size}:{s.st_mtime_ns}:{s.st_ctime_ns}" for s in stats])
+
+
+class Scan:
+    """One agent's discovery. What goes wrong costs that file, and is kept in `problems`."""
+
+    def __init__(self, agent: str, memory: dict[bytes, tuple[str, bytes]] | None = None) -> None:
+        self.agent = agent
+        self.problems: list[Problem] = []
+        self.unsupported: list[Problem] = []
+        self.learned: dict[bytes, tuple[str, bytes]] = {}
+        self._memory = memory or {}
+
+    def walk(self, top: Path | str, suffixes: tuple[str, ...] = ("",)) -> Iterator[Found]:
+        """The regular files at or below `top` whose names end in one of `suffixes`."""
+        top = os.fspath(top)
+        if os.path.isdir(top):
+            yield from self._walk(top, suffixes, set())
+        elif top.endswith(suffixes) and os.path.lexists(top) and (status := self.regular(top)):
+            yield top, status
+
+    def regular(self, path: str) -> os.stat_result | None:
+        """The status of a regular file. Anything else is reported: opening a FIFO would hang."""
+        try:
+            status = os.stat(path)
+        except OSError as error:
+            if os.path.lexists(path):
+                self.fail(path, error.strerror or str(error))
+            return None
+        if stat.S_ISREG(status.st_mode):
+            return status
+        self.fail(path, "not a regular file")
+        return None
+
+    def remember(self, key: str, version: str, shape: type[T], compute: Callable[[], T]) -> T:
+        """`compute()`, or its result from an earlier capture with the same key and version."""
+        name = os.fsencode(key)
+        known = self._memory.get(name)
+        if known and known[0] == version:
+            return msgspec.msgpack.decode(known[1], type=shape)
+        value = compute()
+        self.learned[name] = (version, msgspec.msgpack.encode(value))
+        return value
+
+    def fail(self, path: Path | str, cause: str, *, code: str = "source-unreadable") -> None:
+        self.problems.append(Problem(self.agent, os.fspath(path), cause, code=code))
+
+    def needs_export(self, path: Path | str, why: str) -> None:
+        """Note history in a format that cly does not know."""
+        cause = f"{why}; export it and use `cly document import`"
+        self.unsupported.append(Problem(self.agent, os.fspath(path), cause, code="needs-export"))
+
+    def _walk(self, folder: str, suffixes: tuple[str, ...], seen: set[str]) -> Iterator[Found]:
+        try:
+            with os.scandir(folder) as listing:
+                children = sorted(listing, key=lambda child: child.name)
+        except FileNotFoundError:
+            return
+        except OSError as error:
+            self.fail(folder, error.strerror or str(error))
+            return
+        for child in children:
+            if child.is_symlink() and os.path.isdir(child.path):
+                target = os.path.realpath(child.path)
+                leads_back = Path(os.path.realpath(folder)).is_relative_to(target)
+                if not leads_back and target not in seen:
+                    seen.add(target)
+                    yield from self._walk(child.path, suffixes, seen)
+            elif child.is_dir(follow_symlinks=False):
+                yield from self._walk(child.path, suffixes, seen)
+            elif child.name.endswith(suffixes) and (status := self.regular(child.path)):
+                yield child.path, status

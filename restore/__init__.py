@@ -1,0 +1,1 @@
+"""Starting agents, knowing what runs, and putting sessions back into their stores."""

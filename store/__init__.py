@@ -1,0 +1,1 @@
+"""The library: its data model, git objects, caches, bundles and remotes. Knows no agent."""

@@ -1,0 +1,62 @@
+"""The error type that every layer raises: a stable code, the cause and the next step."""
+
+
+class ClyError(Exception):
+    """A failure that the user can act on. Programs branch on `code`, never on the message."""
+
+    code = "failed"
+    exit_status = 1
+
+    def __init__(self, message: str, *, hint: str = "", code: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+        if code:
+            self.code = code
+
+
+class UsageError(ClyError):
+    """The command line asks for something that makes no sense."""
+
+    code = "usage"
+    exit_status = 2
+
+
+class NothingSelected(ClyError):
+    """There is nothing to restore, or the user chose nothing."""
+
+    code = "nothing-selected"
+    exit_status = 3
+
+
+class ConfigInvalid(ClyError):
+    code = "config-invalid"
+
+
+class SessionNotFound(ClyError):
+    code = "session-not-found"
+
+
+class SessionAmbiguous(ClyError):
+    code = "session-ambiguous"
+
+
+class LibraryBusy(ClyError):
+    code = "library-busy"
+
+
+class LibraryDamaged(ClyError):
+    code = "library-damaged"
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, hint="Run `cly verify --repair`.")
+
+
+class FormatTooNew(ClyError):
+    code = "format-too-new"
+
+    def __init__(self, what: str, version: int) -> None:
+        super().__init__(
+            f"{what} has format {version}, which a newer cly wrote.",
+            hint="Upgrade cly. Nothing was changed.",
+        )

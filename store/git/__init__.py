@@ -1,0 +1,1 @@
+"""Git's own formats: objects, trees, packs and the ref."""

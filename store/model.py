@@ -1,0 +1,83 @@
+"""What the library holds: sessions, their messages and their native files."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Role = Literal["user", "assistant"]
+
+
+class Message(Struct, frozen=True, omit_defaults=True, gc=False):
+    """One thing that the person typed or the assistant said: one line of a prose page."""
+
+    id: str
+    role: Role
+    time: str | None
+    content: str
+    quarantine: bool = False
+
+
+class NativeFile(Struct, frozen=True, omit_defaults=True):
+    """One of the agent's own files, kept redacted under `native/`."""
+
+    name: str
+    size: int
+    # Relative to the agent's store, with slashes. None for rows or excerpts, which are no file.
+    path: str | None = None
+    # Prose is derived from the parsed files, in the order in which the session lists them.
+    parsed: bool = False
+
+
+class Origin(Struct, frozen=True):
+    """The machine and store that a session was read from."""
+
+    host: str
+    platform: str
+    home: str
+    store: str
+
+
+class Session(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """The content of `session.json`. Times are in the form of `cly.store.times`."""
+
+    agent: str
+    session_id: str
+    title: str = ""
+    started: str | None = None
+    updated: str | None = None
+    directory: str | None = None
+    branch: str | None = None
+    model: str | None = None
+    forked_from: str | None = None
+    # Set only where the parent was gone at capture; other subagents are in the parent's files.
+    subagent_of: str | None = None
+    message_count: int = 0
+    quarantined: int = 0
+    origin: Origin | None = None
+    native: tuple[NativeFile, ...] = ()
+    reader_version: int = 0
+    redactions: dict[str, int] = {}
+    unknown_records: dict[str, int] = {}
+    unreadable_lines: int = 0
+    # Raised when a rewritten source replaces a copy that would otherwise win a merge.
+    generation: int = 0
+
+
+class Entry(Struct, frozen=True):
+    """A session at its place in one commit."""
+
+    session: Session
+    folder: str  # sessions/AGENT/YYYY-MM/ID
+    tree: str
+    revision: str  # the tree id of prose/
+
+    @property
+    def variant(self) -> str:
+        """Empty, except for the further sides of a session that diverged."""
+        return self.folder.rpartition("/")[2].partition("~")[2]
+
+    @property
+    def name(self) -> str:
+        """What selects exactly this entry on a command line."""
+        suffix = f"~{self.variant}" if self.variant else ""
+        return f"{self.session.agent}:{self.session.session_id}{suffix}"

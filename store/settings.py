@@ -1,0 +1,25 @@
+"""The config file's tables as structs. Each feature declares the table that it owns."""
+
+from typing import TypeVar
+
+import msgspec
+
+from cly.store.config_file import read_config
+from cly.store.errors import ConfigInvalid
+from cly.store.locations import config_path
+
+T = TypeVar("T")
+
+
+class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A misspelt key is an error: ignoring one could archive what the user excluded."""
+
+
+def read_table(name: str, shape: type[T]) -> T:
+    """Table `name` of the config file. A missing table is an empty one."""
+    try:
+        return msgspec.convert(read_config().get(name, {}), shape)
+    except msgspec.ValidationError as error:
+        raise ConfigInvalid(
+            f"{config_path()}, table [{name}]: {error}.", hint="See docs/configuration.md."
+        ) from None

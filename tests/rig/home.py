@@ -1,0 +1,104 @@
+"""A throwaway machine: its own HOME and environment, and the installed `cly` command."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+CLY = shutil.which("cly", path=Path(sys.executable).parent)
+SAMPLES = Path(__file__).parents[1] / "samples"
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+
+class Home:
+    def __init__(self, path):
+        path.mkdir(parents=True, exist_ok=True)
+        self.path = path.resolve()
+        self.library = self.path / ".local/share/cly/library"
+        self.state = self.path / ".local/state/cly"
+        self.env = {
+            "HOME": str(self.path),
+            "PATH": os.pathsep.join([str(Path(CLY).parent), os.defpath]),
+            "LANG": "C.UTF-8",
+            "TZ": "UTC",
+            "CLY_NATIVE_DISCOVERY": "0",
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "AWS_ACCESS_KEY_ID": "dummy",
+            "AWS_SECRET_ACCESS_KEY": "dummy",
+            "AWS_ENDPOINT_URL": "http://127.0.0.1:9",
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+
+    def __truediv__(self, relative):
+        return self.path / relative
+
+    def write(self, relative, content):
+        path = self.path / relative
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def configure(self, toml):
+        return self.write(".config/cly/config.toml", toml)
+
+    def add_sample(self, name):
+        """Copy in a store from tests/samples, and return what it is expected to hold."""
+        shutil.copytree(SAMPLES / name / "home", self.path, dirs_exist_ok=True)
+        return json.loads((SAMPLES / name / "expected.json").read_bytes())["sessions"]
+
+    def run(self, *command, cwd=None, env=None, stdin=b"", timeout=240):
+        done = subprocess.run(
+            [str(word) for word in command],
+            cwd=cwd or self.path,
+            env=self.env | (env or {}),
+            input=stdin.encode() if isinstance(stdin, str) else stdin,
+            capture_output=True,
+            timeout=timeout,
+        )
+        out, err = (data.decode(errors="replace") for data in (done.stdout, done.stderr))
+        return Result(done.returncode, out, err)
+
+    def cly(self, *arguments, status=0, **options):
+        """Run cly and check its exit status; `status=None` accepts any."""
+        result = self.run(CLY, *arguments, **options)
+        assert "Traceback" not in result.err, result.err
+        assert status in (None, result.status), f"exit {result.status}\n{result.out}{result.err}"
+        return result
+
+    def json(self, *arguments, **options):
+        result = self.cly("--json", *arguments, **options)
+        document = json.loads(result.out)
+        assert document["ok"] == (result.status == 0), document
+        assert document.get("code") != "internal", document
+        return document
+
+    def sessions(self):
+        return self.json("list", "--all", "--no-refresh")["sessions"]
+
+    def prose(self, name, *options):
+        session = self.json("show", name, "--no-refresh", *options)["session"]
+        return [(message["role"], message["content"]) for message in session["messages"]]
+
+    def git(self, *arguments):
+        """Run real git in the library."""
+        result = self.run("git", *arguments, cwd=self.library)
+        assert result.status == 0, result.err
+        return result.out.strip()
+
+    def fsck(self):
+        self.git("fsck", "--strict", "--full")
+
+    def stored_text(self):
+        """Every git object, reachable or not, and every file of the library."""
+        files = (path for path in self.library.rglob("*") if path.is_file())
+        on_disk = "".join(path.read_bytes().decode(errors="replace") for path in files)
+        return self.git("cat-file", "--batch-all-objects", "--batch") + on_disk
