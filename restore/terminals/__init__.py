@@ -1,0 +1,1 @@
+"""Opening a command in a new window: one adapter for each terminal."""

@@ -1,0 +1,25 @@
+"""Zellij: panes in the current session, or else in a background session of cly's."""
+
+import os
+
+from cly.restore.terminals import programs
+from cly.restore.terminals.terminal import Terminal, Window
+
+_SESSION = "cly"
+
+
+class Zellij(Terminal):
+    name = "zellij"
+    graphical = False
+
+    def missing(self) -> str | None:
+        return programs.without_program("zellij")
+
+    def is_current(self) -> bool:
+        return "ZELLIJ" in os.environ
+
+    def open(self, window: Window) -> None:
+        pass
+
+    def advice(self) -> str:
+        return "" if self.is_current() else f"Attach with `zellij attach {_SESSION}`."
