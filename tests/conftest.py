@@ -4,7 +4,11 @@ import os
 
 import pytest
 
+from tests.rig.agents import Agents
 from tests.rig.home import Home
+from tests.rig.model import Model
+from tests.rig.s3 import S3Server
+from tests.rig.tmux import Tmux
 
 _STEERING = ("CLY_", "XDG_", "AWS_", "LOCHY_", "CLAUDE", "ANTHROPIC_", "CODEX_", "GEMINI_")
 _STEERING += ("QWEN_", "KIMI_", "OPENCODE_", "OPENAI_", "COPILOT_", "PI_", "TMUX")
@@ -26,3 +30,43 @@ def home(tmp_path, monkeypatch):
 def other_home(tmp_path):
     """A second machine."""
     return Home(tmp_path / "elsewhere")
+
+
+@pytest.fixture
+def model():
+    with Model() as model:
+        yield model
+
+
+@pytest.fixture
+def agents(home, model):
+    with Agents(home, model) as agents:
+        yield agents
+
+
+@pytest.fixture
+def other_agents(other_home, model):
+    with Agents(other_home, model) as agents:
+        yield agents
+
+
+@pytest.fixture
+def tmux(home):
+    with Tmux(home) as tmux:
+        yield tmux
+
+
+@pytest.fixture(scope="session")
+def s3_server():
+    with S3Server() as server:
+        yield server
+
+
+@pytest.fixture
+def s3(s3_server, home, monkeypatch):
+    """A new bucket, which `home` and this process reach."""
+    bucket = s3_server.new_bucket()
+    bucket.connect(home)
+    for name, value in bucket.env.items():
+        monkeypatch.setenv(name, value)
+    return bucket

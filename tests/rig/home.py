@@ -8,6 +8,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.rig.programs import require
+
 CLY = shutil.which("cly", path=Path(sys.executable).parent)
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -30,6 +32,7 @@ class Home:
             "PATH": os.pathsep.join([str(Path(CLY).parent), os.defpath]),
             "LANG": "C.UTF-8",
             "TZ": "UTC",
+            "TMUX_TMPDIR": str(self.path),
             "CLY_NATIVE_DISCOVERY": "0",
             "GIT_CONFIG_NOSYSTEM": "1",
             "AWS_ACCESS_KEY_ID": "dummy",
@@ -46,6 +49,16 @@ class Home:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return path
+
+    def provide(self, *programs):
+        """Put these programs, and nothing that lies beside them, first on this home's PATH."""
+        folder = self.path.with_name(f"{self.path.name}-programs")
+        folder.mkdir(exist_ok=True)
+        for name in programs:
+            if not (folder / name).exists():
+                (folder / name).symlink_to(require(name))
+        if str(folder) not in self.env["PATH"].split(os.pathsep):
+            self.env["PATH"] = os.pathsep.join([str(folder), self.env["PATH"]])
 
     def configure(self, toml):
         return self.write(".config/cly/config.toml", toml)

@@ -1,0 +1,104 @@
+"""A private tmux server, and typing into the agents that run in it."""
+
+import re
+import shutil
+import tempfile
+
+import psutil
+
+from tests.rig.processes import kill_family
+from tests.rig.waiting import wait_until
+
+READY = {
+    "claude": re.compile(r"for shortcuts|shift\+tab to cycle"),
+    "codex": re.compile(r"loopback-model.* · "),
+}
+
+
+class Tmux:
+    """Sets TMUX_TMPDIR in `home.env`, so a plain `tmux` in that home reaches only this server."""
+
+    def __init__(self, home):
+        self.home = home
+        home.provide("tmux")
+        self._folder = tempfile.mkdtemp(prefix="tmux")  # short: a socket's path has 104 bytes
+        home.env |= {"TMUX_TMPDIR": self._folder, "TERM": "xterm-256color", "SHELL": "/bin/bash"}
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.crash()
+        shutil.rmtree(self._folder)
+
+    def __call__(self, *arguments, **options):
+        result = self.home.run("tmux", *arguments, **options)
+        assert result.status == 0, result.err
+        return result.out.rstrip("\n")
+
+    def crash(self):
+        """SIGKILL the server, whoever started it, and all that runs in it, as a power cut would."""
+        result = self.home.run("tmux", "display-message", "-p", "#{pid}")
+        if result.status == 0 and result.out.strip():
+            kill_family(psutil.Process(int(result.out)))
+
+    def panes(self):
+        result = self.home.run("tmux", "list-panes", "-a", "-F", "#{pane_id}")
+        return [Pane(self, name) for name in result.out.split()]
+
+    def start(self, *command, cwd=None, env=None, width=160, height=50):
+        """Run a command in a new session. Its screen stays readable after it exits."""
+        options = ["-d", "-P", "-F", "#{pane_id}", "-x", width, "-y", height]
+        options += ["-c", cwd or self.home.path]
+        variables = [f"{name}={value}" for name, value in (self.home.env | (env or {})).items()]
+        keep = [";", "set-option", "-w", "remain-on-exit", "on"]
+        return Pane(self, self("new-session", *options, "env", *variables, *command, *keep))
+
+    def start_agent(self, agents, agent, *flags, cwd="code/api", env=None):
+        """Start interactive claude or codex, and wait until it takes a prompt."""
+        return self.start(agent, *flags, cwd=agents.trust(cwd), env=env).wait_ready(agent)
+
+
+class Pane:
+    def __init__(self, tmux, name):
+        self.tmux, self.name = tmux, name
+
+    def fact(self, name):
+        return self.tmux("display-message", "-p", "-t", self.name, f"#{{{name}}}")
+
+    @property
+    def pid(self):
+        return int(self.fact("pane_pid"))
+
+    def screen(self):
+        return self.tmux("capture-pane", "-p", "-J", "-S", "-", "-t", self.name)
+
+    def wait_for(self, text):
+        """Wait for a piece of text or a compiled pattern."""
+        shows = getattr(text, "search", lambda screen: text in screen)
+        wait_until(lambda: shows(self.screen()), lambda: f"{text!r} in:\n{self.screen()}", 120, 0.2)
+        return self
+
+    def wait_ready(self, agent):
+        return self.wait_for(READY[agent])
+
+    def wait_exit(self):
+        """Return the exit status, or None after a signal."""
+        wait_until(lambda: self.fact("pane_dead") == "1", lambda: f"an exit:\n{self.screen()}")
+        status = self.fact("pane_dead_status")
+        return int(status) if status else None
+
+    def press(self, *keys):
+        self.tmux("send-keys", "-t", self.name, *keys)
+        return self
+
+    def type(self, text):
+        return self.press("-l", "--", text)
+
+    def submit(self, text):
+        """Paste a line and press Enter. Agents take Enter after fast typing as a line break."""
+        tail = text[-30:].strip()
+        before = self.screen().count(tail)
+        self.tmux("load-buffer", "-", ";", "paste-buffer", "-d", "-p", "-t", self.name, stdin=text)
+        wait_until(lambda: self.screen().count(tail) > before, lambda: f"echo:\n{self.screen()}")
+        return self.press("Enter")

@@ -1,0 +1,13 @@
+"""Waiting for something to become true, on a machine that may be very busy."""
+
+import time
+
+
+def wait_until(condition, what="the condition", timeout=120, interval=0.05):
+    """Return the first true result. `what` may be a function, to describe the state at the end."""
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise AssertionError(f"waited {timeout} s for {what() if callable(what) else what}")
+        time.sleep(interval)
+    return result
