@@ -1,6 +1,7 @@
 """Konsole: one process for each window."""
 
 import os
+import shlex
 
 from cly.restore.terminals import programs
 from cly.restore.terminals.terminal import Terminal, Window
@@ -16,4 +17,6 @@ class Konsole(Terminal):
         return "KONSOLE_VERSION" in os.environ
 
     def open(self, window: Window) -> None:
-        programs.start(["konsole", "-p", f"tabtitle={window.label}", "-e", *window.command])
+        # Konsole expands $NAME in every word and has no escape, so a shell puts it together again.
+        line = "exec " + shlex.join(window.command).replace("$", "$''")
+        programs.start(["konsole", "-p", f"tabtitle={window.label}", "-e", "/bin/sh", "-c", line])
