@@ -1,0 +1,53 @@
+"""Peeling one layer of JSON and terminal escapes off a text, and finding the way back."""
+
+import re
+from bisect import bisect_left, bisect_right
+from itertools import accumulate
+
+from cly.ingest.redaction.spans import Span
+
+_JSON = rb'\\(?:[nrtbf"\\/]|u(?:[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F]|[0-9a-fA-F]{2})[0-9a-fA-F]{2})'  # noqa: E501
+_ESCAPE = re.compile(b"(" + _JSON + b")")
+_ESCAPE_OR_COLOUR = re.compile(b"(" + _JSON + rb"|\x1b\[[0-9;]*[mK])")
+
+
+class _Meanings(dict[bytes, bytes]):
+    def __missing__(self, escape: bytes) -> bytes:
+        if escape.startswith(b"\x1b"):
+            return b""
+        units = bytes.fromhex(escape.replace(b"\\u", b"").decode())
+        return units.decode("utf-16-be", "replace").encode()
+
+
+_MEANINGS = _Meanings(
+    {
+        bytes((92, name)): bytes((byte,))
+        for name, byte in zip(b'nrtbf"\\/', b'\n\r\t\b\f"\\/', strict=True)
+    }
+)
+
+
+class Unescaped:
+    """`text` is what the source says once its escapes are read and its colours are gone."""
+
+    def __init__(self, source: bytes) -> None:
+        # Literal pieces are at even places, escapes at odd ones.
+        self._written = (_ESCAPE_OR_COLOUR if b"\x1b" in source else _ESCAPE).split(source)
+        self._read = self._written.copy()
+        self._read[1::2] = map(_MEANINGS.__getitem__, self._written[1::2])
+        self.text = b"".join(self._read)
+        self.differs = len(self._written) > 1
+
+    def in_source(self, spans: list[Span]) -> list[Span]:
+        """The same spans as offsets into the source. None starts or ends inside an escape."""
+        if not spans:
+            return spans
+        written = [0, *accumulate(map(len, self._written))]
+        read = [0, *accumulate(map(len, self._read))]
+        result = []
+        for start, end, kind in spans:
+            first, last = bisect_right(read, start) - 1, bisect_left(read, end) - 1
+            start = written[first] + (0 if first % 2 else start - read[first])
+            end = written[last + 1] if last % 2 else written[last] + end - read[last]
+            result.append(Span(start, end, kind))
+        return result

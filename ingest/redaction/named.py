@@ -1,0 +1,149 @@
+"""Rules for secrets that only their context gives away: assignments, headers and URLs."""
+
+import re
+
+from cly.ingest.redaction.rule import Match, Rule
+
+_PASSWORD_WORDS = "password|passwd|passphrase|secret|[_.-]pass|[_;]pwd"
+_KEY_WORDS = "token|credentials?|(?:api|access|secret|private|auth|account|signing|encryption|master|license)[_-]?key"  # noqa: E501
+_WORD = f"(?i:{_PASSWORD_WORDS}|{_KEY_WORDS})"
+_UPPER_WORD = "(?:PASSWORD|PASSWD|PASSPHRASE|SECRET|TOKEN|CREDENTIALS?|APIKEY|_KEY|_PASS|_PWD)"
+_NAME = f"(?:{_UPPER_WORD}(?:_[A-Z0-9]+)*|{_WORD}|secret_key_base)"
+_QUOTED = r""""((?:[^"\\\n]|\\.)*)"|'([^'\n]*)\'"""
+_ASSIGNMENT = rf"""({_NAME})((?:["']\]?)?[ \t]*(?:=>|:=|=|: str =|:)[ \t]*)(?:{_QUOTED}|["'`]?([^\s"'`\\\x00\x1b]+))"""  # noqa: E501
+
+# The same as they look in raw bytes, where a quote or a tab may follow any number of backslashes.
+_RAW_QUOTE = r"""\\*["'`]"""
+_RAW_BLANKS = r"(?: |\t|\\+t)*"
+_RAW_SIGN = rf"(?:{_RAW_QUOTE}\]?)?{_RAW_BLANKS}(?:=>|:=|=|: str =|:){_RAW_BLANKS}"
+_RAW_COLOUR = r"(?:\\+u001[bB]|\x1b)\["
+_RAW_VALUE = rf"""(?:{_RAW_QUOTE}[^\s"'`,)]|[^\s"'`\\(,]*[0-9]|[A-Za-z+/]{{20}}|{_RAW_COLOUR})"""
+_ASSIGNMENT_TRIGGERS = (
+    _NAME + _RAW_SIGN + _RAW_VALUE,
+    _UPPER_WORD + r"(?:_[A-Z0-9]+)*=[^\s$]",
+    f"{_NAME}(?:{_RAW_QUOTE})?{_RAW_COLOUR}",
+)
+
+_NAME_START = re.compile(rb"[A-Za-z0-9_.-]*\Z")
+_NAMES_PASSWORD = re.compile(_PASSWORD_WORDS.encode(), re.I)
+_NAMES_OTHER_THING = re.compile(
+    rb"(?i)_(?:file|path|dir|url|uri|name|id|arn|env|var|type|header|field|prefix|length|len|size"
+    rb"|limit|count|ttl|re|regex|pattern|endpoint|hash|mode|enabled|policy|label|chars|command)\Z"
+    rb"|(?:public|pub|publishable|cache|primary|foreign|sort|partition|idempotency|gpg)_key\Z"
+)
+_PLACEHOLDER = re.compile(
+    rb"\$[{(]|\$[A-Z_]+\b|\$[a-z_]+\Z|[<{\[(=:,]|%[(s]|%\w+%|(?:~|\.\.?)/|/[a-z_.-]+(?:/|\Z)|\w+://"
+    rb"|.*(?:\$\{|\{\w*\}|\[REDACTED|\.\.\.|\xe2\x80\xa6|\*\*\*)|[xX*#._-]+\Z"
+    rb"|(?i:(?:true|false|none|null|undefined|string|required|optional|redacted|include|same-origin)\Z"
+    rb"|your[_-]|.*(?:placeholder|[_-]here\Z))"
+)
+_EXPRESSION = re.compile(
+    rb"[*&!@]?[A-Za-z_$][\w.:$?>-]*[(\[<]|[A-Za-z_$]\w*(?:(?:\??\.|->|::)[A-Za-z_][A-Za-z_]*\d{0,3})+!?\Z"
+)  # noqa: E501
+_IDENTIFIER = re.compile(
+    rb"_*[A-Za-z]+\d{0,3}(?:_[A-Za-z]+\d{0,3})+|[a-z]{2,}\d{0,3}(?:[A-Z][a-z]{2,}\d{0,3})+"
+)  # noqa: E501
+_CONSTANT = re.compile(rb"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+")
+_ABOUT_SECRETS = re.compile(rb"(?i)[a-z_. -]*(?:pass|secret|token|pwd)[a-z_. :-]*")
+_NEXT_PARAMETER = re.compile(rb"[&;,][A-Za-z_][\w.-]*=|&&|</|[,;)\]}.]+\Z")
+_WORDS = re.compile(rb"(?:[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])|[_.:/ -])+", re.A)
+
+
+def _has_digit(value: bytes) -> bool:
+    return bool(re.search(rb"[0-9]", value))
+
+
+def _looks_random(value: bytes, shortest: int) -> bool:
+    if len(value) < shortest or re.search(rb"\s|\\[nsdwx]", value) or _CONSTANT.fullmatch(value):
+        return False
+    if _has_digit(value):
+        return bool(re.search(rb"[A-Za-z]", value))
+    changes_of_case = len(re.findall(rb"[a-z][A-Z]", value))
+    return (
+        len(value) >= 20
+        and changes_of_case >= 3
+        and not _IDENTIFIER.fullmatch(value)
+        and value.replace(b"+", b"").replace(b"/", b"").isalpha()
+    )
+
+
+def _is_secret(name: bytes, sign: bytes, value: bytes, *, quoted: bool) -> bool:
+    if _PLACEHOLDER.match(value) or _NAMES_OTHER_THING.search(name):
+        return False
+    if not quoted and (_EXPRESSION.match(value) or value.startswith((b"-", b"*"))):
+        return False
+    is_variable = sign == b"=" and name.isupper()
+    is_password = bool(_NAMES_PASSWORD.search(name))
+    if is_variable and is_password:
+        return len(value) >= 4 and not _CONSTANT.fullmatch(value) and value.upper() not in name
+    if is_variable:
+        is_long_word = len(value) >= 16 and value.isalnum() and not name.endswith(b"_KEY")
+        return is_long_word or _looks_random(value, 8)
+    if not is_password:
+        return _looks_random(value, 12) and (quoted or not _IDENTIFIER.fullmatch(value))
+    if quoted:
+        is_phrase = b" " in value and b"phrase" not in name.lower()
+        return len(value) >= 6 and not (
+            is_phrase or _ABOUT_SECRETS.fullmatch(value) or _CONSTANT.fullmatch(value)
+        )
+    is_code = b":" not in sign and (
+        _IDENTIFIER.fullmatch(value) or value[:-1].lower() in name.lower()
+    )
+    return not is_code and (_looks_random(value, 6) or (value.isdigit() and len(value) >= 6))
+
+
+def _assigned(text: bytes, match: Match) -> tuple[int, int] | None:
+    word_start, word_end = match.span(1)
+    stem = _NAME_START.search(text[max(0, word_start - 40) : word_start])
+    name = (stem[0] if stem else b"") + text[word_start:word_end]
+    # The `n` of an escaped line end, or the `m` of a colour, is not a part of the name.
+    name = re.sub(rb"^[a-z0-9.-]*(?=[A-Z_0-9]{4,}\Z)", b"", name)
+    group = next(group for group in (3, 4, 5) if match.span(group)[0] >= 0)
+    start, end = match.span(group)
+    if group == 5 and (following := _NEXT_PARAMETER.search(text[start : min(end, start + 8192)])):
+        end = start + following.start()
+    is_secret = _is_secret(name, match.group(2), text[start:end][:512], quoted=group != 5)
+    return (start, end) if is_secret else None
+
+
+def _credential(text: bytes, match: Match) -> tuple[int, int] | None:
+    value = match.group(1)
+    is_word = _WORDS.fullmatch(value[:24]) and not _has_digit(value)
+    return (
+        None
+        if is_word or _PLACEHOLDER.match(value) or _CONSTANT.fullmatch(value)
+        else match.span(1)
+    )
+
+
+def _password(text: bytes, match: Match) -> tuple[int, int] | None:
+    value = match.group(1)
+    is_example = value.lower() in (b"pass", b"password", b"passwd", b"pwd")
+    return None if is_example or _PLACEHOLDER.match(value) else match.span(1)
+
+
+_CREDENTIAL = "[A-Za-z0-9._~+/|:-]"
+_USER = r"""[^\s/:"'`\\<>?#\[\]]*"""
+
+_BEARER = Rule(
+    "bearer-token",
+    rf"(?i:bearer) +({_CREDENTIAL}{{15,}}[A-Za-z0-9_+/-]=*)",
+    (rf"(?i:bearer) +{_CREDENTIAL}{{8}}",),
+    _credential,
+)
+_AUTHORIZATION = Rule(
+    "bearer-token",
+    rf"""(?i:authorization["']?\]? ?[:=] *["']?(?:bearer|basic|token)) +({_CREDENTIAL}{{6,}}=*)""",
+    (rf"(?i:authorization{_RAW_SIGN}(?:{_RAW_QUOTE})?(?:bearer|basic|token)) +{_CREDENTIAL}",),
+    _credential,
+)
+_URL = Rule(
+    "url-password",
+    rf"""://{_USER}:([^\s/"`\\<>]+)@[\w\[$%{{]""",
+    (rf"""://{_USER}:[^\s/"`<>]+@""",),
+    _password,
+)
+
+# The rules that can take a JSON key for the name and its value for the secret.
+PAIR_RULES = (_AUTHORIZATION, Rule("assignment", _ASSIGNMENT, _ASSIGNMENT_TRIGGERS, _assigned))
+NAMED_RULES = (_BEARER, _URL, *PAIR_RULES)

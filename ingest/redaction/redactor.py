@@ -1,0 +1,112 @@
+"""The redactor: a fast scan for candidate lines, then exact edits on those alone."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Self
+
+from cly.ingest.redaction import signed
+from cly.ingest.redaction.custom import custom_rule
+from cly.ingest.redaction.finder import Finder
+from cly.ingest.redaction.json_lines import find_in_line
+from cly.ingest.redaction.scanner import Scanner
+from cly.ingest.redaction.spans import marked, spliced
+from cly.store.errors import ClyError
+from cly.store.settings import Table, read_table
+
+_MOST_PASSES = 32
+
+
+class RedactionSettings(Table, frozen=True):
+    patterns: tuple[str, ...] = ()
+
+
+class Redactor:
+    """Each method adds to `counts` by kind, and returns its very argument if that is clean."""
+
+    def __init__(self, patterns: Sequence[str] = ()) -> None:
+        self.patterns = tuple(patterns)
+        self._finder, self._scanner = _engines(self.patterns)
+
+    @classmethod
+    def configured(cls) -> Self:
+        return cls(read_table("redaction", RedactionSettings).patterns)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[tuple[str, ...]]]:
+        return type(self), (self.patterns,)
+
+    def json(self, chunk: bytes, counts: dict[str, int]) -> bytes:
+        """Redact whole lines of JSON, each by itself. Valid JSON stays valid."""
+        with _failing_closed():
+            edits = []
+            for start, end in self._candidates(chunk):
+                line = chunk[start:end]
+                if (clean := self._json_line(line, counts)) is not line:
+                    edits.append((start, end, clean))
+            return spliced(chunk, edits) if edits else chunk
+
+    def plain(self, chunk: bytes, counts: dict[str, int]) -> bytes:
+        """Redact a piece of a text or binary file that does not end inside a PEM block."""
+        with _failing_closed():
+            if not self._finder.untriggered and not any(self._scanner.lines(chunk)):
+                return chunk
+            for _ in range(_MOST_PASSES):
+                if not (spans := self._finder.find(chunk, 0, len(chunk), escaped=False)):
+                    return chunk
+                chunk = marked(chunk, spans, counts)
+            raise _failure("the rules keep matching their own output")
+
+    def text(self, text: str, counts: dict[str, int] | None = None) -> str:
+        data = text.encode("utf-8", "surrogatepass")
+        clean = self.plain(data, {} if counts is None else counts)
+        return text if clean is data else clean.decode("utf-8", "surrogatepass")
+
+    def _candidates(self, chunk: bytes) -> Iterator[tuple[int, int]]:
+        if not self._finder.untriggered:
+            yield from self._scanner.lines(chunk)
+            return
+        triggered = set(self._scanner.lines(chunk))
+        for line in re.finditer(rb"[^\n]+", chunk):
+            if line.span() in triggered or self._finder.may_match_untriggered(line[0]):
+                yield line.span()
+
+    def _json_line(self, line: bytes, counts: dict[str, int]) -> bytes:
+        # A marker can uncover a neighbour, so only a pass that finds nothing ends the work.
+        for _ in range(_MOST_PASSES):
+            spans = find_in_line(line, self._finder, self._scanner)
+            while spans and signed.holds_seal(line):
+                if (unsealed := signed.drop_broken_seals(line, spans)) is None:
+                    break
+                counts["signed-reasoning"] = counts.get("signed-reasoning", 0) + 1
+                line = unsealed
+                spans = find_in_line(line, self._finder, self._scanner)
+            if not spans:
+                return line
+            line = marked(line, spans, counts)
+        raise _failure("the rules keep matching their own output")
+
+
+@cache
+def _engines(patterns: tuple[str, ...]) -> tuple[Finder, Scanner]:
+    finder = Finder([custom_rule(pattern) for pattern in patterns])
+    return finder, Scanner(finder.triggers)
+
+
+def _failure(cause: str) -> ClyError:
+    return ClyError(
+        f"Secrets could not be removed: {cause}.",
+        hint="The text was not stored. Check [redaction] patterns in the config file.",
+        code="redaction-failed",
+    )
+
+
+@contextmanager
+def _failing_closed() -> Iterator[None]:
+    try:
+        yield
+    except ClyError:
+        raise
+    except Exception as error:
+        # Only the type: an exception's text may quote the secret.
+        raise _failure(type(error).__name__) from None

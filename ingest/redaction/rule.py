@@ -1,0 +1,49 @@
+"""What a redaction rule is, and the regular-expression engine that rules run on."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any, NamedTuple, Protocol
+
+from cly.ingest.redaction.spans import Span
+
+
+class Match(Protocol):
+    def span(self, group: int = 0, /) -> tuple[int, int]: ...
+    def group(self, group: int = 0, /) -> bytes: ...
+
+
+class Rule(NamedTuple):
+    """`pattern` runs on unescaped text, and `locate` turns each match into a secret or None.
+
+    `triggers` run on raw bytes. One of them must match wherever the rule finds a secret, under any
+    depth of JSON escaping, and on the secret's own line. They decide speed, never the result.
+    """
+
+    kind: str
+    pattern: str
+    triggers: tuple[str, ...]
+    locate: Callable[[bytes, Match], tuple[int, int] | None]
+    unicode: bool = False
+
+    def find(self, text: bytes) -> Iterator[Span]:
+        for match in compiled(self.pattern, self.unicode).finditer(text):
+            if place := self.locate(text, match):
+                yield Span(*place, self.kind)
+
+
+def options(unicode: bool = False) -> Any:
+    import re2
+
+    chosen = re2.Options()
+    chosen.log_errors = False
+    chosen.max_mem = 32 << 20
+    chosen.encoding = re2.Options.Encoding.UTF8 if unicode else re2.Options.Encoding.LATIN1
+    return chosen
+
+
+@cache
+def compiled(pattern: str, unicode: bool = False) -> Any:
+    """RE2 takes linear time on any input, and a transcript is any input."""
+    import re2
+
+    return re2.compile(pattern.encode(), options(unicode))

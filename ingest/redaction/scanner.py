@@ -1,0 +1,65 @@
+"""The pass over raw bytes that picks out the few lines on which a secret is possible."""
+
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+from cly.ingest.redaction.rule import compiled
+
+# Hyperscan is several times faster than RE2 but slow to start, so it takes over only once a
+# process has scanned this much.
+HYPERSCAN_AFTER_BYTES = 4 << 20
+
+
+class Scanner:
+    def __init__(self, triggers: tuple[str, ...]) -> None:
+        self._triggers = triggers
+        self._any_trigger = "|".join(triggers)
+        self._scanned = 0
+        self._per_thread = threading.local()
+
+    def search(self, data: bytes, start: int = 0) -> tuple[int, int] | None:
+        """The first place at or after `start` where a trigger matches."""
+        match = compiled(self._any_trigger).search(data, start)
+        return match.span() if match else None
+
+    def lines(self, chunk: bytes) -> Iterator[tuple[int, int]]:
+        """The start and end of each line that holds a trigger, without its line feed."""
+        self._scanned += len(chunk)
+        database = self._database() if self._scanned > HYPERSCAN_AFTER_BYTES else None
+        if database is None:
+            position = 0
+            while hit := self.search(chunk, position):
+                start, position = _line_around(chunk, hit[0])
+                yield start, position
+            return
+        ends: list[int] = []
+        database.scan(chunk, lambda _id, _start, end, _flags, _context: ends.append(end))
+        position = 0
+        for end in sorted(ends):
+            if end > position:
+                start, position = _line_around(chunk, end - 1)
+                yield start, position
+
+    def _database(self) -> Any:
+        if not hasattr(self._per_thread, "database"):
+            self._per_thread.database = _hyperscan_database(self._triggers)
+        return self._per_thread.database
+
+
+def _line_around(chunk: bytes, offset: int) -> tuple[int, int]:
+    end = chunk.find(b"\n", offset)
+    return chunk.rfind(b"\n", 0, offset) + 1, len(chunk) if end < 0 else end
+
+
+def _hyperscan_database(triggers: tuple[str, ...]) -> Any:
+    try:
+        import hyperscan
+    except ImportError:
+        return None
+    database = hyperscan.Database()
+    try:
+        database.compile([trigger.encode() for trigger in triggers])
+    except hyperscan.error:  # A processor that it does not support.
+        return None
+    return database
