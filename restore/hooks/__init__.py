@@ -1,0 +1,1 @@
+"""Putting `cly hook` into the agents' settings, and taking it out again."""
