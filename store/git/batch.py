@@ -1,0 +1,126 @@
+"""New objects, hashed and compressed as pack entries, on their way into a pack."""
+
+import io
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from cly.store.errors import LibraryDamaged
+from cly.store.files import create_private
+from cly.store.git.deflate import crc32, deflate, inflate
+from cly.store.git.objects import Readable, object_id
+
+_IN_MEMORY_BYTES = 256 << 10
+
+
+class Place(NamedTuple):
+    offset: int
+    length: int
+    crc: int
+
+
+def encode_entry(kind: int, data: bytes | memoryview, *, tight: bool = False) -> bytes:
+    size = len(data)
+    header = bytearray([kind << 4 | size & 0x0F])
+    size >>= 4
+    while size:
+        header[-1] |= 0x80
+        header.append(size & 0x7F)
+        size >>= 7
+    return bytes(header) + deflate(data, tight=tight)
+
+
+def deflated_part(entry: bytes) -> bytes:
+    start = 1
+    while entry[start - 1] & 0x80:
+        start += 1
+    return entry[start:]
+
+
+class Batch:
+    """Filled by one process, and cheap to send to another: a large one spills into `scratch`.
+
+    Reads fall back on `base`, so a batch can stand for "the library with these objects added".
+    """
+
+    def __init__(self, scratch: Path, base: Readable | None = None, *, tight: bool = False) -> None:
+        self.places: dict[str, Place] = {}
+        self.base = base
+        self._scratch = scratch
+        self._tight = tight
+        self._path: Path | None = None
+        self._file: BinaryIO | None = io.BytesIO()
+        self._size = 0
+        self._at_end = True
+
+    def add(self, kind: int, data: bytes | memoryview) -> str:
+        oid = object_id(kind, data)
+        if oid not in self:
+            self.add_entry(oid, encode_entry(kind, data, tight=self._tight))
+        return oid
+
+    def add_entry(self, oid: str, entry: bytes, crc: int | None = None) -> None:
+        """Add an object that is already encoded, and is not a delta."""
+        offset = self._append(entry)
+        self.places[oid] = Place(offset, len(entry), crc32(entry) if crc is None else crc)
+
+    def __contains__(self, oid: str) -> bool:
+        return oid in self.places
+
+    def read(self, oid: str) -> bytes:
+        if oid in self.places:
+            return inflate(deflated_part(self.entry(oid)))
+        if self.base is None:
+            raise LibraryDamaged(f"Object {oid} is missing.")
+        return self.base.read(oid)
+
+    def entry(self, oid: str) -> bytes:
+        offset, length, _ = self.places[oid]
+        file = self._opened()
+        self._at_end = False
+        file.seek(offset)
+        return file.read(length)
+
+    def entries(self) -> Iterator[tuple[str, bytes, int]]:
+        for oid, place in self.places.items():
+            yield oid, self.entry(oid), place.crc
+
+    def detach(self) -> None:
+        """Let go of all that cannot travel to another process."""
+        self.base = None
+        if self._path and self._file:
+            self._file.close()
+            self._file = None
+
+    def discard(self) -> None:
+        with suppress(OSError):  # Closing flushes, which fails again on a full disk.
+            self.detach()
+        if self._path:
+            self._path.unlink(missing_ok=True)
+
+    def _append(self, data: bytes) -> int:
+        offset = self._size
+        if not self._path and offset + len(data) > _IN_MEMORY_BYTES:
+            self._spill()
+        file = self._opened()
+        if not self._at_end:
+            file.seek(offset)
+            self._at_end = True
+        self._size += file.write(data)
+        return offset
+
+    def _spill(self) -> None:
+        assert isinstance(self._file, io.BytesIO)
+        held = self._file.getvalue()
+        path = self._scratch / os.urandom(8).hex()
+        self._file, self._path = create_private(path), path
+        self._file.write(held)
+        self._at_end = True
+
+    def _opened(self) -> BinaryIO:
+        if not self._file:
+            assert self._path
+            self._file, self._at_end = self._path.open("r+b"), False
+        return self._file

@@ -1,0 +1,132 @@
+"""Writing one pack so that a crash leaves all of it or none, and merging small packs."""
+
+import hashlib
+import os
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from cly.store.errors import LibraryDamaged
+from cly.store.files import replacing
+from cly.store.git.batch import Batch, encode_entry
+from cly.store.git.database import Database
+from cly.store.git.deflate import crc32
+
+_HEADER = struct.Struct(">4sLL")
+_CHECKSUM_BYTES = 20
+_FIRST_DELTA_KIND = 6
+_MOST_SMALL_PACKS = 24
+_LARGE_PACK_BYTES = 128 << 20
+
+
+class PackWriter(Batch):
+    """A batch that becomes a pack. With `fresh_only`, it leaves out what the database has."""
+
+    def __init__(self, database: Database, *, fresh_only: bool = True, tight: bool = False) -> None:
+        super().__init__(database.scratch(), database, tight=tight)
+        self._database = database
+        self._known = database.packed_ids() if fresh_only else frozenset()
+        self._append(_HEADER.pack(b"PACK", 2, 0))
+
+    def __contains__(self, oid: str) -> bool:
+        return oid in self.places or oid in self._known
+
+    def adopt(self, batch: Batch) -> None:
+        for oid, entry, crc in batch.entries():
+            if oid not in self:
+                self.add_entry(oid, entry, crc)
+
+    def publish(self) -> Path | None:
+        """Make the pack durable, then its index, which is what readers look for."""
+        if not self.places:
+            return None
+        from dulwich.pack import write_pack_index_v2
+
+        checksum = self._seal()
+        assert self._path
+        pack = self._database.pack_folder / f"pack-{checksum.hex()}.pack"
+        os.replace(self._path, pack)
+        self._path = pack
+        listing = sorted((bytes.fromhex(oid), at.offset, at.crc) for oid, at in self.places.items())
+        with replacing(pack.with_suffix(".idx")) as index:
+            write_pack_index_v2(index, listing, checksum)
+        return pack
+
+    def discard(self) -> None:
+        if self._path and self._path.suffix == ".pack":
+            self.detach()
+        else:
+            super().discard()
+
+    def _seal(self) -> bytes:
+        if not self._path:
+            self._spill()
+        file = self._opened()
+        file.seek(0)
+        file.write(_HEADER.pack(b"PACK", 2, len(self.places)))
+        file.seek(0)
+        digest = hashlib.sha1(usedforsecurity=False)
+        while block := file.read(1 << 20):
+            digest.update(block)
+        file.write(digest.digest())
+        file.flush()
+        os.fsync(file.fileno())
+        file.close()
+        self._file = None
+        return digest.digest()
+
+
+def whole_entries(database: Database, pack: Path) -> Iterator[tuple[str, bytes]]:
+    """Each object of a pack as an entry that stands alone. Only deltas are compressed again."""
+    from dulwich.object_format import SHA1
+    from dulwich.pack import load_pack_index
+
+    index = load_pack_index(pack.with_suffix(".idx"), SHA1)
+    try:
+        listing = sorted((offset, raw.hex(), crc) for raw, offset, crc in index.iterentries())
+    finally:
+        index.close()
+    ends = [offset for offset, _, _ in listing[1:]] + [pack.stat().st_size - _CHECKSUM_BYTES]
+    with pack.open("rb") as file:
+        for (offset, oid, crc), end in zip(listing, ends, strict=False):
+            file.seek(offset)
+            entry = file.read(max(0, end - offset))
+            if not entry or crc not in (None, crc32(entry)):
+                raise LibraryDamaged(f"Object {oid} in {pack.name} is corrupt.")
+            is_delta = entry[0] >> 4 & 7 >= _FIRST_DELTA_KIND
+            yield oid, encode_entry(*database.read_typed(oid)) if is_delta else entry
+
+
+def merge_small_packs(database: Database) -> None:
+    """Keep the number of packs low. Sizes grow geometrically, so each byte is copied few times."""
+    sized = sorted((pack.stat().st_size, pack) for pack in database.packs())
+    small = [(size, pack) for size, pack in sized if size < _LARGE_PACK_BYTES]
+    if len(small) <= _MOST_SMALL_PACKS:
+        return
+    chosen, total = [], 0
+    for size, pack in small:
+        if len(chosen) >= _MOST_SMALL_PACKS // 2 and (size > total or total > _LARGE_PACK_BYTES):
+            break
+        chosen.append(pack)
+        total += size
+    writer = PackWriter(database, fresh_only=False)
+    try:
+        for pack in chosen:
+            for oid, entry in whole_entries(database, pack):
+                if oid not in writer:
+                    writer.add_entry(oid, entry)
+        merged = writer.publish()
+    finally:
+        writer.discard()
+    remove_packs(database, [pack for pack in chosen if pack != merged])
+
+
+def remove_packs(database: Database, packs: list[Path]) -> None:
+    """Delete packs whose objects are in another one. Readers that miss one look again."""
+    database.close()
+    (database.pack_folder / "multi-pack-index").unlink(missing_ok=True)
+    for pack in packs:
+        with suppress(PermissionError):  # Windows, while a reader has it mapped.
+            for suffix in (".idx", ".pack", ".bitmap", ".rev", ".mtimes"):
+                pack.with_suffix(suffix).unlink(missing_ok=True)

@@ -1,0 +1,79 @@
+"""The `.git` folder and its one branch. Reading the ref imports nothing heavy."""
+
+import os
+import re
+import shutil
+import time
+from pathlib import Path
+
+from cly.store.errors import LibraryBusy, LibraryDamaged
+from cly.store.files import create_private, make_private_folder, sync_folder, write_atomic
+
+BRANCH = "refs/heads/main"
+
+_MARK = "[cly]"
+_FILES = {
+    "HEAD": f"ref: {BRANCH}\n",
+    "config": "[core]\n\trepositoryformatversion = 0\n\tbare = true\n"
+    f"[gc]\n\tauto = 0\n{_MARK}\n\tlibrary = true\n",
+    "info/attributes": "sessions/**/native/** -diff\nsessions/**/prose/**/*.jsonl -diff\n",
+}
+_STALE_LOCK_SECONDS = 2
+
+
+def create(git_folder: Path) -> None:
+    """Make an empty repository appear in one step. The caller holds the library's lock."""
+    draft = git_folder.with_name(".cly-new.git")
+    shutil.rmtree(draft, ignore_errors=True)
+    for folder in ("objects/pack", "objects/info", "refs/heads", "refs/tags"):
+        make_private_folder(draft / folder)
+    for name, content in _FILES.items():
+        write_atomic(draft / name, content.encode())
+    os.rename(draft, git_folder)
+    sync_folder(git_folder.parent)
+
+
+def made_by_cly(git_folder: Path) -> bool:
+    config = git_folder / "config"
+    return config.is_file() and _MARK.encode() in config.read_bytes()
+
+
+def read_head(git_folder: Path) -> str | None:
+    try:
+        head = (git_folder / BRANCH).read_text("latin-1").strip()
+    except (FileNotFoundError, NotADirectoryError):
+        try:
+            packed = (git_folder / "packed-refs").read_text("latin-1")
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        found = re.search(rf"^(\S+) {BRANCH}$", packed, re.MULTILINE)
+        if not found:
+            return None
+        head = found[1]
+    if not re.fullmatch("[0-9a-f]{40}", head):
+        raise LibraryDamaged(f"{git_folder / BRANCH} does not hold a commit id.")
+    return head
+
+
+def move_head(git_folder: Path, old: str | None, new: str) -> None:
+    """Compare and swap, by git's own locking protocol. Only a transaction calls this."""
+    ref = git_folder / BRANCH
+    lock = ref.with_suffix(".lock")
+    make_private_folder(ref.parent)
+    # Git holds this lock for an instant; one that stays was left by a killed process.
+    deadline = time.monotonic() + _STALE_LOCK_SECONDS
+    while lock.exists() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    lock.unlink(missing_ok=True)
+    try:
+        with create_private(lock) as file:
+            if read_head(git_folder) != old:
+                raise LibraryBusy("Something else moved the library's branch.", hint="Try again.")
+            file.write(f"{new}\n".encode())
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(lock, ref)
+    except BaseException:
+        lock.unlink(missing_ok=True)
+        raise
+    sync_folder(ref.parent)
