@@ -1,0 +1,1 @@
+"""Stores written by the real agent CLIs. `python -m tests.samples [NAME...]` makes them again."""

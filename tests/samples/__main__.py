@@ -1,0 +1,38 @@
+"""Record samples again, with the pinned agent CLIs against the loopback model."""
+
+import argparse
+import importlib
+import pkgutil
+import tempfile
+from pathlib import Path
+
+from tests.rig.agents import Agents
+from tests.rig.home import SAMPLES, Home
+from tests.rig.model import Model
+from tests.samples import recipes
+from tests.samples.export import export
+from tests.samples.studio import Studio
+
+
+def make(name):
+    recipe = importlib.import_module(f"{recipes.__name__}.{name}")
+    with tempfile.TemporaryDirectory() as scratch, Model() as model:
+        with Agents(Home(Path(scratch, "alice")), model) as agents:
+            sessions = recipe.record(Studio(agents))
+        export(agents.home, recipe.KEEP, sessions, SAMPLES / name)
+
+
+def main():
+    known = [module.name for module in pkgutil.iter_modules(recipes.__path__)]
+    parser = argparse.ArgumentParser("python -m tests.samples", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: {' '.join(known)}")
+    names = parser.parse_args().names or known
+    if unknown := set(names) - set(known):
+        parser.error(f"no recipe for {', '.join(sorted(unknown))}")
+    for name in names:
+        make(name)
+        print(SAMPLES / name)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,34 @@
+"""A small project for an agent to work in, and scripted conversations about it."""
+
+from tests.rig.model.script import KEYWORD
+
+PROJECT = "code/api"
+BRANCH = "fix/pool"
+PROJECT_FILES = {
+    "db.py": "POOL_SIZE = 5\nPOOL_TIMEOUT = 30\n",
+    "CLAUDE.md": "Answer briefly.\n",
+    "AGENTS.md": "Answer briefly.\n",
+}
+
+
+class Studio:
+    def __init__(self, agents):
+        self.agents, self.home, self.model = agents, agents.home, agents.model
+        self.directory = agents.trust(PROJECT)
+        for name, text in PROJECT_FILES.items():
+            self.home.write(f"{PROJECT}/{name}", text)
+        self.home.write(".gitconfig", "[user]\nname = Alice\nemail = alice@example.com\n")
+        for words in (["init", "-b", BRANCH], ["add", "."], ["commit", "-m", "Add the pool"]):
+            assert self.home.run("git", *words, cwd=self.directory).status == 0
+
+    def converse(self, agent, turns):
+        """Play {prompt: keywords} as one session, and return its entry for expected.json."""
+        self.model.script = turns
+        session, messages = None, []
+        for prompt, keywords in turns.items():
+            session = self.agents.turn(agent, prompt, resume=session, cwd=PROJECT)
+            said = [text for kind, text in KEYWORD.findall(keywords) if kind == "say"]
+            messages.append({"role": "user", "content": prompt})
+            messages += [{"role": "assistant", "content": text} for text in said]
+        entry = {"agent": agent, "session_id": session, "directory": str(self.directory)}
+        return entry | {"messages": messages}
