@@ -1,4 +1,4 @@
-"""Copying a recorded store into the repository, without vendors' prompts or this machine's paths."""
+"""Copying a recorded store into the repository, without vendors' prompts or local paths."""
 
 import json
 import platform
