@@ -1,0 +1,36 @@
+"""How to run this installation of cly later, from another directory and without a shell."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable
+
+_LOCATION = re.compile(
+    r"CLY_CONFIG|(?:CLY|XDG|CLAUDE|CODEX|GEMINI|QWEN|KIMI|COPILOT|PI|OPENCODE|CLINE|CURSOR)"
+    r"_(?:\w+_)?(?:HOME|DIR)"
+)
+_PER_LOGIN = ("XDG_RUNTIME_DIR",)
+_SETTINGS = ("PATH", "AWS_PROFILE", "CLY_TERMINAL", "CLY_LAUNCHER", "CLY_NATIVE_DISCOVERY")
+
+
+def python_module(module: str, *arguments: str) -> list[str]:
+    # -P keeps the current directory off the import path.
+    return [sys.executable, "-P", "-m", module, *arguments]
+
+
+def cly_command(arguments: Iterable[str]) -> list[str]:
+    return python_module("cly.cli.main", *arguments)
+
+
+def locations() -> dict[str, str]:
+    """The variables that say where the library and the agents' stores are, made absolute."""
+    return {
+        name: os.path.abspath(os.path.expanduser(value))
+        for name, value in sorted(os.environ.items())
+        if value and _LOCATION.fullmatch(name) and name not in _PER_LOGIN
+    }
+
+
+def login_environment() -> dict[str, str]:
+    """What a login service needs from this shell. It is written to a file, so no credential."""
+    return {name: os.environ[name] for name in _SETTINGS if name in os.environ} | locations()

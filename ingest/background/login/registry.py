@@ -1,0 +1,92 @@
+"""Turning a cly command on and off at login, through the service that suits this system."""
+
+import os
+import sys
+from contextlib import suppress
+
+from msgspec import Struct
+
+from cly.ingest.background.invocation import cly_command, login_environment
+from cly.ingest.background.login.launchd import Launchd
+from cly.ingest.background.login.service import Launch, LoginService
+from cly.ingest.background.login.systemd import Systemd
+from cly.ingest.background.login.windows_startup import WindowsStartup
+from cly.ingest.background.login.xdg_autostart import XdgAutostart
+from cly.store.errors import ClyError
+from cly.store.files import write_atomic
+
+# In order of preference.
+SERVICES: tuple[LoginService, ...] = (Systemd(), XdgAutostart(), Launchd(), WindowsStartup())
+
+
+class LoginJob(Struct, frozen=True):
+    """`cly ARGUMENTS`, run once at each login. What it starts, such as a worker, stays running."""
+
+    name: str
+    description: str
+    arguments: tuple[str, ...]
+    graphical: bool = False  # it opens windows
+
+
+class LoginStatus(Struct, frozen=True):
+    enabled: bool
+    service: str | None = None
+    path: str | None = None
+
+
+def status(name: str) -> LoginStatus:
+    for service in _installed(name):
+        return LoginStatus(service.is_registered(name), service.name, service.path(name))
+    return LoginStatus(False)
+
+
+def enable(job: LoginJob, *, dry_run: bool = False) -> LoginStatus:
+    """Take effect from the next login, in place of any earlier job of this name."""
+    service = next(service for service in _native() if service.suits(graphical=job.graphical))
+    path, content = service.path(job.name), service.render(_launch(job))
+    if not dry_run:
+        is_new = not os.path.exists(path)
+        write_atomic(path, content)
+        try:
+            service.register(job.name)
+        except ClyError:
+            if is_new:
+                os.unlink(path)
+            raise
+        for other in _installed(job.name):
+            if other is not service:
+                _remove(other, job.name)
+    return LoginStatus(True, service.name, path)
+
+
+def disable(name: str, *, dry_run: bool = False) -> list[str]:
+    """Return the files removed. Nothing that is running is stopped."""
+    installed = _installed(name)
+    if not dry_run:
+        for service in installed:
+            _remove(service, name)
+    return [service.path(name) for service in installed]
+
+
+def _launch(job: LoginJob) -> Launch:
+    command, environment = tuple(cly_command(job.arguments)), login_environment()
+    for word in (*command, *environment.values()):
+        if any(letter < " " for letter in word):
+            message = f"A login service cannot hold the control character in {word!r}."
+            raise ClyError(message, hint="Remove it and try again.", code="login-service-failed")
+    return Launch(job.name, job.description, command, environment)
+
+
+def _native() -> list[LoginService]:
+    platform = sys.platform if sys.platform in ("darwin", "win32") else "linux"
+    return [service for service in SERVICES if service.platform == platform]
+
+
+def _installed(name: str) -> list[LoginService]:
+    return [service for service in _native() if os.path.exists(service.path(name))]
+
+
+def _remove(service: LoginService, name: str) -> None:
+    service.unregister(name)
+    with suppress(FileNotFoundError):
+        os.unlink(service.path(name))

@@ -1,0 +1,53 @@
+"""What a login service is asked to run, and what it must provide."""
+
+from typing import Protocol
+
+from msgspec import Struct
+
+
+class Launch(Struct, frozen=True):
+    """A command that runs once at each login. What it leaves running must outlive it."""
+
+    name: str
+    description: str
+    command: tuple[str, ...]
+    environment: dict[str, str]
+
+
+class LoginService(Protocol):
+    """Each service is one file that the system reads at login."""
+
+    name: str
+    platform: str
+
+    def suits(self, *, graphical: bool) -> bool:
+        """Whether to use it here, for a command that does or does not open windows."""
+
+    def path(self, name: str) -> str: ...
+
+    def render(self, launch: Launch) -> bytes: ...
+
+    def register(self, name: str) -> None:
+        """Called once the file is written. It starts nothing, and can be repeated."""
+
+    def unregister(self, name: str) -> None:
+        """Called before the file is removed. It stops nothing, and can be repeated."""
+
+    def is_registered(self, name: str) -> bool:
+        """Given that the file exists, whether the system will act on it."""
+
+
+class FileOnly:
+    """For a service that needs nothing but its file."""
+
+    def suits(self, *, graphical: bool) -> bool:
+        return True
+
+    def register(self, name: str) -> None:
+        pass
+
+    def unregister(self, name: str) -> None:
+        pass
+
+    def is_registered(self, name: str) -> bool:
+        return True
