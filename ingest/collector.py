@@ -1,24 +1,47 @@
-"""The collector: the worker that captures at an interval, and its entry at login."""
+"""The collector: the worker that captures at an interval."""
 
 from collections.abc import Sequence
 
+from msgspec import Struct
+
 from cly.ingest.background.worker import Schedule, Worker, WorkerStatus
+from cly.ingest.registry import canonical_agent, reader_for
+from cly.store.config_file import read_config
 
 NAME = "collector"
+DEFAULT_INTERVAL = 900
 
 
-def collector() -> Worker:
+class Plan(Struct, frozen=True):
+    interval: float
+    agents: tuple[str, ...]
+    sync: bool
+
+    def schedule(self) -> Schedule:
+        capture = ("document", "capture", *self._agent_options())
+        return Schedule(self.interval, (capture, ("sync",)) if self.sync else (capture,))
+
+    def start_arguments(self) -> tuple[str, ...]:
+        interval = ("--interval", f"{self.schedule().interval:.10g}")
+        sync = ("--sync",) if self.sync else ()
+        return ("document", "start", *interval, *self._agent_options(), *sync)
+
+    def _agent_options(self) -> list[str]:
+        return [word for agent in self.agents for word in ("--agent", agent)]
+
+
+def plan(interval: float, agents: Sequence[str], *, sync: bool) -> Plan:
+    """Refuse now what would otherwise fail in every round, where nobody is looking."""
+    read_config()
+    names = tuple(sorted({canonical_agent(agent) for agent in agents}))
+    for name in names:
+        reader_for(name)
+    return Plan(interval, names, sync)
+
+
+def worker() -> Worker:
     return Worker(NAME)
 
 
 def collector_status() -> WorkerStatus:
-    return collector().status()
-
-
-def agent_options(agents: Sequence[str]) -> tuple[str, ...]:
-    return tuple(word for agent in sorted(set(agents)) for word in ("--agent", agent))
-
-
-def schedule(interval: float, agents: Sequence[str], *, sync: bool) -> Schedule:
-    capture = ("document", "capture", *agent_options(agents))
-    return Schedule(interval, (capture, ("sync",)) if sync else (capture,))
+    return worker().status()
