@@ -9,7 +9,7 @@ import json
 import random
 import re
 import string
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
