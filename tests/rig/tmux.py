@@ -76,7 +76,9 @@ class Pane:
     def wait_for(self, text):
         """Wait for a piece of text or a compiled pattern."""
         shows = getattr(text, "search", lambda screen: text in screen)
-        wait_until(lambda: shows(self.screen()), lambda: f"{text!r} in:\n{self.screen()}", 120, 0.2)
+        wait_until(
+            lambda: shows(self.screen()), lambda: f"{text!r} in:\n{self.screen()}", interval=0.2
+        )
         return self
 
     def wait_ready(self, agent):
@@ -84,7 +86,12 @@ class Pane:
 
     def wait_exit(self):
         """Return the exit status, or None after a signal."""
-        wait_until(lambda: self.fact("pane_dead") == "1", lambda: f"an exit:\n{self.screen()}")
+
+        def reaped():
+            self.tmux("run-shell", "true")  # tmux can miss a SIGCHLD; any other child's will do.
+            return self.fact("pane_dead_status") or self.fact("pane_dead_signal")
+
+        wait_until(reaped, lambda: f"an exit:\n{self.screen()}", interval=0.2)
         status = self.fact("pane_dead_status")
         return int(status) if status else None
 

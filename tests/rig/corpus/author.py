@@ -142,7 +142,8 @@ class Author(ABC):
             return ToolRun("cat .env", f"DEBUG=1\n{self.secret('tool')}\nPORT=8080")
         if rng.random() < IMAGE_RATE:
             self.session.images += 1
-            return ToolRun("screenshot", file="shot.png", image=self.png())
+            image = base64.b64encode(noise_png(rng)).decode()
+            return ToolRun("screenshot", file="shot.png", image=image)
         name, first, lines = self.excerpt(int(rng.lognormvariate(4.6, 1.0)) + 1)
         kind = rng.random()
         if kind < 0.6:
@@ -189,18 +190,6 @@ class Author(ABC):
         self.session.secrets.append({"kind": kind, "where": where, "body": body})
         return text
 
-    def png(self) -> str:
-        """A valid grey noise image in base64: as incompressible as a screenshot file."""
-
-        def chunk(body: bytes) -> bytes:
-            return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
-
-        width, height = 400, self.rng.randint(50, 400)
-        rows = b"".join(b"\0" + self.rng.randbytes(width) for _ in range(height))
-        header = b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0)
-        chunks = map(chunk, [header, b"IDAT" + zlib.compress(rows, 0), b"IEND"])
-        return base64.b64encode(b"\x89PNG\r\n\x1a\n" + b"".join(chunks)).decode()
-
     def token(self, length: int, alphabet: str = string.ascii_letters + string.digits) -> str:
         return "".join(self.rng.choices(alphabet, k=length))
 
@@ -215,3 +204,16 @@ class Author(ABC):
 
 def new_uuid(rng: random.Random) -> str:
     return str(uuid.UUID(int=rng.getrandbits(128), version=4))
+
+
+def noise_png(rng: random.Random) -> bytes:
+    """A valid grey image, as incompressible as a screenshot file."""
+
+    def chunk(body: bytes) -> bytes:
+        return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
+
+    width, height = 400, rng.randint(50, 400)
+    rows = b"".join(b"\0" + rng.randbytes(width) for _ in range(height))
+    header = b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0)
+    chunks = map(chunk, [header, b"IDAT" + zlib.compress(rows, 0), b"IEND"])
+    return b"\x89PNG\r\n\x1a\n" + b"".join(chunks)
