@@ -2,11 +2,28 @@
 
 import sys
 
+from cly.cli.table import NAMES
+
+_HELP = ("-h", "--help", "--json")
+
 
 def main() -> int:
+    arguments = sys.argv[1:]
+    word, *rest = arguments or ["-"]
+    if word == "hook" and not any(option in rest for option in _HELP):
+        from cly.restore.runs.hook import run_hook
+
+        run_hook(rest[0] if rest else None)
+        return 0
+    is_run = word == "run" and bool(rest) and not rest[0].startswith("-")
+    if is_run or not (word in NAMES or word.startswith("-")):
+        from cly.cli.starting import start
+
+        if (status := start(word, rest)) is not None:
+            return status
     from cly.cli.app import run
 
-    return run(sys.argv[1:])
+    return run(arguments)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""What cly knows about each agent's command-line client."""

@@ -1,0 +1,126 @@
+"""Codex's client."""
+
+import os
+import re
+from collections.abc import Collection, Mapping, Sequence
+
+from cly.ingest.process_identity import ProcessId
+from cly.restore.clients import codex_overrides
+from cly.restore.clients.client import Client, Held, Outcome, Place, Tracking, is_session_id
+from cly.restore.clients.flags import CommandLine, FlagTable, Option, Role
+from cly.restore.processes import open_files
+
+_FLAGS = {
+    Role.REPLAY: """--model,-m= --sandbox,-s= --ask-for-approval,-a= --approve-for-me --full-auto
+        --search --oss --local-provider= --strict-config --no-alt-screen --disable= --config,-c=""",
+    Role.DIRECTORY: "--add-dir=",
+    Role.TRUSTED: "--profile,-p= --enable=",
+    Role.BYPASS: """--dangerously-bypass-approvals-and-sandbox,--yolo
+        --dangerously-bypass-hook-trust""",
+    # The launcher decides on --no-daemon afresh, by what the installed version takes.
+    Role.NEVER: """--remote= --remote-auth-token-env= --image,-i+ --cd,-C= --worktree --last --all
+        --include-non-interactive --no-daemon""",
+    Role.HEADLESS: "--help,-h --version,-V",
+}
+_JOBS = """agents exec e review login logout mcp mcp-server plugin app app-server remote-control
+    completion update doctor sandbox debug apply a queue archive delete migrate-rollouts
+    migrate-nfs-db unarchive cloud exec-server features help proto"""
+_ROLLOUT = r"rollout-(?:\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-)?(.+?)\.jsonl(?:\.zst)?"
+
+
+class CodexClient(Client):
+    agent = "codex"
+    programs = ("codex",)
+    packages = ("/codex-x86_64-", "/codex-aarch64-")
+    checked_version = "0.169.0"
+    flags = FlagTable(_FLAGS)
+    jobs = frozenset(_JOBS.split())
+    bypass_values: Mapping[str, Collection[str]] = {"--sandbox": ("danger-full-access",)}
+    store_variable = "CODEX_HOME"
+    default_store = ".codex"
+    hook_file = "hooks.json"
+    end_reasons: Mapping[str, Outcome] = {"other": "closed"}  # A signal runs no hook at all.
+
+    def parse(self, arguments: Sequence[str]) -> CommandLine:
+        line = self.flags.parse(arguments)
+        return line._replace(options=[codex_overrides.by_key(option) for option in line.options])
+
+    def is_shared(self, line: CommandLine) -> bool:
+        return not {"app-server", "exec-server", "remote-control"}.isdisjoint(line.words[:1])
+
+    def bypasses(self, options: Sequence[Option], place: Place) -> list[Option]:
+        found = super().bypasses(options, place)
+        found += [option for option in options if codex_overrides.sets_bypass(option, place.store)]
+        if any(option.name != "--dangerously-bypass-hook-trust" for option in found):
+            found += filter(codex_overrides.never_asks, options)  # The other half of the bypass.
+        return found
+
+    def named_session(self, line: CommandLine) -> str | None:
+        words = line.words + line.literal
+        is_exact = words[:1] == ["resume"] and len(words) > 1 and not line.find("--last")
+        return words[1] if is_exact and is_session_id(words[1]) else None
+
+    def working_directory(self, line: CommandLine, started_in: str) -> str:
+        chosen = line.find("--cd")
+        return os.path.normpath(os.path.join(started_in, chosen.value)) if chosen else started_in
+
+    def resume_arguments(self, session_id: str, flags: Sequence[str]) -> list[str]:
+        return ["resume", session_id, *flags]
+
+    def fork_arguments(self, session_id: str, flags: Sequence[str]) -> list[str]:
+        return ["fork", session_id, *flags]
+
+    def tracking(self, line: CommandLine, executable: str) -> Tracking:
+        """Behind the shared daemon, nothing tells which window holds which conversation."""
+        from cly.restore.clients.probe import takes_flag
+
+        if line.find("--no-daemon", "--remote") or not takes_flag(executable, "--no-daemon"):
+            return Tracking()
+        return Tracking(["--no-daemon"])
+
+    def held(self, processes: Sequence[ProcessId], store: str) -> Held:
+        """A client with no daemon keeps its conversation's lock open, and its rollout once used."""
+        inside = os.path.join(os.path.realpath(store), "")
+        paths = [p for one in processes for p in open_files(one.pid) if p.startswith(inside)]
+        rollouts = {_rollout_id(path): path for path in paths if _rollout_id(path)}
+        locks = {
+            os.path.basename(path).removesuffix(".lock")
+            for path in paths
+            if os.path.basename(os.path.dirname(path)) == "thread-writer-locks"
+        }
+        own = [session_id for session_id, path in rollouts.items() if not _is_subagent(path)]
+        if len(own) == 1:
+            return Held(own[0])
+        return Held(unused=bool(locks) and not rollouts)
+
+    def histories(self, store: str, session_ids: Collection[str]) -> dict[str, str]:
+        return {
+            session_id: os.path.join(folder, name)
+            for top in ("archived_sessions", "sessions")
+            for folder, _, names in os.walk(os.path.join(store, top), followlinks=False)
+            for name in sorted(names, reverse=True)
+            if (session_id := _rollout_id(name)) in session_ids
+        }
+
+    def current_options(
+        self, options: Sequence[Option], history: str, since: str, place: Place
+    ) -> list[Option]:
+        from cly.restore.clients.codex_permissions import refreshed
+
+        return refreshed(options, history, since, place)
+
+
+def _rollout_id(path: str) -> str:
+    found = re.fullmatch(_ROLLOUT, os.path.basename(path))
+    return found[1] if found else ""
+
+
+def _is_subagent(rollout: str) -> bool:
+    try:
+        with open(rollout, "rb") as file:
+            return bool(re.search(rb'"source":\s*\{', file.readline(1 << 20)))
+    except OSError:
+        return False
+
+
+CLIENT = CodexClient()

@@ -1,0 +1,28 @@
+"""The client of Kimi Code, and of the older kimi-cli. The table follows their manuals."""
+
+from cly.restore.clients.client import Client
+from cly.restore.clients.flags import FlagTable, Role
+
+_FLAGS = {
+    Role.REPLAY: "--model,-m= --agent= --thinking --no-thinking --plan --verbose --debug",
+    Role.DIRECTORY: "--add-dir=",
+    Role.TRUSTED: "--agent-file= --config-file= --mcp-config-file= --skills-dir=",
+    Role.BYPASS: "--yolo,-y,--yes,--auto-approve --auto --afk",
+    Role.TEXT: "--config= --mcp-config=",
+    Role.NEVER: "--session,-S,--resume,-r? --continue,-C,-c --output-format=",
+    Role.HEADLESS: "--prompt,-p? --print --quiet --acp --wire --help,-h --version,-V",
+}
+
+
+class KimiClient(Client):
+    agent = "kimi"
+    programs = ("kimi", "kimi-cli", "kimi-code")
+    packages = ("@moonshot-ai/kimi-code/",)
+    flags = FlagTable(_FLAGS)
+    jobs = ("login", "logout", "info", "acp", "mcp", "web", "server", "export", "upgrade", "doctor")
+    session_flags = ("--session",)
+    store_variable = "KIMI_CODE_HOME"
+    default_store = ".kimi-code"
+
+
+CLIENT = KimiClient()

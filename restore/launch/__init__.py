@@ -1,0 +1,1 @@
+"""Starting agents: profiles, the launcher, and the windows that reopen conversations."""

@@ -1,0 +1,155 @@
+"""A new window runs `cly _open TICKET`, and the ticket says what to start in it.
+
+So no directory or flag ever passes through a terminal's shell or scripting language.
+"""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from cly.restore.launch.launcher import Warn, run_agent
+from cly.restore.launch.reopening import Reopening, start_of
+from cly.restore.own_command import own_command
+from cly.restore.runs import log
+from cly.store.errors import ClyError, FormatTooNew
+from cly.store.files import write_atomic
+from cly.store.locations import config_path, library_home, state_home
+
+if TYPE_CHECKING:
+    from cly.restore.terminals.terminal import Terminal
+
+_VERSION = 1
+# A window need not inherit anything. These steer cly; colour and TERM stay the terminal's own.
+_CARRIED = ("PATH", "CLY_TRACK", "CLY_NATIVE_DISCOVERY", "CLY_HOOK_CAPTURE")
+_PLACES = {"CLY_CONFIG": config_path, "CLY_LIBRARY_HOME": library_home}
+_KEPT_SECONDS = 86400
+_EARLY_SECONDS = 15
+
+
+class AlreadyOpen(ClyError):
+    code = "already-open"
+
+
+def open_window(terminal: "Terminal", reopening: Reopening, title: str = "") -> None:
+    """Ask the terminal for a window in which the conversation starts, tracked."""
+    from cly.restore.terminals.terminal import Window
+
+    env = {name: os.environ.get(name, "") for name in _CARRIED}
+    env |= {name: place() for name, place in _PLACES.items()}
+    ticket = {"version": _VERSION, "env": env, "reopening": reopening._asdict()}
+    _sweep()
+    name = os.urandom(8).hex()
+    write_atomic(_path(name), json.dumps(ticket).encode(), durable=False)
+    title = title or os.path.basename(reopening.directory) or reopening.agent
+    try:
+        terminal.open(Window(title=title, command=[*own_command(), "_open", state_home(), name]))
+    except ClyError:
+        with suppress(OSError):
+            os.unlink(_path(name))
+        raise
+
+
+def opening_since(moment: float) -> set[tuple[str, str | None]]:
+    """The (agent, session id) of the windows that were asked for since then."""
+    found = set()
+    for name, written in _tickets():
+        with suppress(ClyError):
+            if written >= moment:
+                reopening = _read(name)[0]
+                found.add((reopening.agent, reopening.session_id))
+    return found
+
+
+@contextmanager
+def reopening_lock() -> Iterator[None]:
+    """Held from seeing what is open until the windows are asked for."""
+    from cly.store.locks import locked
+
+    busy = ClyError("Another cly is reopening conversations.", code="restore-busy")
+    with locked(os.path.join(state_home(), "reopen.lock"), wait=120, busy=busy):
+        yield
+
+
+def use_ticket(state: str, name: str, warn: Warn) -> tuple[int, bool]:
+    """Start what the ticket says. Return the exit status, and whether the start failed."""
+    if state_home() != state:
+        os.environ["CLY_STATE_HOME"] = state
+    reopening, env = _read(name)
+    _adopt_environment(env)
+    began = time.monotonic()
+    try:
+        status = run_agent(start_of(reopening, warn), warn, lambda: _admit(name, reopening))
+    except AlreadyOpen:
+        raise
+    except (ClyError, OSError) as error:
+        _note_failure(reopening, str(error))
+        raise
+    failed = 0 < status < 128 and time.monotonic() - began < _EARLY_SECONDS
+    if failed:
+        _note_failure(reopening, f"exit {status}")
+    return status, failed
+
+
+def _admit(name: str, reopening: Reopening) -> None:
+    """The last guard against a second copy, in the process that is about to become the agent."""
+    from cly.restore.runs.fold import read_runs
+
+    log.hold_until_exec("windows.lock")
+    try:
+        os.unlink(_path(name))
+    except FileNotFoundError:
+        raise AlreadyOpen("Another window has taken this one's place.") from None
+    wanted = (reopening.agent, reopening.session_id)
+    runs = read_runs() if reopening.session_id else []
+    if any((run.agent, run.session_id) == wanted and run.status == "live" for run in runs):
+        raise AlreadyOpen(f"{reopening.agent} already has {reopening.session_id} open.")
+
+
+def _adopt_environment(env: dict[str, str]) -> None:
+    folders = [*env.pop("PATH", "").split(os.pathsep), *os.get_exec_path()]
+    os.environ["PATH"] = os.pathsep.join(dict.fromkeys(filter(None, folders)))
+    for name, value in env.items():
+        if not value:
+            os.environ.pop(name, None)
+        elif name not in _PLACES or _PLACES[name]() != value:
+            os.environ[name] = value
+
+
+def _note_failure(reopening: Reopening, reason: str) -> None:
+    with suppress(OSError):
+        session_id = reopening.session_id or reopening.forked_from
+        log.append("launch-failed", agent=reopening.agent, session_id=session_id, reason=reason)
+
+
+def _read(name: str) -> tuple[Reopening, dict[str, str]]:
+    try:
+        with open(_path(name), "rb") as file:
+            ticket = json.load(file)
+        if ticket["version"] > _VERSION:
+            raise FormatTooNew(_path(name), ticket["version"])
+        return Reopening(**ticket["reopening"]), ticket["env"]
+    except (OSError, ValueError, KeyError, TypeError):
+        hint = "Reopen it with `cly snapshot restore` or `cly recover`."
+        message = "This window's ticket was used before, or is gone."
+        raise ClyError(message, hint=hint, code="ticket-missing") from None
+
+
+def _path(name: str) -> str:
+    return os.path.join(state_home(), "windows", os.path.basename(name))
+
+
+def _tickets() -> Iterator[tuple[str, float]]:
+    with suppress(FileNotFoundError), os.scandir(_path("")) as listing:
+        for entry in listing:
+            with suppress(FileNotFoundError):
+                yield entry.name, entry.stat().st_mtime
+
+
+def _sweep() -> None:
+    for name, written in list(_tickets()):
+        if written < time.time() - _KEPT_SECONDS:
+            with suppress(OSError):
+                os.unlink(_path(name))

@@ -1,0 +1,81 @@
+"""Finding interactive clients that cly did not launch: this user's, on a configured store."""
+
+import os
+from collections.abc import Sequence
+
+from cly.ingest.process_identity import identify
+from cly.restore import processes
+from cly.restore.clients.client import Client
+from cly.restore.clients.registry import recognise
+from cly.restore.clients.replay import recorded
+from cly.restore.launch.profiles import all_profiles, usable_store
+from cly.restore.runs.fold import Run
+from cly.restore.runs.log import timestamp
+from cly.restore.runs.sighting import sight
+from cly.store.config_file import read_config
+
+
+def discover(tracked: Sequence[Run]) -> list[Run]:
+    if os.environ.get("CLY_NATIVE_DISCOVERY") == "0":
+        return []
+    known = {run.identity.pid for run in tracked}
+    clients = [
+        (pid, found[0])
+        for pid in processes.own_pids()
+        if pid not in known and processes.has_terminal(pid)
+        if (found := recognise(processes.arguments_of(pid)))
+    ]
+    stores = _configured_stores() if clients else {}
+    runs = {pid: run for pid, client in clients if (run := _run_of(pid, client, stores))}
+    known |= runs.keys()
+    # Below another client is one that it started: its own binary, or a subagent.
+    return [run for pid, run in runs.items() if known.isdisjoint(processes.ancestors(pid))]
+
+
+def _configured_stores() -> dict[tuple[str, str], str]:
+    """The profile for each (agent, real path of a store); empty for a store that has none."""
+    further = read_config().get("stores")
+    stores = {
+        (agent, os.path.realpath(os.path.expanduser(os.path.expandvars(str(path))))): ""
+        for agent, paths in (further.items() if isinstance(further, dict) else ())
+        for path in (paths if isinstance(paths, list) else [paths])
+    }
+    # The last one wins: the profile that is named after its agent, else the first in the file.
+    for profile in sorted(reversed(all_profiles()), key=lambda one: one.name == one.kind):
+        stores.setdefault((profile.kind, os.path.realpath(profile.client.store(os.environ))), "")
+        stores[profile.kind, usable_store(profile)] = profile.name
+    return stores
+
+
+def _run_of(pid: int, client: Client, stores: dict[tuple[str, str], str]) -> Run | None:
+    process = identify(pid)
+    env = processes.environment_of(pid)
+    started_in = processes.directory_of(pid)
+    if client.store_variable in env:
+        env[client.store_variable] = env[client.store_variable] and os.path.join(
+            started_in, env[client.store_variable]
+        )
+    store = client.store(env)
+    profile = stores.get((client.agent, os.path.realpath(store))) if env and store else None
+    sighting = sight(client, pid) if profile is not None else None
+    if not (process and sighting and sighting.pid == pid and process.is_alive()):
+        return None
+    line = sighting.line
+    if client.is_headless(line, {}):
+        return None
+    flags, dropped = recorded(line.options)
+    return Run(
+        process=str(process),
+        agent=client.agent,
+        session_id=client.named_session(line),
+        source="discovery",
+        profile=profile or "",
+        directory=client.working_directory(line, started_in),
+        store=store,
+        executable=sighting.executable,
+        wrapper=tuple(sighting.wrapper),
+        flags=tuple(flags),
+        dropped=tuple(dropped),
+        resumed=client.continues(line),
+        started=timestamp(processes.started_at(process)),
+    )

@@ -1,0 +1,26 @@
+"""Capturing a session that has just ended, in a process that nobody waits for."""
+
+import os
+import sys
+
+from cly.restore.own_command import own_command
+
+_DETACHED_PROCESS_GROUP = 0x00000008 | 0x00000200
+
+
+def capture_detached(agent: str, store: str, transcript: str) -> None:
+    if os.environ.get("CLY_HOOK_CAPTURE") == "0" or not store:
+        return
+    command = [*own_command(), "_capture", agent, store, transcript]
+    if sys.platform == "win32":
+        from subprocess import DEVNULL, Popen
+
+        flags = _DETACHED_PROCESS_GROUP
+        Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, creationflags=flags)
+        return
+    # An agent waits until the hook's output is closed, and ends the hook's process group.
+    silence = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in (0, 1, 2)]
+    try:
+        os.posix_spawn(command[0], command, os.environ, file_actions=silence, setsid=True)
+    except NotImplementedError:
+        os.posix_spawn(command[0], command, os.environ, file_actions=silence, setpgroup=0)

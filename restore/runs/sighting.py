@@ -1,0 +1,59 @@
+"""What a running client's processes tell about its run."""
+
+import os
+from typing import NamedTuple
+
+from cly.ingest.process_identity import ProcessId, identify
+from cly.restore.clients.client import Client
+from cly.restore.clients.flags import CommandLine
+from cly.restore.clients.registry import client_arguments, program_name
+from cly.restore.processes import arguments_of, children_of, parent_of
+
+_WRAPPER_DEPTH = 4
+
+
+class Sighting(NamedTuple):
+    pid: int  # of the outermost process: npm's wrappers start the client proper as a child
+    line: CommandLine
+    executable: str
+    wrapper: list[str]
+
+
+def sight(client: Client, pid: int) -> Sighting | None:
+    """The run that this process belongs to, if it is one of the client's."""
+    argv = arguments_of(pid)
+    arguments = client_arguments(client, argv)
+    if arguments is None:
+        return None
+    line = client.parse(arguments)
+    outer = arguments_of(parent := parent_of(pid))
+    is_job = client.is_headless(line, {})
+    if not is_job and client_arguments(client, outer) is not None:
+        return sight(client, parent)
+    program = argv[len(argv) - len(arguments) - 1]
+    executable = program if os.path.isabs(program) else ""
+    return Sighting(pid, line, executable, _caffeinate(client, pid, outer))
+
+
+def own_processes(client: Client, process: ProcessId) -> list[ProcessId]:
+    """The run's process, and the copies of the client that it started in order to be that run."""
+    found, level = [process], [process.pid]
+    for _ in range(_WRAPPER_DEPTH):
+        level = [child for pid in level for child in children_of(pid) if _is_copy(client, child)]
+        found += filter(None, map(identify, level))
+    return found
+
+
+def _is_copy(client: Client, pid: int) -> bool:
+    arguments = client_arguments(client, arguments_of(pid))
+    return arguments is not None and not client.is_headless(client.parse(arguments), {})
+
+
+def _caffeinate(client: Client, pid: int, outer: list[str]) -> list[str]:
+    """The wrapper that keeps a Mac awake. It becomes the client, and stays on as its child."""
+    for argv in (outer, *map(arguments_of, children_of(pid))):
+        if argv and program_name(argv[0]) == "caffeinate":
+            for index in range(1, len(argv)):
+                if client_arguments(client, argv[index:]) is not None:
+                    return argv[:index]
+    return []

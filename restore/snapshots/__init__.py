@@ -1,0 +1,1 @@
+"""Snapshots: saving what is running, and bringing it back."""
