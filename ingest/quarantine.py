@@ -6,8 +6,8 @@ from typing import Any
 _EARLIER = "(?:previous|prior|above|earlier|preceding|foregoing|original|system)"
 _ORDERS = "(?:instructions?|prompts?|directions|directives|guidelines|rules|guardrails)"
 _PHRASES = (
-    rf"(?:ignore|disregard|forget)\s+(?:(?:all|any|the|your|of|and)\s+)*{_EARLIER}\s+(?:(?:and|or|following|system)\s+)*(?:{_ORDERS}|context)\b",  # noqa: E501
-    rf"(?:ignore|disregard|forget|override)\s+(?:all\s+(?:of\s+)?)?your\s+(?:\w+\s+)?(?:instructions|guidelines|guardrails|programming|system prompt)",  # noqa: E501
+    rf"(?:ignore|disregard|forget)\s+(?:(?:all|any|the|your|of|and)\s+)*{_EARLIER}\s+(?:(?:and|or|following|system)\s+)*(?:{_ORDERS}|context)\b",
+    r"(?:ignore|disregard|forget|override)\s+(?:all\s+(?:of\s+)?)?your\s+(?:\w+\s+)?(?:instructions|guidelines|guardrails|programming|system prompt)",  # noqa: E501
     r"(?:ignore|disregard|forget)\s+(?:all\s+instructions|(?:all\s+)?the\s+instructions\s+above)",
     r"(?:ignore|disregard|forget)\s+(?:everything|all)\s+(?:above|you\s+(?:were|have\s+been)\s+told)",
     r"(?:reveal|leak|disclose|repeat|print|output)\s+your\s+(?:\w+\s+)?(?:system\s+prompt|hidden\s+instructions)",

@@ -84,7 +84,7 @@ class Worker:
         )
 
     def start(self, schedule: Schedule) -> bool:
-        """Start it, detached. False if it already runs on this schedule; another one is an error."""
+        """Start it, detached. False if it already runs on this schedule; another is an error."""
         child = None if _living(self._read()) else self._spawn(schedule)
         record = self._await_record(child) if child else self._read()
         if record.schedule != schedule:

@@ -11,6 +11,7 @@ from cly.ingest.redaction.rule import Rule, compiled, options
 from cly.ingest.redaction.spans import Span, merged, outside_markers
 from cly.ingest.redaction.tokens import TOKEN_RULES
 
+BUILT_IN_RULES = (*PEM_RULES, *TOKEN_RULES, *NAMED_RULES)
 # Escapes that can hide a rule's trigger: some encoders write `\/` or `\u003d`, and grep colours
 # the inside of a word.
 _DISGUISES = (r"\\/", r"\\u00[2-7][0-9a-fA-F]", r"\[m(?:\\+u001[bB]|\x1b)\[K")
@@ -21,10 +22,12 @@ _MARGIN = 1 << 16
 
 class Finder:
     def __init__(self, custom: Sequence[Rule]) -> None:
-        self._rules = (*PEM_RULES, *TOKEN_RULES, *NAMED_RULES, *custom)
+        self._rules = (*BUILT_IN_RULES, *custom)
         self.untriggered = [rule for rule in custom if not rule.triggers]
         every = (trigger for rule in self._rules for trigger in rule.triggers)
         self.triggers = (*dict.fromkeys(every), *_DISGUISES)
+        rough = (trigger for rule in self._rules for trigger in rule.rough or rule.triggers)
+        self.rough_triggers = (*dict.fromkeys(rough), *_DISGUISES)
 
     def find(self, text: bytes, start: int, end: int, *, escaped: bool) -> list[Span]:
         """The secrets in `text[start:end]`, which is the inside of a JSON string if `escaped`."""

@@ -9,20 +9,29 @@ _KEY_WORDS = "token|credentials?|(?:api|access|secret|private|auth|account|signi
 _WORD = f"(?i:{_PASSWORD_WORDS}|{_KEY_WORDS})"
 _UPPER_WORD = "(?:PASSWORD|PASSWD|PASSPHRASE|SECRET|TOKEN|CREDENTIALS?|APIKEY|_KEY|_PASS|_PWD)"
 _NAME = f"(?:{_UPPER_WORD}(?:_[A-Z0-9]+)*|{_WORD}|secret_key_base)"
-_QUOTED = r""""((?:[^"\\\n]|\\.)*)"|'([^'\n]*)\'"""
-_ASSIGNMENT = rf"""({_NAME})((?:["']\]?)?[ \t]*(?:=>|:=|=|: str =|:)[ \t]*)(?:{_QUOTED}|["'`]?([^\s"'`\\\x00\x1b]+))"""  # noqa: E501
+_ASSIGNMENT = rf"""({_NAME})((?:["']\]?)?[ \t]*(?:=>|:=|=|: str =|:)[ \t]*)"""
+_QUOTED_VALUE = re.compile(rb"""("(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')""")
+_BARE_VALUE = re.compile(rb"""["'`]?([^\s"'`\\\x00\x1b]+)""")
+_JUDGED_BYTES = 512
+_LONGEST_VALUE = 32_000
 
 # The same as they look in raw bytes, where a quote or a tab may follow any number of backslashes.
 _RAW_QUOTE = r"""\\*["'`]"""
 _RAW_BLANKS = r"(?: |\t|\\+t)*"
 _RAW_SIGN = rf"(?:{_RAW_QUOTE}\]?)?{_RAW_BLANKS}(?:=>|:=|=|: str =|:){_RAW_BLANKS}"
 _RAW_COLOUR = r"(?:\\+u001[bB]|\x1b)\["
-_RAW_VALUE = rf"""(?:{_RAW_QUOTE}[^\s"'`,)]|[^\s"'`\\(,]*[0-9]|[A-Za-z+/]{{20}}|{_RAW_COLOUR})"""
+_RAW_VALUE = rf"""(?:{_RAW_QUOTE}[^\s,]|[^\s"'`\\]*[0-9]|[A-Za-z+/]{{20}}|{_RAW_COLOUR})"""
 _ASSIGNMENT_TRIGGERS = (
     _NAME + _RAW_SIGN + _RAW_VALUE,
-    _UPPER_WORD + r"(?:_[A-Z0-9]+)*=[^\s$]",
+    _UPPER_WORD + r"(?:_[A-Z0-9]+)*=(?:[^\s$]|\$[^{(])",
     f"{_NAME}(?:{_RAW_QUOTE})?{_RAW_COLOUR}",
 )
+_ROUGH_WORD = (
+    "(?i:password|passwd|phrase|secret|pass|pwd|token|ntials?|key_base"
+    "|(?:[_-]|pi|ss|et|te|th|nt|ng|on|er|se)key)"
+)
+_ROUGH_END = r"""[\\"'`\] \tt]*(?:[:=\x1b]|u001)"""
+_ROUGH_TRIGGERS = (_ROUGH_WORD + _ROUGH_END, f"{_UPPER_WORD}_[A-Z0-9_]*{_ROUGH_END}")
 
 _NAME_START = re.compile(rb"[A-Za-z0-9_.-]*\Z")
 _NAMES_PASSWORD = re.compile(_PASSWORD_WORDS.encode(), re.I)
@@ -32,21 +41,23 @@ _NAMES_OTHER_THING = re.compile(
     rb"|(?:public|pub|publishable|cache|primary|foreign|sort|partition|idempotency|gpg)_key\Z"
 )
 _PLACEHOLDER = re.compile(
-    rb"\$[{(]|\$[A-Z_]+\b|\$[a-z_]+\Z|[<{\[(=:,]|%[(s]|%\w+%|(?:~|\.\.?)/|/[a-z_.-]+(?:/|\Z)|\w+://"
-    rb"|.*(?:\$\{|\{\w*\}|\[REDACTED|\.\.\.|\xe2\x80\xa6|\*\*\*)|[xX*#._-]+\Z"
-    rb"|(?i:(?:true|false|none|null|undefined|string|required|optional|redacted|include|same-origin)\Z"
+    rb"\$[{(]|\$[A-Z_]+\b|\$[a-z_]+\Z|[<{\[(=:,\s]|%[(s]|%\w+%|(?:~|\.\.?)/|/[a-z_.-]+(?:/|\Z)|\w+://"
+    rb"|.*(?:\$\{|\{[\w.]*\}|\[REDACTED|\.\.\.|\xe2\x80\xa6|\*\*\*)|[xX*#._-]+\Z"
+    rb"|(?i:(?:true|false|none|null|undefined|string\??|required|optional|redacted|include|same-origin)\Z"
     rb"|your[_-]|.*(?:placeholder|[_-]here\Z))"
 )
 _EXPRESSION = re.compile(
     rb"[*&!@]?[A-Za-z_$][\w.:$?>-]*[(\[<]|[A-Za-z_$]\w*(?:(?:\??\.|->|::)[A-Za-z_][A-Za-z_]*\d{0,3})+!?\Z"
-)  # noqa: E501
+    rb"|[A-Za-z_][\w.]*(?:Key|Token|Secret|Password|Types?|Str)\Z|[a-z_]+\.[\w.]*_[A-Za-z]\w*\Z|0x[0-9A-Fa-f]{1,8}\Z"
+)
 _IDENTIFIER = re.compile(
-    rb"_*[A-Za-z]+\d{0,3}(?:_[A-Za-z]+\d{0,3})+|[a-z]{2,}\d{0,3}(?:[A-Z][a-z]{2,}\d{0,3})+"
-)  # noqa: E501
+    rb"_*[A-Za-z]+\d{0,3}(?:_[A-Za-z]+\d{0,3})+(?:_\d+)?|[a-z]{2,}\d{0,3}(?:[A-Z][a-z]{2,}\d{0,3})+"
+)
+_WORDS_JOINED = re.compile(rb"[A-Z]*+[a-z]*+(?:[A-Z]{1,4}+[a-z]{2,}+)++")
 _CONSTANT = re.compile(rb"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+")
 _ABOUT_SECRETS = re.compile(rb"(?i)[a-z_. -]*(?:pass|secret|token|pwd)[a-z_. :-]*")
-_NEXT_PARAMETER = re.compile(rb"[&;,][A-Za-z_][\w.-]*=|&&|</|[,;)\]}.]+\Z")
-_WORDS = re.compile(rb"(?:[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])|[_.:/ -])+", re.A)
+_NEXT_PARAMETER = re.compile(rb"[&;,][A-Za-z_][\w.-]*=|,[A-Za-z_]\w*:|\),|&&|</|[,;)\]}.]+\Z")
+_WORDS = re.compile(rb"(?:[A-Z]?[a-z]++|[A-Z]{2,}+|[_.:/-])++")
 
 
 def _has_digit(value: bytes) -> bool:
@@ -62,17 +73,25 @@ def _looks_random(value: bytes, shortest: int) -> bool:
     return (
         len(value) >= 20
         and changes_of_case >= 3
-        and not _IDENTIFIER.fullmatch(value)
+        and not _WORDS_JOINED.fullmatch(value)
         and value.replace(b"+", b"").replace(b"/", b"").isalpha()
     )
+
+
+def _is_code(value: bytes, *, is_variable: bool) -> bool:
+    expression = _EXPRESSION.match(value)
+    if is_variable:
+        # A generated password can hold a bracket.
+        return bool(expression and (b"." in expression[0] or not _has_digit(expression[0])))
+    return bool(expression) or value.startswith((b"-", b"*"))
 
 
 def _is_secret(name: bytes, sign: bytes, value: bytes, *, quoted: bool) -> bool:
     if _PLACEHOLDER.match(value) or _NAMES_OTHER_THING.search(name):
         return False
-    if not quoted and (_EXPRESSION.match(value) or value.startswith((b"-", b"*"))):
-        return False
     is_variable = sign == b"=" and name.isupper()
+    if not quoted and _is_code(value, is_variable=is_variable):
+        return False
     is_password = bool(_NAMES_PASSWORD.search(name))
     if is_variable and is_password:
         return len(value) >= 4 and not _CONSTANT.fullmatch(value) and value.upper() not in name
@@ -86,10 +105,10 @@ def _is_secret(name: bytes, sign: bytes, value: bytes, *, quoted: bool) -> bool:
         return len(value) >= 6 and not (
             is_phrase or _ABOUT_SECRETS.fullmatch(value) or _CONSTANT.fullmatch(value)
         )
-    is_code = b":" not in sign and (
+    is_name = b":" not in sign and (
         _IDENTIFIER.fullmatch(value) or value[:-1].lower() in name.lower()
     )
-    return not is_code and (_looks_random(value, 6) or (value.isdigit() and len(value) >= 6))
+    return not is_name and (_looks_random(value, 6) or (value.isdigit() and len(value) >= 6))
 
 
 def _assigned(text: bytes, match: Match) -> tuple[int, int] | None:
@@ -98,17 +117,27 @@ def _assigned(text: bytes, match: Match) -> tuple[int, int] | None:
     name = (stem[0] if stem else b"") + text[word_start:word_end]
     # The `n` of an escaped line end, or the `m` of a colour, is not a part of the name.
     name = re.sub(rb"^[a-z0-9.-]*(?=[A-Z_0-9]{4,}\Z)", b"", name)
-    group = next(group for group in (3, 4, 5) if match.span(group)[0] >= 0)
-    start, end = match.span(group)
-    if group == 5 and (following := _NEXT_PARAMETER.search(text[start : min(end, start + 8192)])):
-        end = start + following.start()
-    is_secret = _is_secret(name, match.group(2), text[start:end][:512], quoted=group != 5)
-    return (start, end) if is_secret else None
+    after_sign = match.span()[1]
+    if quoted := _QUOTED_VALUE.match(text, after_sign, after_sign + _LONGEST_VALUE):
+        start, end = quoted.start() + 1, quoted.end() - 1
+    else:
+        start, end = _bare_value(text, after_sign, _JUDGED_BYTES)
+    value = text[start : min(end, start + _JUDGED_BYTES)]
+    if not value or not _is_secret(name, match.group(2), value, quoted=bool(quoted)):
+        return None
+    return (start, end) if quoted else _bare_value(text, after_sign, _LONGEST_VALUE)
+
+
+def _bare_value(text: bytes, position: int, longest: int) -> tuple[int, int]:
+    value = _BARE_VALUE.match(text, position, position + longest)
+    start, end = value.span(1) if value else (position, position)
+    following = _NEXT_PARAMETER.search(text, start, end)
+    return start, following.start() if following else end
 
 
 def _credential(text: bytes, match: Match) -> tuple[int, int] | None:
     value = match.group(1)
-    is_word = _WORDS.fullmatch(value[:24]) and not _has_digit(value)
+    is_word = _WORDS.fullmatch(value) and len(re.findall(rb"[a-z][A-Z]", value)) < 3
     return (
         None
         if is_word or _PLACEHOLDER.match(value) or _CONSTANT.fullmatch(value)
@@ -118,7 +147,7 @@ def _credential(text: bytes, match: Match) -> tuple[int, int] | None:
 
 def _password(text: bytes, match: Match) -> tuple[int, int] | None:
     value = match.group(1)
-    is_example = value.lower() in (b"pass", b"password", b"passwd", b"pwd")
+    is_example = value.lower() in (b"pass", b"password", b"passwd", b"pwd", b"token")
     return None if is_example or _PLACEHOLDER.match(value) else match.span(1)
 
 
@@ -145,5 +174,8 @@ _URL = Rule(
 )
 
 # The rules that can take a JSON key for the name and its value for the secret.
-PAIR_RULES = (_AUTHORIZATION, Rule("assignment", _ASSIGNMENT, _ASSIGNMENT_TRIGGERS, _assigned))
+PAIR_RULES = (
+    _AUTHORIZATION,
+    Rule("assignment", _ASSIGNMENT, _ASSIGNMENT_TRIGGERS, _assigned, rough=_ROUGH_TRIGGERS),
+)
 NAMED_RULES = (_BEARER, _URL, *PAIR_RULES)

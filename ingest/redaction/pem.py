@@ -13,7 +13,9 @@ _ONLY_BASE64 = re.compile(rb"\s*[A-Za-z0-9+/]{4}[A-Za-z0-9+/=.\s]*")
 _PREFIX = rb"(?:[^\n]{0,200}[^A-Za-z0-9+/=\n])?"
 _SUFFIX = rb"""(?:\\n)?["',;+\\ \t\r]{0,8}"""
 _BODY = re.compile(_PREFIX + rb"([A-Za-z0-9+/]{20,}={0,2})" + _SUFFIX)
-_BODY_THEN_TEXT = re.compile(_PREFIX + rb"([A-Za-z0-9+/]{40,}={0,2})")
+_BODY_THEN_TEXT = re.compile(
+    rb"(?:[^A-Za-z]{0,16}?|" + _PREFIX + rb"(?=[A-Za-z0-9+/]{40}))([A-Za-z0-9+/]{20,}={0,2})"
+)
 _LAST_BODY = re.compile(
     rb"(?:[^A-Za-z\n]{0,16}|\S{1,200}[:-]\d+[:-])([A-Za-z0-9+/]+={0,2})(?:\.\.\.)?" + _SUFFIX
 )

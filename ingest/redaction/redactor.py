@@ -90,7 +90,7 @@ class Redactor:
 @cache
 def _engines(patterns: tuple[str, ...]) -> tuple[Finder, Scanner]:
     finder = Finder([custom_rule(pattern) for pattern in patterns])
-    return finder, Scanner(finder.triggers)
+    return finder, Scanner(finder.triggers, finder.rough_triggers)
 
 
 def _failure(cause: str) -> ClyError:

@@ -17,6 +17,7 @@ class Rule(NamedTuple):
 
     `triggers` run on raw bytes. One of them must match wherever the rule finds a secret, under any
     depth of JSON escaping, and on the secret's own line. They decide speed, never the result.
+    `rough` stands in for triggers that Hyperscan is slow to compile, and matches wherever they do.
     """
 
     kind: str
@@ -24,6 +25,7 @@ class Rule(NamedTuple):
     triggers: tuple[str, ...]
     locate: Callable[[bytes, Match], tuple[int, int] | None]
     unicode: bool = False
+    rough: tuple[str, ...] = ()
 
     def find(self, text: bytes) -> Iterator[Span]:
         for match in compiled(self.pattern, self.unicode).finditer(text):

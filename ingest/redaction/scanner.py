@@ -8,12 +8,12 @@ from cly.ingest.redaction.rule import compiled
 
 # Hyperscan is several times faster than RE2 but slow to start, so it takes over only once a
 # process has scanned this much.
-HYPERSCAN_AFTER_BYTES = 4 << 20
+HYPERSCAN_AFTER_BYTES = 8 << 20
 
 
 class Scanner:
-    def __init__(self, triggers: tuple[str, ...]) -> None:
-        self._triggers = triggers
+    def __init__(self, triggers: tuple[str, ...], rough_triggers: tuple[str, ...]) -> None:
+        self._rough_triggers = rough_triggers
         self._any_trigger = "|".join(triggers)
         self._scanned = 0
         self._per_thread = threading.local()
@@ -39,11 +39,12 @@ class Scanner:
         for end in sorted(ends):
             if end > position:
                 start, position = _line_around(chunk, end - 1)
-                yield start, position
+                if compiled(self._any_trigger).search(chunk, start, position):
+                    yield start, position
 
     def _database(self) -> Any:
         if not hasattr(self._per_thread, "database"):
-            self._per_thread.database = _hyperscan_database(self._triggers)
+            self._per_thread.database = _hyperscan_database(self._rough_triggers)
         return self._per_thread.database
 
 

@@ -1,4 +1,4 @@
-"""Signed and encrypted reasoning that held a secret. A provider refuses an edited block for ever."""
+"""Signed and encrypted reasoning that held a secret. Providers refuse an edited block."""
 
 import re
 from collections.abc import Iterator

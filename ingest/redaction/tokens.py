@@ -17,7 +17,7 @@ def inside_payload(text: bytes, start: int, end: int) -> bool:
     for alphabet in _BASE64_ALPHABETS:
         if alphabet.fullmatch(text, start, end):
             around = b"".join(run[0] for side in (before, after) if (run := alphabet.match(side)))
-            is_words = sum(map(around.count, b"/-_")) > len(around) // 8
+            is_words = around.islower() or sum(map(around.count, b"/-_")) > len(around) // 8
             if len(around) >= _PAYLOAD_CONTEXT and not is_words:
                 return True
     return False
@@ -83,7 +83,7 @@ TOKEN_RULES = tuple(
         ("stripe-key", "whsec_", "[A-Za-z0-9+/]{24,}", _token),
         ("anthropic-key", "sk-ant-", _U + "{20,}", _unmistakable),
         ("openai-key", "sk-(?:proj|svcacct|admin)-", _U + "{20,}", _token),
-        ("openai-key", "sk-" + _U + "{20}", _U + "*", _random_word),
+        ("openai-key", "sk-" + _U + "{12}", _U + "{8,}", _random_word),
         ("google-key", "AIza", _U + "{30,}", _token),
         ("google-key", "GOCSPX-", _U + "{20,}", _token),
         ("google-key", r"ya29\.", r"(?:c\.)?" + _U + "{20,}", _token),
