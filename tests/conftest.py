@@ -21,8 +21,7 @@ def home(tmp_path, monkeypatch):
         if name.startswith(_STEERING):
             monkeypatch.delenv(name)
     for name, value in home.env.items():
-        if name != "PATH":
-            monkeypatch.setenv(name, value)
+        monkeypatch.setenv(name, value)
     return home
 
 
