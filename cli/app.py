@@ -6,11 +6,9 @@ import sqlite3
 import sys
 from collections.abc import Iterable
 from importlib import import_module
-from typing import Any
 
 import typer
 from typer._click.exceptions import ClickException
-from typer.core import TyperCommand, TyperOption
 
 from cly.cli import output
 from cly.cli.output import Reply
@@ -27,18 +25,8 @@ cly show 71e9             read it
 cly resume 71e9           continue it, even after the agent deleted it
 cly claude --model opus   start an agent, so that a snapshot can bring it back
 """
+_JSON_NOTE = "With --json, the output is one JSON document."
 _INTERRUPTED = 130
-
-
-class _Command(TyperCommand):
-    """Lists --json, which `run` takes out of the arguments wherever it stands."""
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        about = "Print one JSON document."
-        self.params.append(
-            TyperOption(param_decls=["--json"], is_flag=True, expose_value=False, help=about)
-        )
 
 
 def run(arguments: list[str]) -> int:
@@ -91,6 +79,7 @@ def build(names: Iterable[str]) -> typer.Typer:
     """A typer application that holds the named commands."""
     root = typer.Typer(
         help=_ABOUT,
+        epilog=_JSON_NOTE,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
@@ -105,7 +94,7 @@ def build(names: Iterable[str]) -> typer.Typer:
                 groups[" ".join(path[: depth - 1])].add_typer(groups[group], name=path[depth - 1])
         module, _, function = COMMANDS[name].partition(":")
         callback = getattr(import_module(f"cly.cli.commands.{module}"), function)
-        groups[" ".join(path)].command(word, cls=_Command)(callback)
+        groups[" ".join(path)].command(word, epilog=_JSON_NOTE)(callback)
     return root
 
 

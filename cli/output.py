@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from types import MappingProxyType
 from typing import NamedTuple, TextIO
 
 import msgspec
@@ -22,7 +23,7 @@ _json = False
 class Reply(NamedTuple):
     """A command's result. An iterator among the payload's values is streamed as an array."""
 
-    payload: Mapping[str, object] | msgspec.Struct = {}
+    payload: Mapping[str, object] | msgspec.Struct = MappingProxyType({})
     text: Iterable[Line] = ()  # a generator here costs nothing under --json
     failure: ClyError | None = None  # set, beside the payload, when the work is incomplete
     paged: bool = False
@@ -132,7 +133,8 @@ def _encode(value: object) -> Iterator[bytes]:
     if isinstance(value, Iterator):
         yield b"["
         for index, item in enumerate(value):
-            yield (b"," if index else b"") + _encode_whole(item)
+            yield b"," if index else b""
+            yield from _encode(item)
         yield b"]"
     elif isinstance(value, dict) and _streams(value):
         for index, (key, item) in enumerate(value.items()):

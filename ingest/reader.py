@@ -33,7 +33,8 @@ class SourceFile(Struct, frozen=True):
 
     name: str  # unique and stable within the session, on every machine
     path: str | None = None
-    # Yields UTF-8 bytes in pieces of any size: a session's rows, or an excerpt. Read whole each time.
+    # Yields UTF-8 in pieces of any size, such as a session's rows, and is read whole each time.
+    # With both, `path` only says where the content belongs.
     produce: Callable[[], Iterable[bytes]] | None = None
     # jsonl: a log that grows. json: one document, rewritten. text: anything else.
     format: Literal["jsonl", "json", "text"] = "jsonl"

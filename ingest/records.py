@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Generic, TypeVar
 
 import msgspec
@@ -10,6 +10,8 @@ import msgspec
 from cly.ingest.reader import Complain, Facts
 
 T = TypeVar("T")
+
+LONGEST_HEADER = 4 << 20
 
 _FAILURES = (msgspec.MsgspecError, ValueError, RecursionError)
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -47,7 +49,7 @@ class Records(Generic[T]):
         try:
             return self._decoder.decode_lines(piece)
         except _FAILURES:
-            # The standard parser accepts lone surrogates, which JavaScript writes when it cuts text.
+            # This parser accepts lone surrogates, which JavaScript writes when it cuts text.
             value = json.loads(piece.decode("utf-8-sig", "replace"), strict=False)
             text = _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False))
             return [self._decoder.decode(text)]
@@ -61,6 +63,33 @@ class Records(Generic[T]):
             except _FAILURES:
                 continue
         return []
+
+
+def text_of(value: object) -> str | None:
+    return value if isinstance(value, str) and value else None
+
+
+def lines_of(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """Each line with its newline. Meant for headers and excerpts; the pipeline reads in chunks."""
+    held: list[bytes] = []
+    for block in blocks:
+        *ended, rest = block.split(b"\n")
+        for line in ended:
+            yield b"".join([*held, line, b"\n"])
+            held = []
+        held.append(rest)
+    if any(held):
+        yield b"".join(held)
+
+
+def first_record(path: str, shape: type[T]) -> T:
+    """A file's first line as `shape`, whose fields need defaults: they stand in for damage."""
+    try:
+        with open(path, "rb") as file:
+            line = file.readline(LONGEST_HEADER)
+    except OSError:
+        line = b""
+    return next(iter(Records(shape).decode(line, lambda line, cause: None)), shape())
 
 
 def count_unknown(facts: Facts, kind: str) -> None:

@@ -8,6 +8,8 @@ from typing import TypeVar
 
 import msgspec
 
+from cly.store.errors import ClyError
+
 T = TypeVar("T")
 Found = tuple[str, os.stat_result]
 
@@ -20,6 +22,9 @@ class Problem(msgspec.Struct, frozen=True):
     cause: str
     line: int | None = None
     code: str = "source-unreadable"
+
+    def __str__(self) -> str:
+        return f"{self.path}{f':{self.line}' if self.line else ''}: {self.cause}"
 
 
 def stamp(*stats: os.stat_result) -> str:
@@ -96,3 +101,12 @@ class Scan:
                 yield from self._walk(child.path, suffixes, seen)
             elif child.name.endswith(suffixes) and (status := self.regular(child.path)):
                 yield child.path, status
+
+
+def cause_of(error: Exception) -> str:
+    """A failure in a few words, for a problem that already names its file."""
+    if isinstance(error, ClyError):
+        return f"{error.message} {error.hint}".strip()
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    return f"{type(error).__name__}: {str(error)[:200]}"

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Mapping
-from os.path import commonprefix
+from itertools import takewhile
 from pathlib import Path
 
 import msgspec
@@ -80,7 +80,8 @@ class Catalog:
             {others} = :id AND +agent != :agent"""
         rows = self.connection.execute(query, {"id": session.session_id, "agent": session.agent})
         own = session.session_id.lower()
-        return max((len(commonprefix([own, other.lower()])) for (other,) in rows), default=0)
+        pairs = (zip(own, other.lower(), strict=False) for (other,) in rows)
+        return max((len([*takewhile(lambda two: two[0] == two[1], p)]) for p in pairs), default=0)
 
     def copies(self, agent: str, session_id: str) -> list[Entry]:
         """Every side of one session, the main one first."""

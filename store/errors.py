@@ -14,6 +14,10 @@ class ClyError(Exception):
         if code:
             self.code = code
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Survive the way back from a worker process, whatever a subclass's arguments are."""
+        return Exception.__new__, (type(self), self.message), self.__dict__
+
 
 class UsageError(ClyError):
     """The command line asks for something that makes no sense."""

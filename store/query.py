@@ -10,9 +10,9 @@ _UNSPACED = "[\u0e01-\u0e30\u1100-\u11ff\u3005\u3041-\u3096\u30a1-\u30fa\u30fc-\
 _UNSPACED += "\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\uff66-\uff9d\U00020000-\U0003134f]+"
 _QUESTION_LETTERS = 7
 _MOST_TERMS = 64
-_FILLER = """a about again an and any are as at be been but by can could did do does for from had has
-have how i if in into is it its me my of on or our should so that the their them then there these
-they this those to us was we were what when where which who why will with would you your"""
+_FILLER = """a about again an and any are as at be been but by can could did do does for from had
+has have how i if in into is it its me my of on or our should so that the their them then there
+these they this those to us was we were what when where which who why will with would you your"""
 
 
 class Term(NamedTuple):

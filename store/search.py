@@ -92,9 +92,10 @@ def _candidates(
 ) -> Iterator[tuple[tuple[bytes, str, str, str], int, int]]:
     condition, values = which.sql()
     owners = "session_pages CROSS JOIN sessions ON sessions.id = session_pages.session"
-    # Checking each match against the filter is dear, so the widest filter waits until after ranking.
+    # Checking each match against the filter is dear, so the widest filter waits for the ranking.
     is_narrow = which != Filter()
-    early = f"AND EXISTS (SELECT 1 FROM {owners} WHERE page = words.rowid >> {PAGE_BITS} AND {condition})"
+    early = f"""AND EXISTS (
+        SELECT 1 FROM {owners} WHERE page = words.rowid >> {PAGE_BITS} AND {condition})"""
     query = f"""
         WITH best AS MATERIALIZED (
             SELECT rowid AS row, bm25(words) AS score FROM words

@@ -1,0 +1,93 @@
+"""`cly log` and `cly diff`."""
+
+from collections.abc import Iterable, Iterator
+from difflib import unified_diff
+from itertools import islice
+from typing import Annotated
+
+import typer
+
+from cly.cli import options
+from cly.cli.output import Reply
+from cly.cli.sessions import describe
+from cly.cli.text import Line, Styled, count, local_time
+from cly.store.difference import Difference, differences
+from cly.store.history import Change, entry_at, library_log, session_log
+from cly.store.library import Library
+from cly.store.model import Entry
+from cly.store.times import stored_time
+
+
+def log(
+    name: Annotated[str | None, typer.Argument(metavar="[ID]", help="Only this session.")] = None,
+    limit: Annotated[int | None, typer.Option(min=0, metavar="N", help="At most N.")] = None,
+) -> Reply:
+    """List the library's commits, or the revisions of one session.
+
+    \b
+    cly log --limit 10
+    cly log 71e9
+    """
+    with Library.open() as library:
+        every = session_log(library, library.find(name)) if name else library_log(library)
+        changes = list(islice(every, limit))
+    commits = [
+        {"commit": change.commit, "time": stored_time(change.time), "subject": change.subject}
+        | (
+            {"revision": e.revision, "message_count": e.session.message_count}
+            if (e := change.entry)
+            else {}
+        )
+        for change in changes
+    ]
+    return Reply(
+        {"commits": commits}, map(_log_line, changes) if changes else ["No commits."], paged=True
+    )
+
+
+def diff(
+    name: options.SessionName,
+    old: Annotated[
+        str | None,
+        typer.Argument(metavar="[A]", help="A commit; by default the previous revision."),
+    ] = None,
+    new: Annotated[
+        str | None, typer.Argument(metavar="[B]", help="A commit; by default the newest.")
+    ] = None,
+) -> Reply:
+    """Show the messages that were added, edited or removed between two commits.
+
+    \b
+    cly diff 71e9
+    cly diff 71e9 HEAD~5 HEAD~1
+    """
+    with Library.open() as library:
+        entry = library.find(name)
+        after = entry_at(library, entry, new) if new else entry
+        before = entry_at(library, entry, old) if old else _previous(library, entry)
+        earlier = before.revision if before else None
+        found = list(differences(library.objects, earlier, after.revision))
+    payload = {"session": describe(after), "from_revision": earlier, "changes": found}
+    return Reply(payload, _diff_lines(found) if found else ["The prose is the same."], paged=True)
+
+
+def _previous(library: Library, entry: Entry) -> Entry | None:
+    states = (change.entry for change in session_log(library, entry))
+    return next((state for state in states if state and state.revision != entry.revision), None)
+
+
+def _log_line(change: Change) -> Line:
+    size = f"{count(change.entry.session.message_count, 'message')}  " if change.entry else ""
+    when = local_time(stored_time(change.time))
+    return [Styled(change.commit[:10], "yellow"), f"  {when}  {size}{change.subject}"]
+
+
+def _diff_lines(found: Iterable[Difference]) -> Iterator[Line]:
+    for difference in found:
+        message = difference.message
+        yield Styled(f"@@ {message.role} {local_time(message.time)} ({difference.change})", "cyan")
+        sides = [(difference.before or "").splitlines(), message.content.splitlines()]
+        old, new = reversed(sides) if difference.change == "removed" else sides
+        for line in islice(unified_diff(old, new, lineterm=""), 3, None):
+            style = {"+": "green", "-": "red"}.get(line[0])
+            yield Styled(line, style) if style else line

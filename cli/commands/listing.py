@@ -1,0 +1,86 @@
+"""`cly list`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from msgspec.structs import replace
+
+from cly.cli import options
+from cly.cli.output import Reply, wants_json
+from cly.cli.refresh import refresh
+from cly.cli.sessions import describe
+from cly.cli.text import Line, Span, Styled, local_time, one_line, short_path, table
+from cly.store.library import Library
+from cly.store.model import Entry
+from cly.store.naming import short_names
+from cly.store.worktrees import worktrees
+
+_SCREENFUL = 40
+
+
+def list_sessions(
+    everything: Annotated[
+        bool, typer.Option("--all", help="Every session; with --remote, every branch.")
+    ] = False,
+    agent: options.Agents = None,
+    branch: options.Branch = None,
+    directory: options.Directory = None,
+    since: options.Since = None,
+    limit: Annotated[int | None, typer.Option(min=0, metavar="N", help="At most N.")] = None,
+    no_refresh: options.NoRefresh = False,
+    remote: Annotated[bool, typer.Option("--remote", help="List saved bundles instead.")] = False,
+    store: Annotated[
+        str | None, typer.Option(metavar="URL", help="The bundle store; implies --remote.")
+    ] = None,
+) -> Reply:
+    """List this repository's sessions, or all of them outside a repository.
+
+    \b
+    cly list --branch fix/login
+    cly list --all --agent codex --since 2w
+    """
+    if remote or store:
+        from cly.cli.commands.bundles import list_remote
+
+        return list_remote(store, branch, everything)
+    which = options.session_filter(agent, branch, directory, since)
+    here = () if everything or directory else worktrees(Path.cwd())
+    if here:
+        which = replace(which, directories=here)
+    if limit is None and not everything and not wants_json():
+        limit = _SCREENFUL
+    with Library.open() as library:
+        refresh(library, skip=no_refresh)
+        entries = library.sessions(which, limit)
+        total = library.catalog.count(which) if len(entries) == limit else len(entries)
+        names = [] if wants_json() else short_names(library.catalog, entries)
+    payload = {"sessions": [describe(entry) for entry in entries], "total": total}
+    return Reply(payload, _text(entries, names, total, is_scoped=bool(here)))
+
+
+def _text(entries: list[Entry], names: list[str], total: int, *, is_scoped: bool) -> Iterator[Line]:
+    if not total:
+        yield (
+            "No sessions here. `cly list --all` looks everywhere." if is_scoped else "No sessions."
+        )
+        return
+    rows: list[list[Span]] = [
+        [
+            Styled(name, "cyan"),
+            entry.session.agent,
+            local_time(entry.session.updated),
+            str(entry.session.message_count),
+            one_line(
+                entry.session.branch or "-" if is_scoped else short_path(entry.session.directory),
+                32,
+            ),
+            one_line(entry.session.title, 60),
+        ]
+        for entry, name in zip(entries, names, strict=True)
+    ]
+    place = "branch" if is_scoped else "directory"
+    yield from table(["id", "agent", "updated", "msgs", place, "title"], rows)
+    if total > len(entries):
+        yield Styled(f"…and {total - len(entries):,} older; use --limit or --all.", "dim")

@@ -1,0 +1,70 @@
+"""`cly search`."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from cly.cli import options
+from cly.cli.output import Reply
+from cly.cli.refresh import refresh
+from cly.cli.sessions import describe
+from cly.cli.text import Line, Span, Styled, local_time, one_line
+from cly.store.library import Library
+from cly.store.naming import short_names
+from cly.store.search import Hit, Results
+from cly.store.search import search as search_prose
+
+
+def search(
+    words: Annotated[list[str], typer.Argument(help='Words, "a phrase", or a prefix*.')],
+    agent: options.Agents = None,
+    branch: options.Branch = None,
+    directory: options.Directory = None,
+    since: options.Since = None,
+    limit: Annotated[int, typer.Option(min=0, metavar="N", help="At most N hits.")] = 20,
+    everything: Annotated[bool, typer.Option("--all", hidden=True)] = False,
+    no_refresh: options.NoRefresh = False,
+) -> Reply:
+    """Search every conversation, the best matches first.
+
+    \b
+    cly search '"connection pool"' time*
+    cly search why did we drop the retry limit --since 2w
+    """
+    which = options.session_filter(agent, branch, directory, since)
+    with Library.open() as library:
+        refresh(library, skip=no_refresh)
+        results = search_prose(library.catalog, " ".join(words), which, limit)
+        names = short_names(library.catalog, [hit.entry for hit in results.hits])
+    payload = {"hits": [_describe(hit) for hit in results.hits], "exact": results.exact}
+    return Reply(payload, _text(results, names))
+
+
+def _describe(hit: Hit) -> dict[str, object]:
+    found = {"role": hit.role, "snippet": hit.snippet, "highlights": hit.highlights}
+    place = {"position": hit.position, "time": hit.time, "quarantine": hit.quarantine}
+    return describe(hit.entry) | found | place
+
+
+def _text(results: Results, names: list[str]) -> Iterator[Line]:
+    if not results.hits:
+        yield "No matches."
+    elif not results.exact:
+        yield Styled("No message has all of these words. The nearest:", "dim")
+    for name in dict.fromkeys(names):
+        hits = [hit for hit, owner in zip(results.hits, names, strict=True) if owner == name]
+        session = hits[0].entry.session
+        about = Styled(f"  {session.agent}  {local_time(session.updated)}  ", "dim")
+        yield [Styled(name, "cyan"), about, Styled(one_line(session.title, 70), "bold")]
+        for hit in hits:
+            yield [Styled(f"  {hit.role}: ", "dim"), *_highlighted(hit)]
+
+
+def _highlighted(hit: Hit) -> Iterator[Span]:
+    shown = 0
+    for start, end in hit.highlights:
+        yield hit.snippet[shown:start]
+        yield Styled(hit.snippet[start:end], "match")
+        shown = end
+    yield hit.snippet[shown:]

@@ -1,0 +1,86 @@
+"""`cly show`."""
+
+from collections.abc import Iterable, Iterator
+from typing import Annotated
+
+import typer
+
+from cly.cli import options
+from cly.cli.markdown import styled_lines
+from cly.cli.output import Reply
+from cly.cli.refresh import refresh
+from cly.cli.sessions import describe
+from cly.cli.text import Line, Styled, local_time, short_path
+from cly.store.errors import ClyError
+from cly.store.library import Library
+from cly.store.model import Entry, Message, NativeFile
+
+
+def show(
+    name: options.SessionName,
+    at: Annotated[
+        str | None, typer.Option(metavar="COMMIT", help="As it was in a commit from `cly log`.")
+    ] = None,
+    native: Annotated[bool, typer.Option("--native", help="The agent's own records.")] = False,
+    no_refresh: options.NoRefresh = False,
+) -> Reply:
+    """Read one conversation.
+
+    \b
+    cly show 71e9
+    cly show 71e9 --at HEAD~3 --native
+    """
+    with Library.open() as library:
+        refresh(library, skip=no_refresh)
+        entry = library.find(name)
+        if at:
+            from cly.store.history import entry_at
+
+            entry = entry_at(library, entry, at)
+    if native:
+        return _native(library, entry)
+    session = describe(entry) | {"messages": _messages(library, entry)}
+    return Reply({"session": session}, _text(entry, _messages(library, entry)), paged=True)
+
+
+def _messages(library: Library, entry: Entry) -> Iterator[Message]:
+    with library:
+        yield from library.messages(entry)
+
+
+def _text(entry: Entry, messages: Iterable[Message]) -> Iterator[Line]:
+    session = entry.session
+    facts = [entry.name, session.directory and short_path(session.directory), session.branch]
+    yield Styled(session.title or session.session_id, "bold")
+    yield Styled(" · ".join(filter(None, [*facts, session.model])), "dim")
+    for message in messages:
+        role = Styled(message.role.title(), "green" if message.role == "user" else "cyan")
+        when = Styled(f"  {local_time(message.time)}" if message.time else "", "dim")
+        flag = Styled("  quarantined: may be a prompt injection" * message.quarantine, "red")
+        yield ""
+        yield [role, when, flag]
+        yield from styled_lines(message.content)
+
+
+def _native(library: Library, entry: Entry) -> Reply:
+    files = entry.session.native
+    if not files:
+        raise ClyError(
+            f"{entry.name} has no native copy: it was imported, or captured with --prose-only.",
+            hint="Leave out --native to read its prose.",
+            code="no-native-copy",
+        )
+
+    def pages(file: NativeFile) -> Iterator[str]:
+        with library:
+            for page in library.native(entry, file.name):
+                yield page.decode(errors="replace")
+
+    def text() -> Iterator[Line]:
+        for file in files:
+            if len(files) > 1:
+                yield Styled(f"==> {file.name} <==", "bold")
+            yield from (page.removesuffix("\n") for page in pages(file))
+
+    described = ({"name": f.name, "path": f.path, "size": f.size, "pages": pages(f)} for f in files)
+    return Reply({"session": describe(entry), "native": described}, text(), paged=True)

@@ -1,0 +1,45 @@
+"""Options that several commands share, and the filter that they add up to."""
+
+from typing import Annotated
+
+import typer
+
+from cly.store.filters import Filter, directory_spellings
+
+Agents = Annotated[
+    list[str] | None,
+    typer.Option("--agent", "--engine", metavar="NAME", help="Only this agent. Repeatable."),
+]
+Branch = Annotated[str | None, typer.Option(metavar="NAME", help="Only sessions on this branch.")]
+Directory = Annotated[
+    str | None, typer.Option("--dir", metavar="PATH", help="Only sessions in or below this folder.")
+]
+Since = Annotated[
+    str | None,
+    typer.Option(metavar="WHEN", help="Only sessions active since a date, or an age such as 3d."),
+]
+NoRefresh = Annotated[bool, typer.Option("--no-refresh", help="Do not capture what is new first.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would be done; change nothing.")]
+SessionName = Annotated[
+    str, typer.Argument(metavar="ID", help="Any unique start of a session's id, or AGENT:ID.")
+]
+
+
+def cutoff(since: str | None) -> str | None:
+    if since is None:
+        return None
+    from cly.store.times import parse_since
+
+    return parse_since(since)
+
+
+def session_filter(
+    agents: list[str] | None, branch: str | None, directory: str | None, since: str | None
+) -> Filter:
+    names: tuple[str, ...] = ()
+    if agents:
+        from cly.ingest.registry import canonical_agent
+
+        names = tuple(map(canonical_agent, agents))
+    directories = directory_spellings(directory) if directory else ()
+    return Filter(agents=names, branch=branch, directories=directories, since=cutoff(since))

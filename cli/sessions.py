@@ -1,0 +1,24 @@
+"""A session as JSON: the keys that every command gives it."""
+
+from cly.store.model import Entry
+
+
+def describe(entry: Entry) -> dict[str, object]:
+    session = entry.session
+    return {
+        "agent": session.agent,
+        "session_id": session.session_id,
+        "name": entry.name,
+        "title": session.title,
+        "directory": session.directory,
+        "branch": session.branch,
+        "model": session.model,
+        "host": session.origin and session.origin.host,
+        "started": session.started,
+        "updated": session.updated,
+        "message_count": session.message_count,
+        "revision": entry.revision,
+        "variant": entry.variant or None,
+        "forked_from": session.forked_from,
+        "quarantine": session.quarantined > 0,
+    }

@@ -1,0 +1,75 @@
+"""Whether what a source gave changes the library, and which archived copy it replaces."""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from cly.ingest.jobs import Extracted
+from cly.store.copies import message_ids, reads_better
+from cly.store.git.batch import Batch
+from cly.store.model import Entry, Session
+from cly.store.sessions import native_trees, write_session
+
+
+class Verdict(NamedTuple):
+    entry: Entry | None = None  # to archive
+    replaces: tuple[str, ...] = ()
+    base: str | None = None  # the copy that the source's next lines will extend
+
+
+def judge(extracted: Extracted, copies: list[Entry], last_revision: str) -> Verdict:
+    """`last_revision` is what this source gave the time before, if that is known."""
+    entry, objects = extracted.entry, extracted.batch
+    trees = [copy.tree for copy in copies]
+    if entry.tree in trees:
+        return Verdict(base=entry.tree)
+    if extracted.continues in trees:
+        return Verdict(entry, (extracted.continues or "",), entry.tree)
+    if same := next((copy for copy in copies if _is_same(objects, entry, copy)), None):
+        return Verdict(base=same.tree)
+    ids = set(message_ids(objects, entry)) if copies else set()
+    was_edited = last_revision not in ("", entry.revision)
+    replaced, generation = [], 0
+    for copy in copies:
+        theirs = set(message_ids(objects, copy))
+        if ids > theirs or reads_better(entry.session, copy.session):
+            replaced.append(copy.tree)
+            generation = max(generation, copy.session.generation)
+        elif ids < theirs or (ids == theirs and not _improves(entry, copy, was_edited)):
+            return Verdict()
+        elif ids == theirs or _is_from_same_place(entry.session, copy.session):
+            # Rewritten. The new content must also win wherever the old copy was synced to.
+            replaced += [copy.tree] if ids == theirs else []
+            is_rewrite = entry.revision != copy.revision
+            generation = max(generation, copy.session.generation + is_rewrite)
+    if generation != entry.session.generation:
+        session = replace(entry.session, generation=generation)
+        entry = write_session(objects, session, entry.revision, native_trees(objects, entry))
+    return Verdict(entry, tuple(replaced), entry.tree)
+
+
+def _is_same(objects: Batch, new: Entry, old: Entry) -> bool:
+    return (
+        new.revision == old.revision
+        and new.session.title == old.session.title
+        and new.session.reader_version == old.session.reader_version
+        and native_trees(objects, new) == native_trees(objects, old)
+    )
+
+
+def _improves(new: Entry, old: Entry, was_edited: bool) -> bool:
+    """Of two copies with the same messages. A restored copy, or a truncated one, does not."""
+    if was_edited or _parsed_bytes(old.session) == 0 < _parsed_bytes(new.session):
+        return True
+    if not _is_from_same_place(new.session, old.session):
+        return False
+    return new.revision != old.revision or _parsed_bytes(new.session) >= _parsed_bytes(old.session)
+
+
+def _is_from_same_place(new: Session, old: Session) -> bool:
+    return new.origin == old.origin and new.directory == old.directory
+
+
+def _parsed_bytes(session: Session) -> int:
+    """The size of the largest parsed file: the transcript, and not a title beside it."""
+    return max((file.size for file in session.native if file.parsed), default=0)

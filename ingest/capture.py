@@ -1,0 +1,121 @@
+"""A capture: survey the stores and, only if something changed, take the lock and archive it."""
+
+from zlib import crc32
+
+import msgspec
+
+from cly.ingest.exclusions import Exclusions
+from cly.ingest.reader import Source
+from cly.ingest.registry import reader_for
+from cly.ingest.report import CaptureSettings, Looked, Report, Request
+from cly.ingest.scan import Problem
+from cly.ingest.survey import Survey, cursor_key, survey
+from cly.store.cache import writing
+from cly.store.catalog import Catalog
+from cly.store.derived import refresh_derived, stale_months
+from cly.store.encoding import well_formed
+from cly.store.library import Library
+from cly.store.model import Entry
+from cly.store.progress import Progress, no_progress
+from cly.store.settings import read_table
+from cly.store.times import epoch_seconds
+
+__all__ = ["Report", "Request", "capture", "last_problems"]
+
+_EVERYTHING = Request()
+
+
+def capture(
+    library: Library, request: Request = _EVERYTHING, progress: Progress = no_progress
+) -> Report:
+    """Archive what is new. What could not be read is in the report, and stops nothing else."""
+    if read_table("capture", CaptureSettings).prose_only:
+        request = msgspec.structs.replace(request, prose_only=True)
+    found = survey(library.catalog, request.agents, request.sources)
+    report = _start_report(found, request)
+    changed = _changed(library.catalog, found, request, report)
+    if changed:
+        from cly.ingest.archiving import archive
+
+        archive(library, request, changed, report, progress)
+    if request.dry_run:
+        return report
+    if _outdated(library.catalog, found):
+        from cly.ingest.rederiving import rederive
+
+        with library.lock(request.wait):
+            rederive(library, _outdated(library.catalog, found), report)
+    _record(library, found, request, report)
+    return report
+
+
+def last_problems(catalog: Catalog) -> dict[str, list[Problem]]:
+    """By agent, what its last captures could not read."""
+    return msgspec.json.decode(catalog.note("problems") or "{}", type=dict[str, list[Problem]])
+
+
+def _start_report(found: Survey, request: Request) -> Report:
+    scans = found.scans.values()
+    return Report(
+        dry_run=request.dry_run,
+        problems=[problem for scan in scans for problem in scan.problems],
+        warnings=[problem for scan in scans for problem in scan.unsupported],
+        stores=[Looked(r.agent, r.path, r.exists, len(r.sources)) for r in found.roots],
+    )
+
+
+def _changed(
+    catalog: Catalog, found: Survey, request: Request, report: Report
+) -> list[tuple[str, Source, str]]:
+    """Each source to read, with its agent and the stamp under which it will count as read."""
+    exclusions = Exclusions.configured()
+    cutoff = epoch_seconds(request.since) if request.since else None
+    rules = crc32(repr((request.prose_only, exclusions)).encode())
+    changed = {}
+    for root in found.roots:
+        known = catalog.cursors.stamps(root.agent) if root.sources else {}
+        suffix = f"|{reader_for(root.agent).version}|{rules}"
+        for source in root.sources:
+            key, stamp = cursor_key(root.agent, source), source.stamp + suffix
+            if known.get(key) == stamp:
+                report.unchanged += 1
+            elif (cutoff and source.modified < cutoff) or exclusions.has_session(
+                root.agent, source.session_id
+            ):
+                report.skipped += 1
+            else:
+                changed[key] = (root.agent, source, stamp)
+    return list(changed.values())
+
+
+def _outdated(catalog: Catalog, found: Survey) -> list[Entry]:
+    agents = {root.agent for root in found.roots}
+    return [e for agent in agents for e in catalog.read_by_older(agent, reader_for(agent).version)]
+
+
+def _record(library: Library, found: Survey, request: Request, report: Report) -> None:
+    """Keep the problems and discoveries, and mend the derived files, if there is any need."""
+    before = last_problems(library.catalog)
+    after = dict(before)
+    is_whole = not request.sources and not request.since
+    for agent in found.scans:
+        problems = [
+            msgspec.structs.replace(p, path=well_formed(p.path), cause=well_formed(p.cause))
+            for p in report.problems
+            if p.agent == agent and p.code != "no-sessions"
+        ]
+        if problems:
+            after[agent] = problems
+        elif is_whole:
+            after.pop(agent, None)
+    has_learned = any(scan.learned for scan in found.scans.values())
+    is_stale = library.head() and stale_months(library.root, library.catalog)
+    if after == before and not has_learned and not is_stale:
+        return
+    with library.lock(request.wait):
+        catalog = library.catalog
+        with writing(catalog.connection):
+            catalog.set_note("problems", msgspec.json.encode(after).decode())
+            for agent, scan in found.scans.items():
+                catalog.cursors.save_discoveries(agent, scan.learned)
+        refresh_derived(library.root, catalog, library.objects)

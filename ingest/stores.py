@@ -1,0 +1,78 @@
+"""Where each agent's stores are: by default, in the config file, in profiles, or on --source."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+
+from cly.ingest.registry import agents, canonical_agent, reader_for
+from cly.store.errors import ClyError, ConfigInvalid, UsageError
+from cly.store.locations import config_path, home
+from cly.store.settings import read_table
+
+
+class _Profile(msgspec.Struct):
+    """The part of a launcher profile that moves a store."""
+
+    kind: str | None = None
+    store: str | None = None
+    env: dict[str, str] = {}
+
+
+def configured_stores(agent: str) -> list[Path]:
+    """Every root of the agent, existing or not; one that several names lead to comes once."""
+    reader = reader_for(agent)
+    roots = [*reader.stores(os.environ), *_listed(agent)]
+    for name, profile in read_table("profiles", dict[str, _Profile]).items():
+        if canonical_agent(profile.kind or name) == agent:
+            env = {key: _expand(value) for key, value in profile.env.items()}
+            roots += [Path(_expand(profile.store))] if profile.store else []
+            roots += reader.stores({**os.environ, **env})
+    by_target: dict[str, Path] = {}
+    for root in roots:
+        by_target.setdefault(os.path.realpath(root), root.absolute())
+    return list(by_target.values())
+
+
+def stores_at(source: str, chosen: Sequence[str]) -> list[tuple[str, Path]]:
+    """What `--source` names. Without `--agent`, the path has to tell whose store it is."""
+    path = Path(os.path.abspath(os.path.expanduser(source)))
+    if not os.path.lexists(path):
+        hint = "Name an agent's store, a folder in it, or one transcript."
+        raise ClyError(f"--source {path} does not exist.", hint=hint, code="source-not-found")
+    found = [(agent, root) for agent in chosen or agents() for root in _as_usual(agent, path)]
+    if len(chosen) == 1 and not found:
+        return [(chosen[0], path)]
+    if not found:
+        hint = "Add one --agent, such as --agent claude."
+        raise UsageError(f"cly cannot tell which agent wrote {path}.", hint=hint)
+    return found
+
+
+def _as_usual(agent: str, path: Path) -> Iterator[Path]:
+    """`path` if it lies in a folder named like the agent's store; for a home, its store."""
+    for default in reader_for(agent).stores({"HOME": home()}):
+        if default.is_relative_to(home()):
+            usual = default.relative_to(home())
+            if f"/{usual.as_posix()}/" in f"{path.as_posix()}/":
+                yield path
+            elif os.path.exists(path / usual):
+                yield path / usual
+
+
+def _listed(agent: str) -> Iterator[Path]:
+    for name, roots in read_table("stores", dict[str, list[str] | str]).items():
+        if canonical_agent(name) not in agents():
+            raise ConfigInvalid(
+                f"{config_path()}, table [stores]: cly has no reader for {name!r}.",
+                hint=f"It reads: {', '.join(agents())}.",
+            )
+        if canonical_agent(name) == agent:
+            yield from (
+                Path(_expand(root)) for root in ([roots] if isinstance(roots, str) else roots)
+            )
+
+
+def _expand(text: str) -> str:
+    return os.path.expanduser(os.path.expandvars(text))
