@@ -14,6 +14,18 @@ ENTRY_POINT_GROUP = "cly.readers"
 _BUILT_IN = {
     "claude": "cly.ingest.readers.claude:ClaudeReader",
     "codex": "cly.ingest.readers.codex:CodexReader",
+    "gemini": "cly.ingest.readers.gemini:GeminiReader",
+    "qwen": "cly.ingest.readers.qwen:QwenReader",
+    "opencode": "cly.ingest.readers.opencode:OpenCodeReader",
+    "copilot": "cly.ingest.readers.copilot:CopilotReader",
+    "pi": "cly.ingest.readers.pi:PiReader",
+    "kimi": "cly.ingest.readers.kimi:KimiReader",
+    "muse": "cly.ingest.readers.muse:MuseReader",
+    "antigravity": "cly.ingest.readers.antigravity:AntigravityReader",
+    "cursor": "cly.ingest.readers.cursor:CursorReader",
+    "cline": "cly.ingest.readers.cline:ClineReader",
+    "aider": "cly.ingest.readers.aider:AiderReader",
+    "generic-markdown": "cly.ingest.readers.generic_markdown:MarkdownReader",
 }
 _ALIASES = {"claude-code": "claude"}
 

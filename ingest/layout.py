@@ -1,0 +1,204 @@
+"""Finding an agent's files by the pattern of its store, and naming them as a session's files."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from cly.ingest.parsing import DIRECTORY, decode_document
+from cly.ingest.reader import Archive, Reader, Source, SourceFile
+from cly.ingest.scan import Found, Scan, stamp
+from cly.store.encoding import well_formed
+from cly.store.errors import ClyError
+
+T = TypeVar("T")
+
+_HEAD_BYTES = 65536
+_SIDE_SUFFIXES = (".jsonl", ".json", ".txt", ".md")
+
+
+def home(env: Mapping[str, str]) -> Path:
+    return Path(env.get("USERPROFILE" if os.name == "nt" else "HOME") or Path.home())
+
+
+def chosen(env: Mapping[str, str], variable: str) -> Path | None:
+    """The path in an environment variable, with `~` expanded."""
+    value = env.get(variable)
+    if not value:
+        return None
+    return home(env) / value[2:] if value == "~" or value[:2] in ("~/", "~\\") else Path(value)
+
+
+def data_home(env: Mapping[str, str]) -> Path:
+    return chosen(env, "XDG_DATA_HOME") or home(env) / ".local/share"
+
+
+def editor_data(env: Mapping[str, str], editor: str) -> Path:
+    """The `User` folder of VS Code or one of its forks."""
+    base = {
+        "darwin": home(env) / "Library/Application Support",
+        "win32": chosen(env, "APPDATA") or home(env) / "AppData/Roaming",
+    }.get(sys.platform)
+    return (base or chosen(env, "XDG_CONFIG_HOME") or home(env) / ".config") / editor / "User"
+
+
+def find(scan: Scan, store: Path | str, *patterns: str) -> list[Found]:
+    """The files that match, such as `projects/*/chats/*.jsonl`, wherever in that `store` lies.
+
+    Unlike a walk, this never enters the caches and checkouts that agents keep beside their chats.
+    """
+    top = os.fspath(store)
+    split = [pattern.split("/") for pattern in patterns]
+    if not os.path.isdir(top):
+        name = os.path.basename(top)
+        wanted = any(fnmatchcase(name, parts[-1]) for parts in split)
+        return [(top, status)] if wanted and (status := scan.regular(top)) else []
+    is_root = any(os.path.isdir(os.path.join(top, parts[0])) for parts in split)
+    for depth in range(1 if is_root else max(map(len, split))):
+        matches = dict(found for parts in split for found in below(scan, top, *parts[depth:]))
+        if matches:
+            return list(matches.items())
+    return []
+
+
+def below(scan: Scan, folder: str, *parts: str) -> Iterator[Found]:
+    """The files at exactly this pattern below a folder."""
+    if not parts:
+        return
+    part, rest = parts[0], parts[1:]
+    for name in names(scan, folder, part) if "*" in part else [part]:
+        path = f"{folder}{os.sep}{name}"
+        if rest:
+            yield from below(scan, path, *rest)
+        elif status := scan.regular(path):
+            yield path, status
+
+
+def names(scan: Scan, folder: str, pattern: str = "*") -> list[str]:
+    try:
+        listing = sorted(os.listdir(folder))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        scan.fail(folder, error.strerror or str(error))
+        return []
+    return listing if pattern == "*" else [name for name in listing if fnmatchcase(name, pattern)]
+
+
+def stem(path: str) -> str:
+    return os.path.splitext(os.path.basename(path))[0]
+
+
+def parent(path: str, levels: int = 1) -> str:
+    for _ in range(levels):
+        path = os.path.dirname(path)
+    return path
+
+
+def header(scan: Scan, found: Found, pattern: str) -> str:
+    """The group of `pattern` in the start of a file, read once for each change. Empty if none."""
+    path, status = found
+
+    def search() -> str:
+        with open(path, "rb") as file:
+            start = file.read(_HEAD_BYTES).replace(b"\0", b"")  # ASCII, also from UTF-16
+        match = re.search(pattern, start.decode(errors="replace"))
+        return match[1] if match else ""
+
+    try:
+        return scan.remember(f"{path}\n{pattern}", stamp(status), str, search)
+    except OSError:
+        return ""  # The capture reports it when it opens the file.
+
+
+def lookup(scan: Scan, path: str, shape: type[T]) -> T:
+    """An agent's JSON index, read once for each change. Empty if it is absent or damaged."""
+
+    def read() -> T:
+        try:
+            return decode_document(Path(path).read_bytes(), shape)
+        except (OSError, ClyError):
+            return shape()
+
+    status = scan.regular(path)
+    return scan.remember(path, stamp(status), shape, read) if status else shape()
+
+
+class Files:
+    """Collects one session's files. A name with a slash is kept but not parsed."""
+
+    def __init__(self, directory: str | None = None) -> None:
+        self._directory = well_formed(directory or "")
+        self._found: dict[str, Found] = {}
+
+    def add(self, name: str, found: Found) -> "Files":
+        self._found[name] = found
+        return self
+
+    def add_present(self, scan: Scan, name: str, path: str) -> "Files":
+        status = scan.regular(path)
+        return self.add(name, (path, status)) if status else self
+
+    def add_folder(self, scan: Scan, name: str, folder: str) -> "Files":
+        for found in scan.walk(folder, _SIDE_SUFFIXES):
+            relative = found[0][len(folder) + 1 :].replace(os.sep, "/")
+            self.add(f"{name}/{well_formed(relative)}", found)
+        return self
+
+    def source(self, session_id: str, store: Path, path: str) -> Source:
+        stats = [status for _, status in self._found.values()]
+        related = [self._directory]
+        for name, (location, _) in self._found.items():
+            related += (name, location)
+        return Source(
+            well_formed(session_id),
+            os.fspath(store),
+            path,
+            stamp(*stats) + self._directory,
+            sum([status.st_size for status in stats]),
+            max([status.st_mtime for status in stats]),
+            tuple(related),
+        )
+
+
+class FileReader(Reader):
+    """A reader whose `discover` makes its sources with `Files`."""
+
+    def files(self, source: Source, archive: Archive) -> Sequence[SourceFile]:
+        directory, *pairs = source.related
+        on_disk = [
+            SourceFile(name, path, format=_format(name), parsed="/" not in name)
+            for name, path in zip(pairs[::2], pairs[1::2], strict=True)
+        ]
+        return directory_file(directory) + on_disk
+
+
+def directory_file(directory: str) -> list[SourceFile]:
+    """Puts a directory that was found outside the session's own files into its native copy."""
+    produce = partial(list, [well_formed(f"{directory}\n").encode()])
+    return [SourceFile(DIRECTORY, produce=produce, format="text", parsed=True)] if directory else []
+
+
+def _format(name: str) -> Literal["jsonl", "json", "text"]:
+    return "jsonl" if name.endswith(".jsonl") else "json" if name.endswith(".json") else "text"
+
+
+def families(parents: Mapping[str, str | None]) -> list[list[str]]:
+    """Each session that has no parent among the others, followed by its descendants."""
+    found: dict[str, list[str]] = {}
+    for member in parents:
+        root, line = member, {member}
+        while (above := parents[root]) is not None and above in parents:
+            if above in line:  # a loop: each of its members stands alone
+                root = member if above == member else above
+                break
+            root = above
+            line.add(above)
+        family = found.setdefault(root, [root])
+        if root != member:
+            family.append(member)
+    return list(found.values())

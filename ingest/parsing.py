@@ -1,0 +1,188 @@
+"""A parser to build on: it carries state between captures and gathers whole documents."""
+
+import json
+import zlib
+from collections.abc import Iterable
+from functools import cache
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from msgspec import Struct, field
+
+from cly.ingest.reader import Complain, Facts
+from cly.ingest.records import Records, count_unknown
+from cly.store.encoding import decode_text, well_formed
+from cly.store.errors import ClyError
+from cly.store.model import Message, Role
+from cly.store.times import stored_time
+
+# A native file of this name holds the working directory, for formats whose records do not.
+DIRECTORY = "directory"
+
+JSON_FAILURES = (msgspec.MsgspecError, ValueError, RecursionError)
+
+Time = str | float | None
+T = TypeVar("T")
+
+
+class Block(Struct, gc=False):
+    """One piece of a message, in the shape that most model APIs share."""
+
+    type: str | None = "text"
+    text: str | None = None
+
+
+Content = str | list[Block] | None
+
+
+class State(Struct):
+    """All that a parser remembers. Subclass it to remember more."""
+
+    facts: Facts = field(default_factory=Facts)
+    said: int = 0
+    # A message that the next record may still extend or replace.
+    held: Message | None = None
+
+
+S = TypeVar("S", bound=State)
+
+
+class BaseParser(Generic[S]):
+    """Implement `lines` for logs and `document` for `*.json` files, and call `say` from them."""
+
+    def __init__(self, shape: type[S], checkpoint: bytes | None) -> None:
+        self.state = msgspec.msgpack.decode(checkpoint, type=shape) if checkpoint else shape()
+        self.facts = self.state.facts
+        self._ready: list[Message] = []
+        self._gathering = ""
+        self._chunks: list[bytes] = []
+
+    def lines(self, name: str, chunk: bytes, complain: Complain) -> None:
+        """Take whole lines of a log."""
+
+    def document(self, name: str, data: bytes) -> None:
+        """Take the whole of a file that `is_document`."""
+
+    def is_document(self, name: str) -> bool:
+        return name.endswith(".json")
+
+    def say(self, identity: str | None, role: Role, time: Time, text: str | None) -> None:
+        """Add a message, unless it is blank. One with no id is known by its position."""
+        if text and not text.isspace():
+            self.release()
+            self._ready.append(self._message(identity, role, time, text.strip()))
+
+    def hold(self, identity: str | None, role: Role, time: Time, text: str) -> None:
+        """Start a message that stays open to `extend` until the next one starts."""
+        self.release()
+        self.state.held = self._message(identity, role, time, text)
+
+    def extend(self, text: str) -> None:
+        if held := self.state.held:
+            self.state.held = Message(held.id, held.role, held.time, held.content + text)
+
+    def release(self) -> None:
+        held, self.state.held = self.state.held, None
+        if held and (text := held.content.strip()):
+            self._ready.append(Message(held.id, held.role, held.time, text))
+
+    def details(self, name: str, data: bytes, shape: type[T]) -> T:
+        """Decode a side file. Damage there costs its facts, not the conversation."""
+        try:
+            return decode_document(data, shape)
+        except ClyError:
+            count_unknown(self.facts, f"unreadable {name}")
+            return shape()
+
+    def feed(self, name: str, chunk: bytes, complain: Complain) -> Iterable[Message]:
+        if name != self._gathering:
+            self._end_document()
+        if name == DIRECTORY:
+            self.facts.directory = decode_text(chunk).strip("\n") or None
+        elif self.is_document(name):
+            self._gathering = name
+            self._chunks.append(chunk)
+        else:
+            self.lines(name, chunk, complain)
+        return self._take()
+
+    def finish(self) -> Iterable[Message]:
+        self._end_document()
+        self.release()
+        return self._take()
+
+    def checkpoint(self) -> bytes | None:
+        return None if self._gathering else msgspec.msgpack.encode(self.state)
+
+    def _message(self, identity: str | None, role: Role, time: Time, text: str) -> Message:
+        self.state.said += 1
+        return Message(identity or f"#{self.state.said}", role, stored_time(time), text)
+
+    def _take(self) -> list[Message]:
+        ready, self._ready = self._ready, []
+        return ready
+
+    def _end_document(self) -> None:
+        name, data = self._gathering, b"".join(self._chunks)
+        self._gathering, self._chunks = "", []
+        if name:
+            self.document(name, data)
+
+
+def records(shape: type[T], chunk: bytes, complain: Complain) -> list[T]:
+    """The lines of `chunk` as `shape`, with a complaint for each that is damaged."""
+    decoder: Records[T] = _decoder(shape)  # type: ignore[arg-type]
+    return decoder.decode(chunk, complain)
+
+
+@cache
+def _decoder(shape: Any) -> Records[Any]:
+    return Records(shape)
+
+
+def decode_document(data: bytes, shape: type[T]) -> T:
+    """One JSON document in any encoding. Raises ClyError."""
+    try:
+        try:
+            return msgspec.json.decode(data, type=shape)
+        except JSON_FAILURES:
+            return msgspec.json.decode(repaired_json(data), type=shape)
+    except JSON_FAILURES as error:
+        known = isinstance(error, msgspec.ValidationError)
+        cause = f"unexpected content: {error}" if known else "not valid JSON"
+        hint = "If the agent was writing it, capture again."
+        raise ClyError(cause, hint=hint, code="source-unreadable") from None
+
+
+def repaired_json(data: bytes) -> bytes:
+    """One line of UTF-8, from JSON with a BOM, in UTF-16, or with lone surrogates."""
+    value = json.loads(decode_text(data), strict=False)
+    return well_formed(json.dumps(value, ensure_ascii=False)).encode()
+
+
+def texts(content: Content) -> list[str]:
+    """The text blocks of a message."""
+    if isinstance(content, str):
+        return [content]
+    return [block.text for block in content or () if block.text and block.type == "text"]
+
+
+def is_wrapped(text: str, *tags: str) -> bool:
+    """Whether all of `text` is an injected block. A prompt may start with the same tag."""
+    text = text.strip()
+    return text.startswith("<") and any(
+        text.startswith(f"<{tag}>") and text.endswith(f"</{tag}>") for tag in tags
+    )
+
+
+def between(text: str, tag: str) -> str | None:
+    """What the outermost `<tag>` pair holds."""
+    _, opened, rest = text.partition(f"<{tag}>")
+    inner, closed, _ = rest.rpartition(f"</{tag}>")
+    return inner if opened and closed else None
+
+
+def digest(role: str, text: str) -> int:
+    """Recognizes a message where an agent restates its history without the ids."""
+    data = f"{role} {text}".encode()
+    return zlib.crc32(data) << 32 | zlib.adler32(data)

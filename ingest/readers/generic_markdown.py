@@ -1,0 +1,126 @@
+"""Markdown diaries: each file is a session of one message, revised whenever the file changes."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from cly.ingest import layout
+from cly.ingest.parsing import BaseParser, State
+from cly.ingest.reader import Archive, Parser, Reader, Source, SourceFile
+from cly.ingest.scan import Found, Scan, stamp
+from cly.store.encoding import decode_text, well_formed
+from cly.store.errors import ClyError
+from cly.store.times import stored_time
+
+_SUFFIXES = (".md", ".markdown")
+_MESSAGE_ID = "diary"
+_NAME_LENGTH = 80
+
+
+class _Item(msgspec.Struct):
+    """What the file system knows about a diary."""
+
+    path: str = ""  # relative to `directory`
+    directory: str | None = None
+    modified: str | None = None
+
+
+class MarkdownParser(BaseParser[State]):
+    def is_document(self, name: str) -> bool:
+        return True
+
+    def document(self, name: str, data: bytes) -> None:
+        facts = self.facts
+        if name == "item.json":
+            item = self.details(name, data, _Item)
+            day = re.search(r"\d{4}-\d\d-\d\d", item.path)
+            facts.title, facts.directory = layout.stem(item.path), item.directory
+            facts.started = (day and stored_time(day[0])) or item.modified
+            facts.updated = item.modified
+        else:
+            text = data.decode(errors="replace")
+            facts.title = _heading(text) or facts.title
+            self.say(_MESSAGE_ID, "user", None, text)
+
+
+def _heading(text: str) -> str | None:
+    """The first `# heading` that is not a comment in front matter or in a code block."""
+    closer = None
+    for number, match in enumerate(re.finditer(r".*\n?", text)):
+        line = match[0].strip()
+        if closer:
+            closer = None if line.startswith(closer) else closer
+        elif line.startswith(("```", "~~~")) or (number == 0 and line == "---"):
+            closer = line[:3]
+        elif line.startswith(("# ", "#\t")):
+            title = line[2:].strip()
+            bare = title.rstrip("#")
+            return bare.strip() if bare.endswith(" ") else title
+    return None
+
+
+class MarkdownReader(Reader):
+    agent = "generic-markdown"
+    formats = "Markdown files"
+
+    def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
+        return []
+
+    def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
+        top = str(store if store.is_dir() else store.parent)
+        for path, status in _diaries(scan, str(store)):
+            relative = well_formed(os.path.relpath(path, top).replace(os.sep, "/"))
+            yield Source(
+                _session_id(path),
+                str(store),
+                path,
+                stamp(status),
+                status.st_size,
+                status.st_mtime,
+                (relative, well_formed(top)),
+            )
+
+    def files(self, source: Source, archive: Archive) -> Sequence[SourceFile]:
+        relative, top = source.related
+        item = msgspec.json.encode(_Item(relative, top, stored_time(source.modified))) + b"\n"
+        return [
+            SourceFile("item.json", produce=partial(list, [item]), format="json", parsed=True),
+            SourceFile("diary.md", source.path, partial(_text, source.path), "text", parsed=True),
+        ]
+
+    def parser(self, checkpoint: bytes | None) -> Parser:
+        return MarkdownParser(State, checkpoint)
+
+
+def _diaries(scan: Scan, top: str) -> Iterator[Found]:
+    from cly.store.locations import library_home
+
+    # The library's own Markdown would be captured again, and again after that.
+    library = os.path.join(library_home(), "")
+    spellings = tuple({form for s in _SUFFIXES for form in (s, s.upper(), s.title())})
+    for found in scan.walk(top, spellings):
+        folders = found[0][len(top) :].split(os.sep)[:-1]
+        is_hidden = any(name.startswith(".") or name == "node_modules" for name in folders)
+        if not is_hidden and not found[0].startswith(library):
+            yield found
+
+
+def _session_id(path: str) -> str:
+    """The same whichever folder `--source` names, and under any home."""
+    from hashlib import sha256
+
+    real, home = Path(os.path.realpath(path)), os.path.realpath(Path.home())
+    place = (real.relative_to(home) if real.is_relative_to(home) else real).as_posix()
+    name = re.sub(r"[^A-Za-z0-9]+", "-", real.stem).strip("-")[:_NAME_LENGTH]
+    return f"{sha256(os.fsencode(place)).hexdigest()[:12]}-{name}".rstrip("-")
+
+
+def _text(path: str) -> Iterator[bytes]:
+    text = decode_text(Path(path).read_bytes())
+    if "\0" in text:
+        raise ClyError("it holds NUL bytes, so it is not Markdown", code="source-unreadable")
+    yield text.encode()
