@@ -3,6 +3,7 @@
 import re
 import shutil
 import tempfile
+from collections import Counter
 
 import psutil
 
@@ -104,8 +105,12 @@ class Pane:
 
     def submit(self, text):
         """Paste a line and press Enter. Agents take Enter after fast typing as a line break."""
-        tail = text[-30:].strip()
-        before = self.screen().count(tail)
+        tail = text.strip().splitlines()[-1][-30:].strip()
+
+        def showing():
+            return Counter(line for line in self.screen().splitlines() if tail in line)
+
+        before = showing()
         self.tmux("load-buffer", "-", ";", "paste-buffer", "-d", "-p", "-t", self.name, stdin=text)
-        wait_until(lambda: self.screen().count(tail) > before, lambda: f"echo:\n{self.screen()}")
+        wait_until(lambda: showing() - before, lambda: f"echo:\n{self.screen()}")
         return self.press("Enter")
