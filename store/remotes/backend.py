@@ -1,0 +1,40 @@
+"""What one kind of store must do. `Storage` adds retries and turns failures into errors."""
+
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from cly.store.errors import ClyError
+
+
+class Stored(NamedTuple):
+    key: str  # relative to the store, with slashes
+    size: int
+
+
+class Backend(Protocol):
+    """Every call may be repeated. A missing file raises FileNotFoundError."""
+
+    concurrency: int = 1  # how many threads may call it at once
+
+    def list(self, folder: str) -> list[Stored]:
+        """Every file at any depth below `folder`, which may be "" or absent."""
+
+    def size(self, key: str) -> int: ...
+
+    def read(self, key: str, most: int) -> bytes:
+        """The first `most` bytes."""
+
+    def download(self, key: str, path: Path) -> None: ...
+
+    def write(self, key: str, data: bytes) -> None:
+        """Like `upload`, it makes the whole file appear at once, and its folders."""
+
+    def upload(self, key: str, path: Path) -> None: ...
+
+    def delete(self, key: str) -> None: ...
+
+    def classify(self, error: Exception) -> type[ClyError] | None:
+        """The kind of a failure; None for one that is not the store's."""
+
+    def reset(self) -> None:
+        """Drop the connection. The next call makes a new one."""

@@ -1,0 +1,161 @@
+"""Streaming encryption in the age format, which the stock `age` program reads too."""
+
+import io
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Protocol, Self
+
+from cly.store.encoding import decode_text
+from cly.store.errors import ClyError, UsageError
+from cly.store.remotes.settings import Remote
+
+MAGIC = b"age-encryption.org/v1\n"
+
+
+class WrongKey(ClyError):
+    code = "wrong-key"
+
+
+class Undecryptable(ClyError):
+    """The key fits or was never tried, and the bytes are cut short or changed."""
+
+    code = "decryption-failed"
+
+
+class Source(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+
+class Sink(Protocol):
+    def write(self, data: bytes, /) -> object: ...
+
+
+class Keys:
+    """Who can read what is written (`recipients`), and what this machine reads with."""
+
+    def __init__(self, recipients: Iterable[str] = (), key_file: str | Path = "") -> None:
+        self._key_file = key_file
+        self._identities, own = (
+            _read_key_file(Path(key_file).expanduser()) if key_file else ([], [])
+        )
+        self.recipients = tuple(sorted(set(map(_without_comment, [*own, *recipients]))))
+        self._parsed = [_recipient(text) for text in self.recipients]
+
+    @classmethod
+    def of(cls, remote: Remote) -> Self | None:
+        """None where the remote is not encrypted."""
+        return cls(remote.recipients, remote.key) if remote.key or remote.recipients else None
+
+    def encrypt(self, source: Source, sink: Sink) -> None:
+        import pyrage
+
+        with _Bridge(source, sink) as bridge:
+            pyrage.encrypt_io(bridge, bridge, self._parsed)
+
+    def decrypt(self, source: Source, sink: Sink, what: str) -> None:
+        """On an error, `sink` may already hold a part of the text."""
+        import pyrage
+
+        try:
+            with _Bridge(source, sink) as bridge:
+                pyrage.decrypt_io(bridge, bridge, self._identities)
+        except (pyrage.DecryptError, OSError) as error:
+            if error is bridge.failure:
+                raise
+            if "No matching keys" in str(error):
+                used = f"the key in {self._key_file}" if self._key_file else "any key given"
+                hint = "Give the key that it was encrypted to."
+                raise WrongKey(f"{what} cannot be opened with {used}.", hint=hint) from None
+            raise Undecryptable(f"{what} is damaged and cannot be decrypted: {error}.") from None
+
+    def seal(self, data: bytes) -> bytes:
+        sink = io.BytesIO()
+        self.encrypt(io.BytesIO(data), sink)
+        return sink.getvalue()
+
+    def unseal(self, data: bytes, what: str) -> bytes:
+        sink = io.BytesIO()
+        self.decrypt(io.BytesIO(data), sink, what)
+        return sink.getvalue()
+
+
+def new_key() -> bytes:
+    """The content of a key file, as `age-keygen` writes it."""
+    import pyrage
+
+    identity = pyrage.x25519.Identity.generate()
+    return f"# public key: {identity.to_public()}\n{identity}\n".encode()
+
+
+class _Bridge:
+    """pyrage changes or swallows the error of a file; this keeps it, and raises it afterwards."""
+
+    def __init__(self, source: Source, sink: Sink) -> None:
+        self._source, self._sink = source, sink
+        self.failure: BaseException | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        if self.failure:
+            raise self.failure from None
+
+    def read(self, size: int) -> bytes:
+        try:
+            return b"" if self.failure else self._source.read(size)
+        except BaseException as error:
+            self.failure = error
+            return b""
+
+    def write(self, data: bytes) -> int:
+        try:
+            if not self.failure:
+                self._sink.write(data)
+        except BaseException as error:
+            self.failure = error
+        return len(data)
+
+    def flush(self) -> None:
+        pass
+
+
+def _without_comment(recipient: str) -> str:
+    return " ".join(recipient.split()[:2])
+
+
+def _recipient(text: str) -> Any:
+    import pyrage
+
+    kind = pyrage.ssh if text.startswith("ssh-") else pyrage.x25519
+    try:
+        return kind.Recipient.from_str(text)
+    except pyrage.RecipientError:
+        # Not repeated here, because it may be a secret key given by mistake.
+        hint = "A recipient is a public key: age1… or ssh-ed25519 …"
+        raise UsageError("A recipient is not valid.", hint=hint, code="key-invalid") from None
+
+
+def _read_key_file(path: Path) -> tuple[Sequence[Any], list[str]]:
+    """The identities in a file, and their public keys."""
+    import pyrage
+
+    try:
+        text = decode_text(path.read_bytes())
+    except OSError as error:
+        hint = "Put your copy of the key there."
+        name = "that file" if "AGE-SECRET-KEY" in str(path).upper() else os.fspath(path)
+        message = f"Cannot read the key from {name}: {error.strerror}."
+        raise ClyError(message, hint=hint, code="key-missing") from None
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    with suppress(pyrage.IdentityError, OSError):
+        if lines and lines[0].startswith("-----BEGIN"):
+            identity = pyrage.ssh.Identity.from_buffer("\n".join([*lines, ""]).encode())
+            return [identity], [decode_text(Path(f"{path}.pub").read_bytes()).strip()]
+        secrets = [line.upper() for line in lines if not line.startswith("#")]
+        if identities := [pyrage.x25519.Identity.from_str(secret) for secret in secrets]:
+            return identities, [str(identity.to_public()) for identity in identities]
+    hint = "Give a file from `age-keygen`, or an SSH key with no passphrase and its .pub beside it."
+    raise ClyError(f"{path} holds no usable key.", hint=hint, code="key-invalid")

@@ -1,0 +1,82 @@
+"""A store in a folder. Files are synced and then renamed into place."""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from cly.store.errors import ClyError
+from cly.store.files import replacing, write_atomic
+from cly.store.remotes.address import Address
+from cly.store.remotes.backend import Backend, Stored
+from cly.store.remotes.errors import FileMissing, StoreDenied, StoreUnreachable
+
+
+class Folder(Backend):
+    concurrency = 2
+
+    def __init__(self, address: Address) -> None:
+        self._root = Path(address.full)
+
+    def list(self, folder: str) -> list[Stored]:
+        found = []
+        for parent, _, names in os.walk(self._root / folder, onerror=_unless_absent):
+            prefix = Path(parent).relative_to(self._root).as_posix()
+            for name in names:
+                with suppress(FileNotFoundError):  # Another device is deleting it.
+                    size = os.stat(os.path.join(parent, name)).st_size
+                    found.append(Stored(name if prefix == "." else f"{prefix}/{name}", size))
+        return found
+
+    def size(self, key: str) -> int:
+        return self._file(key).stat().st_size
+
+    def read(self, key: str, most: int) -> bytes:
+        with self._file(key).open("rb") as file:
+            return file.read(min(most, os.fstat(file.fileno()).st_size))
+
+    def download(self, key: str, path: Path) -> None:
+        shutil.copyfile(self._file(key), path)
+
+    def write(self, key: str, data: bytes) -> None:
+        write_atomic(self._folder(key), data, mode=self._mode())
+
+    def upload(self, key: str, path: Path) -> None:
+        with path.open("rb") as source, replacing(self._folder(key), mode=self._mode()) as target:
+            shutil.copyfileobj(source, target, 1 << 20)
+
+    def delete(self, key: str) -> None:
+        (self._root / key).unlink()
+
+    def classify(self, error: Exception) -> type[ClyError] | None:
+        if isinstance(error, FileNotFoundError):
+            return FileMissing
+        if isinstance(error, PermissionError):
+            return StoreDenied
+        return StoreUnreachable if isinstance(error, NotADirectoryError | FileExistsError) else None
+
+    def reset(self) -> None:
+        pass
+
+    def _file(self, key: str) -> Path:
+        path = self._root / key
+        if path.exists() and not path.is_file():  # Reading a pipe would wait for ever.
+            raise FileNotFoundError(key)
+        return path
+
+    def _folder(self, key: str) -> Path:
+        """The file's path, its folders made as open as the store's own, which a team may share."""
+        path = self._root
+        for name in key.split("/")[:-1] if self._root.is_dir() else ():
+            path /= name
+            with suppress(FileExistsError):
+                path.mkdir(self._root.stat().st_mode & 0o777)
+        return self._root / key
+
+    def _mode(self) -> int:
+        return self._root.stat().st_mode & 0o666 if self._root.is_dir() else 0o600
+
+
+def _unless_absent(error: OSError) -> None:
+    if not isinstance(error, FileNotFoundError):
+        raise error

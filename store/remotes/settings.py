@@ -1,0 +1,19 @@
+"""The config file's [remotes.NAME] tables."""
+
+from cly.store.settings import Table, read_table
+
+
+class Remote(Table, frozen=True, omit_defaults=True):
+    url: str
+    endpoint: str = ""  # for S3
+    region: str = ""
+    key: str = ""  # the file of age identities; set only where the remote is encrypted
+    recipients: tuple[str, ...] = ()  # the public keys that everything is encrypted to
+
+
+def configured_remotes() -> dict[str, Remote]:
+    return read_table("remotes", dict[str, Remote])
+
+
+def find_remote(name: str) -> Remote | None:
+    return None if "/" in name or "\\" in name else configured_remotes().get(name)

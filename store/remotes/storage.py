@@ -1,0 +1,152 @@
+"""A store of files behind a path, a URL or a remote's name: retried, and with typed errors."""
+
+import errno
+import random
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Self, TypeVar
+
+from cly.store.errors import ClyError
+from cly.store.remotes.address import Address
+from cly.store.remotes.backend import Backend, Stored
+from cly.store.remotes.errors import (
+    FileMissing,
+    FileTooLarge,
+    StoreDenied,
+    StoreMissing,
+    StoreUnreachable,
+)
+from cly.store.remotes.settings import Remote, find_remote
+
+T = TypeVar("T")
+
+_PAUSES = (0.1, 0.3, 0.8, 1.6, 3.2)
+# With the backends' own timeouts, this keeps a dead endpoint under 15 seconds.
+_FIRST_CONTACT_SECONDS = 3.0
+_MOST_READ_BYTES = 16 << 20
+_HINTS: dict[type[ClyError], str] = {
+    StoreUnreachable: "Check the address and the network, then run the command again.",
+    StoreDenied: "Check the credentials and what they allow. For SFTP, `ssh` must know the host.",
+    StoreMissing: "Check its name, or create it first.",
+}
+
+
+class Storage:
+    """Keys are relative, with slashes. A file appears whole or not at all.
+
+    Raises FileMissing, StoreMissing, StoreUnreachable, StoreDenied and StoreFailed.
+    """
+
+    def __init__(self, remote: Remote) -> None:
+        self.remote = remote
+        self._address = Address(remote.url)
+        self.url = str(self._address)  # holds no credential
+        self.is_folder = self._address.scheme == "file"
+        self._backend = _backend_for(self._address, remote)
+        self.concurrency = self._backend.concurrency
+        self._has_answered = False
+
+    @classmethod
+    def open(cls, where: str) -> Self:
+        """`where` is a configured remote's name, a URL or a path."""
+        return cls(find_remote(where) or Remote(url=where))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self._backend.reset()
+
+    def list(self, folder: str = "", *, drafts: bool = False) -> list[Stored]:
+        """Every file at any depth below `folder`, sorted. `drafts` adds unfinished uploads."""
+        try:
+            found = self._call(folder, lambda: self._backend.list(folder.strip("/")))
+        except FileMissing:
+            return []
+        return sorted(each for each in found if drafts or not is_draft(each.key))
+
+    def size(self, key: str) -> int | None:
+        """None where there is no such file."""
+        with suppress(FileMissing):
+            return self._call(key, lambda: self._backend.size(key))
+        return None
+
+    def read(self, key: str, most: int = _MOST_READ_BYTES) -> bytes:
+        """A small file. Raises FileTooLarge beyond `most` bytes."""
+        data = self._call(key, lambda: self._backend.read(key, most + 1))
+        if len(data) > most:
+            raise FileTooLarge(f"{key} in {self.url} is larger than {most:,} bytes.")
+        return data
+
+    def download(self, key: str, path: Path) -> None:
+        """Stream into `path`, which should lie in a private folder."""
+        self._call(key, lambda: self._backend.download(key, path))
+
+    def write(self, key: str, data: bytes) -> None:
+        self._call(key, lambda: self._backend.write(key, data))
+
+    def upload(self, key: str, path: Path) -> None:
+        self._call(key, lambda: self._backend.upload(key, path))
+
+    def delete(self, key: str) -> None:
+        """A file that is not there is no error."""
+        with suppress(FileMissing):
+            self._call(key, lambda: self._backend.delete(key))
+
+    def _call(self, key: str, request: Callable[[], T]) -> T:
+        if "\0" in key or "\\" in key or key.startswith("/") or ".." in key.split("/"):
+            raise FileMissing(f"{key!r} is no name in a store.")
+        started, pauses = time.monotonic(), iter(_PAUSES)
+        while True:
+            try:
+                result = request()
+            except Exception as error:
+                failure = self._explain(key, error)
+                pause = next(pauses, 0)
+                waited = time.monotonic() - started + pause
+                is_patient = self._has_answered or waited < _FIRST_CONTACT_SECONDS
+                is_passing = isinstance(failure, StoreUnreachable) and not self.is_folder
+                if not (is_passing and pause and is_patient):
+                    raise failure from None
+                self._backend.reset()
+                time.sleep(pause * random.uniform(0.7, 1))
+            else:
+                self._has_answered = True
+                return result
+
+    def _explain(self, key: str, error: Exception) -> Exception:
+        is_our_disk = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+        kind = None if is_our_disk or isinstance(error, ClyError) else self._backend.classify(error)
+        if kind is None:
+            return error
+        if kind is FileMissing:
+            return FileMissing(f"{self.url} has no {key}.")
+        cause = self._address.scrub(str(error)).strip(" .") or type(error).__name__
+        verbs = {StoreUnreachable: "cannot be reached", StoreDenied: "denied access"}
+        verb = (verbs | {StoreMissing: "does not exist"}).get(kind, "refused a request")
+        return kind(f"{self.url} {verb}: {cause}.", hint=_HINTS.get(kind, ""))
+
+
+def is_draft(key: str) -> bool:
+    name = key.rpartition("/")[2]
+    return name.startswith(".cly-") and name.endswith(".tmp")
+
+
+def _backend_for(address: Address, remote: Remote) -> Backend:
+    if address.scheme == "file":
+        from cly.store.remotes.folder import Folder
+
+        return Folder(address)
+    if address.scheme in ("s3", "s3a"):
+        from cly.store.remotes.s3 import S3
+
+        return S3(address, remote.endpoint, remote.region)
+    if address.scheme in ("sftp", "ssh"):
+        from cly.store.remotes.sftp import Sftp
+
+        return Sftp(address)
+    from cly.store.remotes.generic import Generic
+
+    return Generic(address)

@@ -1,0 +1,58 @@
+"""Fixtures for every kind of store. Import the ones you need into a conftest.py."""
+
+import pytest
+
+from tests.rig.seaweedfs import SeaweedServer
+from tests.rig.sftp import SftpServer
+
+slow = pytest.mark.slow
+KINDS = ["folder", "moto", pytest.param("seaweedfs", marks=slow), pytest.param("sftp", marks=slow)]
+
+
+class Place:
+    """An empty store: its `url`, and its files as the server has them."""
+
+    def __init__(self, url, folder=None, bucket=None, server=None):
+        self.url, self.folder, self.bucket, self._server = url, folder, bucket, server or bucket
+
+    def connect(self, home):
+        if self._server:
+            self._server.connect(home)
+
+    def files(self):
+        if self.bucket:
+            return {key.partition("/")[2]: self.bucket.read(key) for key in self.bucket.keys()}  # noqa: SIM118
+        paths = (path for path in self.folder.rglob("*") if path.is_file())
+        return {path.relative_to(self.folder).as_posix(): path.read_bytes() for path in paths}
+
+
+@pytest.fixture(scope="session")
+def seaweedfs_server(tmp_path_factory):
+    with SeaweedServer(tmp_path_factory.mktemp("seaweedfs")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def sftp_server(tmp_path_factory):
+    with SftpServer(tmp_path_factory.mktemp("sshd")) as server:
+        yield server
+
+
+@pytest.fixture(params=KINDS)
+def place(request, tmp_path, home, monkeypatch):
+    """Reached by `home` and by this process. Narrow it with `parametrize(..., indirect=True)`."""
+    folder = tmp_path / "store"
+    monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
+    if request.param == "folder":
+        place = Place(str(folder), folder)
+    elif request.param == "sftp":
+        server = request.getfixturevalue("sftp_server")
+        place = Place(server.url(folder), folder, server=server)
+    else:
+        name = "s3_server" if request.param == "moto" else "seaweedfs_server"
+        bucket = request.getfixturevalue(name).new_bucket()
+        place = Place(f"{bucket.url}/store", bucket=bucket)
+        for name, value in bucket.env.items():
+            monkeypatch.setenv(name, value)
+    place.connect(home)
+    return place

@@ -1,0 +1,168 @@
+"""One contract, on every kind of store."""
+
+import io
+import random
+import socket
+import sys
+
+import pytest
+
+from cly.store.errors import ClyError
+from cly.store.remotes.address import Address
+from cly.store.remotes.encryption import Keys, new_key
+from cly.store.remotes.storage import Storage
+
+
+def code_of(call, *arguments):
+    with pytest.raises(ClyError) as caught:
+        call(*arguments)
+    return caught.value.code
+
+
+def test_files_are_written_listed_read_and_deleted(place, tmp_path):
+    large = random.Random(1).randbytes(300_000)
+    (tmp_path / "in").write_bytes(large)
+    with Storage.open(place.url) as storage:
+        assert storage.list() == []
+        storage.write("a/b%2Fc [x]*/empty", b"")
+        storage.write("ab/small", b"old")
+        storage.write("ab/small", b"newer")
+        storage.upload("a/large", tmp_path / "in")
+        assert storage.list("a") == [("a/b%2Fc [x]*/empty", 0), ("a/large", len(large))]
+        assert storage.read("a/b%2Fc [x]*/empty") == b""
+        assert (storage.read("ab/small"), storage.size("ab/small")) == (b"newer", 5)
+        assert code_of(storage.read, "ab/small", 4) == "file-too-large"
+        storage.download("a/large", tmp_path / "out")
+        assert (tmp_path / "out").read_bytes() == large
+        storage.delete("a/large")
+        storage.delete("a/large")
+        assert storage.size("a/large") is None
+        assert code_of(storage.read, "a/large") == "file-not-found"
+        assert code_of(storage.download, "a/large", tmp_path / "out") == "file-not-found"
+        assert code_of(storage.write, "../outside", b"") == "file-not-found"
+    assert place.files() == {"a/b%2Fc [x]*/empty": b"", "ab/small": b"newer"}
+
+
+def test_any_fsspec_url_is_a_store(tmp_path):
+    with Storage.open(f"memory://{tmp_path.name}/store") as storage:
+        assert storage.list() == []
+        storage.write("a/b", b"text")
+        assert (storage.list(), storage.read("a/b")) == ([("a/b", 4)], b"text")
+        storage.delete("a/b")
+        assert code_of(storage.read, "a/b") == "file-not-found"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("place", ["seaweedfs"], indirect=True)
+def test_a_large_file_goes_in_parts_and_a_wrong_secret_is_denied(place, tmp_path, monkeypatch):
+    (tmp_path / "in").write_bytes(random.Random(1).randbytes(40 << 20))
+    Storage.open(place.url).upload("large", tmp_path / "in")
+    assert place.files()["large"] == (tmp_path / "in").read_bytes()
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+    assert code_of(Storage.open(place.url).list) == "store-denied"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("place", ["sftp"], indirect=True)
+@pytest.mark.parametrize("lost", ["known_hosts", "id_ed25519"])
+def test_sftp_needs_a_known_host_and_a_key(place, home, lost):
+    (home / ".ssh" / lost).unlink()
+    with Storage.open(place.url) as storage:
+        assert code_of(storage.list) == "store-denied"
+
+
+def test_missing_bucket_and_missing_credentials_are_told_apart(s3, monkeypatch):
+    monkeypatch.setenv("LOCHY_S3_ENDPOINT", s3.endpoint)
+    monkeypatch.setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:9")
+    assert code_of(Storage.open("s3://absent").list) == "store-not-found"
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+    assert code_of(Storage.open(s3.url).list) == "store-denied"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("listens", [False, True])
+@pytest.mark.parametrize("scheme", ["s3", "sftp"])
+def test_a_dead_endpoint_is_given_up(scheme, listens, monkeypatch):
+    pauses = []
+    monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
+    monkeypatch.setattr(
+        "cly.store.remotes.storage.random.uniform", lambda *_: pauses.append(1) or 1
+    )
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        if listens:
+            silent.listen()
+        address = "{}:{}".format(*silent.getsockname())
+        monkeypatch.setenv("CLY_S3_ENDPOINT", f"http://{address}")
+        with (
+            Storage.open(
+                "s3://bucket" if scheme == "s3" else f"sftp://me:hunter2@{address}/x"
+            ) as storage,
+            pytest.raises(ClyError) as caught,
+        ):
+            storage.list()
+    assert caught.value.code == "store-unreachable"
+    assert "hunter2" not in caught.value.message
+    assert not (listens and pauses), "a timeout at first contact is not waited for twice"
+
+
+@pytest.mark.parametrize(
+    ("url", "module", "code"),
+    [
+        ("s3://b", "s3fs", "s3-extra-missing"),
+        ("sftp://127.0.0.1/x", "fsspec.implementations.sftp", "sftp-extra-missing"),
+        ("gs://b", "gcsfs", "gcs-extra-missing"),
+        ("az://b", "adlfs", "azure-extra-missing"),
+        ("nonsense://b", "nonsense", "usage"),
+    ],
+)
+def test_a_missing_backend_names_its_extra(url, module, code, monkeypatch):
+    import fsspec.registry  # noqa: F401
+
+    monkeypatch.delitem(sys.modules["fsspec.registry"]._registry, url.split(":")[0], raising=False)
+    monkeypatch.setitem(sys.modules, module, None)
+    assert code_of(Storage.open, url) == code
+
+
+@pytest.mark.parametrize(
+    ("url", "shown", "secret"),
+    [
+        ("sftp://me@host:22/a@b", "sftp://me@host:22/a@b", False),
+        ("sftp://host:22/a@b/", "sftp://host:22/a@b", False),
+        ("sftp://me:p/a@s?s@host/x", "sftp://me@host/x", True),
+        ("S3://KEY:se/cret@bucket/x", "s3://bucket/x", True),
+        ("https://token@host/x", "https://host/x", True),
+        ("az://box/x?sig=secret", "az://box/x", True),
+        ("file:///tmp/a%20b", "/tmp/a b", False),
+    ],
+)
+def test_an_address_is_shown_without_credentials(url, shown, secret):
+    assert (str(Address(url)), Address(url).has_credentials) == (shown, secret)
+
+
+def test_encryption_tells_a_wrong_key_from_damage_and_from_a_full_disk(home):
+    mine, other = (Keys(key_file=home.write(name, new_key())) for name in ("mine", "other"))
+    text = random.Random(1).randbytes(200_000)
+    sealed = mine.seal(text)
+    assert mine.unseal(sealed, "it") == text
+    assert other.unseal(Keys(mine.recipients + other.recipients).seal(text), "it") == text
+    assert code_of(other.unseal, sealed, "it") == "wrong-key"
+    for damaged in (sealed[:-1], sealed[:70_000], sealed[:30], b"", sealed[:-9] + bytes(9)):
+        assert code_of(mine.unseal, damaged, "it") == "decryption-failed"
+
+    class Full:
+        def write(self, data):
+            raise OSError(28, "No space left on device")
+
+    with pytest.raises(OSError, match="No space"):
+        mine.encrypt(io.BytesIO(text), Full())
+    with pytest.raises(OSError, match="No space"):
+        mine.decrypt(io.BytesIO(sealed), Full(), "it")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_key_file_may_be_saved_by_any_editor(home, encoding):
+    key = new_key()
+    saved = home.write("saved", key.decode().replace("\n", "\r\n").encode(encoding))
+    assert Keys(key_file=saved).recipients == Keys(key_file=home.write("clean", key)).recipients
