@@ -1,0 +1,142 @@
+"""The folder that holds an inbox: its queues, and the record of what was ever put in them."""
+
+import codecs
+import hashlib
+import os
+import stat
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from cly.ingest.registry import canonical_agent
+from cly.publish.inbox.entries import keys_in
+from cly.store.encoding import decode_text, detect_encoding
+from cly.store.errors import ClyError, FormatTooNew
+from cly.store.files import write_atomic
+from cly.store.layout import safe_name
+from cly.store.locations import state_home
+from cly.store.locks import locked
+
+T = TypeVar("T")
+
+_FORMAT = 1
+_STATE = ".cly-inbox.json"
+_SAMEMIND_STATE = ".samemind-capture-state.json"
+
+
+class _Versioned(msgspec.Struct):
+    format: int = _FORMAT
+
+
+class _State(_Versioned):
+    captured: list[str] = []
+
+
+class _SamemindEngine(msgspec.Struct):
+    captured: list[str] = []
+
+
+class _SamemindState(msgspec.Struct):
+    engines: dict[str, _SamemindEngine] = {}
+
+
+class Bundle:
+    def __init__(self, root: str) -> None:
+        self.root = Path(os.path.realpath(os.path.expanduser(root)))
+        if os.path.lexists(self.root) and not self.root.is_dir():
+            raise _unusable(f"{self.root} is not a folder")
+
+    def lock(self) -> AbstractContextManager[None]:
+        name = f"inbox-{hashlib.sha256(os.fsencode(self.root)).hexdigest()[:12]}.lock"
+        busy = ClyError(
+            "Another cly command is writing to this inbox.", hint="Try again.", code="busy"
+        )
+        return locked(os.path.join(state_home(), name), wait=120, busy=busy)
+
+    def queue(self, agent: str) -> Path:
+        return self._inside(f"inbox/{safe_name(agent)}.md")
+
+    def recorded(self) -> set[str]:
+        """The keys of all entries ever made, also of those that were curated away since."""
+        version = self._decode(_STATE, _Versioned).format
+        if version > _FORMAT:
+            raise FormatTooNew(str(self.root / _STATE), version)
+        return set(self._decode(_STATE, _State).captured)
+
+    def queued(self, agent: str) -> set[str]:
+        """The keys in a queue. After a crash it has entries that were not recorded."""
+        return keys_in(decode_text(_read(self.queue(agent))))
+
+    def captured_by_samemind(self) -> dict[str, set[str]]:
+        """By agent, the ids of the sessions and the paths of the diaries."""
+        engines = self._decode(_SAMEMIND_STATE, _SamemindState).engines
+        return {canonical_agent(name): set(engine.captured) for name, engine in engines.items()}
+
+    def append(self, agent: str, entries: Sequence[str]) -> None:
+        """What is there stays byte for byte; what is added follows its encoding and line ends."""
+        path = self.queue(agent)
+        old = _read(path)
+        encoding = _encoding_after(old)
+        before = old.decode(encoding, "replace")
+        opening = (
+            ("" if before.endswith("\n") else "\n") if old else f"# Inbox: {safe_name(agent)}\n"
+        )
+        added = "\n".join([opening, *entries])
+        added = added.replace("\n", "\r\n") if "\r\n" in before else added
+        _replace(path, old + added.encode(encoding, "xmlcharrefreplace"))
+
+    def record(self, keys: Iterable[str]) -> None:
+        state = msgspec.json.encode(_State(captured=sorted(keys)))
+        _replace(self._inside(_STATE), msgspec.json.format(state) + b"\n")
+
+    def _inside(self, name: str) -> Path:
+        path = Path(os.path.realpath(self.root / name))
+        if not path.is_relative_to(self.root):
+            raise _unusable(f"{self.root / name} leads out of {self.root} through a link")
+        if os.path.lexists(path) and not path.is_file():
+            raise _unusable(f"{path} is not a file")
+        if os.path.lexists(path.parent) and not path.parent.is_dir():
+            raise _unusable(f"{path.parent} is not a folder")
+        return path
+
+    def _decode(self, name: str, shape: type[T]) -> T:
+        try:
+            text = decode_text(_read(self._inside(name)))
+            return msgspec.json.decode(text.strip() or "{}", type=shape)
+        except (ValueError, RecursionError) as error:
+            raise ClyError(
+                f"{self.root / name} cannot be read: {error}.",
+                hint="Mend it. If you delete it, entries that were curated away come back.",
+                code="inbox-state-invalid",
+            ) from None
+
+
+def _read(path: Path) -> bytes:
+    with suppress(FileNotFoundError):
+        return path.read_bytes()
+    return b""
+
+
+def _replace(path: Path, data: bytes) -> None:
+    for leftover in path.parent.glob(".cly-*.tmp"):  # from a command that was killed
+        leftover.unlink(missing_ok=True)
+    write_atomic(path, data, mode=stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o600)
+
+
+def _encoding_after(old: bytes) -> str:
+    """The codec that continues this file, writing no second byte order mark."""
+    encoding = detect_encoding(old).removesuffix("-sig")
+    if encoding in ("utf-16", "utf-32"):
+        return encoding + ("-le" if old.startswith(codecs.BOM_UTF16_LE) else "-be")
+    try:
+        old.decode(encoding)
+    except UnicodeDecodeError:
+        return "cp1252" if encoding == "utf-8" else encoding
+    return encoding
+
+
+def _unusable(cause: str) -> ClyError:
+    return ClyError(f"{cause}.", hint="Correct --into. Nothing was written.", code="inbox-unusable")

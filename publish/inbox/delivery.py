@@ -1,0 +1,86 @@
+"""Putting each conversation into an inbox, once."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
+
+import msgspec
+
+from cly.ingest.redaction import Redactor
+from cly.publish.inbox.bundle import Bundle
+from cly.publish.inbox.entries import Distilled, Item, diary_path, distil, entry_key
+from cly.publish.pending import conversations
+from cly.store.filters import Filter, directory_spellings
+from cly.store.library import Library
+from cly.store.model import Entry
+
+
+class Request(msgspec.Struct, frozen=True, kw_only=True):
+    agents: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()  # only what was captured from these places
+    since: str | None = None
+    dry_run: bool = False
+
+
+class Delivery(msgspec.Struct, frozen=True):
+    dry_run: bool
+    entries: list[Item]
+    skipped: int  # delivered before, older than --since, or without an answer
+    files: list[Path]
+
+
+def deliver(library: Library, bundle: Bundle, request: Request) -> Delivery:
+    with nullcontext() if request.dry_run else bundle.lock():
+        entries = conversations(library, Filter(agents=request.agents))[::-1]
+        entries = [entry for entry in entries if _is_from(entry, request.sources)]
+        recorded = bundle.recorded()
+        known = recorded.union(*map(bundle.queued, {entry.session.agent for entry in entries}))
+        fresh = [e for e in entries if not e.variant and entry_key(e.session) not in known]
+        if request.since:
+            fresh = [entry for entry in fresh if (entry.session.updated or "") >= request.since]
+        queues = _distil(library, _unknown_to_samemind(library, bundle, fresh), known)
+        if not request.dry_run:
+            for agent, added in queues.items():
+                bundle.append(agent, [each.text for each in added])
+            if known != recorded:
+                bundle.record(known)
+    items = [each.item for added in queues.values() for each in added]
+    return Delivery(request.dry_run, items, len(entries) - len(items), [*map(bundle.queue, queues)])
+
+
+def _distil(
+    library: Library, entries: Sequence[Entry], known: set[str]
+) -> dict[str, list[Distilled]]:
+    """The new entries by agent. Adds their keys to `known`."""
+    queues = defaultdict(list)
+    redactor = Redactor.configured() if entries else None
+    for entry in entries:
+        if redactor and (distilled := distil(library, entry, redactor)):
+            queues[entry.session.agent].append(distilled)
+            known.add(entry_key(entry.session))
+    return queues
+
+
+def _unknown_to_samemind(library: Library, bundle: Bundle, entries: Sequence[Entry]) -> list[Entry]:
+    captured = bundle.captured_by_samemind()
+
+    def is_captured(entry: Entry) -> bool:
+        session = entry.session
+        keys = captured.get(session.agent)
+        if not keys or session.session_id in keys:
+            return bool(keys)
+        return os.path.join(session.directory or "", diary_path(library, entry)) in keys
+
+    return [entry for entry in entries if not is_captured(entry)]
+
+
+def _is_from(entry: Entry, sources: Sequence[str]) -> bool:
+    if not sources:
+        return True
+    if not entry.session.origin:
+        return False
+    store = Path(entry.session.origin.store)
+    places = [Path(place) for source in sources for place in directory_spellings(source)]
+    return any(store.is_relative_to(place) or place.is_relative_to(store) for place in places)

@@ -1,0 +1,1 @@
+"""Catching up: having one model review the conversations that are pending."""

@@ -1,0 +1,18 @@
+"""Claude Code, with no tools."""
+
+from collections.abc import Sequence
+
+from cly.publish.review.models.reviewer import Flag, Reviewer
+
+# Settings may name the provider. Whatever they permit, there is no tool to use it with.
+_KEPT = """--model --fallback-model --effort --thinking --betas --max-budget-usd --settings
+    --setting-sources --bare --safe-mode"""
+
+
+class ClaudeReviewer(Reviewer):
+    def keeps(self, flag: Flag) -> bool:
+        return flag.name in _KEPT.split()
+
+    def arguments(self, kept: Sequence[str]) -> list[str]:
+        no_tools = ["--tools", "", "--strict-mcp-config", "--disable-slash-commands"]
+        return ["-p", *no_tools, "--no-session-persistence", "--output-format", "text", *kept]

@@ -1,0 +1,29 @@
+"""The contract for running an agent as a model that only reads its prompt and answers."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+
+class Flag(NamedTuple):
+    """One standing flag of a profile."""
+
+    name: str  # its main spelling
+    values: Sequence[str]
+
+
+class Profile(NamedTuple):
+    kind: str
+    executable: str
+    flags: Sequence[Flag]
+    env: Mapping[str, str]
+
+
+class Reviewer(Protocol):
+    def keeps(self, flag: Flag) -> bool:
+        """Whether the flag only chooses a provider, an account or a model.
+
+        All others are left out, so a bypass flag that is invented tomorrow is left out too.
+        """
+
+    def arguments(self, kept: Sequence[str]) -> list[str]:
+        """Those that read a prompt from stdin, print the answer alone, and keep no history."""
