@@ -1,0 +1,1 @@
+"""Importing conversations from files: exports of other tools, and the original cly."""

@@ -1,0 +1,1 @@
+"""The shapes of conversation that import reads, one file each."""

@@ -1,0 +1,178 @@
+"""Putting imported conversations into the library, in one commit, without harming what is there."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from cly.ingest.compose import ProseWriter
+from cly.ingest.exclusions import Exclusions
+from cly.ingest.importing.formats.format import Conversation
+from cly.ingest.importing.formats.registry import read_conversation
+from cly.ingest.importing.inputs import Item
+from cly.ingest.importing.report import Outcome, Problem, Refusal, Report, Status
+from cly.ingest.reader import Facts
+from cly.ingest.redaction import Redactor
+from cly.ingest.report import Captured, commit_subject
+from cly.store.content_ids import content_ids
+from cly.store.layout import tombstone_path
+from cly.store.library import Library
+from cly.store.model import Entry, Message, Session
+from cly.store.receipts import Kind, write_receipt
+from cly.store.sessions import native_trees, read_messages, write_session
+from cly.store.transaction import Transaction
+
+
+class _Plan(NamedTuple):
+    status: Status
+    messages: Sequence[Message] = ()  # what to write
+    base: Entry | None = None  # the archived copy all of whose messages the file has
+
+
+class Importer:
+    """Takes the library's lock, through `stack`, only once there is something to write."""
+
+    def __init__(self, library: Library, stack: ExitStack, *, dry_run: bool = False) -> None:
+        self.report = Report(dry_run=dry_run)
+        self._library = library
+        self._stack = stack
+        self._redactor = Redactor.configured()
+        self._exclusions = Exclusions.configured()
+        self._transaction: Transaction | None = None
+        self._written: dict[str, Captured] = {}
+
+    def read(self, item: Item | Problem) -> Conversation | None:
+        """None, and a problem in the report, for anything that is not a valid conversation."""
+        if isinstance(item, Item):
+            try:
+                conversation = read_conversation(item.value)
+                names = f"{conversation.session.agent} {conversation.session.session_id}"
+                if self._redactor.text(names) != names:
+                    raise Refusal("the agent or the session id holds a secret; choose another")
+                return conversation
+            except Refusal as refusal:
+                cause = (
+                    f"conversation {item.number}: {refusal}" if item.number > 1 else str(refusal)
+                )
+                item = Problem(item.file, item.line, refusal.code, cause)
+        self.report.problems.append(replace(item, error=self._redactor.text(item.error)[:500]))
+        return None
+
+    def add(self, conversation: Conversation, receipts: Iterable[Kind] = ()) -> None:
+        """`receipts` name the work that was already done on these messages."""
+        session, redactions = conversation.session, dict[str, int]()
+        messages = self._identified(conversation.messages, redactions)
+        plan = self._plan(session, messages)
+        receipts = tuple(receipts)
+        needs_lock = plan.messages or (plan.base and receipts)
+        if needs_lock and not self._transaction and not self.report.dry_run:
+            self._transaction = self._stack.enter_context(self._library.transaction())
+            plan = self._plan(session, messages)
+        if self._transaction:
+            entry = self._write(self._transaction, session, plan, redactions)
+            if entry:
+                for kind in receipts:
+                    write_receipt(self._transaction, kind, entry)
+        self.report.sessions.append(
+            Outcome(session.agent, session.session_id, plan.status, len(messages))
+        )
+        if plan.messages:
+            self.report.imported += 1
+            self.report.redactions = _sum(self.report.redactions, redactions)
+
+    def finish(self) -> Report:
+        if self._transaction:
+            written = list(self._written.values())
+            subject = commit_subject("Import", written) if written else "Import receipts"
+            self.report.commit = self._transaction.commit(subject)
+        return self.report
+
+    def _identified(self, messages: list[Message], counts: dict[str, int]) -> list[Message]:
+        """Redacted first, so that no id is a hash of a secret."""
+        clean = [replace(m, content=self._redactor.text(m.content, counts)) for m in messages]
+        return [replace(m, id=name) for m, name in zip(clean, content_ids(clean), strict=True)]
+
+    def _plan(self, session: Session, messages: list[Message]) -> _Plan:
+        key = (session.agent, session.session_id)
+        if self._exclusions.has_session(*key) or self._exclusions.has_directory(session.directory):
+            return _Plan("excluded")
+        source = self._transaction or self._library
+        if source.read(tombstone_path(*key)) is not None:
+            return _Plan("erased")
+        if not messages:
+            return _Plan("empty")
+        offered = {message.id for message in messages}
+        plan = _Plan("new", messages)
+        for copy in reversed((self._transaction or self._library.catalog).copies(*key)):
+            archived = list(read_messages(source.objects, copy))
+            # Redacted again: the copy may be from before a rule was added.
+            names = (each.id for each in self._identified(archived, {}))
+            known = dict(zip(names, archived, strict=True))
+            if offered < known.keys():
+                return _Plan("unchanged")
+            if offered == known.keys():
+                is_renamed = self._renames(session, copy.session)
+                return (
+                    _Plan("updated", archived, copy) if is_renamed else _Plan("unchanged", (), copy)
+                )
+            if offered > known.keys():
+                plan = _Plan("updated", [known.get(m.id, m) for m in messages], copy)
+            elif not plan.base:
+                plan = _Plan("updated", messages)
+        return plan
+
+    def _renames(self, offered: Session, archived: Session) -> bool:
+        title = " ".join(self._redactor.text(offered.title).split())[:4096]
+        is_older = (offered.updated or "~") < (archived.updated or "")
+        return not archived.origin and not is_older and title not in ("", archived.title)
+
+    def _write(
+        self, transaction: Transaction, offered: Session, plan: _Plan, redactions: dict[str, int]
+    ) -> Entry | None:
+        """Return the archived copy that has exactly the offered messages, if there is one."""
+        if not plan.messages:
+            return plan.base
+        objects, base = transaction.objects, plan.base
+        old = base.session if base else Session(agent=offered.agent, session_id=offered.session_id)
+        prose = ProseWriter(objects, self._redactor)
+        prose.add(plan.messages)
+        revision = prose.close()
+        session = prose.describe(offered.agent, offered.session_id, _facts(offered, old))
+        session = replace(
+            session,
+            origin=old.origin,
+            native=old.native,
+            reader_version=old.reader_version,
+            unreadable_lines=old.unreadable_lines,
+            redactions=old.redactions if old.native else _sum(session.redactions, redactions),
+            # A new title alone must also win wherever the old copy was synced to.
+            generation=old.generation + bool(base and base.revision == revision),
+        )
+        entry = write_session(
+            objects, session, revision, native_trees(objects, base) if base else {}
+        )
+        transaction.put_session(entry, replaces=[base.tree] if base else [])
+        self._written[entry.name] = Captured(
+            session.agent, session.session_id, plan.status, "", session.message_count, revision
+        )
+        self.report.quarantined += session.quarantined
+        return entry
+
+
+def _facts(offered: Session, old: Session) -> Facts:
+    return Facts(
+        title=offered.title or old.title,
+        started=old.started or offered.started,
+        updated=max(filter(None, [offered.updated, old.updated]), default=None),
+        directory=old.directory or offered.directory,
+        branch=old.branch or offered.branch,
+        model=offered.model or old.model,
+        forked_from=old.forked_from,
+        subagent_of=old.subagent_of,
+        unknown_records=old.unknown_records,
+    )
+
+
+def _sum(first: dict[str, int], second: dict[str, int]) -> dict[str, int]:
+    return {kind: first.get(kind, 0) + second.get(kind, 0) for kind in first | second}

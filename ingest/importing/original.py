@@ -1,0 +1,40 @@
+"""Importing, once, what the original cly left in the library's own folder."""
+
+import os
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING
+
+from cly.store.files import write_atomic
+from cly.store.library import Library
+
+if TYPE_CHECKING:
+    from cly.ingest.importing.report import Report
+
+_MARKER = "original-imported"
+
+
+def import_original_once(library: Library) -> "Report | None":
+    """None where there is nothing to do, which costs one stat. Call it after a capture.
+
+    A changed index means that the original is still in use, and leads to another import.
+    """
+    try:
+        index = os.stat(library.root / "index.json")
+    except OSError:
+        return None
+    marker, stamp = library.cache_folder / _MARKER, f"{index.st_size} {index.st_mtime_ns}".encode()
+    with suppress(OSError):
+        if marker.read_bytes() == stamp:
+            return None
+
+    from cly.ingest.importing.importer import Importer
+    from cly.ingest.importing.original_library import add_library, is_original_library
+
+    if not is_original_library(library.root):
+        return None
+    with ExitStack() as stack:
+        importer = Importer(library, stack)
+        add_library(importer, library.root)
+        report = importer.finish()
+    write_atomic(marker, stamp, durable=False)
+    return report

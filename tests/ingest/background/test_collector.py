@@ -1,0 +1,101 @@
+import json
+import signal
+import subprocess
+
+import pytest
+
+from cly.ingest.collector import collector_status
+from tests.rig.home import CLY
+from tests.rig.login import run_login
+from tests.rig.processes import is_alive
+from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
+from tests.rig.waiting import wait_until
+
+
+def commits(home):
+    counted = home.library.exists() and home.run("git", "-C", home.library, "rev-list", "HEAD")
+    return len(counted.out.split()) if counted else 0
+
+
+def first_round():
+    return wait_until(lambda: (status := collector_status()).rounds and status, "a round")
+
+
+def test_the_collector_commits_what_is_appended_until_it_is_stopped(home):
+    transcript = ClaudeTranscript(home).turn("First", "One")
+    CodexTranscript(home).turn("Not", "selected")
+    started = home.json("document", "start", "--interval", "0.3", "--agent", "claude-code")
+    wait_until(lambda: commits(home) == 1, "the first commit")
+
+    transcript.user("Second")
+    wait_until(lambda: commits(home) == 2, "the second commit")
+
+    assert home.json("document", "stop")["stopped"]
+    assert not is_alive(started["collector"]["pid"])
+    assert not home.json("document", "stop")["stopped"]
+    assert [each["session_id"] for each in home.sessions()] == [transcript.id]
+    assert home.prose(transcript.id)[-1] == ("user", "Second")
+    home.fsck()
+
+
+def test_of_several_starts_at_once_one_wins(home):
+    command = [CLY, "document", "start", "--json"]
+    starts = [subprocess.Popen(command, env=home.env, stdout=subprocess.PIPE) for _ in range(3)]
+    replies = [json.loads(start.communicate()[0]) for start in starts]
+
+    assert sorted(reply["started"] for reply in replies) == [False, False, True]
+    assert {reply["collector"]["pid"] for reply in replies} == {collector_status().pid}
+    assert home.json("document", "start", "--interval", "5", status=1)["code"] == "worker-running"
+    assert home.json("document", "watch", status=1)["code"] == "worker-running"
+
+
+def test_watch_reports_each_round_and_ends_cleanly(home):
+    ClaudeTranscript(home).turn("First", "One")
+    command = [CLY, "document", "watch", "--json"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, env=home.env, **pipes) as watch:
+        try:
+            assert first_round().pid == watch.pid
+        finally:
+            watch.send_signal(signal.SIGTERM)
+        out, err = watch.communicate()
+
+    assert (watch.returncode, json.loads(out)["collector"]["rounds"]) == (0, 1)
+    assert b"Captured 1 session" in err
+    assert commits(home) == 1
+
+
+def test_sync_follows_each_capture(home, other_home, tmp_path):
+    transcript = ClaudeTranscript(home).turn("First", "One")
+    for machine in (home, other_home):
+        machine.cly("remote", "add", "disk", tmp_path / "remote")
+
+    home.cly("document", "start", "--sync")
+
+    assert first_round().last_error is None
+    other_home.cly("sync")
+    assert [each["session_id"] for each in other_home.sessions()] == [transcript.id]
+
+
+@pytest.mark.parametrize("options", [("--interval", "0"), ("--interval", "nan"), ("--agent", "x")])
+def test_bad_options_start_nothing(home, options):
+    assert home.json("document", "start", *options, status=2)["code"] == "usage"
+    assert not collector_status().running
+
+
+@pytest.mark.parametrize("service", ["systemd", "xdg-autostart"])
+def test_a_login_starts_the_collector_with_the_stores_of_the_shell(home, systemctl, service):
+    if service != "systemd":
+        systemctl.refuse("all")
+    ClaudeTranscript(home).turn("First", "One")
+    (home / ".claude").rename(home / "my 100% $store")
+    assert not home.json("document", "startup")["enabled"]
+    store = {"CLAUDE_CONFIG_DIR": "my 100% $store"}
+    enabled = home.json("document", "startup", "enable", "--interval", "1200", env=store)
+    assert (enabled["service"], collector_status().running) == (service, False)
+
+    assert run_login(home, enabled["path"]).status == 0
+
+    assert first_round().interval == 1200
+    assert commits(home) == 1
+    assert home.json("document", "startup", "disable")["removed"] == [enabled["path"]]
