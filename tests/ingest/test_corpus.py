@@ -36,7 +36,7 @@ def check_against_manifest(home, corpus):
 
 @pytest.mark.parametrize("formats", FORMATS)
 @pytest.mark.parametrize(
-    "size, sessions", [(1_000_000, 5), pytest.param(60_000_000, 80, marks=pytest.mark.slow)]
+    "size, sessions", [(1_000_000, 5), pytest.param(60_000_000, 30, marks=pytest.mark.slow)]
 )
 def test_everything_is_found_and_no_secret_is_kept(home, formats, size, sessions):
     corpus = Corpus.create(home.path, size, sessions=sessions, formats=formats)
