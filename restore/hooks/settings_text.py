@@ -15,7 +15,8 @@ EVENTS = ("SessionStart", "SessionEnd")
 _OURS = re.compile(
     r"""(?: (?:[^\s'";&|]*[/\\])?cly(?:\.exe)?
           | '(?:[^']|'"'"')*[/\\]cly(?:\.exe)?'
-          | (?:&\ )?"[^"]*[/\\]cly(?:\.exe)?"
+          | "[^"]*[/\\]cly(?:\.exe)?"
+          | (?:[^\s'";&|]+|'(?:[^']|'"'"')*')\ -P\ -m\ cly\.cli\.main
         )\ hook\ [a-z0-9-]+""",
     re.VERBOSE,
 )
@@ -61,21 +62,18 @@ def setting(data: bytes, *keys: str) -> object:
     return node.value() if node else None
 
 
-def is_strict_json(data: bytes) -> bool:
-    """Whether it is UTF-8 JSON without comments or trailing commas, which every agent reads."""
-    import json
-
-    try:
-        json.loads(data.decode("utf-8-sig"))
-    except ValueError:
-        return False
-    return True
-
-
 def installed(data: bytes) -> dict[str, str]:
     """cly's command for each event that has one."""
     found = _ours(_root(_Text.of(data).body))
     return {str(each.event.key): str(each.command.scalar) for each in found}
+
+
+def positions(data: bytes) -> list[tuple[str, int, int]]:
+    """The event of each of cly's hooks, the index of its group, and its index in that group."""
+    return [
+        (str(each.event.key), each.event.items.index(each.group), each.hooks.items.index(each.hook))
+        for each in _ours(_root(_Text.of(data).body))
+    ]
 
 
 def with_hooks(data: bytes, command: str) -> bytes:

@@ -1,0 +1,128 @@
+"""`cly install` and `cly uninstall`."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cly.cli import options
+from cly.cli.output import Reply
+from cly.cli.text import Line, Styled, count, short_path
+from cly.store.errors import ClyError, UsageError
+
+if TYPE_CHECKING:
+    from cly.restore.hooks.installation import Change
+
+_WORDS = {
+    "added": ("added the hooks to", "would add the hooks to"),
+    "updated": ("updated the hooks in", "would update the hooks in"),
+    "removed": ("removed the hooks from", "would remove the hooks from"),
+    "refused": ("left untouched", "would leave untouched"),
+}
+
+
+def install(
+    agent: options.Agents = None,
+    login: Annotated[
+        bool,
+        typer.Option("--login", "--launchd", help="At login, open the picker if sessions died."),
+    ] = False,
+    dry_run: options.DryRun = False,
+) -> Reply:
+    """Add start and end hooks to the agents' settings, so that crashed sessions can come back.
+
+    \b
+    cly install --dry-run
+    cly install --login
+    """
+    from cly.ingest.background.login import registry as services
+    from cly.restore.hooks.habits import habits_of
+    from cly.restore.hooks.installation import carry_out, hook_command, plan_install
+    from cly.restore.hooks.sites import sites_in_use
+    from cly.restore.recovery.login import JOB
+    from cly.restore.recovery.survey import survey
+
+    sites = sites_in_use(agent or ())
+    if not sites:
+        hint = "Install one, or name it: `cly install --agent claude`."
+        raise ClyError("No agent that has hooks was found.", hint=hint, code="no-agents")
+    changes = [each if dry_run else carry_out(each) for each in plan_install(sites)]
+    running = [each for each in survey(record=not dry_run) if each.status == "live"]
+    service = services.enable(JOB, dry_run=dry_run) if login else None
+    text: list[Line] = []
+    for change in changes:
+        text += _lines([change], dry_run, "already up to date:")
+        if change.action in ("added", "updated"):
+            command, habits = hook_command(change.site.agent), habits_of(change.site.agent)
+            text.append(Styled(f"  SessionStart, SessionEnd: {command}", "dim"))
+            text += [Styled(f"  {habits.trust_advice}", "yellow")] if habits.trust_advice else []
+    verb = "Would register" if dry_run else "Registered"
+    text.append(f"{verb} {count(len(running), 'running session')}.")
+    if service:
+        text.append(f"{'Would write' if dry_run else 'Login service:'} {short_path(service.path)}")
+    hooks = [_describe(each) | {"command": hook_command(each.site.agent)} for each in changes]
+    payload = {"dry_run": dry_run, "hooks": hooks, "registered": len(running), "login": service}
+    return Reply(payload, text, _failure(changes))
+
+
+def uninstall(
+    agent: options.Agents = None,
+    purge: Annotated[
+        bool, typer.Option("--purge", help="Also erase the run registry. The library stays.")
+    ] = False,
+    login: Annotated[
+        bool, typer.Option("--login", "--launchd", help="Remove only the login service.")
+    ] = False,
+    dry_run: options.DryRun = False,
+) -> Reply:
+    """Take cly's hooks out of the agents' settings, and remove the login service.
+
+    \b
+    cly uninstall --dry-run
+    cly uninstall --purge
+    """
+    from cly.ingest.background.login import registry as services
+    from cly.restore.hooks.installation import carry_out, plan_uninstall
+    from cly.restore.hooks.sites import sites_ever_used
+    from cly.restore.recovery import purge as records
+    from cly.restore.recovery.login import JOB
+
+    if purge and (agent or login):
+        raise UsageError("--purge is for the whole installation.", hint="Drop --agent and --login.")
+    sites = [] if login and not agent else sites_ever_used(agent or ())
+    changes = [each if dry_run else carry_out(each) for each in plan_uninstall(sites)]
+    removed = services.disable(JOB.name, dry_run=dry_run) if login or not agent else []
+    failure = _failure(changes)
+    removed += records.purge(dry_run=dry_run) if purge and not failure else []
+    text = list(_lines(changes, dry_run, "no hooks in"))
+    text += [f"{'Would remove' if dry_run else 'Removed'} {short_path(path)}" for path in removed]
+    payload = {"dry_run": dry_run, "hooks": [*map(_describe, changes)], "removed": removed}
+    return Reply(payload, text or ["Nothing was installed."], failure)
+
+
+def _lines(changes: Sequence["Change"], dry_run: bool, unchanged: str) -> Iterator[Line]:
+    for change in changes:
+        words = _WORDS[change.action][dry_run] if change.action in _WORDS else unchanged
+        yield [Styled(f"{change.site.agent}: ", "bold"), f"{words} {short_path(change.site.path)}"]
+
+
+def _describe(change: "Change") -> dict[str, object]:
+    from cly.restore.hooks.backups import copy_path
+
+    site, problem = change.site, change.problem
+    is_backed_up = change.action == "added" and change.before is not None
+    return {
+        "agent": site.agent,
+        "path": site.path,
+        "action": change.action,
+        "backup": copy_path(site.path) if is_backed_up else None,
+        "error": problem and problem.message,
+    }
+
+
+def _failure(changes: Sequence["Change"]) -> ClyError | None:
+    problems = [change.problem for change in changes if change.problem]
+    if not problems:
+        return None
+    message = "\n".join(problem.message for problem in problems)
+    return ClyError(message, hint=problems[0].hint, code=problems[0].code)

@@ -1,0 +1,105 @@
+"""Bare `cly`: the picker over every archived session."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from cly.cli import options
+from cly.cli.interaction import is_interactive
+from cly.cli.output import Reply
+from cly.cli.text import Line, Span, Styled, count, local_time, short_path
+from cly.store.errors import ClyError, NothingSelected
+
+if TYPE_CHECKING:
+    from cly.store.library import Library
+    from cly.store.model import Entry
+
+_PREVIEW_MESSAGES = 8
+_PROSE_HITS = 200
+_SHORTEST_SEARCH = 3
+
+
+def pick(agent: options.Agents = None, no_refresh: options.NoRefresh = False) -> Reply:
+    """Choose an archived session by typing, and resume it. Bare `cly` does this.
+
+    \b
+    cly
+    cly pick --agent codex
+    """
+    from cly.cli.commands.listing import list_sessions
+    from cly.cli.commands.resume import resume
+    from cly.cli.refresh import refresh
+    from cly.store.library import Library
+
+    if not (is_interactive() and sys.stdout.isatty()):
+        return list_sessions(everything=True, agent=agent, no_refresh=no_refresh)
+    with Library.open() as library:
+        refresh(library, skip=no_refresh)
+        entries = library.sessions(options.session_filter(agent, None, None, None))
+    if not entries:
+        hint = "`cly document sources` shows where cly looks; `cly --help` lists the commands."
+        raise NothingSelected("There is no session yet.", hint=hint)
+    picked = _choose(entries, Library.open())
+    if not picked:
+        raise NothingSelected("Nothing was selected.")
+    return resume(entries[picked[0]].name)
+
+
+def _choose(entries: Sequence["Entry"], library: "Library") -> list[int]:
+    """`library` is used only on the picker's second thread."""
+    from cly.cli.choices import Choices, Row
+    from cly.cli.picker import Picker
+    from cly.store.filters import Filter
+    from cly.store.search import search
+
+    places = {entry.folder: index for index, entry in enumerate(entries)}
+
+    def in_prose(query: str) -> list[int]:
+        if len(query.strip()) < _SHORTEST_SEARCH:
+            return []
+        results = search(library.catalog, f"{query.strip()}*", Filter(), _PROSE_HITS)
+        folders = (hit.entry.folder for hit in results.hits if results.exact)
+        return [places[folder] for folder in folders if folder in places]
+
+    return Picker(
+        Choices([Row(_words(entry), partial(_cells, entry)) for entry in entries]),
+        widths=(8, 8, 5, 0, 0),
+        action="resume",
+        preview=lambda index: list(_preview(library, entries[index])),
+        search=in_prose,
+        close=library.close,
+    ).run()
+
+
+def _words(entry: "Entry") -> str:
+    session = entry.session
+    place = short_path(session.directory)
+    return f"{session.agent}:{session.session_id} {session.title} {place} {session.branch or ''}"
+
+
+def _cells(entry: "Entry") -> list[Span]:
+    from cly.cli.comebacks import age
+
+    session = entry.session
+    name = Styled(session.session_id[:8], "cyan")
+    return [name, session.agent, age(session.updated), session.title, short_path(session.directory)]
+
+
+def _preview(library: "Library", entry: "Entry") -> Iterator[Line]:
+    from cly.cli.comebacks import speech
+    from cly.store.pages import list_pages
+    from cly.store.sessions import decode_page
+
+    session = entry.session
+    facts = [entry.name, session.branch, local_time(session.updated)]
+    yield Styled("  ".join(filter(None, [*facts, count(session.message_count, "message")])), "dim")
+    try:
+        pages = list_pages(library.objects, entry.revision, ".jsonl")[-2:]
+        messages = [
+            message for page in pages for message in decode_page(library.objects.read(page))
+        ]
+    except (ClyError, OSError) as error:
+        yield Styled(str(error), "red")
+        return
+    yield from speech((message.role, message.content) for message in messages[-_PREVIEW_MESSAGES:])

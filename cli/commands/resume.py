@@ -1,0 +1,74 @@
+"""`cly resume`."""
+
+import shlex
+from typing import Annotated
+
+import typer
+
+from cly.cli import options
+from cly.cli.commands.recover import KeepBypass
+from cly.cli.output import Reply, tell, wants_json
+from cly.cli.text import Line, Styled
+from cly.store.errors import SessionNotFound
+
+
+def resume(
+    name: options.SessionName,
+    directory: Annotated[
+        str | None, typer.Option("--dir", metavar="PATH", help="Continue in this directory.")
+    ] = None,
+    fork: Annotated[
+        bool, typer.Option("--fork", help="Continue in a copy, under a new id.")
+    ] = False,
+    keep_bypass: KeepBypass = False,
+    dry_run: options.DryRun = False,
+) -> Reply:
+    """Continue a session in this terminal, with its flags, even if the agent has deleted it.
+
+    With --json the history is put back and the command is printed, not started.
+
+    \b
+    cly resume 71e9
+    cly resume codex:01a2ac83 --dry-run
+    """
+    from cly.cli.refresh import refresh
+    from cly.cli.starting import warn
+    from cly.restore.launch.reopening import run_here
+    from cly.restore.recovery.opening import put_history_back
+    from cly.restore.recovery.resuming import Resumption, plan_resumption
+    from cly.restore.recovery.survey import survey
+    from cly.store.library import Library
+
+    found = survey(record=not dry_run)
+    with Library.open() as library:
+
+        def planned() -> Resumption:
+            return plan_resumption(
+                library, found, name, directory=directory, fork=fork, keep_bypass=keep_bypass
+            )
+
+        try:
+            plan = planned()
+        except SessionNotFound:
+            refresh(library, skip=dry_run)
+            plan = planned()
+    reopening, is_archived_only = plan.reopening, not isinstance(plan.history, str)
+    if not dry_run:
+        put_history_back(plan.history, reopening)
+    if not (dry_run or wants_json()):
+        if is_archived_only:
+            tell("Put the history back from the library.")
+        return Reply(exit_status=run_here(reopening, warn), silent=True)
+    text: list[Line] = ["Would put the history back from the library."] if is_archived_only else []
+    text.append(f"cd {shlex.quote(reopening.directory)} && {shlex.join(reopening.command)}")
+    session = {
+        "agent": reopening.agent,
+        "session_id": plan.session_id,
+        "directory": reopening.directory,
+        "store": reopening.store,
+        "command": reopening.command,
+        "dropped_flags": plan.dropped,
+        "from_library": is_archived_only,
+    }
+    notes = [Styled(note, "yellow") for note in reopening.notes]
+    return Reply({"dry_run": dry_run, "session": session}, [*text, *notes])

@@ -1,0 +1,81 @@
+"""Checks of the library, and of sessions that an agent will delete before they are in it."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+
+from cly.ingest.capture import last_problems
+from cly.ingest.exclusions import Exclusions
+from cly.ingest.reader import Source
+from cly.ingest.survey import cursor_key, survey
+from cly.restore.doctor.finding import Finding
+from cly.restore.hooks.habits import Retention, habits_of
+from cly.restore.hooks.installation import read_settings
+from cly.restore.hooks.jsonc import Malformed
+from cly.restore.hooks.settings_text import setting
+from cly.restore.hooks.sites import Site, sites_in_use
+from cly.store.filters import Filter
+from cly.store.library import Library
+
+_NOTICE_DAYS = 7
+
+
+def library() -> Iterator[Finding]:
+    with Library.open() as archive:
+        if not archive.head():
+            yield Finding("library", "warning", "Nothing is archived yet.", "cly document")
+            return
+        archive.read("cly.json")
+        for entry in archive.sessions(limit=1):
+            next(archive.messages(entry), None)
+        total = archive.catalog.count(Filter())
+        yield Finding("library", "ok", f"The library opens. Sessions in it: {total:,}.")
+        for agent, problems in last_problems(archive.catalog).items():
+            if problems:
+                message = f"The last capture of {agent} was incomplete: {problems[0]}"
+                yield Finding("library", "warning", message, "cly document status")
+
+
+def retention() -> Iterator[Finding]:
+    exclusions = Exclusions.configured()
+    with Library.open() as archive:
+        for site in sites_in_use():
+            if not (policy := _policy(site)) or exclusions.has_agent(site.agent):
+                continue
+            roots = survey(archive.catalog, [site.agent]).roots
+            sources = [s for root in roots if root.path == site.store for s in root.sources]
+            stamps = archive.catalog.cursors.stamps(site.agent)
+            doomed = [
+                source
+                for source in _expiring(sources, policy)
+                if not stamps.get(cursor_key(site.agent, source), "").startswith(f"{source.stamp}|")
+                and not exclusions.has_session(site.agent, source.session_id)
+            ]
+            yield _verdict(site, policy, len(doomed))
+
+
+def _policy(site: Site) -> Retention | None:
+    policy = habits_of(site.agent).retention
+    with suppress(Malformed):
+        return policy(partial(setting, read_settings(site.path) or b""))
+    return policy(lambda *_: None)
+
+
+def _expiring(sources: Sequence[Source], policy: Retention) -> Iterator[Source]:
+    newest_first = sorted(sources, key=lambda source: source.modified, reverse=True)
+    for rank, source in enumerate(newest_first, 1):
+        days = (time.time() - source.modified) / 86400
+        is_old = policy.days is not None and days > policy.days - _NOTICE_DAYS
+        if is_old or (policy.count is not None and rank >= policy.count):
+            yield source
+
+
+def _verdict(site: Site, policy: Retention, doomed: int) -> Finding:
+    if not doomed:
+        message = f"Nothing unarchived in {site.store} is about to be deleted."
+        return Finding("retention", "ok", message)
+    sessions = "1 session that is" if doomed == 1 else f"{doomed:,} sessions that are"
+    message = f"Within {_NOTICE_DAYS} days {site.agent} may delete {sessions} not archived."
+    fix = f"Run `cly document` now. {policy.setting} in {site.path} sets how long they are kept."
+    return Finding("retention", "warning", message, fix)

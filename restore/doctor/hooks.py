@@ -1,0 +1,68 @@
+"""Checks that the hooks are in place and can run, and of what they have recorded."""
+
+import os
+import shlex
+import shutil
+import time
+from collections.abc import Iterator
+
+from cly.restore.doctor.finding import Finding
+from cly.restore.hooks.habits import habits_of
+from cly.restore.hooks.installation import hook_command, plan_install
+from cly.restore.hooks.settings_text import EVENTS, installed, setting
+from cly.restore.hooks.sites import Site, sites_in_use
+from cly.restore.runs.events import decode_events
+from cly.restore.runs.hook import failure_path
+from cly.restore.runs.log import read_lines
+
+_FAILURE_SECONDS = 7 * 86400
+
+
+def hooks() -> Iterator[Finding]:
+    changes = plan_install(sites_in_use())
+    if not changes:
+        fix = "Install Claude Code, Codex, Gemini CLI or Qwen Code, then run `cly install`."
+        yield Finding("hooks", "warning", "No agent that has hooks was found.", fix)
+    for change in changes:
+        if change.problem:
+            yield Finding("hooks", "problem", change.problem.message, change.problem.hint)
+        else:
+            yield _site(change.site, change.before or b"")
+    if (
+        os.path.isfile(path := failure_path())
+        and os.path.getmtime(path) > time.time() - _FAILURE_SECONDS
+    ):
+        with open(path, encoding="utf-8", errors="replace") as file:
+            message = f"A hook has failed: {file.read(500).strip()}"
+        yield Finding("hooks", "warning", message, f"Remove the cause, then delete {path}.")
+
+
+def registry() -> Iterator[Finding]:
+    events = list(decode_events(read_lines()))
+    if torn := events.count(None):
+        message = f"{torn} of the run registry's {len(events)} lines are torn, and are skipped."
+        yield Finding("registry", "warning", message, "cly prune")
+    else:
+        yield Finding("registry", "ok", f"Events in the run registry: {len(events):,}.")
+
+
+def _site(site: Site, content: bytes) -> Finding:
+    commands, habits = installed(content), habits_of(site.agent)
+    if missing := [event for event in EVENTS if event not in commands]:
+        message = f"{site.path} has no {' or '.join(missing)} hook of cly's."
+        return Finding("hooks", "problem", message, "cly install")
+    for command in commands.values():
+        if not shutil.which(program := shlex.split(command)[0]):
+            message = f"The hooks in {site.path} call {program}, which is gone."
+            return Finding("hooks", "problem", message, "cly install")
+    if habits.off_switch and setting(content, *habits.off_switch[0]) is habits.off_switch[1]:
+        name = ".".join(habits.off_switch[0])
+        message = f"{name} in {site.path} switches every hook off."
+        return Finding("hooks", "problem", message, f"Remove {name} from that file.")
+    if set(commands.values()) != {hook_command(site.agent)}:
+        message = f"The hooks in {site.path} call cly by another path than this one's."
+        return Finding("hooks", "warning", message, "cly install")
+    if not habits.is_trusted(site.path):
+        message = f"The hooks in {site.path} do not run until you trust them."
+        return Finding("hooks", "warning", message, habits.trust_advice)
+    return Finding("hooks", "ok", f"{site.path} has both hooks.")

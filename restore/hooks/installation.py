@@ -1,0 +1,140 @@
+"""Deciding what `install` and `uninstall` do to each settings file, and doing it."""
+
+import os
+import shutil
+import stat
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Literal
+
+from msgspec import Struct, structs
+
+from cly.restore.hooks import backups
+from cly.restore.hooks.jsonc import Malformed
+from cly.restore.hooks.settings_text import installed, with_hooks, without_hooks
+from cly.restore.hooks.sites import Site
+from cly.restore.own_command import own_command, shell_line
+from cly.store.errors import ClyError
+from cly.store.files import replacing
+
+Action = Literal["added", "updated", "removed", "unchanged", "refused"]
+
+
+class Change(Struct, frozen=True):
+    site: Site
+    action: Action
+    before: bytes | None = None  # None where there is no file
+    after: bytes | None = None
+    problem: ClyError | None = None
+
+
+def hook_command(agent: str) -> str:
+    """Through the link on the PATH where there is one: an upgrade moves only its target."""
+    command, link = own_command(), shutil.which("cly")
+    if link and len(command) == 1 and os.path.samefile(link, command[0]):
+        command = [os.path.abspath(link)]
+    return shell_line([*command, "hook", agent])
+
+
+def plan_install(sites: Sequence[Site]) -> list[Change]:
+    return [_planned(site, _adding) for site in sites]
+
+
+def plan_uninstall(sites: Sequence[Site]) -> list[Change]:
+    return [_planned(site, _removing) for site in sites]
+
+
+def carry_out(change: Change) -> Change:
+    """Returns the change, or its refusal. One file's trouble does not stop the others."""
+    site = change.site
+    try:
+        if change.action == "added":
+            backups.save(site.agent, site.path, change.before)
+        if change.action in ("added", "updated", "removed"):
+            _write(change)
+        if change.action != "refused" and not installed(change.after or b""):
+            backups.discard(site.path)
+    except ClyError as error:
+        return structs.replace(change, action="refused", problem=error)
+    except PermissionError as error:
+        return structs.replace(change, action="refused", problem=_unwritable(site, error.strerror))
+    return change
+
+
+def read_settings(path: str) -> bytes | None:
+    try:
+        if not stat.S_ISREG(os.stat(path).st_mode):
+            raise OSError(0, "it is not a file")
+        with open(path, "rb") as file:
+            return file.read()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        hint = "Check the path and its permissions."
+        message = f"Cannot read {path}: {error.strerror}."
+        raise ClyError(message, hint=hint, code="settings-unreadable") from None
+
+
+def _planned(site: Site, edit: Callable[[Site, bytes | None], Change]) -> Change:
+    try:
+        change = edit(site, read_settings(site.path))
+        if change.after == change.before:
+            return structs.replace(change, action="unchanged")
+        if change.before is not None and not os.access(site.path, os.W_OK):
+            raise _unwritable(site, "it is read-only")
+        return change
+    except Malformed as error:
+        hint = "Correct that place and run the command again. The file was not changed."
+        problem = ClyError(f"{site.path}, {error}.", hint=hint, code="settings-invalid")
+        return Change(site, "refused", problem=problem)
+    except ClyError as error:
+        return Change(site, "refused", problem=error)
+
+
+def _adding(site: Site, before: bytes | None) -> Change:
+    action: Action = "updated" if installed(before or b"") else "added"
+    return Change(site, action, before, with_hooks(before or b"", hook_command(site.agent)))
+
+
+def _removing(site: Site, before: bytes | None) -> Change:
+    if before is None or not installed(before):
+        return Change(site, "unchanged", before, before)
+    backup, original = backups.load(site.path)
+    after = without_hooks(before, original)
+    is_ours_alone = backup and not backup.existed and after == original
+    return Change(site, "removed", before, None if is_ours_alone else after)
+
+
+def _write(change: Change) -> None:
+    """To the target of a link, with its mode and owner."""
+    path = os.path.realpath(change.site.path)
+    if change.after is None:
+        _require_unchanged(change)
+        backup, _ = backups.load(change.site.path)
+        os.unlink(path)
+        if backup and not backup.folder_existed:
+            with suppress(OSError):
+                os.rmdir(os.path.dirname(path))
+        return
+    status = None if change.before is None else os.stat(path)
+    with replacing(path) as out:
+        out.write(change.after)
+        if status and os.name != "nt":
+            with suppress(PermissionError):
+                os.fchown(out.fileno(), status.st_uid, status.st_gid)
+            os.fchmod(out.fileno(), stat.S_IMODE(status.st_mode))
+        _require_unchanged(change)
+
+
+def _require_unchanged(change: Change) -> None:
+    if read_settings(change.site.path) != change.before:
+        message = f"{change.site.path} changed while cly was editing it."
+        raise ClyError(message, hint="Run the command again.", code="settings-changed")
+
+
+def _unwritable(site: Site, cause: str | None) -> ClyError:
+    return ClyError(
+        f"Cannot write {site.path}: {cause}.",
+        hint="Make it writable, or add by hand the hooks that docs/recovery.md shows.",
+        code="settings-unwritable",
+    )

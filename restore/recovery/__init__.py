@@ -1,0 +1,1 @@
+"""Crash recovery: which conversations died, and bringing them back."""

@@ -1,0 +1,42 @@
+"""Where a registered conversation's history is: in its agent's store, or only in the library."""
+
+import os
+from collections.abc import Sequence
+
+from cly.restore.recovery.standing import Key, Standing
+from cly.restore.runs.inventory import find_histories
+from cly.store.locations import library_home
+from cly.store.model import Entry
+
+History = str | Entry  # the agent's own file, or the archived session
+
+
+def locate(found: Sequence[Standing]) -> dict[Key, History]:
+    """A conversation in which nothing was said has no history, and is left out."""
+    histories: dict[Key, History] = {
+        each.key: each.run.transcript for each in found if _has_content(each.run.transcript)
+    }
+    elsewhere = [each for each in found if each.key not in histories]
+    paths = find_histories(each.run for each in elsewhere)
+    for each in elsewhere:
+        if path := paths.get((each.run.agent, each.run.store, each.session_id)):
+            histories[each.key] = path
+    missing = archived([each.key for each in elsewhere if each.key not in histories])
+    return histories | {key: entry for key, entry in missing.items() if entry.session.native}
+
+
+def archived(keys: Sequence[Key]) -> dict[Key, Entry]:
+    if not keys or not os.path.isdir(os.path.join(library_home(), ".git")):
+        return {}
+    from cly.store.library import Library
+
+    with Library.open() as library:
+        catalog = library.catalog
+        return {key: copies[0] for key in keys if (copies := catalog.copies(*key))}
+
+
+def _has_content(path: str) -> bool:
+    try:
+        return bool(path) and os.path.getsize(path) > 0
+    except (OSError, ValueError):
+        return False

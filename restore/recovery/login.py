@@ -1,0 +1,30 @@
+"""At login: one window with the picker, if anything has died since the last one."""
+
+import os
+
+from cly.ingest.background.invocation import login_environment
+from cly.ingest.background.login.registry import LoginJob
+from cly.restore.own_command import own_command
+from cly.restore.recovery.selection import offer
+from cly.restore.recovery.survey import survey
+from cly.restore.runs import log
+from cly.restore.runs.events import read_events
+from cly.restore.terminals.registry import choose_terminal
+from cly.restore.terminals.terminal import Window
+
+JOB = LoginJob("recover", "cly crash recovery", ("recover", "--at-login"), graphical=True)
+
+
+def open_picker(terminal_name: str | None) -> bool:
+    """Whether a window was opened. Nothing is started until the user presses Enter in it."""
+    waiting = [each.standing for each in offer(survey()).comebacks if each.reopening]
+    last = max((event.ts for event in read_events() if event.event == "offered"), default="")
+    if not any(each.gone_by > last for each in waiting):
+        return False
+    terminal = choose_terminal(terminal_name, graphical=True)
+    variables = [f"{name}={value}" for name, value in login_environment().items()]
+    env = [] if os.name == "nt" else ["/usr/bin/env", *variables]
+    picker = ["recover", "--terminal", terminal.name, "--hold"]
+    terminal.open(Window("cly recover", [*env, *own_command(), *picker]))
+    log.append("offered")
+    return True

@@ -1,0 +1,74 @@
+"""Bringing the chosen conversations back, each in a window, and each only once."""
+
+import time
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from cly.restore.launch.reopening import Reopening
+from cly.restore.launch.tickets import open_window, reopening_lock
+from cly.restore.recovery.comeback import Comeback
+from cly.restore.recovery.histories import History
+from cly.restore.recovery.standing import Standing
+from cly.restore.recovery.survey import survey
+from cly.restore.runs import log
+from cly.restore.terminals.terminal import Terminal
+from cly.store.errors import ClyError
+
+
+class Attempt(Struct, frozen=True):
+    comeback: Comeback
+    result: Literal["opened", "planned", "already-open", "failed"]
+    problem: ClyError | None = None
+
+
+def rehearse(chosen: Sequence[Comeback], *, fork: bool) -> list[Attempt]:
+    return [_obstacle(each, each.standing, fork) or Attempt(each, "planned") for each in chosen]
+
+
+def bring_back(chosen: Sequence[Comeback], terminal: Terminal, *, fork: bool) -> list[Attempt]:
+    """One conversation's failure does not stop the others."""
+    with reopening_lock():
+        # Another `recover` may have been quicker, or the picker may have been open for hours.
+        now = {each.key: each for each in survey()}
+        return [
+            _obstacle(each, now.get(each.standing.key, each.standing), fork)
+            or _open(each, terminal, fork)
+            for each in chosen
+        ]
+
+
+def put_history_back(history: History | None, reopening: Reopening) -> None:
+    """Where the agent has deleted its own copy, the archived one takes its place."""
+    if history is None or isinstance(history, str):
+        return
+    from pathlib import Path
+
+    from cly.restore.transplant.revive import revive
+    from cly.store.library import Library
+
+    agent, session_id = history.session.agent, history.session.session_id
+    with Library.open() as library:
+        store, directory = Path(reopening.store), reopening.directory
+        revive(library, agent, session_id, store=store, directory=directory, entry=history)
+
+
+def _obstacle(comeback: Comeback, standing: Standing, fork: bool) -> Attempt | None:
+    if not fork and (standing.status == "live" or standing.opening):
+        return Attempt(comeback, "already-open")
+    return Attempt(comeback, "failed", comeback.problem) if comeback.problem else None
+
+
+def _open(comeback: Comeback, terminal: Terminal, fork: bool) -> Attempt:
+    assert comeback.reopening
+    agent, session_id = comeback.standing.key
+    try:
+        put_history_back(comeback.history, comeback.reopening)
+        asked = log.timestamp(time.time())
+        open_window(terminal, comeback.reopening, comeback.title)
+    except ClyError as error:
+        return Attempt(comeback, "failed", error)
+    if not fork:
+        log.append("restoring", agent=agent, session_id=session_id, started=asked)
+    return Attempt(comeback, "opened")

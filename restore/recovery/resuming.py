@@ -1,0 +1,98 @@
+"""Continuing one conversation, archived or only registered, in this terminal."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from cly.restore.launch.reopening import Reopening, resume_arguments
+from cly.restore.recovery.comeback import Planner, no_history
+from cly.restore.recovery.histories import History, locate
+from cly.restore.recovery.standing import Standing
+from cly.restore.recovery.survey import ambiguous, find, matching
+from cly.restore.runs.fold import Run
+from cly.store.errors import ClyError, SessionNotFound
+from cly.store.library import Library
+from cly.store.model import Entry
+
+
+class Resumption(Struct, frozen=True):
+    session_id: str
+    reopening: Reopening
+    history: History  # an Entry where the agent's store has no copy
+    dropped: Sequence[str]
+
+
+def plan_resumption(
+    library: Library,
+    found: Sequence[Standing],
+    name: str,
+    *,
+    directory: str | None = None,
+    fork: bool = False,
+    keep_bypass: bool = False,
+) -> Resumption:
+    standing, entry = _identify(library, found, name)
+    run, session_id = standing.run, standing.session_id
+    if standing.status == "live" and not (fork or standing.is_hosted):
+        hint = "Use that window, or open a copy with --fork."
+        raise ClyError(
+            f"{run.agent} already has {session_id} open.", hint=hint, code="already-open"
+        )
+    resume_arguments(run.agent, session_id, fork=fork)
+    if directory:
+        run = structs.replace(run, directory=os.path.realpath(os.path.expanduser(directory)))
+    history = locate([standing]).get(standing.key) if run.store else None
+    if entry and not isinstance(history, str):
+        run, history = _placed(library, run, entry)
+    if not history:
+        raise no_history(session_id)
+    if entry and entry.variant and isinstance(history, str):
+        hint = f"`cly restore {entry.name} --new-id` puts that side beside it."
+        message = f"{run.agent} holds one side of {session_id} already."
+        raise ClyError(message, hint=hint, code="session-diverged")
+    if not os.path.isdir(run.directory):
+        message = f"The directory {run.directory or 'of this session'} does not exist."
+        hint = "Create it again, or name another with --dir."
+        raise ClyError(message, hint=hint, code="directory-missing")
+    reopening, dropped = Planner(keep_bypass=keep_bypass, fork=fork).plan(run, session_id, history)
+    return Resumption(session_id, reopening, history, dropped)
+
+
+def _identify(
+    library: Library, found: Sequence[Standing], name: str
+) -> tuple[Standing, Entry | None]:
+    try:
+        entry = library.find(name)
+    except SessionNotFound:
+        if not matching(found, name):
+            raise
+        return find(found, name), None
+    key = (entry.session.agent, entry.session.session_id)
+    others = [each.key for each in matching(found, name) if each.key != key]
+    if others and not name.strip().endswith(key[1]):
+        raise ambiguous(name, [key, *others])
+    return next((each for each in found if each.key == key), None) or _unregistered(entry), entry
+
+
+def _unregistered(entry: Entry) -> Standing:
+    run = Run(process="", agent=entry.session.agent, session_id=entry.session.session_id)
+    return Standing(run, entry.session.session_id, "closed", "", "")
+
+
+def _placed(library: Library, run: Run, entry: Entry) -> tuple[Run, History]:
+    """The run in the store and directory that suit here, and its history there or archived."""
+    from cly.restore.transplant.revive import revive
+
+    placed = revive(
+        library,
+        run.agent,
+        entry.session.session_id,
+        store=Path(run.store) if run.store else None,
+        directory=run.directory or None,
+        entry=entry,
+        dry_run=True,
+    )
+    run = structs.replace(run, store=str(placed.store), directory=placed.directory or "")
+    return run, str(placed.path) if placed.status == "skipped" else entry

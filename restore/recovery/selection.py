@@ -1,0 +1,54 @@
+"""Which conversations `recover` offers, and which of them it selects to begin with."""
+
+import time
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from cly.restore.recovery.comeback import Comeback, plan_comebacks
+from cly.restore.recovery.standing import Key, Standing, latest_wave
+from cly.restore.recovery.survey import find
+from cly.store.errors import NothingSelected
+
+
+class Offer(Struct, frozen=True):
+    comebacks: list[Comeback]  # the selected ones first
+    selected: set[Key]
+    hidden: int = 0  # deaths that only --older shows
+
+
+def offer(
+    found: Sequence[Standing],
+    names: Sequence[str] = (),
+    *,
+    older: bool = False,
+    fork: bool = False,
+    keep_bypass: bool = False,
+    record: bool = True,
+) -> Offer:
+    """The named conversations; else the dead ones, or for a fork the live ones."""
+    now = time.time()
+    if names:
+        pool = shown = list({(each := find(found, name)).key: each for name in names}.values())
+        _refuse_closed([] if fork else shown)
+    else:
+        wanted = (each for each in found if (each.status == "live" if fork else each.has_died))
+        pool = [each for each in wanted if fork or not each.opening]
+        shown = [each for each in pool if older or fork or each.is_recent(now)]
+    comebacks = plan_comebacks(shown, keep_bypass=keep_bypass, fork=fork, record=record)
+    if not names:
+        comebacks = [each for each in comebacks if each.history]
+    candidates = [each.standing for each in comebacks]
+    selected = {each.key for each in candidates} if names or fork else latest_wave(candidates)
+    comebacks.sort(key=lambda each: each.standing.key not in selected)
+    return Offer(comebacks, selected, len(pool) - len(shown))
+
+
+def _refuse_closed(named: Sequence[Standing]) -> None:
+    for each in named:
+        if each.status == "closed":
+            raise NothingSelected(
+                f"{each.session_id} was closed on purpose.",
+                hint=f"`cly resume {each.session_id}` continues it.",
+                code="nothing-to-recover",
+            )

@@ -1,0 +1,67 @@
+"""The titles of registered conversations, each history read again only when it has changed."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+import msgspec
+
+from cly.restore.recovery.histories import History, archived
+from cly.restore.recovery.standing import Key, Standing
+from cly.store.files import write_atomic
+from cly.store.locations import state_home
+
+_Cache = dict[str, tuple[int, str]]  # AGENT:ID -> the history's size, and the title
+
+
+def cache_path() -> str:
+    return os.path.join(state_home(), "titles-1.json")
+
+
+def titles(
+    shown: Sequence[Standing], histories: Mapping[Key, History], *, record: bool = True
+) -> dict[Key, str]:
+    known = _load()
+    found: dict[Key, str] = {}
+    cache: _Cache = {}
+    unread: list[tuple[Standing, str, int]] = []
+    for each in shown:
+        history = histories.get(each.key)
+        if isinstance(history, str):
+            size, cached = _size(history), known.get(name := ":".join(each.key))
+            if cached and cached[0] == size:
+                cache[name], found[each.key] = cached, cached[1]
+            else:
+                unread.append((each, history, size))
+        elif history:
+            found[each.key] = history.session.title
+    # A session that was closed has been captured, so the library has read it already.
+    entries = archived([each.key for each, _, _ in unread if each.status == "closed"])
+    found |= {key: entry.session.title for key, entry in entries.items()}
+    if unread := [item for item in unread if item[0].key not in entries]:
+        from cly.ingest.redaction import Redactor
+        from cly.restore.recovery.glimpse import glimpse
+
+        redactor = Redactor.configured()
+        for each, path, size in unread:
+            found[each.key] = glimpse(*each.key, path, redactor).title
+            cache[":".join(each.key)] = size, found[each.key]
+    if record and cache != known:
+        with suppress(OSError, UnicodeError):
+            write_atomic(cache_path(), msgspec.json.encode(cache), durable=False)
+    return found
+
+
+def _load() -> _Cache:
+    try:
+        with open(cache_path(), "rb") as file:
+            return msgspec.json.decode(file.read(), type=_Cache)
+    except (OSError, ValueError, msgspec.MsgspecError):
+        return {}
+
+
+def _size(path: str) -> int:
+    try:
+        return os.path.getsize(path)
+    except OSError:
+        return 0
