@@ -65,7 +65,8 @@ def explain(error: BaseException) -> ClyError:
     if is_full or getattr(error, "sqlite_errorname", "") == "SQLITE_FULL":
         hint = "Free some space and run the command again; nothing archived was lost."
         return ClyError("The disk is full.", hint=hint, code="disk-full")
-    if isinstance(error, OSError | sqlite3.OperationalError):
+    is_bad_sql = getattr(error, "sqlite_errorname", "") == "SQLITE_ERROR"
+    if isinstance(error, OSError | sqlite3.OperationalError) and not is_bad_sql:
         hint = "Check the path, its permissions and the free space, then run the command again."
         return ClyError(f"{error}.", hint=hint, code="io-error")
     return ClyError(

@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from types import MappingProxyType
@@ -11,12 +10,11 @@ from typing import NamedTuple, TextIO
 import msgspec
 
 from cly.cli.text import Line, Styled, render
+from cly.store.controls import escape_json_controls
 from cly.store.errors import ClyError
 
 SCHEMA = 1
 
-# JSON escapes only the C0 controls; a terminal also obeys DEL and the C1 range.
-_UNESCAPED_CONTROLS = re.compile(rb"\x7f|\xc2[\x80-\x9f]")
 _json = False
 
 
@@ -152,6 +150,4 @@ def _encode_whole(value: object) -> bytes:
         import json
 
         data = json.dumps(msgspec.to_builtins(value, enc_hook=os.fspath)).encode()
-    if b"\xc2" not in data and b"\x7f" not in data:
-        return data
-    return _UNESCAPED_CONTROLS.sub(lambda found: b"\\u00%02x" % found[0][-1], data)
+    return escape_json_controls(data)

@@ -5,6 +5,7 @@ from zlib import crc32
 import msgspec
 
 from cly.ingest.exclusions import Exclusions
+from cly.ingest.importing.original import import_original_once
 from cly.ingest.reader import Source
 from cly.ingest.registry import reader_for
 from cly.ingest.report import CaptureSettings, Looked, Report, Request
@@ -45,6 +46,11 @@ def capture(
 
         with library.lock(request.wait):
             rederive(library, _outdated(library.catalog, found), report)
+    if imported := import_original_once(library):
+        report.imported = imported.imported
+        report.warnings += [
+            Problem("cly", p.file, p.error, p.line, p.code) for p in imported.problems
+        ]
     _record(library, found, request, report)
     return report
 

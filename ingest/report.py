@@ -46,6 +46,7 @@ class Report(Struct):
     sessions: list[Captured] = []
     unchanged: int = 0
     skipped: int = 0  # excluded, erased, or from before --since
+    imported: int = 0  # from a library of the original cly
     commits: list[str] = []
     redactions: dict[str, int] = {}
     unknown_records: dict[str, int] = {}

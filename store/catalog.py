@@ -30,7 +30,7 @@ CREATE INDEX sessions_by_time ON sessions (updated);
 CREATE INDEX sessions_by_month ON sessions (month, folder, tree, listed, derived);
 CREATE INDEX sessions_by_reader ON sessions (agent, reader_version);
 """
-ENTRY_COLUMNS = "session, folder, tree, revision"
+ENTRY_COLUMNS = "sessions.session, folder, tree, revision"
 _SESSION = msgspec.json.Decoder(Session)
 
 

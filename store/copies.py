@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from cly.store.content_ids import PREFIX, content_ids
 from cly.store.git.objects import Readable
 from cly.store.layout import session_folder
 from cly.store.model import Entry, Session
@@ -32,8 +33,8 @@ def settle(objects: Readable, copies: Iterable[Entry]) -> list[Entry]:
         return [replace(copy, folder=session_folder(copy.session)) for copy in distinct]
     ids = {copy.tree: message_ids(objects, copy) for copy in distinct}
     kept: list[Entry] = []
-    for copy in sorted(distinct, key=lambda c: (len(ids[c.tree]), _rank(c)), reverse=True):
-        if not any(set(ids[longer.tree]).issuperset(ids[copy.tree]) for longer in kept):
+    for copy in sorted(distinct, key=lambda c: (_extent(ids[c.tree]), _rank(c)), reverse=True):
+        if not any(_has_all(objects, longer, ids[longer.tree], ids[copy.tree]) for longer in kept):
             kept.append(copy)
     # Ordered by ids and not by length, so that the sides keep their names as they grow.
     kept.sort(key=lambda copy: (-copy.session.generation, ids[copy.tree], copy.tree))
@@ -53,6 +54,18 @@ def reads_better(new: Session, old: Session) -> bool:
         and new.generation == old.generation
         and native_bytes(new) >= native_bytes(old) > 0
     )
+
+
+def _has_all(objects: Readable, copy: Entry, ids: list[str], wanted: list[str]) -> bool:
+    """An imported message has no id of the agent's, and is matched by what it says."""
+    missing = set(wanted).difference(ids)
+    if missing and all(each.startswith(PREFIX) for each in missing):
+        missing.difference_update(content_ids(read_messages(objects, copy)))
+    return not missing
+
+
+def _extent(ids: list[str]) -> tuple[int, int]:
+    return len(ids), sum(not each.startswith(PREFIX) for each in ids)
 
 
 def _rank(copy: Entry) -> tuple[int, int, str]:

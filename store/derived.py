@@ -7,10 +7,10 @@ from pathlib import Path
 import msgspec
 
 from cly.store.catalog import Catalog
+from cly.store.controls import without_controls
 from cly.store.files import replacing
 from cly.store.git.objects import Readable
 from cly.store.layout import SESSIONS
-from cly.store.markdown import without_controls
 from cly.store.model import Entry
 from cly.store.pages import list_pages
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import msgspec
 
+from cly.store.controls import escape_json_controls
 from cly.store.errors import LibraryDamaged
 from cly.store.git.objects import (
     BLOB,
@@ -28,7 +29,9 @@ def write_session(
 ) -> Entry:
     """Store a session, given the tree of its prose and that of each native file by name."""
     description = msgspec.json.format(msgspec.json.encode(session, order="deterministic"))
-    entries = {SESSION_FILE: Node(BLOB, objects.add(BLOB, description + b"\n"))}
+    entries = {
+        SESSION_FILE: Node(BLOB, objects.add(BLOB, escape_json_controls(description) + b"\n"))
+    }
     if prose != EMPTY_TREE:
         entries[PROSE] = Node(TREE, prose)
     files = {safe_name(name): Node(TREE, oid) for name, oid in native.items() if oid != EMPTY_TREE}

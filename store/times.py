@@ -79,7 +79,9 @@ def _parse_spelled(text: str) -> str | None:
     try:
         # Two different defaults expose a date with a part missing.
         readings = {
-            parser.parse(text, default, dayfirst=dotted or (swap and not year_first), tzinfos=_zone)
+            parser.parse(
+                text, default=default, dayfirst=dotted or (swap and not year_first), tzinfos=_zone
+            )
             for swap, default in ((False, datetime(2000, 1, 1)), (True, datetime(2004, 3, 3)))
         }
         stored = {format_time(reading) for reading in readings}

@@ -66,7 +66,7 @@ class Transaction:
     def put_session(self, entry: Entry, *, replaces: Iterable[str] = ()) -> bool:
         """Add a copy by the rule in `cly.store.copies`; tell whether anything changed.
 
-        Its objects must be in `self.objects`. The copies whose trees are in `replaces` go in any case.
+        Its objects must be in `self.objects`. Copies whose trees are in `replaces` always go.
         """
         agent, session_id = entry.session.agent, entry.session.session_id
         before, replaced = self.copies(agent, session_id), set(replaces)

@@ -66,6 +66,8 @@ def _text(report: Report) -> Iterator[Line]:
         yield from _nowhere(report)
     else:
         yield _summary(report)
+    if report.imported:
+        yield f"Imported {count(report.imported, 'session')} of the original cly."
     if report.dry_run and report.sessions:
         rows = [[s.status, s.agent, s.session_id, one_line(s.title, 60)] for s in report.sessions]
         yield from table(["", "agent", "id", "title"], rows)

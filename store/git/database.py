@@ -46,7 +46,7 @@ class Database:
         return _PackedIds(self) if self.packs() else frozenset()
 
     def scratch(self) -> Path:
-        """For the temporary files of whoever holds the library's lock; the next holder clears it."""
+        """For temporary files of whoever holds the library's lock; the next holder clears it."""
         folder = self.git_folder / "cly-scratch"
         make_private_folder(folder)
         return folder

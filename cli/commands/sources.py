@@ -1,0 +1,32 @@
+"""`cly document sources`."""
+
+from collections.abc import Iterator
+
+from cly.cli import options
+from cly.cli.output import Reply
+from cly.cli.text import Line, Styled, count, short_path, size
+from cly.ingest.coverage import StoreStatus, store_statuses
+from cly.store.library import Library
+
+
+def sources(agent: options.Agents = None) -> Reply:
+    """Show each agent's stores: format, sessions, and what cly cannot read there.
+
+    \b
+    cly document sources --agent cursor
+    """
+    with Library.open() as library:
+        stores = store_statuses(library, tuple(agent or ()))
+    return Reply({"sources": stores}, _text(stores))
+
+
+def _text(stores: list[StoreStatus]) -> Iterator[Line]:
+    for store in (store for store in stores if store.exists):
+        yield [Styled(store.agent, "bold"), f"  {short_path(store.path)}"]
+        yield f"  {store.format}"
+        yield f"  {count(store.sessions, 'session')}, {size(store.bytes)}; {store.archived:,} archived"
+        yield from ([Styled("  unsupported: ", "yellow"), str(p)] for p in store.unsupported)
+        yield from ([Styled("  error: ", "red"), str(p)] for p in store.errors)
+    found = {store.agent for store in stores if store.exists}
+    if absent := dict.fromkeys(store.agent for store in stores if store.agent not in found):
+        yield Styled(f"No store found for: {', '.join(absent)}. --json has the paths.", "dim")

@@ -1,0 +1,21 @@
+"""Keeping control characters out of bytes that may end up on a terminal."""
+
+import re
+
+_C0 = bytes(set(range(32)) - {9, 10} | {127})
+_C1 = rb"\xc2[\x80-\x9f]"
+
+
+def escape_json_controls(data: bytes) -> bytes:
+    """JSON escapes only the C0 controls; a terminal also obeys DEL and the C1 range."""
+    if b"\xc2" not in data and b"\x7f" not in data:
+        return data
+    return re.sub(rb"\x7f|" + _C1, lambda found: b"\\u00%02x" % found[0][-1], data)
+
+
+def without_controls(text: bytes) -> bytes:
+    """Spell them out, apart from newline and tab: `cat` and `git log -p` would pass them on."""
+    if len(text.translate(None, _C0)) == len(text) and not re.search(_C1, text):
+        return text
+    controls = rb"[\x00-\x08\x0b-\x1f\x7f]|" + _C1
+    return re.sub(controls, lambda found: b"\\x%02x" % found[0][-1], text.replace(b"\r\n", b"\n"))
