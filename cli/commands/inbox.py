@@ -62,7 +62,8 @@ def inbox(
 def _text(delivery: Delivery) -> Iterator[Line]:
     verb = "Would add" if delivery.dry_run else "Added"
     number = len(delivery.entries)
-    yield f"{verb} {number:,} {'entry' if number == 1 else 'entries'}; skipped {delivery.skipped:,}."
+    noun = "entry" if number == 1 else "entries"
+    yield f"{verb} {number:,} {noun}; skipped {delivery.skipped:,}."
     if delivery.entries:
         rows = [
             [

@@ -56,8 +56,9 @@ def file_plan(
         result = filing.file_plan(
             library, vault, checked, retry=retry, dry_run=dry_run, progress=progress
         )
+    notes, sessions = count(len(result.notes), "note"), count(len(result.filed), "session")
     summaries = {
-        "filed": f"Filed {count(len(result.notes), 'note')} from {count(len(result.filed), 'session')}.",
+        "filed": f"Filed {notes} from {sessions}.",
         "incomplete": "The plan is not complete, so its sessions stay pending.",
         "no-findings": "The plan has no notes, so there is nothing to file.",
         "dry-run": "The plan passes every check. Nothing was written.",

@@ -8,8 +8,9 @@ import msgspec
 
 from cly.ingest.quarantine import is_suspicious
 from cly.ingest.redaction import Redactor
+from cly.store.controls import without_controls
 from cly.store.library import Library
-from cly.store.markdown import fenced, without_controls
+from cly.store.markdown import fenced
 from cly.store.model import Entry, Message, Session
 
 _MOST_CHARACTERS = 1500

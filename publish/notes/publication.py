@@ -119,7 +119,7 @@ class _Publisher:
         if old.is_edited and self._vault.is_direct:
             raise ClyError(
                 f"{path} was edited, so it is left as it is.",
-                hint="Move your text above the line `<!-- cly transcript`, or pass --replace-edited.",
+                hint="Move your text above `<!-- cly transcript`, or pass --replace-edited.",
                 code="note-edited",
             )
         ours = {revision for revision, _ in self._receipts.of(entry.session)}

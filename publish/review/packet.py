@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
+from cly.store.controls import without_controls
 from cly.store.files import write_atomic
 from cly.store.library import Library
-from cly.store.markdown import without_controls
 from cly.store.model import Entry
 from cly.store.reviews import PACKET_MARK, packet_path
 

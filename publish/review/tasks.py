@@ -8,8 +8,8 @@ import msgspec
 from cly.ingest.redaction import Redactor
 from cly.publish.notes.plan import Note, Proposal, check_notes, make_plan, read_proposal
 from cly.publish.review.model import RETRY_HINT
+from cly.store.controls import without_controls
 from cly.store.errors import ClyError
-from cly.store.markdown import without_controls
 from cly.store.model import Entry
 from cly.store.receipts import Kind
 from cly.store.reviews import Suffix

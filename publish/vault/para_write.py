@@ -114,8 +114,5 @@ def _command(program: str) -> list[str]:
             hint="Correct --para-write, or use the built-in writer with --to.",
             code="writer-missing",
         )
-    if os.name == "nt":
-        runs_itself = found.lower().endswith(".exe")
-    else:
-        runs_itself = os.access(found, os.X_OK)
+    runs_itself = found.lower().endswith(".exe") if os.name == "nt" else os.access(found, os.X_OK)
     return [*([] if runs_itself else [shutil.which("bash") or "bash"]), os.path.abspath(found)]
