@@ -36,6 +36,8 @@ class Finder:
         for core in range(start, end, _WINDOW):
             first = max(start, core - _MARGIN)
             window = text[first : min(end, core + _WINDOW + _MARGIN)]
+            if escaped and not self.untriggered and not self._selector.Match(window):
+                continue
             found = self._under_escapes(window, 0) if escaped else self._in_text(window, 0)
             placed = (span.moved(first) for span in outside_markers(window, merged(found)))
             spans += (span for span in placed if core <= span.start < core + _WINDOW)

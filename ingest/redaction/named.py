@@ -56,7 +56,9 @@ _IDENTIFIER = re.compile(
 _WORDS_JOINED = re.compile(rb"[A-Z]*+[a-z]*+(?:[A-Z]{1,4}+[a-z]{2,}+)++")
 _CONSTANT = re.compile(rb"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+")
 _ABOUT_SECRETS = re.compile(rb"(?i)[a-z_. -]*(?:pass|secret|token|pwd)[a-z_. :-]*")
-_NEXT_PARAMETER = re.compile(rb"[&;,][A-Za-z_][\w.-]*=|,[A-Za-z_]\w*:|\),|&&|</|[,;)\]}.]+\Z")
+_NEXT_PARAMETER = re.compile(
+    rb"[&;,][A-Za-z_][\w.-]*=|,[A-Za-z_]\w*:|\),|&&|</|(?<![,;)\]}.])[,;)\]}.]++\Z"
+)
 _WORDS = re.compile(rb"(?:[A-Z]?[a-z]++|[A-Z]{2,}+|[_.:/-])++")
 
 
@@ -172,10 +174,12 @@ _URL = Rule(
     (rf"""://{_USER}:[^\s/"`<>]+@""",),
     _password,
 )
+_FLAG_WORD = "-(?:password|token|api-key)"
+_FLAG = Rule("assignment", f"(-[a-z-]*{_FLAG_WORD})( +)", (_FLAG_WORD + " ",), _assigned)
 
 # The rules that can take a JSON key for the name and its value for the secret.
 PAIR_RULES = (
     _AUTHORIZATION,
     Rule("assignment", _ASSIGNMENT, _ASSIGNMENT_TRIGGERS, _assigned, rough=_ROUGH_TRIGGERS),
 )
-NAMED_RULES = (_BEARER, _URL, *PAIR_RULES)
+NAMED_RULES = (_BEARER, _URL, _FLAG, *PAIR_RULES)

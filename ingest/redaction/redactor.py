@@ -11,7 +11,7 @@ from cly.ingest.redaction.custom import custom_rule
 from cly.ingest.redaction.finder import Finder
 from cly.ingest.redaction.json_lines import find_in_line
 from cly.ingest.redaction.scanner import Scanner
-from cly.ingest.redaction.spans import marked, spliced
+from cly.ingest.redaction.spans import marked, spliced, tally
 from cly.store.errors import ClyError
 from cly.store.settings import Table, read_table
 
@@ -41,8 +41,7 @@ class Redactor:
         with _failing_closed():
             edits = []
             for start, end in self._candidates(chunk):
-                line = chunk[start:end]
-                if (clean := self._json_line(line, counts)) is not line:
+                if (clean := self._json_line(chunk[start:end], counts)) is not None:
                     edits.append((start, end, clean))
             return spliced(chunk, edits) if edits else chunk
 
@@ -54,7 +53,8 @@ class Redactor:
             for _ in range(_MOST_PASSES):
                 if not (spans := self._finder.find(chunk, 0, len(chunk), escaped=False)):
                     return chunk
-                chunk = marked(chunk, spans, counts)
+                tally(counts, (span.kind for span in spans))
+                chunk = marked(chunk, spans)
             raise _failure("the rules keep matching their own output")
 
     def text(self, text: str, counts: dict[str, int] | None = None) -> str:
@@ -71,19 +71,18 @@ class Redactor:
             if line.span() in triggered or self._finder.may_match_untriggered(line[0]):
                 yield line.span()
 
-    def _json_line(self, line: bytes, counts: dict[str, int]) -> bytes:
+    def _json_line(self, line: bytes, counts: dict[str, int]) -> bytes | None:
+        """The redacted line, or None for a clean one."""
         # A marker can uncover a neighbour, so only a pass that finds nothing ends the work.
-        for _ in range(_MOST_PASSES):
-            spans = find_in_line(line, self._finder, self._scanner)
-            while spans and signed.holds_seal(line):
-                if (unsealed := signed.drop_broken_seals(line, spans)) is None:
-                    break
-                counts["signed-reasoning"] = counts.get("signed-reasoning", 0) + 1
+        for passes in range(_MOST_PASSES):
+            if not (spans := find_in_line(line, self._finder, self._scanner)):
+                return line if passes else None
+            tally(counts, (span.kind for span in spans))
+            while spans and (unsealed := signed.drop_broken_seal(line, spans)) is not None:
+                tally(counts, ["signed-reasoning"])
                 line = unsealed
                 spans = find_in_line(line, self._finder, self._scanner)
-            if not spans:
-                return line
-            line = marked(line, spans, counts)
+            line = marked(line, spans)
         raise _failure("the rules keep matching their own output")
 
 

@@ -28,8 +28,10 @@ class Rule(NamedTuple):
     rough: tuple[str, ...] = ()
 
     def find(self, text: bytes) -> Iterator[Span]:
+        covered = 0
         for match in compiled(self.pattern, self.unicode).finditer(text):
-            if place := self.locate(text, match):
+            if match.span()[1] > covered and (place := self.locate(text, match)):
+                covered = place[1]
                 yield Span(*place, self.kind)
 
 

@@ -24,15 +24,15 @@ class _Container:
     values: dict[bytes, tuple[int, int]] = field(default_factory=dict)
 
 
-def holds_seal(line: bytes) -> bool:
+def _holds_seal(line: bytes) -> bool:
     return any(word in line for word in (b"ignature", b"ncrypted", b"Opaque")) and bool(
         _SEAL.search(line)
     )
 
 
-def drop_broken_seals(line: bytes, secrets: list[Span]) -> bytes | None:
+def drop_broken_seal(line: bytes, secrets: list[Span]) -> bytes | None:
     """The line without its first sealed block that holds one of `secrets`; None if it has none."""
-    for block in _objects(line):
+    for block in _objects(line) if _holds_seal(line) else ():
         if _touches(secrets, (block.start, block.end)) and (edits := _unseal(line, block, secrets)):
             return spliced(line, sorted(edits))
     return None

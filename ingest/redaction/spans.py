@@ -53,7 +53,10 @@ def spliced(text: bytes, edits: Iterable[tuple[int, int, bytes]]) -> bytes:
     return b"".join([*pieces, view[done:]])
 
 
-def marked(text: bytes, spans: list[Span], counts: dict[str, int]) -> bytes:
-    for span in spans:
-        counts[span.kind] = counts.get(span.kind, 0) + 1
+def tally(counts: dict[str, int], kinds: Iterable[str]) -> None:
+    for kind in kinds:
+        counts[kind] = counts.get(kind, 0) + 1
+
+
+def marked(text: bytes, spans: list[Span]) -> bytes:
     return spliced(text, ((s.start, s.end, f"[REDACTED:{s.kind}]".encode()) for s in spans))

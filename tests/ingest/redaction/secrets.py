@@ -72,6 +72,8 @@ IN_CONTEXT = [
     ("assignment", 'x={token:null,apiKey:"{}"}', body(30)),
     ("assignment", "DB_PASSWORD={}", "Xk9(2[a#b"),
     ("assignment", "AWS_SESSION_TOKEN={}", body(900)),
+    ("assignment", "docker login --password {} host", "hunter22"),
+    ("assignment", "vercel --token {}", body(24)),
     ("assignment", "Server=db;Pwd={};Port=1", body(10)),
     ("assignment", "//registry.example/:_authToken={}", body(36)),
 ]
@@ -81,6 +83,7 @@ ORDINARY = [
     "PWD=/home/alice/code2",
     "MAX_TOKENS=4096",
     "MAX_TOKEN=4096",
+    "  --password PASSWORD  Sign in with it",
     'api_key = os.environ["X"]',
     'API_KEY=os.getenv("API_KEY_2")',
     "password = settings.DB_PASSWORD",

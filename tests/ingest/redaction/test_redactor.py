@@ -2,6 +2,7 @@ import json
 import os
 import pickle
 import random
+from types import SimpleNamespace
 
 import pytest
 
@@ -56,7 +57,9 @@ def test_result_is_valid_stable_and_the_same_however_it_is_scanned(seed, pattern
     assert redactor.json(clean, {}) is clean
     for before, after in zip(valid, one_by_one, strict=False):
         assert json.loads(after).keys() == json.loads(before).keys()
-    # With the raw scan switched off, every string of every line is searched.
+    # With the triggers switched off, every rule runs on every string of every line.
+    every_rule = SimpleNamespace(Match=lambda _: range(len(finder.BUILT_IN_RULES) + len(patterns)))
+    monkeypatch.setattr(redactor._finder, "_selector", every_rule)
     monkeypatch.setattr(scanner.Scanner, "search", lambda _, line, start=0: (start, len(line)))
     monkeypatch.setattr(scanner.Scanner, "lines", lambda _, line: iter([(0, len(line))]))
     assert [redactor.json(line, {}) for line in lines] == one_by_one

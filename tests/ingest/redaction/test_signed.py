@@ -47,7 +47,7 @@ def test_a_sealed_block_that_holds_a_secret_is_dropped(before, after, separators
     counts = {}
     clean = Redactor().json(line(before), counts)
     assert clean.replace(b" ", b"") == line(after).replace(b" ", b"")
-    assert counts["signed-reasoning"] >= 1
+    assert counts["signed-reasoning"] == counts["github-token"] >= 1
 
 
 def test_a_secret_elsewhere_leaves_the_block_alone():
