@@ -1,0 +1,1 @@
+"""One file for each agent whose store cly can write a session into."""

@@ -1,0 +1,93 @@
+"""Codex finds a thread by its id, whatever the directory."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from cly.ingest.readers.codex_rollout import NAME_FILE, ROLLOUT
+from cly.restore.transplant.agents.codex_rollouts import (
+    Rollouts,
+    local_rollouts,
+    rollout_standing,
+    threads_in,
+)
+from cly.restore.transplant.cargo import Cargo, composed
+from cly.restore.transplant.file_edit import FileEdit
+from cly.restore.transplant.logs import json_line, read_local
+from cly.restore.transplant.transplant import Copy, Edit, Job, Transplant
+from cly.store.model import Message, Session
+from cly.store.times import now
+
+
+class CodexTransplant(Transplant):
+    agent = "codex"
+    transcripts = (ROLLOUT,)
+
+    def find(self, store: Path, session_id: str, directory: str | None) -> Copy | None:
+        path = local_rollouts(store, [session_id]).get(session_id)
+        return Copy(path, {ROLLOUT: partial(read_local, path)}) if path else None
+
+    def is_held(self, store: Path, session_id: str) -> bool:
+        """Behind its shared daemon, only the writer's lock tells."""
+        if os.name == "nt":
+            return False
+        import fcntl
+
+        try:
+            with (store / "thread-writer-locks" / f"{session_id}.lock").open("rb") as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
+    def new_ids(self, cargo: Cargo, store: Path) -> dict[str, str]:
+        """An ancestor keeps its id, unless the one here has gone another way before the fork."""
+        threads = threads_in(cargo)
+        ancestors = [thread for thread, name in threads.items() if name.startswith("ancestors/")]
+        local = local_rollouts(store, ancestors)
+        states = [rollout_standing(cargo, threads[thread], local[thread]) for thread in local]
+        kept = [] if "diverged" in states else ancestors
+        return {thread: _new_thread_id() for thread in threads if thread not in kept}
+
+    def edit(self, job: Job) -> Edit:
+        rollouts = Rollouts(job)
+        known = (*rollouts.threads.values(), NAME_FILE)
+        left_out = [name for name in job.cargo.names() if name not in known]
+        path = rollouts.path(job.cargo.session.session_id)
+        return FileEdit(path, list(rollouts.changes.values()), left_out)
+
+    def compose(self, session: Session, messages: Iterable[Message]) -> Cargo:
+        session = msgspec.structs.replace(session, session_id=_new_thread_id())
+        meta = {"id": session.session_id, "timestamp": now(), "cwd": session.directory}
+        header: dict[str, object] = {**meta, "originator": "cly", "cli_version": "0.0.0"}
+        header |= {"source": "cli", "git": {"branch": session.branch}}
+        lines = [json_line({"timestamp": now(), "type": "session_meta", "payload": header})]
+        for message in messages:
+            for kind, payload in _said(message):
+                lines.append(
+                    json_line({"timestamp": message.time, "type": kind, "payload": payload})
+                )
+        return composed(session, {ROLLOUT: b"".join(lines)})
+
+
+def _said(message: Message) -> Iterator[tuple[str, dict[str, object]]]:
+    """The item goes to the model, and the event onto the screen."""
+    is_prompt = message.role == "user"
+    part = {"type": "input_text" if is_prompt else "output_text", "text": message.content}
+    yield "response_item", {"type": "message", "role": message.role, "content": [part]}
+    kind = "user_message" if is_prompt else "agent_message"
+    yield "event_msg", {"type": kind, "message": message.content}
+
+
+def _new_thread_id() -> str:
+    """A version 7 UUID, as Codex makes them."""
+    clock, random = f"{time.time_ns() // 10**6:012x}", os.urandom(10).hex()
+    variant = "89ab"[int(random[3], 16) % 4]
+    return f"{clock[:8]}-{clock[8:]}-7{random[:3]}-{variant}{random[4:7]}-{random[7:19]}"
+
+
+TRANSPLANT = CodexTransplant()

@@ -1,0 +1,76 @@
+"""A session on its way into an agent's store, whether from the library or from a bundle."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
+
+from cly.store.bundles.errors import BundleUnreadable
+from cly.store.errors import ClyError
+from cly.store.model import Entry, NativeFile, Session
+
+if TYPE_CHECKING:
+    from cly.store.bundles.archive import Bundle
+    from cly.store.library import Library
+
+_CHUNK_BYTES = 1 << 20
+
+
+class NotResumable(ClyError):
+    code = "not-resumable"
+
+    def __init__(self, session: Session, cause: str) -> None:
+        name = f"{session.agent}:{session.session_id}"
+        super().__init__(
+            f"{name} cannot be put into its agent's store: {cause}.",
+            hint=f"`cly handoff {name} --to AGENT` continues its prose in a new session.",
+        )
+
+
+class Cargo(NamedTuple):
+    session: Session
+    read: Callable[[str], Iterator[bytes]]  # a native file, in pieces that end on line ends
+    is_bundled: bool = False  # so it may come from anyone
+
+    def names(self) -> list[str]:
+        return [file.name for file in self.session.native]
+
+    def unfit(self, cause: str) -> ClyError:
+        """The error for content that is not what its agent writes."""
+        return BundleUnreadable(cause) if self.is_bundled else NotResumable(self.session, cause)
+
+
+def from_library(library: "Library", entry: Entry) -> Cargo:
+    return Cargo(entry.session, lambda name: _joined(library.native(entry, name)))
+
+
+def from_bundle(bundle: "Bundle") -> list[Cargo]:
+    def read(numbers: dict[str, int], name: str) -> Iterator[bytes]:
+        return bundle.spool.read(numbers[name])
+
+    cargoes, first = [], 0
+    for session in bundle.manifest.sessions:
+        numbers = {file.name: number for number, file in enumerate(session.native, first)}
+        cargoes.append(Cargo(session, partial(read, numbers), is_bundled=True))
+        first += len(numbers)
+    return cargoes
+
+
+def _joined(pages: Iterator[bytes]) -> Iterator[bytes]:
+    """Each step that follows has a cost for each piece."""
+    held, size = [], 0
+    for page in pages:
+        held.append(page)
+        size += len(page)
+        if size >= _CHUNK_BYTES:
+            yield b"".join(held)
+            held, size = [], 0
+    if held:
+        yield b"".join(held)
+
+
+def composed(session: Session, files: Mapping[str, bytes]) -> Cargo:
+    """A session that was made in memory."""
+    native = tuple(NativeFile(name, len(data)) for name, data in files.items())
+    return Cargo(replace(session, native=native), lambda name: iter([files[name]]))

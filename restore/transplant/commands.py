@@ -1,0 +1,34 @@
+"""The line that a person types to start an agent in a directory and on a store."""
+
+import os
+from collections.abc import Sequence
+
+from cly.restore.clients.registry import client_for
+from cly.restore.transplant.restoring import Outcome
+
+
+def resume_line(outcome: Outcome) -> str:
+    """Holds the agent's name, the id and our own paths, and so nothing else from a bundle."""
+    arguments = client_for(outcome.agent).resume_arguments(outcome.session_id, []) or []
+    return start_line(outcome.agent, arguments, outcome.directory, outcome.store)
+
+
+def start_line(agent: str, arguments: Sequence[str], directory: str, store: str = "") -> str:
+    client = client_for(agent)
+    is_usual = not store or store == client.store(os.environ)
+    variables = {} if is_usual else client.store_environment(store)
+    words = [client.programs[0], *arguments]
+    if os.name == "nt":
+        settings = "".join(
+            f"$env:{name} = {_literal(value)}; " for name, value in variables.items()
+        )
+        return f"cd {_literal(directory)}; {settings}& {' '.join(map(_literal, words))}"
+    import shlex
+
+    settings = "".join(f"{name}={shlex.quote(value)} " for name, value in variables.items())
+    return f"cd {shlex.quote(directory)} && {settings}{shlex.join(words)}"
+
+
+def _literal(word: str) -> str:
+    """For PowerShell, which also takes curly quotes for quotes."""
+    return "'" + "".join(letter * 2 if letter in "'‘’‚‛" else letter for letter in word) + "'"

@@ -1,0 +1,123 @@
+"""One `cly restore`: fetching what was named, planning every session, then writing them."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from cly.restore.transplant.cargo import Cargo, from_bundle, from_library
+from cly.restore.transplant.destination import bundle_directory, local_directory, parse_mappings
+from cly.restore.transplant.registry import obstacle
+from cly.restore.transplant.restoring import Outcome, Request, plan_restore, restore_lock
+from cly.store.bundles.errors import BundleNotFound
+from cly.store.bundles.shelf import Shelf, is_ref
+from cly.store.errors import ClyError, NothingSelected, SessionNotFound, UsageError
+
+
+class Order(NamedTuple):
+    name: str
+    store: str | None = None
+    key: str | None = None
+    at: str | None = None
+    only: Sequence[str] = ()
+    into: str | None = None
+    mappings: Sequence[str] = ()
+    new_id: bool = False
+    dry_run: bool = False
+
+
+class Delivered(NamedTuple):
+    ref: str | None
+    outcomes: list[Outcome]
+    failure: ClyError | None
+
+
+def deliver(order: Order) -> Delivered:
+    into = None if order.into is None else local_directory(order.into)
+    if into and os.path.lexists(into) and not os.path.isdir(into):
+        raise UsageError(f"--into: {into} is not a directory.")
+    request = Request(into, mappings=parse_mappings(order.mappings), new_id=order.new_id)
+    with _fetched(order) as (ref, cargoes), restore_lock():
+        plans = [plan_restore(cargo, _placed(request, cargo, cargoes)) for cargo in cargoes]
+        outcomes = [plans[0].carry_out(dry_run=order.dry_run)]
+        for cargo, plan in zip(cargoes[1:], plans[1:], strict=True):
+            # An earlier session may have brought files that this one shares, as a fork does.
+            if not order.dry_run and plan.edit:
+                plan = plan_restore(cargo, _placed(request, cargo, cargoes))
+            outcomes.append(plan.carry_out(dry_run=order.dry_run))
+    return Delivered(ref, outcomes, _failure(outcomes))
+
+
+@contextmanager
+def _fetched(order: Order) -> Iterator[tuple[str | None, list[Cargo]]]:
+    """A session's id is tried before the start of a ref, unless a store was named."""
+    may_be_ref = order.at is None and (is_ref(order.name) or order.store is not None)
+    is_surely_ref = is_ref(order.name, whole=True) or (order.store and is_ref(order.name))
+    if is_ref(order.name, whole=True) and order.at is not None:
+        raise UsageError("--at goes with a session's id; a bundle has one state only.")
+    if not (may_be_ref and is_surely_ref):
+        from cly.store.history import entry_at
+        from cly.store.library import Library
+
+        with Library.open() as library:
+            try:
+                entry = library.find(order.name)
+            except SessionNotFound:
+                if not may_be_ref:
+                    raise
+            else:
+                entry = entry if order.at is None else entry_at(library, entry, order.at)
+                yield None, [from_library(library, entry)]
+                return
+    with Shelf.open(order.store, key=order.key) as shelf:
+        try:
+            ref = shelf.resolve(order.name)
+        except BundleNotFound as error:
+            error.hint += " `cly list --all` shows the library's sessions."
+            raise
+        with shelf.fetch(ref) as bundle:
+            yield ref, _chosen(from_bundle(bundle), order.only)
+
+
+def _chosen(cargoes: list[Cargo], only: Sequence[str]) -> list[Cargo]:
+    def is_named(cargo: Cargo, name: str) -> bool:
+        session = cargo.session
+        return name == session.agent or any(
+            f"{prefix}{session.session_id}".startswith(name) for prefix in ("", f"{session.agent}:")
+        )
+
+    for name in only:
+        if not any(is_named(cargo, name) for cargo in cargoes):
+            hint = "--dry-run without --only lists them."
+            raise SessionNotFound(f"The bundle has no session {name!r}.", hint=hint)
+    chosen = [c for c in cargoes if not only or any(is_named(c, name) for name in only)]
+    for cargo in chosen:
+        if cause := obstacle(cargo.session):
+            raise cargo.unfit(f"it has a session that cannot be restored, because {cause}")
+    return chosen
+
+
+def _placed(request: Request, cargo: Cargo, cargoes: Sequence[Cargo]) -> Request:
+    if not cargo.is_bundled:
+        return request
+    place = bundle_directory(cargo.session, [each.session for each in cargoes], request.directory)
+    return request._replace(directory=request.directory and place, fallback=place)
+
+
+def _failure(outcomes: Sequence[Outcome]) -> ClyError | None:
+    for outcome in outcomes:
+        name = f"{outcome.agent}:{outcome.session_id}"
+        if outcome.local_copy == "open":
+            hint = "Close it there and run the command again, or add --new-id."
+            return ClyError(f"{name} is open in a running agent.", hint=hint, code="session-open")
+        if outcome.local_copy == "diverged":
+            message = (
+                f"{name} and the local {outcome.path} each have messages that the other lacks."
+            )
+            hint = "Add --new-id to restore it as a new session beside that one."
+            return ClyError(message, hint=hint, code="session-diverged")
+    if all(outcome.status == "skipped" for outcome in outcomes):
+        hint = "Add --new-id for a second copy, such as one in another directory."
+        message = "Nothing was restored: the agent already has all of it."
+        return NothingSelected(message, hint=hint, code="nothing-restored")
+    return None

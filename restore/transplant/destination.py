@@ -1,0 +1,87 @@
+"""Where a session goes: which store, which directory, and which paths change for that."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from cly.ingest.registry import reader_for
+from cly.restore.transplant.rewriting.spellings import is_windows, normalized
+from cly.store.errors import UsageError
+from cly.store.locations import home
+from cly.store.model import Session
+
+
+def local_directory(text: str) -> str:
+    """Agents name their folders after the real path."""
+    return os.path.realpath(os.path.expanduser(text))
+
+
+def parse_mappings(pairs: Sequence[str]) -> dict[str, str]:
+    """`OLD=NEW` as given to --map-dir. OLD is the origin's, so it is not looked for here."""
+    mappings = {}
+    for pair in pairs:
+        old, _, new = pair.partition("=")
+        if not normalized(old) or not new:
+            hint = "Write it as OLD=NEW, where OLD is an absolute path on the other machine."
+            raise UsageError(f"--map-dir {pair!r} is not a mapping.", hint=hint)
+        mappings[normalized(old)] = local_directory(new)
+    return mappings
+
+
+def mapped(path: str | None, mappings: Mapping[str, str]) -> str | None:
+    """`path` under the longest mapping that covers it, if one does."""
+    path = normalized(path or "")
+    separator = "\\" if is_windows(path) else "/"
+    for old in sorted(mappings, key=len, reverse=True):
+        if normalized(old) and f"{path}{separator}".startswith(normalized(old) + separator):
+            below = path[len(normalized(old)) :].split(separator)
+            return os.path.normpath(os.path.join(mappings[old], *below))
+    return None
+
+
+def own_directory(session: Session) -> str | None:
+    """The directory that it ran in, with the origin's home changed to ours."""
+    origin, directory = session.origin, session.directory
+    if origin and origin.home != home() and (moved := mapped(directory, {origin.home: home()})):
+        return os.path.realpath(moved)
+    return directory if directory and os.path.isabs(directory) and "\0" not in directory else None
+
+
+def bundle_directory(session: Session, others: Sequence[Session], into: str | None) -> str:
+    """A bundle goes to where the user is. Only the home folder is taken for "anywhere"."""
+    base = into or os.path.realpath(os.getcwd())
+    own = own_directory(session)
+    if not into and base == os.path.realpath(home()) and own and os.path.isdir(own):
+        return own
+    # One that ran below another session's directory keeps its place, if that exists here.
+    tops = sorted((other.directory for other in others if other.directory), key=len)
+    below = next(filter(None, (mapped(session.directory, {top: base}) for top in tops)), base)
+    return below if os.path.isdir(below) and Path(below).is_relative_to(base) else base
+
+
+def store_for(session: Session, *, is_bundled: bool) -> Path:
+    """The agent's store, or another of the user's own if the session was captured from that."""
+    usual = reader_for(session.agent).stores(os.environ)[0].absolute()
+    origin = session.origin
+    if is_bundled or not origin or origin.store == str(usual):
+        return usual
+    from cly.ingest.stores import configured_stores
+
+    # A variable that is set now says where the user wants it.
+    if reader_for(session.agent).stores({"HOME": home()})[0].absolute() != usual:
+        return usual
+    return next(
+        (each for each in configured_stores(session.agent) if str(each) == origin.store), usual
+    )
+
+
+def path_changes(
+    session: Session, store: Path | None, directory: str, mappings: Mapping[str, str]
+) -> dict[str, str]:
+    origin = session.origin
+    known = {origin.store: str(store)} if origin and store else {}
+    known |= {origin.home: home()} if origin else {}
+    changes = {normalized(old): new for old, new in known.items()} | dict(mappings)
+    changes[normalized(session.directory or "")] = directory
+    changes.pop("", None)
+    return changes

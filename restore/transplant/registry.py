@@ -1,0 +1,40 @@
+"""Which agents' stores cly can write a session into."""
+
+from functools import cache
+from importlib import import_module
+
+from cly.restore.clients.client import is_session_id
+from cly.restore.transplant.cargo import NotResumable
+from cly.restore.transplant.transplant import Transplant
+from cly.store.model import Session
+
+AGENTS = ("claude", "codex", "gemini", "qwen", "opencode")
+
+
+@cache
+def transplant_for(agent: str) -> Transplant | None:
+    if agent not in AGENTS:
+        return None
+    transplant: Transplant = import_module(f"cly.restore.transplant.agents.{agent}").TRANSPLANT
+    return transplant
+
+
+def obstacle(session: Session) -> str:
+    """Why the session cannot be resumed from its archived copy; empty if it can."""
+    transplant = transplant_for(session.agent)
+    if not transplant:
+        return f"cly can do that only for {', '.join(AGENTS)}"
+    if not session.native:
+        return "only its prose is archived, as after an import or with --prose-only"
+    if not any(file.name in transplant.transcripts and file.size for file in session.native):
+        return "its records are in a format that the agent no longer resumes"
+    if not is_session_id(session.session_id) or session.session_id.endswith("."):
+        return "its id is not one that the agent accepts"
+    return ""
+
+
+def require_transplant(session: Session) -> Transplant:
+    transplant = transplant_for(session.agent)
+    if (cause := obstacle(session)) or not transplant:
+        raise NotResumable(session, cause)
+    return transplant

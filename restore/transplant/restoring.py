@@ -1,0 +1,150 @@
+"""Restoring one session: deciding how it stands to a local copy, then writing it."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from cly.restore.transplant.cargo import Cargo
+from cly.restore.transplant.destination import mapped, own_directory, path_changes, store_for
+from cly.restore.transplant.logs import prose_ids, standing
+from cly.restore.transplant.registry import require_transplant
+from cly.restore.transplant.rewriting.rewriter import Renames, Rewriter
+from cly.restore.transplant.transplant import Copy, Diverged, Edit, Job, Transplant
+from cly.store.errors import ClyError
+from cly.store.locations import state_home
+from cly.store.locks import locked
+
+# How the local copy stood. The first two are restored, the next two skipped, the last two refused.
+Local = Literal["missing", "behind", "equal", "ahead", "diverged", "open"]
+_STATUS: dict[Local, Literal["restored", "skipped", "refused"]] = {
+    "missing": "restored",
+    "behind": "restored",
+    "equal": "skipped",
+    "ahead": "skipped",
+    "diverged": "refused",
+    "open": "refused",
+}
+
+
+class Request(NamedTuple):
+    directory: str | None = None  # where the user wants it; by default where a local copy is
+    fallback: str | None = None  # where there is no copy either; by default its own directory
+    mappings: Mapping[str, str] = {}
+    store: Path | None = None
+    new_id: bool = False
+
+
+class Outcome(msgspec.Struct, frozen=True, kw_only=True):
+    agent: str
+    session_id: str
+    origin_session_id: str
+    title: str
+    status: Literal["restored", "skipped", "refused"]
+    local_copy: Local
+    path: str
+    store: str
+    directory: str
+    residual_origin_paths: list[str] = []
+    left_out: list[str] = []
+
+
+class Plan(NamedTuple):
+    outcome: Outcome
+    edit: Edit | None = None
+    rewriter: Rewriter | None = None
+
+    def carry_out(self, *, dry_run: bool = False) -> Outcome:
+        if not self.edit or not self.rewriter:
+            return self.outcome
+        self.edit.rehearse() if dry_run else self.edit.apply()
+        residuals = sorted(self.rewriter.residuals)
+        return msgspec.structs.replace(self.outcome, residual_origin_paths=residuals)
+
+
+@contextmanager
+def restore_lock() -> Iterator[None]:
+    """Held from planning to writing, so that two restores cannot both find a session missing."""
+    busy = ClyError(
+        "Another cly command is restoring a session.",
+        hint="Try again when it has ended.",
+        code="restore-busy",
+    )
+    with locked(os.path.join(state_home(), "restore.lock"), wait=600, busy=busy):
+        yield
+
+
+def plan_restore(cargo: Cargo, request: Request) -> Plan:
+    session = cargo.session
+    transplant = require_transplant(session)
+    store = request.store or store_for(session, is_bundled=cargo.is_bundled)
+    wanted = request.directory or mapped(session.directory, request.mappings)
+    directory = wanted or request.fallback or own_directory(session) or os.path.realpath(".")
+    copy = None if request.new_id else transplant.find(store, session.session_id, directory)
+    if not (copy or wanted or request.new_id):
+        copy = transplant.find(store, session.session_id, None)
+    local: Local = "missing"
+    if copy:
+        local, own = _compare(transplant, cargo, copy, store)
+        if own and own != directory and _is_found_in(own, transplant, cargo, copy, store):
+            directory = own
+    ids = transplant.new_ids(cargo, store) if request.new_id else {}
+    renames = Renames(
+        path_changes(session, store, directory, request.mappings),
+        session.directory or "",
+        transplant.folders(session, directory),
+        transplant.hashes(session, directory) | ids,
+    )
+    is_moved = renames.changes_anything()
+    job = Job(cargo, store, directory, ids, Rewriter(renames), is_moved, copy, local == "behind")
+    if copy and local in ("ahead", "diverged", "open"):
+        return Plan(_outcome(job, local, copy.path))
+    try:
+        edit = transplant.edit(job)
+    except Diverged as conflict:
+        return Plan(_outcome(job, "diverged", conflict.path))
+    if edit.is_empty():
+        return Plan(_outcome(job, "equal", edit.path))
+    outcome = _outcome(job, "behind" if copy else "missing", edit.path)
+    return Plan(msgspec.structs.replace(outcome, left_out=list(edit.left_out)), edit, job.rewriter)
+
+
+def _compare(
+    transplant: Transplant, cargo: Cargo, copy: Copy, store: Path
+) -> tuple[Local, str | None]:
+    """How the local copy stands, and the directory that it names."""
+    from cly.restore.runs.inventory import is_open
+
+    agent, session_id = cargo.session.agent, cargo.session.session_id
+    local, facts = prose_ids(agent, copy.files)
+    if transplant.is_held(store, session_id) or is_open(agent, session_id, str(store)):
+        return "open", facts.directory
+    files = {name: partial(cargo.read, name) for name in transplant.prose_files(cargo)}
+    return standing(local, prose_ids(agent, files)[0]), facts.directory
+
+
+def _is_found_in(
+    directory: str, transplant: Transplant, cargo: Cargo, copy: Copy, store: Path
+) -> bool:
+    """Not so for a transcript that was moved to another project's folder."""
+    found = transplant.find(store, cargo.session.session_id, directory)
+    return found is not None and found.path == copy.path
+
+
+def _outcome(job: Job, local: Local, path: Path) -> Outcome:
+    session = job.cargo.session
+    return Outcome(
+        agent=session.agent,
+        session_id=job.session_id,
+        origin_session_id=session.session_id,
+        title=session.title,
+        status=_STATUS[local],
+        local_copy=local,
+        path=str(path),
+        store=str(job.store),
+        directory=job.directory,
+    )

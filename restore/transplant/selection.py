@@ -1,0 +1,60 @@
+"""Which sessions a save packs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from cly.restore.transplant.registry import obstacle, require_transplant
+from cly.store.errors import NothingSelected, UsageError
+from cly.store.filters import Filter, directory_spellings
+from cly.store.library import Library
+from cly.store.model import Entry
+from cly.store.worktrees import worktrees
+
+
+class Selection(NamedTuple):
+    entries: list[Entry]
+    passed_over: dict[str, str]  # the cause, by the session's name
+
+
+def select_for_save(
+    library: Library, names: Sequence[str], which: Filter, *, everywhere: bool
+) -> Selection:
+    """Named sessions; or else those that match, within this repository unless told otherwise."""
+    if names:
+        return Selection(_named(library, names, which), {})
+    if not (everywhere or which.directories):
+        here = worktrees(Path.cwd()) or directory_spellings(".")
+        which = replace(which, directories=here)
+    causes = {entry.name: (entry, _cause(entry)) for entry in library.sessions(which)}
+    entries = [entry for entry, cause in causes.values() if not cause]
+    passed_over = {name: cause for name, (_, cause) in causes.items() if cause}
+    if not entries:
+        where = f" in {which.directories[0]}" if which.directories else ""
+        branch = f" on branch {which.branch}" if which.branch else ""
+        able = " that can be resumed" if passed_over else ""
+        hint = "`cly list --all` shows the ids; --all looks in every directory."
+        raise NothingSelected(
+            f"There is no session{able}{where}{branch}.", hint=hint, code="no-sessions"
+        )
+    return Selection(entries, passed_over)
+
+
+def _cause(entry: Entry) -> str:
+    return "it is a second side; save it by its name" if entry.variant else obstacle(entry.session)
+
+
+def _named(library: Library, names: Sequence[str], which: Filter) -> list[Entry]:
+    entries = list({entry.folder: entry for entry in map(library.find, names)}.values())
+    matching = library.sessions(
+        replace(which, folders=tuple(entry.folder for entry in entries), unlisted=True)
+    )
+    if not matching:
+        raise NothingSelected("No named session matches the other options.", code="no-sessions")
+    if len({(each.session.agent, each.session.session_id) for each in matching}) < len(matching):
+        raise UsageError("Two sides of one session need two bundles.", hint="Save each by itself.")
+    for entry in matching:
+        require_transplant(entry.session)
+    return matching

@@ -1,0 +1,101 @@
+"""The contract between a restore and the store of one agent."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from cly.restore.transplant.cargo import Cargo
+from cly.restore.transplant.rewriting.rewriter import Rewriter
+from cly.store.model import Message, Session
+
+Chunks = Callable[[], Iterator[bytes]]
+
+
+class Diverged(Exception):
+    """Something else that the session needs is here in a form that contradicts it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+
+class Copy(NamedTuple):
+    """The agent's own copy of a session."""
+
+    path: Path
+    # What its prose is derived from, under the names that the agent's reader gives the files.
+    files: Mapping[str, Chunks]
+
+
+class Job(NamedTuple):
+    """Where one session goes, and what changes on the way."""
+
+    cargo: Cargo
+    store: Path
+    directory: str
+    ids: Mapping[str, str]  # the new id for each that changes
+    rewriter: Rewriter
+    is_moved: bool  # False where it returns, as it was, to the place that it came from
+    local: Copy | None = None
+    has_more_prose: bool = False  # than the local copy
+
+    @property
+    def session_id(self) -> str:
+        return self.ids.get(self.cargo.session.session_id, self.cargo.session.session_id)
+
+    def content(self, name: str) -> Iterator[bytes]:
+        is_json = name.endswith((".jsonl", ".json"))
+        return self.rewriter.rewrite(self.cargo.read(name), is_json=is_json)
+
+
+class Edit(Protocol):
+    """What is to be written. Making one changes nothing."""
+
+    path: Path  # the transcript
+    left_out: Sequence[str]  # native files that are no part of a transcript
+
+    def is_empty(self) -> bool: ...
+
+    def rehearse(self) -> None:
+        """Read all that `apply` would, so that the same faults and residual paths show."""
+
+    def apply(self) -> None:
+        """The session appears whole or not at all, and no local record is replaced."""
+
+
+class Transplant(Protocol):
+    """Knows how one agent finds a session. Takes no path from the cargo, which is untrusted."""
+
+    agent: str
+    transcripts: Sequence[str]  # a session without one of these native files cannot be resumed
+
+    def find(self, store: Path, session_id: str, directory: str | None) -> Copy | None:
+        """The copy that the agent would resume in `directory`; with None, in any."""
+
+    def prose_files(self, cargo: Cargo) -> list[str]:
+        """The cargo's counterpart of `Copy.files`."""
+        return [name for name in cargo.names() if name in self.transcripts]
+
+    def is_held(self, store: Path, session_id: str) -> bool:
+        """Whether the store itself shows that a running agent has the session open."""
+        return False
+
+    def new_ids(self, cargo: Cargo, store: Path) -> dict[str, str]:
+        """A fresh id for the session, and for whatever else would collide with its original."""
+        from uuid import uuid4
+
+        return {cargo.session.session_id: str(uuid4())}
+
+    def folders(self, session: Session, directory: str) -> dict[str, str]:
+        """The name that the agent derived from the origin's directory, and its new one."""
+        return {}
+
+    def hashes(self, session: Session, directory: str) -> dict[str, str]:
+        """The same for a digest of the directory."""
+        return {}
+
+    def edit(self, job: Job) -> Edit:
+        """Raises Diverged, or `cargo.unfit`."""
+
+    def compose(self, session: Session, messages: Iterable[Message]) -> Cargo | None:
+        """A new session like `session` that holds this prose; None where cly cannot write one."""
+        return None
