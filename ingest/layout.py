@@ -5,7 +5,6 @@ import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
-from functools import partial
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -57,12 +56,27 @@ def find(scan: Scan, store: Path | str, *patterns: str) -> list[Found]:
         name = os.path.basename(top)
         wanted = any(fnmatchcase(name, parts[-1]) for parts in split)
         return [(top, status)] if wanted and (status := scan.regular(top)) else []
-    is_root = any(os.path.isdir(os.path.join(top, parts[0])) for parts in split)
-    for depth in range(1 if is_root else max(map(len, split))):
+    for depth in _depths(scan, top, split):
         matches = dict(found for parts in split for found in below(scan, top, *parts[depth:]))
         if matches:
             return list(matches.items())
     return []
+
+
+def _depths(scan: Scan, top: str, patterns: list[list[str]]) -> list[int]:
+    """How far into the patterns `top` lies. For a folder that was copied out, each possibility."""
+    own = top.split(os.sep)
+    is_root = any(os.path.isdir(os.path.join(top, parts[0])) for parts in patterns)
+    if is_root or own[-1] == f".{scan.agent}":
+        return [0]
+    possible = list(reversed(range(max(map(len, patterns)))))
+    in_place = [
+        depth
+        for depth in possible
+        for parts in patterns
+        if 0 < depth < len(parts) and all(map(fnmatchcase, own[-depth:], parts))
+    ]
+    return in_place[:1] + possible
 
 
 def below(scan: Scan, folder: str, *parts: str) -> Iterator[Found]:
@@ -129,7 +143,10 @@ def lookup(scan: Scan, path: str, shape: type[T]) -> T:
 
 
 class Files:
-    """Collects one session's files. A name with a slash is kept but not parsed."""
+    """Collects one session's files. A name with a slash is kept but not parsed.
+
+    Add the log first: then a capture reads only what was appended to it.
+    """
 
     def __init__(self, directory: str | None = None) -> None:
         self._directory = well_formed(directory or "")
@@ -174,13 +191,14 @@ class FileReader(Reader):
             SourceFile(name, path, format=_format(name), parsed="/" not in name)
             for name, path in zip(pairs[::2], pairs[1::2], strict=True)
         ]
-        return directory_file(directory) + on_disk
+        return on_disk + directory_file(directory)
 
 
 def directory_file(directory: str) -> list[SourceFile]:
     """Puts a directory that was found outside the session's own files into its native copy."""
-    produce = partial(list, [well_formed(f"{directory}\n").encode()])
-    return [SourceFile(DIRECTORY, produce=produce, format="text", parsed=True)] if directory else []
+    line = well_formed(f"{directory}\n").encode()
+    file = SourceFile(DIRECTORY, produce=lambda: [line], format="text", parsed=True)
+    return [file] if directory else []
 
 
 def _format(name: str) -> Literal["jsonl", "json", "text"]:
@@ -191,13 +209,10 @@ def families(parents: Mapping[str, str | None]) -> list[list[str]]:
     """Each session that has no parent among the others, followed by its descendants."""
     found: dict[str, list[str]] = {}
     for member in parents:
-        root, line = member, {member}
-        while (above := parents[root]) is not None and above in parents:
-            if above in line:  # a loop: each of its members stands alone
-                root = member if above == member else above
-                break
-            root = above
-            line.add(above)
+        line = [member]
+        while (above := parents[line[-1]]) is not None and above in parents and above not in line:
+            line.append(above)
+        root = min(line[line.index(above) :]) if above in line else line[-1]  # a loop, or the top
         family = found.setdefault(root, [root])
         if root != member:
             family.append(member)

@@ -98,7 +98,7 @@ class BaseParser(Generic[S]):
         if name != self._gathering:
             self._end_document()
         if name == DIRECTORY:
-            self.facts.directory = decode_text(chunk).strip("\n") or None
+            self.facts.directory = self.facts.directory or _first_line(chunk)
         elif self.is_document(name):
             self._gathering = name
             self._chunks.append(chunk)
@@ -135,6 +135,10 @@ def records(shape: type[T], chunk: bytes, complain: Complain) -> list[T]:
     return decoder.decode(chunk, complain)
 
 
+def _first_line(chunk: bytes) -> str | None:
+    return chunk.strip(b"\r\n").partition(b"\n")[0].rstrip(b"\r").decode(errors="replace") or None
+
+
 @cache
 def _decoder(shape: Any) -> Records[Any]:
     return Records(shape)
@@ -149,7 +153,7 @@ def decode_document(data: bytes, shape: type[T]) -> T:
             return msgspec.json.decode(repaired_json(data), type=shape)
     except JSON_FAILURES as error:
         known = isinstance(error, msgspec.ValidationError)
-        cause = f"unexpected content: {error}" if known else "not valid JSON"
+        cause = f"unexpected content: {error}." if known else "not valid JSON."
         hint = "If the agent was writing it, capture again."
         raise ClyError(cause, hint=hint, code="source-unreadable") from None
 

@@ -12,6 +12,7 @@ from tests.rig.tmux import Tmux
 
 _STEERING = ("CLY_", "XDG_", "AWS_", "LOCHY_", "CLAUDE", "ANTHROPIC_", "CODEX_", "GEMINI_")
 _STEERING += ("QWEN_", "KIMI_", "OPENCODE_", "OPENAI_", "COPILOT_", "PI_", "TMUX")
+_STEERING += ("AIDER_", "CLINE_", "CURSOR_")
 
 
 @pytest.fixture(autouse=True)

@@ -49,6 +49,7 @@ class _Span(Struct, array_like=True):
     offset: int
     length: int = 0
     checksum: int = 0
+    has_prompt: bool = False
 
 
 class AiderParser(BaseParser[State]):
@@ -120,6 +121,8 @@ class AiderReader(Reader):
             launches: dict[str, int] = {}
             for span in spans:
                 count = launches[span.started] = launches.get(span.started, 0) + 1
+                if not span.has_prompt:
+                    continue
                 moment = re.sub("[-:]", "", span.started).replace(" ", "-")
                 session_id = f"{moment}-{project:08x}" + (f"-{count}" if count > 1 else "")
                 version = f"{span.length}:{span.checksum}"
@@ -173,6 +176,7 @@ def _spans(path: str) -> list[_Span]:
 
 def _grow(span: _Span, data: bytes) -> None:
     span.length += len(data)
+    span.has_prompt = span.has_prompt or b"#### " in data
     span.checksum = zlib.crc32(data, span.checksum)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -78,8 +79,11 @@ class ClineParser(BaseParser[State]):
             for turn in decode_document(data, _Conversation).messages:
                 self._turn(turn)
         else:
-            for index, shown in enumerate(decode_document(data, list[_Shown])):
-                self._shown(shown, index)
+            seen = Counter[int | None]()  # entries can share a millisecond
+            for shown in decode_document(data, list[_Shown]):
+                is_first = not seen
+                seen[shown.ts] += 1
+                self._shown(shown, f"{shown.ts}.{seen[shown.ts]}", is_first)
 
     def _turn(self, turn: _Turn) -> None:
         marks, text = turn.metadata or _Metadata(), "\n\n".join(texts(turn.content))
@@ -95,10 +99,9 @@ class ClineParser(BaseParser[State]):
         elif turn.role == "user" and not (typed := _typed(text)).startswith(_INJECTED_STARTS):
             self.say(turn.id, "user", turn.ts, typed)
 
-    def _shown(self, shown: _Shown, index: int) -> None:
-        # Entries can share a millisecond.
-        identity, text = f"{index}@{shown.ts}", shown.text or ""
-        if shown.say in ("task", "user_feedback") or (index == 0 and shown.say == "text"):
+    def _shown(self, shown: _Shown, identity: str, is_first: bool) -> None:
+        text = shown.text or ""
+        if shown.say in ("task", "user_feedback") or (is_first and shown.say == "text"):
             self.say(identity, "user", shown.ts, text)
         elif shown.say in ("text", "completion_result") or shown.ask in _SPOKEN_ASKS:
             said = _unpacked(text) if shown.ask else text

@@ -106,15 +106,14 @@ class CopilotReader(layout.FileReader):
         logs = layout.find(scan, store, "session-state/*/events.jsonl", "session-state/*.jsonl")
         seen = set()
         for found in logs:
-            path, files = found[0], layout.Files()
-            session_id = layout.stem(path)
-            if session_id == "events":
-                folder = layout.parent(path)
-                session_id = os.path.basename(folder)
-                files.add_present(scan, "workspace.yaml", os.path.join(folder, "workspace.yaml"))
+            path, folder = found[0], layout.parent(found[0])
+            has_folder = layout.stem(path) == "events"
+            session_id = os.path.basename(folder) if has_folder else layout.stem(path)
             if session_id not in seen:  # the flat file stays after a move into a folder
                 seen.add(session_id)
-                yield files.add("events.jsonl", found).source(session_id, store, path)
+                files = layout.Files().add("events.jsonl", found)
+                files.add_present(scan, "workspace.yaml", os.path.join(folder, "workspace.yaml"))
+                yield files.source(session_id, store, path)
         older = store / "history-session-state"
         if layout.names(scan, str(older), "*.json"):
             scan.needs_export(older, "sessions from before Copilot CLI's event log")

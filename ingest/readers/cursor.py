@@ -135,7 +135,7 @@ class CursorReader(layout.FileReader):
 
     def __init__(self) -> None:
         # The editor also writes its chats as transcripts, which lack ids and times.
-        self._in_editor: dict[str, set[str]] = {}
+        self._in_editor: dict[Scan, set[str]] = {}  # for the latest scan only
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
         moved = layout.chosen(env, "CURSOR_DATA_DIR") or layout.chosen(env, "CURSOR_CONFIG_DIR")
@@ -146,9 +146,10 @@ class CursorReader(layout.FileReader):
         sources: list[Source] = []
         for path, _ in layout.find(scan, top, "globalStorage/state.vscdb"):
             sources += cursor_editor.discover(scan, str(store), path)
-        self._in_editor[str(store)] = {
-            chat_id for source in sources for chat_id in (source.session_id, *source.related[1:])
-        }
+        in_editor = self._in_editor.get(scan, set())
+        self._in_editor = {scan: in_editor}
+        for source in sources:
+            in_editor.update([source.session_id, *source.related[1:]])
         return sources or list(self._transcripts(store, scan))
 
     def files(self, source: Source, archive: Archive) -> Sequence[SourceFile]:
@@ -166,17 +167,14 @@ class CursorReader(layout.FileReader):
         return CursorParser(State, checkpoint)
 
     def _transcripts(self, store: Path, scan: Scan) -> Iterator[Source]:
-        # `~/.cursor` also holds the editor's extensions, which must not be searched.
-        is_inside = "projects" in store.parts or (store / "projects").is_dir()
-        matches = layout.find(scan, store, *_TRANSCRIPTS) if is_inside else []
+        matches = layout.find(scan, store, *_TRANSCRIPTS)
         by_id = {
             layout.stem(found[0]): found
             for found in matches
             if "agent-transcripts" in found[0] and not layout.parent(found[0]).endswith("subagents")
         }
-        in_editor = set().union(*self._in_editor.values())
         for session_id, found in by_id.items():
-            if session_id in in_editor:
+            if session_id in self._in_editor[scan]:
                 continue
             path, folder = found[0], layout.parent(found[0])
             project = path.rpartition("agent-transcripts")[0]

@@ -56,11 +56,7 @@ _SUMMARY_ANSWER = "Got it. Thanks for the additional context!"
 class Part(Struct, rename="camel", gc=False):
     text: str | None = None
     thought: bool | str | None = None
-    function_response: "_Ignored | None" = None
-
-
-class _Ignored(Struct, gc=False):
-    pass
+    function_response: "Part | None" = None
 
 
 Parts = str | Part | list[Part | str] | None
@@ -172,7 +168,9 @@ class GeminiParser(BaseParser[_State]):
                 count_unknown(self.facts, record.type or "")
             return
         text = _typed(record.content) if role == "user" else "".join(part_texts(record.content))
-        if text := text.strip():
+        # The CLI's own nudge is recorded with the display text of the prompt before it.
+        is_nudge = text == "Please continue." and record.display_content is not None
+        if (text := text.strip()) and not is_nudge:
             shown = "".join(part_texts(record.display_content)).strip() or text
             message = Message(record.id or "", role, stored_time(record.timestamp), shown)
             self.state.waiting.append((message, digest(role, text)))
@@ -232,14 +230,13 @@ class GeminiReader(layout.FileReader):
 def _session(scan: Scan, session_id: str, parts: list[Found]) -> layout.Files:
     chats = layout.parent(parts[-1][0])
     marker = os.path.join(layout.parent(chats), ".project_root")
-    if status := scan.regular(marker):
-        files = layout.Files().add("project_root", (marker, status))
-    else:
-        files = layout.Files(_registered_directory(scan, layout.parent(chats)))
+    is_marked = os.path.exists(marker)
+    files = layout.Files(None if is_marked else _registered_directory(scan, layout.parent(chats)))
     for suffix in (".json", ".jsonl"):
         alike = [found for found in parts if found[0].endswith(suffix)]
         for number, found in enumerate(alike, 1):
             files.add(f"chat{suffix}" if number == 1 else f"chat-{number}{suffix}", found)
+    files.add_present(scan, "project_root", marker)
     if session_id.replace("-", "").isalnum():
         files.add_folder(scan, "subagents", os.path.join(chats, session_id))
     return files

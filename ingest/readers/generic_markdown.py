@@ -3,17 +3,17 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from cly.ingest import layout
-from cly.ingest.parsing import BaseParser, State
+from cly.ingest.parsing import BaseParser, State, decode_document
 from cly.ingest.reader import Archive, Parser, Reader, Source, SourceFile
 from cly.ingest.scan import Found, Scan, stamp
 from cly.store.encoding import decode_text, well_formed
 from cly.store.errors import ClyError
+from cly.store.locations import library_home
 from cly.store.times import stored_time
 
 _SUFFIXES = (".md", ".markdown")
@@ -26,6 +26,7 @@ class _Item(msgspec.Struct):
 
     path: str = ""  # relative to `directory`
     directory: str | None = None
+    created: str | None = None  # its time at the first capture
     modified: str | None = None
 
 
@@ -39,7 +40,7 @@ class MarkdownParser(BaseParser[State]):
             item = self.details(name, data, _Item)
             day = re.search(r"\d{4}-\d\d-\d\d", item.path)
             facts.title, facts.directory = layout.stem(item.path), item.directory
-            facts.started = (day and stored_time(day[0])) or item.modified
+            facts.started = (day and stored_time(day[0])) or item.created
             facts.updated = item.modified
         else:
             text = data.decode(errors="replace")
@@ -86,10 +87,15 @@ class MarkdownReader(Reader):
 
     def files(self, source: Source, archive: Archive) -> Sequence[SourceFile]:
         relative, top = source.related
-        item = msgspec.json.encode(_Item(relative, top, stored_time(source.modified))) + b"\n"
+        text, modified = _text(source.path), stored_time(source.modified)
+        before = b"".join(archive(source.session_id, "item.json") or ())
+        earlier = decode_document(before, _Item) if before else _Item()
+        if text == b"".join(archive(source.session_id, "diary.md") or ()):
+            modified = earlier.modified or modified  # touched, not changed
+        item = msgspec.json.encode(_Item(relative, top, earlier.created or modified, modified))
         return [
-            SourceFile("item.json", produce=partial(list, [item]), format="json", parsed=True),
-            SourceFile("diary.md", source.path, partial(_text, source.path), "text", parsed=True),
+            SourceFile("item.json", produce=lambda: [item + b"\n"], format="json", parsed=True),
+            SourceFile("diary.md", source.path, lambda: [text], "text", parsed=True),
         ]
 
     def parser(self, checkpoint: bytes | None) -> Parser:
@@ -97,8 +103,6 @@ class MarkdownReader(Reader):
 
 
 def _diaries(scan: Scan, top: str) -> Iterator[Found]:
-    from cly.store.locations import library_home
-
     # The library's own Markdown would be captured again, and again after that.
     library = os.path.join(library_home(), "")
     spellings = tuple({form for s in _SUFFIXES for form in (s, s.upper(), s.title())})
@@ -119,8 +123,8 @@ def _session_id(path: str) -> str:
     return f"{sha256(os.fsencode(place)).hexdigest()[:12]}-{name}".rstrip("-")
 
 
-def _text(path: str) -> Iterator[bytes]:
+def _text(path: str) -> bytes:
     text = decode_text(Path(path).read_bytes())
     if "\0" in text:
         raise ClyError("it holds NUL bytes, so it is not Markdown", code="source-unreadable")
-    yield text.encode()
+    return text.encode()

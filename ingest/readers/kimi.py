@@ -177,9 +177,9 @@ def _conversation(scan: Scan, folder: str, logs: list[Found]) -> dict[str, Found
 
 def _session(scan: Scan, folder: str, logs: list[Found], chosen: dict[str, Found]) -> layout.Files:
     files = layout.Files(_work_dir(scan, layout.parent(folder)))
-    files.add_present(scan, "state.json", os.path.join(folder, "state.json"))
     for name, found in chosen.items():
         files.add(name, found)
+    files.add_present(scan, "state.json", os.path.join(folder, "state.json"))
     for found in logs:
         if found not in chosen.values():
             files.add(f"other/{os.path.basename(found[0])}", found)
@@ -192,9 +192,8 @@ def _session(scan: Scan, folder: str, logs: list[Found], chosen: dict[str, Found
 
 def _work_dir(scan: Scan, group: str) -> str | None:
     """kimi-cli names a group of sessions by the MD5 of a path in `kimi.json`."""
-    for entry in layout.lookup(
-        scan, os.path.join(layout.parent(group, 2), "kimi.json"), _Index
-    ).work_dirs:
+    index = layout.lookup(scan, os.path.join(layout.parent(group, 2), "kimi.json"), _Index)
+    for entry in index.work_dirs:
         from hashlib import md5
 
         if group.endswith(md5(entry.path.encode(), usedforsecurity=False).hexdigest()):

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from cly.ingest import layout
 from cly.ingest.parsing import BaseParser, State, Time, records
 from cly.ingest.reader import Complain, Parser, Source
-from cly.ingest.records import count_unknown
+from cly.ingest.records import count_unknown, text_of
 from cly.ingest.scan import Found, Scan
 from cly.store.times import stored_time
 
@@ -82,8 +82,10 @@ class MuseParser(BaseParser[_State]):
             return
         if record.payload_type == "runtime.session.metadata":
             if isinstance(payload.record, _Metadata):
-                self.facts.directory = self.facts.directory or _text(payload.record.workspace_root)
-                self.facts.model = _text(payload.record.model_id) or self.facts.model
+                self.facts.directory = self.facts.directory or text_of(
+                    payload.record.workspace_root
+                )
+                self.facts.model = text_of(payload.record.model_id) or self.facts.model
         elif (
             record.payload_type == "runtime.session"
             and payload.kind in (None, "run")
@@ -94,25 +96,23 @@ class MuseParser(BaseParser[_State]):
 
     def _event(self, event: _Event, identity: str | None, time: Time) -> None:
         if event.kind == "started":
-            self.hold(identity, "user", time, _text(event.prompt) or "")
+            self.hold(identity, "user", time, text_of(event.prompt) or "")
         elif event.kind == "user_prompt_display":  # the prompt as typed, where that differs
-            if shown := _text(event.text) or _text(event.prompt):
+            if shown := text_of(event.text) or text_of(event.prompt):
                 held, self.state.held = self.state.held, None
                 self.say(held.id if held else identity, "user", held.time if held else time, shown)
         elif event.kind == "assistant_message_committed":
-            self.say(identity, "assistant", time, _text(event.text))
-        elif event.kind == "inbox_item_queued" and _text(event.source, "source") == "user_steer":
-            self.say(identity, "user", time, _text(event.payload, "prompt") or _text(event.body))
+            self.say(identity, "assistant", time, text_of(event.text))
+        elif event.kind == "inbox_item_queued" and _field(event.source, "source") == "user_steer":
+            self.say(identity, "user", time, _field(event.payload, "prompt") or text_of(event.body))
         elif event.kind == "model_completed":
-            self.facts.model = _text(event.model) or self.facts.model
+            self.facts.model = text_of(event.model) or self.facts.model
         elif event.kind == "terminal":
             self.release()
 
 
-def _text(value: object, key: str = "") -> str | None:
-    if key:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, str) else None
+def _field(value: object, key: str) -> str | None:
+    return text_of(value.get(key)) if isinstance(value, dict) else None
 
 
 class MuseReader(layout.FileReader):

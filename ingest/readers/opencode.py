@@ -25,6 +25,7 @@ Row = tuple[str, dict[str, object]]
 # The database also holds credentials and share secrets, so tables are named, never enumerated.
 _CHILD_TABLES = ("message", "part", "session_message", "todo")
 _ROW_BYTES = 2000  # for planning only: measuring would read every row
+_BOTH_WRITTEN_MS = 1000
 _UNTITLED = ("New session - ", "Child session - ")
 
 
@@ -54,6 +55,7 @@ class _Row(Struct, gc=False):
     title: str | None = None
     directory: str | None = None
     time_created: Time = None
+    time_updated: Time = None
     data: _Data | None = None
 
 
@@ -62,10 +64,21 @@ class _Line(Struct, gc=False):
     row: _Row
 
 
-class OpenCodeParser(BaseParser[State]):
+class _State(State):
+    latest: float = 0  # the last write to a `message` or `part` row
+
+
+class OpenCodeParser(BaseParser[_State]):
     def lines(self, name: str, chunk: bytes, complain: Complain) -> None:
         for line in records(_Line, chunk, complain):
             row, data = line.row, line.row.data or _Data()
+            if line.table == "session_message":
+                # Some versions write both kinds of row for one turn, under different ids.
+                created = row.time_created if isinstance(row.time_created, float) else 0
+                if 0 < created <= self.state.latest + _BOTH_WRITTEN_MS:
+                    continue
+            elif line.table != "todo" and isinstance(row.time_updated, float):
+                self.state.latest = max(self.state.latest, row.time_updated)
             if line.table == "part":
                 if data.type == "text" and data.text and not (data.synthetic or data.ignored):
                     held = self.state.held
@@ -142,7 +155,7 @@ class OpenCodeReader(Reader):
         ]
 
     def parser(self, checkpoint: bytes | None) -> Parser:
-        return OpenCodeParser(State, checkpoint)
+        return OpenCodeParser(_State, checkpoint)
 
 
 def _families(sessions: dict[str, _Listed]) -> list[list[_Listed]]:

@@ -18,6 +18,23 @@ env_key = "LOOPBACK_KEY"
 wire_api = "responses"
 """
 
+KIMI_CONFIG = """\
+default_model = "loopback"
+telemetry = false
+[providers.loopback]
+type = "{kind}"
+base_url = "{url}/v1"
+api_key = "loopback"
+[models.loopback]
+provider = "loopback"
+model = "{model}"
+max_context_size = 128000
+"""
+
+
+def kimi_config(url, kind="openai"):
+    return KIMI_CONFIG.format(kind=kind, url=url, model=MODEL)
+
 
 def variables(url):
     proxies = dict.fromkeys(["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"], DEAD_PROXY)
@@ -74,4 +91,5 @@ def files(url):
         ".pi/agent/settings.json": {"defaultProvider": "loopback", "defaultModel": MODEL},
     }
     texts = {name: json.dumps(document) for name, document in documents.items()}
+    texts[".kimi-code/config.toml"] = kimi_config(url)
     return texts | {".codex/config.toml": CODEX_CONFIG.format(model=MODEL, url=url)}

@@ -35,6 +35,7 @@ HEADLESS = {
     "opencode": Headless("run --format json", "--session", "--", "sessionID"),
     "copilot": Headless("--allow-all-tools --output-format json", "--resume", "-p", "sessionId"),
     "pi": Headless("--mode json", "--session", "-p", "id"),
+    "kimi": Headless("--output-format stream-json", "--session", "-p", "session_id"),
 }
 
 

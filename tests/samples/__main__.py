@@ -11,15 +11,18 @@ from tests.rig.home import SAMPLES, Home
 from tests.rig.model import Model
 from tests.samples import recipes
 from tests.samples.export import export
-from tests.samples.studio import Studio
+from tests.samples.studio import EXTRA_BIN, Studio
 
 
 def make(name):
     recipe = importlib.import_module(f"{recipes.__name__}.{name}")
+    if hasattr(recipe, "EXTRA") and not (EXTRA_BIN / recipe.EXTRA).exists():
+        return f"{name}: left as it is, because {EXTRA_BIN / recipe.EXTRA} is missing"
     with tempfile.TemporaryDirectory() as scratch, Model() as model:
         with Agents(Home(Path(scratch, "alice")), model) as agents:
             sessions = recipe.record(Studio(agents))
         export(agents.home, recipe.KEEP, sessions, SAMPLES / name)
+    return SAMPLES / name
 
 
 def main():
@@ -30,8 +33,7 @@ def main():
     if unknown := set(names) - set(known):
         parser.error(f"no recipe for {', '.join(sorted(unknown))}")
     for name in names:
-        make(name)
-        print(SAMPLES / name)
+        print(make(name))
 
 
 if __name__ == "__main__":

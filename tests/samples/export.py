@@ -1,9 +1,12 @@
 """Copying a recorded store into the repository, without vendors' prompts or local paths."""
 
+import hashlib
 import json
 import platform
 import re
 import shutil
+import sqlite3
+from contextlib import closing
 
 from tests.rig.programs import ROOT
 
@@ -19,10 +22,15 @@ class Cleaner:
         self.replacements = {
             str(home.path): "/home/alice",
             re.sub("[^A-Za-z0-9]", "-", str(home.path)): "-home-alice",
+            str(home.path).replace("/", "-"): "-home-alice",
             str(home.path.parent): "/home",
             str(ROOT): "/opt/cly",
             platform.release(): "6.1.0",
         }
+        for directory in {each["directory"] for each in sessions}:  # stores name it by its hash
+            for digest in (hashlib.md5, hashlib.sha256):
+                old, new = directory.encode(), self.relocate(directory).encode()
+                self.replacements[digest(old).hexdigest()] = digest(new).hexdigest()
 
     def relocate(self, text):
         for old, new in self.replacements.items():
@@ -52,6 +60,24 @@ class Cleaner:
             return "".join(self.document(line) for line in text.split("\n") if line)
         return self.document(text) if path.suffix == ".json" else self.relocate(text)
 
+    def cell(self, value):
+        if not isinstance(value, str):
+            return value
+        return self.document(value).strip() if value.startswith("{") else self.relocate(value)
+
+    def database(self, path, target):
+        """Row by row into a new file, so that no free page keeps what was replaced."""
+        with closing(sqlite3.connect(path)) as old, closing(sqlite3.connect(target)) as new:
+            new.execute("PRAGMA page_size = 512")
+            schema = "SELECT type, name, sql FROM sqlite_master WHERE name NOT LIKE 'sqlite_%'"
+            for kind, name, statement in old.execute(schema).fetchall():
+                new.execute(statement)
+                for row in old.execute(f"SELECT * FROM {name}") if kind == "table" else ():
+                    marks = ",".join("?" * len(row))
+                    new.execute(f"INSERT INTO {name} VALUES ({marks})", [*map(self.cell, row)])
+            new.commit()
+            new.execute("PRAGMA journal_mode = WAL")
+
 
 def export(home, globs, sessions, destination):
     cleaner = Cleaner(home, sessions)
@@ -59,6 +85,9 @@ def export(home, globs, sessions, destination):
     for path in (path for glob in globs for path in home.path.glob(glob) if path.is_file()):
         target = destination / "home" / cleaner.relocate(str(path.relative_to(home.path)))
         target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_text(cleaner.file(path), encoding="utf-8")
+        if path.suffix == ".db":
+            cleaner.database(path, target)
+        else:
+            target.write_text(cleaner.file(path), encoding="utf-8")
     expected = json.dumps({"clean": True, "sessions": sessions}, indent=1, ensure_ascii=False)
     (destination / "expected.json").write_text(cleaner.relocate(expected) + "\n", encoding="utf-8")

@@ -1,7 +1,9 @@
 """A small project for an agent to work in, and scripted conversations about it."""
 
 from tests.rig.model.script import KEYWORD
+from tests.rig.programs import TOOLS
 
+EXTRA_BIN = TOOLS / "extra/bin"
 PROJECT = "code/api"
 BRANCH = "fix/pool"
 PROJECT_FILES = {
@@ -21,14 +23,26 @@ class Studio:
         for words in (["init", "-b", BRANCH], ["add", "."], ["commit", "-m", "Add the pool"]):
             assert self.home.run("git", *words, cwd=self.directory).status == 0
 
-    def converse(self, agent, turns):
-        """Play {prompt: keywords} as one session, and return its entry for expected.json."""
+    def converse(self, agent, turns, turn=None):
+        """Play {prompt: keywords} as one session, and return its entry for expected.json.
+
+        `turn(prompt, session)` stands in for an agent that the test rig does not drive.
+        """
         self.model.script = turns
         session, messages = None, []
         for prompt, keywords in turns.items():
-            session = self.agents.turn(agent, prompt, resume=session, cwd=PROJECT)
+            if turn:
+                session = turn(prompt, session)
+            else:
+                session = self.agents.turn(agent, prompt, resume=session, cwd=PROJECT)
             said = [text for kind, text in KEYWORD.findall(keywords) if kind == "say"]
             messages.append({"role": "user", "content": prompt})
             messages += [{"role": "assistant", "content": text} for text in said]
         entry = {"agent": agent, "session_id": session, "directory": str(self.directory)}
         return entry | {"messages": messages}
+
+    def run_extra(self, program, *arguments, **options):
+        """Run a CLI that only its recipe needs, from .tools/extra/bin; the recipe says which."""
+        result = self.home.run(EXTRA_BIN / program, *arguments, cwd=self.directory, **options)
+        assert result.status == 0, result.out + result.err
+        return result

@@ -1,0 +1,116 @@
+"""Where readers look, what belongs to one session, and Markdown diaries."""
+
+import os
+
+import pytest
+
+from tests.ingest.readers import archive
+from tests.ingest.readers.archive import OTHER, SESSION, TURNS, only_session, prose, spoken
+from tests.ingest.readers.formats import DIRECTORY, FORMATS, document
+
+
+@pytest.mark.parametrize(
+    "name, usual, variable, below",
+    [
+        ("gemini", ".gemini", "GEMINI_CLI_HOME", ".gemini"),
+        ("qwen", ".qwen", "QWEN_HOME", ""),
+        ("qwen", ".qwen", "QWEN_RUNTIME_DIR", ""),
+        ("opencode", ".local/share/opencode", "CLY_OPENCODE_HOME", ""),
+        ("opencode", ".local/share/opencode", "XDG_DATA_HOME", "opencode"),
+        ("opencode", ".local/share/opencode/opencode.db", "OPENCODE_DB", ""),
+        ("copilot", ".copilot", "COPILOT_HOME", ""),
+        ("pi", ".pi/agent", "PI_CODING_AGENT_DIR", ""),
+        ("pi", ".pi/agent/sessions/--api--", "PI_CODING_AGENT_SESSION_DIR", ""),
+        ("kimi", ".kimi-code", "KIMI_CODE_HOME", ""),
+        ("kimi_wire", ".kimi", "KIMI_SHARE_DIR", ""),
+        ("muse", ".local/share/muse", "CLY_MUSE_HOME", ""),
+        ("cursor", ".cursor", "CURSOR_DATA_DIR", ""),
+        ("cline", ".cline", "CLINE_DIR", ""),
+        ("cline", ".cline/data", "CLINE_DATA_DIR", ""),
+        ("cline", ".cline/data/sessions", "CLINE_SESSION_DATA_DIR", ""),
+        ("aider", f"code/{SESSION}/.aider.chat.history.md", "AIDER_CHAT_HISTORY_FILE", ""),
+    ],
+)
+def test_a_variable_moves_the_store(home, monkeypatch, name, usual, variable, below):
+    FORMATS[name].write(home, SESSION, TURNS)
+    os.renames(home / usual, home / "moved #1?" / below)
+    monkeypatch.setenv(variable, str(home / "moved #1?"))
+    assert prose(only_session(FORMATS[name].agent)) == spoken(TURNS)
+
+
+def test_several_accounts_are_listed_in_the_config_file(home):
+    for session in (SESSION, OTHER):
+        FORMATS["qwen"].write(home, session, TURNS)
+        (home / ".qwen").rename(home / session[:4])
+    home.configure(f'[stores]\nqwen = ["~/{SESSION[:4]}", "~/{OTHER[:4]}"]\n')
+    assert {captured.session_id for captured in archive.run().sessions} == {SESSION, OTHER}
+
+
+@pytest.mark.parametrize(
+    "name, beside",
+    [
+        ("gemini", f"{SESSION}/sub.jsonl"),
+        ("qwen", f"../subagents/{SESSION}/agent-1.jsonl"),
+        ("kimi", "../agent-0/wire.jsonl"),
+        ("kimi_wire", "subagents/a1/wire.jsonl"),
+        ("muse", "subagent/1/session.jsonl"),
+        ("cursor", "subagents/1.jsonl"),
+        ("cline", "agent_1.messages.json"),
+    ],
+)
+def test_a_subagent_is_a_file_of_its_parent(home, name, beside):
+    path = FORMATS[name].write(home, SESSION, TURNS)
+    archive.run()
+    home.write(os.path.normpath(path.parent / beside), '{"text":"SUBAGENT"}\n')
+    entry = only_session()
+    assert prose(entry) == spoken(TURNS)
+    [kept] = [name for name, data in archive.native(entry).items() if b"SUBAGENT" in data]
+    assert kept.startswith("subagents/")
+
+
+def test_a_resumed_older_gemini_chat_is_one_session_and_finds_its_directory(home):
+    FORMATS["gemini_document"].write(home, SESSION, TURNS[:1])
+    document(home, ".gemini/projects.json", {"projects": {DIRECTORY: "api"}})
+    assert only_session().session.directory == DIRECTORY
+    FORMATS["gemini"].write(home, SESSION, TURNS)
+    assert prose(only_session()) == spoken(TURNS)
+
+
+def test_each_launch_of_aider_is_a_session(home):
+    path = FORMATS["aider"].write(home, "api", TURNS)
+    archive.run()
+    first = path.read_text()
+    path.write_text(first + first + "\n# aider chat started at 2026-09-22 09:00:00\n\n> Idle  \n")
+    report = archive.run()
+    assert [captured.status for captured in report.sessions] == ["new"]
+    assert [prose(entry) for entry in archive.entries()] == [spoken(TURNS)] * 2
+
+
+def test_a_diary_has_a_title_a_path_and_revisions(home):
+    path = home.write("notes/topics/2026-07-01 pool.md", "---\n# no\n---\n# The pool ##\n\nFive.\n")
+    home.write("notes/plain.MD", "```\n# a comment\n```\n")
+    home.write("notes/.trash/old.md", "# Deleted\n")
+    home.cly("document", "--agent", "generic-markdown", "--source", home / "notes")
+    by_title = {entry.session.title: entry for entry in archive.entries()}
+    assert by_title.keys() == {"The pool", "plain"}
+    first = by_title["The pool"]
+    assert first.session.started == "2026-07-01T00:00:00.000Z"
+    assert first.session.native[-1].path == "topics/2026-07-01 pool.md"
+
+    os.utime(path, (2e9, 2e9))
+    assert not archive.run("generic-markdown", source=home / "notes").commits
+
+    path.write_text("# Shorter\n")
+    archive.run("generic-markdown", source=home / "notes")
+    [second] = [e for e in archive.entries() if e.session.session_id == first.session.session_id]
+    assert (second.session.title, prose(second)) == ("Shorter", [("user", "# Shorter")])
+    assert second.revision != first.revision
+
+
+def test_diaries_of_one_name_stay_apart_and_the_library_is_no_diary(home, monkeypatch):
+    monkeypatch.setenv("CLY_LIBRARY_HOME", str(home / "notes/library"))
+    for folder in ("a", "b"):
+        home.write(f"notes/{folder}/today.md", folder)
+        archive.run("generic-markdown", source=home / "notes" / folder)
+    archive.run("generic-markdown", source=home / "notes")
+    assert sorted(prose(entry) for entry in archive.entries()) == [[("user", "a")], [("user", "b")]]
