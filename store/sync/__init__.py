@@ -1,0 +1,1 @@
+"""Keeping the library and its remotes in step, with no server and no locks."""

@@ -1,0 +1,1 @@
+"""Checking, repairing and compacting the library."""
