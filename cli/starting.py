@@ -11,12 +11,7 @@ def start(word: str, rest: list[str]) -> int | None:
     try:
         if word == "_open" and len(rest) == 2:
             return _open_window(*rest)
-        if word == "_capture" and len(rest) == 3:
-            from cly.restore.runs.last_capture import capture_ended
-
-            capture_ended(*rest)
-            return 0
-        return _launch(word, rest)
+        return _work_unseen(word, rest) if word.startswith("_") else _launch(word, rest)
     except (Exception, KeyboardInterrupt) as error:
         return _report(error)
 
@@ -25,6 +20,27 @@ def warn(message: str) -> None:
     from cly.cli.text import harmless
 
     print(f"cly: {harmless(message)}", file=sys.stderr, flush=True)
+
+
+def _work_unseen(word: str, rest: list[str]) -> int | None:
+    """What the hook, the checkpoint worker and the login service run."""
+    if word == "_capture" and len(rest) == 3:
+        from cly.restore.runs.last_capture import capture_ended
+
+        capture_ended(*rest)
+    elif word == "_console" and len(rest) == 1:
+        from cly.restore.runs.console import print_console
+
+        print_console(int(rest[0]))
+    elif word in ("_checkpoint", "_login"):
+        from cly.restore.snapshots import auto
+        from cly.store.library import Library
+
+        with Library.open() as library:
+            (auto.at_login if word == "_login" else auto.tick)(library)
+    else:
+        return None
+    return 0
 
 
 def _launch(word: str, rest: list[str]) -> int | None:

@@ -1,4 +1,4 @@
-"""Snapshots as the library keeps them: `snapshots/DEVICE/ID.json` and `snapshots/DEVICE/auto.json`."""
+"""Snapshots as the library keeps them: `snapshots/DEVICE/ID.json`, and `auto.json` beside it."""
 
 import json
 from typing import TYPE_CHECKING

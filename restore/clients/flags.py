@@ -66,6 +66,9 @@ class FlagTable:
                 for spelling in spellings:
                     self.flags[spelling] = (spellings[0], role, word[len(names) :])
 
+    def first(self, role: Role) -> str | None:
+        return next((name for name, its_role, _ in self.flags.values() if its_role is role), None)
+
     def parse(self, arguments: Sequence[str]) -> CommandLine:
         line = CommandLine([], [], [])
         pending = list(reversed(arguments))

@@ -1,6 +1,9 @@
 """The client of Kimi Code, and of the older kimi-cli. The table follows their manuals."""
 
-from cly.restore.clients.client import Client
+import os
+from collections.abc import Mapping
+
+from cly.restore.clients.client import Client, home_of
 from cly.restore.clients.flags import FlagTable, Role
 
 _FLAGS = {
@@ -23,6 +26,12 @@ class KimiClient(Client):
     session_flags = ("--session",)
     store_variable = "KIMI_CODE_HOME"
     default_store = ".kimi-code"
+
+    def store(self, env: Mapping[str, str]) -> str:
+        usual = super().store(env)
+        older = env.get("KIMI_SHARE_DIR") or os.path.join(home_of(env), ".kimi")
+        is_usual = env.get(self.store_variable) or os.path.isdir(usual)
+        return older if not is_usual and os.path.isdir(older) else usual
 
 
 CLIENT = KimiClient()

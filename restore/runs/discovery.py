@@ -40,10 +40,10 @@ def _configured_stores() -> dict[tuple[str, str], str]:
         for agent, paths in (further.items() if isinstance(further, dict) else ())
         for path in (paths if isinstance(paths, list) else [paths])
     }
-    # The last one wins: the profile that is named after its agent, else the first in the file.
-    for profile in sorted(reversed(all_profiles()), key=lambda one: one.name == one.kind):
+    for profile in sorted(all_profiles(), key=lambda one: one.name != one.kind):
         stores.setdefault((profile.kind, os.path.realpath(profile.client.store(os.environ))), "")
-        stores[profile.kind, usable_store(profile)] = profile.name
+        key = (profile.kind, usable_store(profile))
+        stores[key] = stores.get(key) or profile.name
     return stores
 
 

@@ -61,7 +61,8 @@ def _record(client: Client, caller: int, payload: Mapping[str, str]) -> None:
     pid = int(told) if told.isdecimal() else caller
     sighting = sight(client, pid)
     if sighting and client.is_shared(sighting.line):
-        return  # It serves every window, and inherited the environment of the first.
+        _record_hosted(client, sighting.pid, payload)
+        return
     launched = _launched_as(sighting.pid if sighting else pid)
     process = launched or (
         identify(sighting.pid if sighting else pid) if sighting or told else None
@@ -104,6 +105,19 @@ def _record_start(
         flags=flags,
         dropped=dropped,
         flags_known=None if sighting else False,
+    )
+
+
+def _record_hosted(client: Client, daemon: int, payload: Mapping[str, str]) -> None:
+    """A daemon serves every window, so its hook tells of a conversation and of no run."""
+    log.append(
+        "hosted" if payload["hook_event_name"] == "SessionStart" else "released",
+        process=str(identify(daemon) or ""),
+        agent=client.agent,
+        session_id=payload["session_id"],
+        directory=payload["cwd"],
+        store=client.store(os.environ),
+        transcript=payload["transcript_path"],
     )
 
 

@@ -2,10 +2,12 @@
 
 import os
 import sys
+import time
 
 from cly.restore.own_command import own_command
 
 _DETACHED_PROCESS_GROUP = 0x00000008 | 0x00000200
+_LAST_WRITES_SECONDS = 1.0  # An agent still appends to its transcript after the hook.
 
 
 def capture_detached(agent: str, store: str, transcript: str) -> None:
@@ -24,3 +26,15 @@ def capture_detached(agent: str, store: str, transcript: str) -> None:
         os.posix_spawn(command[0], command, os.environ, file_actions=silence, setsid=True)
     except NotImplementedError:
         os.posix_spawn(command[0], command, os.environ, file_actions=silence, setpgroup=0)
+
+
+def capture_ended(agent: str, store: str, transcript: str) -> None:
+    """What the detached process does."""
+    from cly.ingest.capture import Request, capture
+    from cly.store.library import Library
+
+    time.sleep(_LAST_WRITES_SECONDS)
+    source = transcript or store
+    if os.path.exists(source):  # A window in which nothing was said leaves no transcript.
+        with Library.open() as library:
+            capture(library, Request(agents=(agent,), sources=(source,)))

@@ -1,0 +1,109 @@
+"""Windows: finding an unbound client's conversation from the text on its console."""
+
+import re
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from cly.ingest.reader import Reader, Source
+from cly.ingest.registry import agents, reader_for
+from cly.ingest.scan import Scan
+from cly.restore.own_command import own_command
+from cly.restore.runs.fold import Run
+from cly.store.errors import ClyError
+from cly.store.model import Message
+
+_LONG = 40  # letters and digits; anything shorter could have been said anywhere
+_EDGE = 1 << 20  # how much is read at each end of a history
+
+
+def session_on_console(run: Run) -> str | None:
+    screen = _console_text(run.identity.pid)
+    return match_screen(screen, recent_prose(run)) if screen else None
+
+
+def match_screen(screen: str, candidates: Mapping[str, Iterable[Message]]) -> str | None:
+    """The one conversation of which a long prompt and a long answer are both on the screen."""
+    shown = _letters(screen)
+    matches = [
+        session_id
+        for session_id, messages in candidates.items()
+        if {m.role for m in messages if _shows(shown, m.content)} == {"user", "assistant"}
+    ]
+    return matches[0] if len(matches) == 1 else None
+
+
+def recent_prose(run: Run) -> dict[str, list[Message]]:
+    """From each conversation in the run's store and directory."""
+    found: dict[str, list[Message]] = {}
+    if run.agent not in agents():
+        return found
+    reader = reader_for(run.agent)
+    try:
+        for source in reader.discover(Path(run.store), Scan(run.agent)):
+            directory, messages = _read(reader, source)
+            if directory and Path(directory) == Path(run.directory):
+                found[source.session_id] = messages
+    except (ClyError, OSError):
+        return {}  # What could not be read might have matched too.
+    return found
+
+
+def print_console(pid: int) -> None:
+    """Runs in a process of its own, because a process can be attached to only one console."""
+    if sys.platform == "win32":
+        import ctypes
+        import msvcrt
+        import struct
+
+        kernel = ctypes.WinDLL("kernel32")
+        kernel.FreeConsole()
+        if not kernel.AttachConsole(pid):
+            return
+        with open("CONOUT$", "r+b", buffering=0) as console:
+            handle = ctypes.c_void_p(msvcrt.get_osfhandle(console.fileno()))
+            info = ctypes.create_string_buffer(22)
+            kernel.GetConsoleScreenBufferInfo(handle, info)
+            width, height = struct.unpack_from("hh", info)
+            text, count = ctypes.create_unicode_buffer(width * height + 1), ctypes.c_ulong()
+            kernel.ReadConsoleOutputCharacterW(handle, text, width * height, 0, ctypes.byref(count))
+        sys.stdout.buffer.write(text.value.encode(errors="replace"))
+
+
+def _console_text(pid: int) -> str:
+    command, hidden = [*own_command(), "_console", str(pid)], 0x08000000
+    try:
+        done = subprocess.run(command, capture_output=True, timeout=10, creationflags=hidden)
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return done.stdout.decode(errors="replace")
+
+
+def _read(reader: Reader, source: Source) -> tuple[str | None, list[Message]]:
+    parser, messages = reader.parser(None), list[Message]()
+    for file in reader.files(source, lambda *_: None):
+        if file.parsed and file.path and file.format == "jsonl":
+            for chunk in _ends(file.path):
+                messages += parser.feed(file.name, chunk, lambda *_: None)
+    messages += parser.finish()
+    return parser.facts.directory, messages
+
+
+def _ends(path: str) -> Iterator[bytes]:
+    with open(path, "rb") as file:
+        yield file.read(_EDGE) + file.readline(_EDGE)
+        if (tail := Path(path).stat().st_size - _EDGE) > file.tell():
+            file.seek(tail)
+            file.readline()
+        yield file.read(_EDGE)
+
+
+def _shows(shown: str, text: str) -> bool:
+    letters = _letters(text)
+    return len(letters) >= _LONG and letters[-5 * _LONG :] in shown
+
+
+def _letters(text: str) -> str:
+    """A console wraps lines, draws borders and renders Markdown; the letters survive that."""
+    return re.sub(r"[\W_]+", "", text)

@@ -1,0 +1,178 @@
+"""The automatic checkpoint: keeping it current, and restoring it at login once a boot."""
+
+from collections.abc import Callable, Sequence
+
+import msgspec
+
+from cly.ingest.background.login import registry as login
+from cly.ingest.background.login.registry import LoginStatus
+from cly.ingest.background.worker import Schedule, Worker, WorkerStatus
+from cly.ingest.process_identity import boot_id
+from cly.restore.runs.inventory import Active, inventory
+from cly.restore.snapshots import shelf
+from cly.restore.snapshots.auto_state import AutoState, BootReceipt, changing_state, read_state
+from cly.restore.snapshots.opening import launch_failure, restore
+from cly.restore.snapshots.plan import Plan, Request, Step, missing_steps
+from cly.restore.snapshots.receipts import launches
+from cly.restore.snapshots.records import records_of
+from cly.store.errors import ClyError, NothingSelected
+from cly.store.library import Library
+from cly.store.snapshots import AUTO, SavedRun, Snapshot
+from cly.store.times import now
+
+LOGIN_JOB = login.LoginJob("snapshot", "cly snapshots", ("_login",), graphical=True)
+
+
+class AutoStatus(msgspec.Struct, frozen=True, kw_only=True):
+    enabled: bool
+    interval: float
+    restore_on_login: bool
+    worker: WorkerStatus
+    login: LoginStatus
+    checkpoint: Snapshot | None
+    receipt: BootReceipt | None
+    hold: str | None
+
+
+def status(library: Library) -> AutoStatus:
+    state = read_state()
+    return AutoStatus(
+        enabled=state.enabled,
+        interval=state.interval,
+        restore_on_login=state.restore_on_login,
+        worker=worker().status(),
+        login=login.status(LOGIN_JOB.name),
+        checkpoint=shelf.read_checkpoint(library),
+        receipt=state.receipt,
+        hold=state.hold,
+    )
+
+
+def worker() -> Worker:
+    return Worker("checkpoint-worker")
+
+
+def enable(interval: float, *, restore_on_login: bool) -> None:
+    schedule = _schedule(interval)
+    with changing_state() as state:
+        login.enable(LOGIN_JOB)
+        state.enabled, state.interval, state.restore_on_login = True, interval, restore_on_login
+        state.settled_boot = boot_id()
+    if worker().status().interval != interval:
+        worker().stop()
+    worker().start(schedule)
+
+
+def disable() -> None:
+    """The checkpoint itself stays, and can still be restored."""
+    login.disable(LOGIN_JOB.name)
+    worker().stop()
+    with changing_state() as state:
+        state.enabled = False
+
+
+def save_now(library: Library) -> tuple[Snapshot, bool]:
+    """Replace the checkpoint, whatever holds it. Returns it, and whether it changed."""
+    with changing_state() as state:
+        if not (active := inventory(register=True)):
+            raise NothingSelected("No agent is running, so the checkpoint was kept.")
+        result = shelf.replace_checkpoint(library, _resolved(active))
+        state.held = False
+        return result
+
+
+def tick(library: Library) -> None:
+    """One round of the worker."""
+    with changing_state() as state:
+        active = inventory(register=True)
+        if state.hold and not _are_all_back(state, active):
+            return
+        if active:
+            shelf.replace_checkpoint(library, _resolved(active))
+        state.held = False
+
+
+def at_login(library: Library) -> None:
+    with changing_state() as state:
+        is_due = state.enabled and state.restore_on_login and state.settled_boot != boot_id()
+        state.settled_boot = boot_id()
+        if is_due:
+            state.receipt, state.held = (
+                BootReceipt(boot=boot_id(), created=now(), at_login=True),
+                True,
+            )
+    try:
+        if is_due:
+            _restore_checkpoint(library)
+    finally:
+        if state.enabled:
+            worker().start(_schedule(state.interval))
+
+
+def holding(snapshot: Snapshot, *, at_login: bool = False) -> Callable[[Plan], None]:
+    """What a restore reports to. Half-open windows must not become the checkpoint."""
+    if snapshot.snapshot_id != AUTO or not shelf.is_from_here(snapshot):
+        return lambda plan: None
+
+    def note(plan: Plan) -> None:
+        failure = plan.refusal or launch_failure(plan)
+        status = "failed" if failure else "uncertain" if plan.having("planned") else "opened"
+        _note(status, failure, plan, at_login)
+
+    return note
+
+
+def _restore_checkpoint(library: Library) -> None:
+    try:
+        if not (checkpoint := shelf.read_checkpoint(library)):
+            _note("nothing", None, None, True)
+            return
+        note = holding(checkpoint, at_login=True)
+        plan = restore(library, checkpoint, Request(at_login=True), note)
+    except (ClyError, OSError) as error:
+        _note("failed", error, None, True)
+        raise
+    note(plan)
+    if failure := plan.refusal or launch_failure(plan):
+        raise failure
+
+
+def _note(status: str, error: Exception | None, plan: Plan | None, at_login: bool) -> None:
+    with changing_state() as state:
+        state.held, state.settled_boot = status != "nothing", boot_id()
+        state.receipt = BootReceipt(
+            boot=boot_id(),
+            created=now(),
+            at_login=at_login,
+            status=status,
+            error=str(error) if error else None,
+            sessions=launches(plan) if plan else [],
+        )
+
+
+def _are_all_back(state: AutoState, active: Sequence[Active]) -> bool:
+    steps = [
+        Step(
+            SavedRun(kind=one.agent, directory="", session_id=one.session_id, fresh=one.fresh),
+            one.directory,
+        )
+        for one in (state.receipt.sessions if state.receipt else ())
+        if one.status != "skipped"
+    ]
+    return bool(steps) and not missing_steps(steps, active)
+
+
+def _resolved(active: Sequence[Active]) -> list[SavedRun]:
+    if unresolved := [one.run for one in active if not (one.history or one.fresh)]:
+        causes = "; ".join(
+            f"{run.agent} run {run.run_id} has no "
+            + ("readable history" if run.session_id else "known conversation")
+            for run in unresolved
+        )
+        hint = "See `cly snapshot status`, and use `cly snapshot bind`."
+        raise ClyError(f"The checkpoint was kept: {causes}.", hint=hint, code="unresolved")
+    return records_of(active)
+
+
+def _schedule(interval: float) -> Schedule:
+    return Schedule(interval, (("_checkpoint",),))

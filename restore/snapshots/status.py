@@ -1,0 +1,67 @@
+"""The running agents as a snapshot would save them, and what would keep each from coming back."""
+
+import msgspec
+
+from cly.restore.clients.registry import AGENTS
+from cly.restore.runs.inventory import Active, inventory
+from cly.restore.snapshots.records import records_of
+from cly.store.snapshots import ResumeOptions, SavedRun
+
+
+class RunStatus(msgspec.Struct, frozen=True, kw_only=True):
+    run_id: str
+    pid: int
+    agent: str
+    kind: str  # the agent again, under the name that a snapshot uses
+    profile: str
+    session_id: str | None
+    directory: str
+    store: str
+    source: str
+    started: str
+    history: str | None
+    fresh: bool
+    bypass: bool
+    resume_options: ResumeOptions
+    problem: str | None
+
+
+def status_of(*, register: bool = False) -> tuple[list[SavedRun], list[RunStatus]]:
+    active = inventory(register=register)
+    records = records_of(active)
+    return records, list(map(_status, active, records))
+
+
+def _status(active: Active, record: SavedRun) -> RunStatus:
+    run, options = active.run, record.resume_options or ResumeOptions()
+    return RunStatus(
+        run_id=run.run_id,
+        pid=run.identity.pid,
+        agent=run.agent,
+        kind=run.agent,
+        profile=run.profile,
+        session_id=run.session_id,
+        directory=record.directory,
+        store=run.store,
+        source=run.source,
+        started=run.started,
+        history=active.history,
+        fresh=active.fresh,
+        bypass=record.bypass,
+        resume_options=options,
+        problem=_problem(active, options),
+    )
+
+
+def _problem(active: Active, options: ResumeOptions) -> str | None:
+    run = active.run
+    if run.agent not in AGENTS:
+        return f"cly cannot resume conversations of {run.agent}."
+    if not (run.session_id or active.fresh):
+        return f"its conversation is not known. Run `cly snapshot bind {run.run_id} SESSION_ID`."
+    if not (active.history or active.fresh):
+        return f"{run.store} has no readable history of it yet."
+    if options.omitted_flags:
+        flags = ", ".join(options.omitted_flags)
+        return f"a snapshot cannot hold {flags}. `cly snapshot adopt` takes other flags for it."
+    return None
