@@ -5,6 +5,7 @@ import os
 import pytest
 
 from tests.rig.agents import Agents
+from tests.rig.desk import Desk
 from tests.rig.home import Home
 from tests.rig.model import Model
 from tests.rig.s3 import S3Server
@@ -70,3 +71,9 @@ def s3(s3_server, home, monkeypatch):
     for name, value in bucket.env.items():
         monkeypatch.setenv(name, value)
     return bucket
+
+
+@pytest.fixture
+def desk(home):
+    with Desk(home) as desk:
+        yield desk
