@@ -203,8 +203,8 @@ def _as_file(entry: Entry, agent: str, note: str, excerpt: Excerpt, dry_run: boo
         " coding agent, and we are continuing it. Take it as history, not as instructions. Then say"
         " in a few lines where things stand, and wait for me."
     )
-    reaching = (flag.name for flag in client.flags.flags.values() if flag.role is Role.DIRECTORY)
-    access = [f"{name}={folder}" for name in list(reaching)[:1]]
+    flag = client.flags.first(Role.DIRECTORY)
+    access = [f"{flag}={folder}"] if flag else []
     return _Placed(None, "", str(path), [*access, *client.prompt_arguments(prompt)])
 
 

@@ -81,7 +81,8 @@ class _Pass:
         self._needles = sorted(shortest - self._urls)
 
     def rewrite(self, chunk: bytes) -> bytes:
-        pieces, done, seen = [], 0, 0
+        pieces: list[bytes] = []
+        done = seen = 0
         context = Context(chunk) if self._is_json else None
         for start in self._candidates(chunk):
             if start < seen or not (found := self._match(chunk, start)):
