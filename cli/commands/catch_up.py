@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated
@@ -11,7 +12,7 @@ import typer
 from cly.cli import options
 from cly.cli.commands.capture import incomplete
 from cly.cli.interaction import progress_bar
-from cly.cli.output import Reply
+from cly.cli.output import Reply, tell
 from cly.cli.text import Line, count, size, table
 from cly.ingest import capture
 from cly.publish.pending import pending
@@ -130,12 +131,14 @@ def _review(
             "bytes": sum(call.bytes for call in work.calls),
             "dropped_flags": model.dropped_flags,
         }
-        if not work.entries:
-            return Reply(payload | {"outcome": "nothing-pending"}, ["Nothing is pending."])
         if dry_run:
             return Reply(payload | {"outcome": "dry-run"}, _forecast(work, model))
+        if work.calls and sys.stderr.isatty():
+            tell(f"Sending {_amount(work, model)}.")
         with progress_bar(f"Asking {model.name}") as progress:
             path = run.carry_out(work, progress)
+    if not path:
+        return Reply(payload | {"outcome": "nothing-pending"}, ["Nothing is pending."])
     sessions = count(len(work.entries), "conversation")
     if not filing:
         text = [f"Reviewed {sessions}. The report:", str(path)]
@@ -148,11 +151,15 @@ def _review(
     return Reply(payload | {"outcome": outcome, "plan": path, "notes": len(notes)}, text)
 
 
-def _forecast(work: "Work", model: "Model") -> Iterator[Line]:
+def _amount(work: "Work", model: "Model") -> str:
     calls = count(len(work.calls) + work.reconciles, "call")
     total = size(sum(call.bytes for call in work.calls))
     sessions = count(len(work.entries), "conversation")
-    yield f"Would send {total} of {sessions} to {model.name}, in {calls}."
+    return f"{total} of {sessions} to {model.name}, in {calls}"
+
+
+def _forecast(work: "Work", model: "Model") -> Iterator[Line]:
+    yield f"Would send {_amount(work, model)}."
     rows = [[str(n), str(c.sessions), f"{c.bytes:,}"] for n, c in enumerate(work.calls, 1)]
     rows += [[str(len(rows) + 1), "all", "the batches' results"]] * work.reconciles
     if rows:

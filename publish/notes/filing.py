@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from cly.publish.notes.outcome import NoteOutcome, Status, failed, only_note_writer, writer_hangs
+from cly.publish.notes.outcome import NoteOutcome, Status, failed, only_note_writer, vault_is_silent
 from cly.publish.notes.plan import Note, Plan
 from cly.publish.vault.paths import DestinationRefused, Survey
 from cly.publish.vault.staging import Stage, fingerprint
@@ -63,14 +63,14 @@ def file_plan(
             except (ClyError, OSError) as error:
                 outcomes.append(failed(step.note.path, step.sessions, error))
             progress(len(outcomes), len(steps))
-            if writer_hangs(outcomes):
+            if vault_is_silent(outcomes):
                 break
         if any(outcome.status == "failed" for outcome in outcomes):
             return Filing("incomplete", [], outcomes)
         sources = {entry.name: entry for step in steps for entry in step.sources}
         _record(library, "filing", sources.values(), "", "File a plan")
         for step in steps:
-            Stage(staging_folder(library), step.key).clear()
+            Stage(staging_folder(library) / step.key).clear()
         return Filing("filed", list(sources), outcomes)
 
 
@@ -115,7 +115,7 @@ def _forecast(step: _Step) -> NoteOutcome:
 
 
 def _carry_out(library: Library, vault: Vault, step: _Step) -> Status:
-    path, stage = step.note.path, Stage(staging_folder(library), step.key)
+    path, stage = step.note.path, Stage(staging_folder(library) / step.key)
     note = _uploaded_before(vault, stage, step)
     note = note or stage.prepared(vault, step.note.content.encode(), path)
     detail = f"{step.key}.{fingerprint(note.data)}"

@@ -12,6 +12,7 @@ from cly.publish.vault.para_write import WriterTimeout
 from cly.store.errors import ClyError
 from cly.store.locations import state_home
 from cly.store.locks import locked
+from cly.store.remotes.errors import StoreUnreachable
 
 Status = Literal[
     "created", "updated", "verified", "failed", "would-create", "would-update", "would-verify"
@@ -38,10 +39,10 @@ def failed(path: str | None, sessions: list[str], error: ClyError | OSError) -> 
     return NoteOutcome(path, sessions, "failed", error.code, error.message, error.hint)
 
 
-def writer_hangs(outcomes: Sequence[NoteOutcome]) -> bool:
-    """Whether to give up, rather than wait out the time limit for every further note."""
-    codes = [outcome.code for outcome in outcomes[-_MOST_TIMEOUTS:]]
-    return codes == [WriterTimeout.code] * _MOST_TIMEOUTS
+def vault_is_silent(outcomes: Sequence[NoteOutcome]) -> bool:
+    """Whether to give up, rather than wait in vain for every further note."""
+    silent = (WriterTimeout.code, StoreUnreachable.code)
+    return sum(outcome.code in silent for outcome in outcomes[-_MOST_TIMEOUTS:]) == _MOST_TIMEOUTS
 
 
 def first_failure(outcomes: Sequence[NoteOutcome]) -> ClyError | None:

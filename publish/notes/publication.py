@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from pathlib import Path
 
 import msgspec
 
-from cly.publish.notes.outcome import NoteOutcome, Status, failed, only_note_writer, writer_hangs
+from cly.publish.notes.outcome import NoteOutcome, Status, failed, only_note_writer, vault_is_silent
 from cly.publish.notes.placement import Placement
 from cly.publish.notes.session_note import OldNote, compose, read_old_note
 from cly.publish.pending import conversations
@@ -50,7 +51,7 @@ def publish(
             for entry in entries:
                 outcomes.append(publisher.attempt(entry))
                 progress(len(outcomes), len(entries))
-                if writer_hangs(outcomes):
+                if vault_is_silent(outcomes):
                     break
         finally:
             _record(library, publisher.verified)
@@ -84,7 +85,7 @@ class _Publisher:
         return NoteOutcome(path, [entry.name], status)
 
     def _write(self, entry: Entry, path: str, found: bytes | None) -> Status:
-        vault, stage = self._vault, _stage(self._library, entry)
+        vault, stage = self._vault, Stage(_stages(self._library, entry) / entry.revision)
         note = _left_by_earlier_try(stage, found)
         if not note:
             draft = self._draft(entry, path, found)
@@ -131,8 +132,9 @@ class _Publisher:
             )
 
 
-def _stage(library: Library, entry: Entry) -> Stage:
-    return Stage(staging_folder(library), fingerprint(f"{entry.name} {entry.revision}".encode()))
+def _stages(library: Library, entry: Entry) -> Path:
+    """Holds a stage for each revision of the session that was tried."""
+    return staging_folder(library) / fingerprint(entry.name.encode())
 
 
 def _left_by_earlier_try(stage: Stage, found: bytes | None) -> Staged | None:
@@ -150,4 +152,4 @@ def _record(library: Library, entries: Sequence[Entry]) -> None:
             write_receipt(transaction, "publication", entry)
         transaction.commit(f"Publish {len(entries):,} {'note' if len(entries) == 1 else 'notes'}")
     for entry in entries:
-        _stage(library, entry).clear()
+        Stage(_stages(library, entry)).clear()

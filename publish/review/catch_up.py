@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import msgspec
 
-from cly.publish.pending import conversations
+from cly.publish.pending import conversations, pending
 from cly.publish.review import prompts
 from cly.publish.review.batches import LEAST_ROOM, Part, batches
 from cly.publish.review.coverage import Stretch, remainder
 from cly.publish.review.model import Model
+from cly.publish.review.packet import write_packet
 from cly.publish.review.tasks import Task
 from cly.store.errors import ClyError, UsageError
 from cly.store.filters import Filter
@@ -22,7 +23,16 @@ from cly.store.locks import locked
 from cly.store.model import Entry
 from cly.store.progress import Progress, no_progress
 from cly.store.receipts import Kind, Receipts, write_receipt
-from cly.store.reviews import REVIEWS, Reviews, Sources, Span, Suffix, refresh_copies, write_review
+from cly.store.reviews import (
+    REVIEWS,
+    Reviews,
+    Sources,
+    Span,
+    Suffix,
+    packet_path,
+    refresh_copies,
+    write_review,
+)
 
 # What a batch's answer may be asked to stay under, so that the reconciliation fits.
 _SHORTEST_ANSWER, _LONGEST_ANSWER = 1000, 20_000
@@ -90,19 +100,26 @@ class CatchUp:
         earlier = self._made_from(finished, entries) if finished and not calls else None
         return Work(entries, unread, finished, calls, frame, room, earlier)
 
-    def carry_out(self, work: Work, progress: Progress = no_progress) -> Path:
-        """Return the path of the report or plan. A failure keeps the batches before it."""
+    def carry_out(self, work: Work, progress: Progress = no_progress) -> Path | None:
+        """Return the report or plan, if anything was pending. A failure keeps earlier batches."""
         name = work.earlier
-        if not name:
+        if work.entries and not name:
             total, results = len(work.calls) + work.reconciles, list(work.finished)
             progress(0, total)
             for number, batch in enumerate(batches(self._library, work.unread, work.room), 1):
                 results.append(self._review_batch(batch, work.frame))
                 progress(number, total)
             name = self._conclude(work.entries, results)
+        if self._library.head():
+            self._refresh_files()
+        return self._library.root / REVIEWS / name if name else None
+
+    def _refresh_files(self) -> None:
+        """Also where nothing was pending: the last run may have died just before this."""
         with self._library.lock():
             refresh_copies(self._library)
-        return self._library.root / REVIEWS / name
+            if packet_path(self._library).exists():
+                write_packet(self._library, pending(self._library, "review"))
 
     def _review_batch(self, batch: Sequence[Part], frame: prompts.Frame) -> str:
         stretches = [part.stretch for part in batch]

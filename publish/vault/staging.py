@@ -15,8 +15,8 @@ def fingerprint(data: bytes) -> str:
 class Stage:
     """The files of one note. Each is named by its own hash, so a damaged one is never reused."""
 
-    def __init__(self, staging_folder: Path, key: str) -> None:
-        self._folder = staging_folder / key
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
 
     def prepared(self, vault: Vault, draft: bytes, path: str) -> Staged:
         """The draft as the vault wants it. A retry gets the bytes of the first try."""

@@ -1,6 +1,5 @@
 """The built-in writer for a bucket, a server or any other URL that fsspec knows."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 
@@ -22,17 +21,8 @@ class UrlVault(Vault):
     def _storage(self) -> Storage:
         return Storage(Remote(url=self._url))
 
-    @cached_property
-    def _all(self) -> dict[str, dict[str, NameKind]]:
-        found: dict[str, dict[str, NameKind]] = defaultdict(dict)
-        for stored in self._storage.list():
-            names = stored.key.split("/")
-            for depth, name in enumerate(names):
-                found["/".join(names[:depth])][name] = "folder" if names[depth + 1 :] else "file"
-        return found
-
     def listing(self, folder: str) -> Mapping[str, NameKind]:
-        return self._all[folder]
+        return self._storage.children(folder)
 
     def read(self, path: str) -> bytes | None:
         try:

@@ -47,6 +47,7 @@ def test_each_answered_session_gets_one_short_masked_entry(home):
     assert sorted(notes_in(home / "memory")) == [".cly-inbox.json", "inbox/claude.md"]
 
 
+@pytest.mark.slow
 def test_a_wider_choice_adds_only_what_is_new(home):
     ClaudeTranscript(home, "old", started="2026-01-01").turn("Old", "Yes")
     ClaudeTranscript(home, "new", started="2026-06-01").turn("New", "Yes")
@@ -85,6 +86,7 @@ def test_a_diary_gets_a_pointer(home):
     assert text.endswith("- path: topics/pools.md\n\n> Twenty is enough.\n> Yes\n")
 
 
+@pytest.mark.slow
 def test_what_samemind_captured_is_not_added_again(home):
     ClaudeTranscript(home, "a").turn("One", "Yes")
     ClaudeTranscript(home, "b").turn("Two", "Yes")
@@ -104,6 +106,7 @@ def test_an_entry_that_a_crash_left_unrecorded_is_not_doubled(home):
     assert added(home) == []
 
 
+@pytest.mark.slow
 def test_commands_at_once_add_each_entry_once(home):
     ClaudeTranscript(home, "a").turn("One", "Yes")
     captured(home)
@@ -120,6 +123,7 @@ def test_an_entry_follows_the_encoding_of_its_queue(home, encoding):
     assert path.read_bytes() == "# Café\r\nmine\r\n\r\nrésumé\r\n".encode(encoding)
 
 
+@pytest.mark.slow
 def test_a_damaged_record_or_a_link_out_stops_before_any_write(home):
     ClaudeTranscript(home, "a").turn("One", "Yes")
     state = home.write("memory/.cly-inbox.json", "{")

@@ -133,6 +133,7 @@ def test_an_uncertain_upload_is_checked_again_but_not_rewritten(home, writer, pl
     assert pending(home).filings == 1
 
 
+@pytest.mark.slow
 def test_a_note_that_could_not_be_prepared_was_not_attempted(home, writer, plan):
     file(home, plan, *writer.options, status=1, FAULT="prepare", FAULT_AT="pools", PREPARES="1")
     assert writer.uploads() == [CACHES]
@@ -140,6 +141,7 @@ def test_a_note_that_could_not_be_prepared_was_not_attempted(home, writer, plan)
     assert writer.uploads() == [POOLS]
 
 
+@pytest.mark.slow
 def test_another_machine_completes_a_plan_that_was_killed(home, other_home, writer, plan):
     path = home.write("plan.json", json.dumps(plan))
     crash = {"FAULT": "crash", "PREPARES": "1"}
@@ -151,6 +153,7 @@ def test_another_machine_completes_a_plan_that_was_killed(home, other_home, writ
     assert pending(other_home).filings == 1
 
 
+@pytest.mark.slow
 def test_the_built_in_writer_retries_what_never_arrived(home, plan, monkeypatch):
     def fail(*_):
         raise PermissionError("read-only")

@@ -88,6 +88,7 @@ def test_an_existing_note_keeps_its_place_frontmatter_and_links(home, writer, po
         ({POOL: "---\n---\n", f"{FOLDER}/Pools claude-pool.md": "---\n---\n"}, "note-conflict"),
     ],
 )
+@pytest.mark.slow
 def test_a_doubtful_existing_note_is_left_for_the_user(home, writer, pool, cache, notes, code):
     for path, text in notes.items():
         writer.put(path, text)
@@ -120,6 +121,7 @@ def test_a_stale_mount_is_not_built_upon(home, writer, pool):
         ("check", "note-unverified"),
     ],
 )
+@pytest.mark.slow
 def test_a_faulty_writer_earns_no_receipt(home, writer, pool, cache, fault, code):
     faults = {"FAULT": fault, "FAULT_AT": "claude-pool", "PREPARES": "1"}
     result = publish(home, *writer.options, status=1, **faults)
@@ -132,6 +134,7 @@ def test_a_faulty_writer_earns_no_receipt(home, writer, pool, cache, fault, code
     assert pending(home).publications == 0
 
 
+@pytest.mark.slow
 def test_a_retry_uploads_the_bytes_that_were_first_prepared(home, writer, pool):
     publish(home, *writer.options, status=1, FAULT="refuse", PREPARES="1")
     first = writer.calls()[-1]
@@ -154,6 +157,7 @@ def test_a_writer_that_hangs_is_stopped_with_its_children(home, writer, pool):
     assert pending(home).publications == 1
 
 
+@pytest.mark.slow
 def test_a_kill_after_the_upload_is_completed_without_another(home, writer, pool):
     home.cly(
         "document", "publish", *writer.options, env={"FAULT": "crash", "PREPARES": "1"}, status=-9
@@ -182,6 +186,7 @@ def test_the_built_in_writer_never_overwrites_an_edit(home, place, pool):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.slow
 def test_the_users_share_of_a_note_survives_however_it_was_saved(home, pool, encoding):
     publish(home, "--to", "vault")
     path = home / "vault" / POOL
@@ -195,6 +200,7 @@ def test_the_users_share_of_a_note_survives_however_it_was_saved(home, pool, enc
     assert path.stat().st_mode & 0o777 == 0o644
 
 
+@pytest.mark.slow
 def test_an_edit_is_replaced_only_on_request(home, pool):
     note = home.write(f"vault/{POOL}", "---\ntags: [db]\n---\nMy own words\n")
     assert publish(home, "--to", "vault", "--dry-run", status=1)["code"] == "note-edited"
@@ -202,6 +208,7 @@ def test_an_edit_is_replaced_only_on_request(home, pool):
     assert note.read_text().startswith("---\ntags: [db]\n---\n\n<!-- cly")
 
 
+@pytest.mark.slow
 def test_a_library_that_is_behind_does_not_shorten_a_note(home, other_home, pool):
     shutil.copytree(home.library, other_home.library)
     grow(home, pool)
@@ -218,6 +225,7 @@ def test_a_link_in_the_vault_is_not_followed(home, pool):
     assert not list((home / "outside").iterdir())
 
 
+@pytest.mark.slow
 def test_ids_that_are_odd_or_differ_only_in_case_get_their_own_notes(home):
     said = {"started": "2026-10-07T10:30:00Z", "messages": [{"role": "user", "content": "Hello"}]}
     ids = ("ses_AB", "ses_ab", "bot-ses_ab", "é: *?")

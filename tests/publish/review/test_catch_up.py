@@ -48,6 +48,17 @@ def test_the_packet_links_to_what_is_pending_and_spares_older_files(home):
     assert home.json("document", "catch-up", "--since", "2026-03-15")["pending"] == 1
 
 
+@pytest.mark.slow
+def test_a_review_updates_the_packet_and_a_lost_copy_comes_back(home, stand_in, talks):
+    packet = Path(home.json("document", "catch-up")["packet"])
+    report = Path(stand_in.catch_up()["report"])
+    assert "](" not in packet.read_text()
+    report.unlink()
+    assert stand_in.catch_up()["outcome"] == "nothing-pending"
+    assert report.read_text().startswith("Finding 0")
+
+
+@pytest.mark.slow
 def test_agent_chooses_what_to_capture_not_what_to_review(home, stand_in, talks):
     captured(home)
     talks["a"].turn("Not captured", "No")
@@ -67,6 +78,7 @@ def test_a_dry_run_foretells_every_call(home, stand_in, talks):
     home.fsck()
 
 
+@pytest.mark.slow
 def test_since_and_dir_limit_a_run(home, stand_in, talks):
     stand_in.catch_up("--since", "2026-02-15")
     stand_in.catch_up("--dir", "/code/a")
@@ -85,6 +97,7 @@ def test_a_session_that_grew_sends_its_new_messages_with_context(home, stand_in,
     assert context == ["Second question", "Second answer"]
 
 
+@pytest.mark.slow
 def test_a_changed_message_is_reviewed_again(home, stand_in):
     talk = ClaudeTranscript(home, "a").turn("One", "Two").turn("Three", "Four")
     stand_in.catch_up()
@@ -116,6 +129,7 @@ def test_an_oversized_reconciliation_keeps_the_batches(home, stand_in, talks):
     assert len(prompt.encode()) == int(needed) and prompt.count("x" * 1000) == 3
 
 
+@pytest.mark.slow
 def test_work_done_on_one_machine_is_not_repeated_on_another(home, other_home, stand_in, talks):
     stand_in.catch_up(*SMALL, answers=["From a", "fail"], status=1)
     shutil.copytree(home.library / ".git", other_home.library / ".git")
@@ -137,6 +151,7 @@ def test_a_kept_model_call_does_not_come_back(home):
     assert home.json("document", "catch-up")["pending"] == 0
 
 
+@pytest.mark.slow
 def test_an_invalid_plan_is_not_kept(home, stand_in, talks):
     good = plan_citing("a")
     captured(home)
@@ -170,6 +185,7 @@ def test_no_findings_is_remembered_and_marks_nothing(home, stand_in, talks):
     assert stand_in.catch_up("--filing-plan", "--fresh", answers=[plan_citing("a")])["notes"] == 1
 
 
+@pytest.mark.slow
 def test_a_capture_during_a_call_leaves_the_new_revision_pending(home, stand_in, talks):
     grown = home.write("grown", talks["a"].path.read_bytes())
     talks["a"].path, original = grown, talks["a"].path
@@ -187,6 +203,7 @@ def test_a_capture_during_a_call_leaves_the_new_revision_pending(home, stand_in,
         (["--profile", "nobody"], 1, "profile-not-found"),
     ],
 )
+@pytest.mark.slow
 def test_a_wrong_command_line_sends_nothing(home, stand_in, options, status, code):
     assert home.json("document", "catch-up", *options, status=status)["code"] == code
     assert stand_in.prompts() == []
