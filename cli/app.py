@@ -1,6 +1,7 @@
 """Running one command: parse its arguments, and turn its reply or failure into output."""
 
 import errno
+import gc
 import os
 import sqlite3
 import sys
@@ -27,10 +28,12 @@ cly claude --model opus   start an agent, so that a snapshot can bring it back
 """
 _JSON_NOTE = "With --json, the output is one JSON document."
 _INTERRUPTED = 130
+_ALLOCATIONS_PER_COLLECTION = 100_000  # The default, 700, spends a tenth of a start on collecting.
 
 
 def run(arguments: list[str]) -> int:
     """Carry out a command line, and return its exit status."""
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     end = arguments.index("--") if "--" in arguments else len(arguments)
     output.begin(json="--json" in arguments[:end])
     arguments = [word for word in arguments[:end] if word != "--json"] + arguments[end:]

@@ -9,6 +9,7 @@ from pathlib import Path
 from cly.store.files import make_private_folder
 
 _WAIT_SECONDS = 120
+_PAGE_BYTES = 16384
 
 
 def open_cache(path: Path | None, schema: str) -> sqlite3.Connection:
@@ -49,7 +50,7 @@ def writing(connection: sqlite3.Connection) -> Iterator[None]:
 def _create(path: Path, schema: str) -> None:
     """Built aside and linked in, because two processes may find the cache missing at once."""
     image = sqlite3.connect(":memory:")
-    image.executescript(schema)
+    image.executescript(f"PRAGMA page_size = {_PAGE_BYTES}; {schema}")
     pages = bytearray(image.serialize())
     image.close()
     pages[18:20] = b"\2\2"  # The header's mark for write-ahead logging.

@@ -15,7 +15,8 @@ def escape_json_controls(data: bytes) -> bytes:
 
 def without_controls(text: bytes) -> bytes:
     """Spell them out, apart from newline and tab: `cat` and `git log -p` would pass them on."""
-    if len(text.translate(None, _C0)) == len(text) and not re.search(_C1, text):
+    has_c1 = b"\xc2" in text and re.search(_C1, text)
+    if not has_c1 and len(text.translate(None, _C0)) == len(text):
         return text
     controls = rb"[\x00-\x08\x0b-\x1f\x7f]|" + _C1
     return re.sub(controls, lambda found: b"\\x%02x" % found[0][-1], text.replace(b"\r\n", b"\n"))

@@ -16,7 +16,7 @@ def fenced(text: str, label: str) -> str:
 def render_messages(messages: Iterable[Message]) -> bytes:
     sections = []
     for message in messages:
-        when = f" · {message.time[:10]} {message.time[11:19]} UTC" if message.time else ""
+        when = f", {message.time[:10]} {message.time[11:19]} UTC" if message.time else ""
         body = fenced(message.content, "quarantine") if message.quarantine else message.content
         sections.append(f"## {message.role.title()}{when}\n\n{body}\n\n")
     return without_controls("".join(sections).encode())

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Sequence
 
+from cly.store.git.batch import Batch
 from cly.store.git.deflate import deflate, inflate
 from cly.store.git.objects import Readable
 from cly.store.model import Entry, Message
@@ -80,7 +81,8 @@ class TextIndex:
             return known[0], known[1]
         text = objects.read(oid)
         messages = decode_page(text)
-        values = [oid, len(messages), deflate(text)]
+        at_hand = objects.deflated(oid) if isinstance(objects, Batch) else None
+        values = [oid, len(messages), at_hand or deflate(text)]
         page = run("INSERT INTO pages VALUES (NULL, ?, ?, ?)", values).lastrowid
         assert page is not None
         insert = "INSERT INTO words (rowid, text) VALUES (?, ?)"

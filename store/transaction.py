@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from cly.store import manifest
 from cly.store.copies import settle
 from cly.store.cursors import CursorRow
-from cly.store.derived import refresh_derived
+from cly.store.derived import plan_derived, write_derived
 from cly.store.git.batch import Batch
 from cly.store.git.commits import Commit, read_commit, write_commit
 from cly.store.git.editor import TreeEditor
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 SESSION_TRAILER = "Session: "
 MORE_TRAILER = "More-sessions: "
 _MOST_TRAILERS = 200
+_WORTH_A_THREAD = 50  # sessions, whose files are then written while the index is flushed
 
 
 class Transaction:
@@ -120,8 +122,19 @@ class Transaction:
     def _update_caches(self, head: str | None, tree: str) -> None:
         self._catalog.follow(self.objects, head, tree)
         self._catalog.cursors.save(self._cursors)
-        self._catalog.connection.commit()
-        refresh_derived(self._library.root, self._catalog, self.objects)
+        plans = plan_derived(self._library.root, self._catalog)
+        write = partial(write_derived, self._library.root, self.objects, plans)
+        if sum(len(plan.entries) for plan in plans) < _WORTH_A_THREAD:
+            self._catalog.connection.commit()
+            stamps = write()
+        else:
+            from concurrent.futures import ThreadPoolExecutor
+
+            with ThreadPoolExecutor(1) as pool:
+                committed = pool.submit(self._catalog.connection.commit)
+                stamps = write()
+            committed.result()
+        self._catalog.mark_derived(stamps)
 
     def _message(self, subject: str) -> str:
         names = sorted(" ".join(f"{agent}:{each}".split()) for agent, each in self._copies)

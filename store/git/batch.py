@@ -70,11 +70,14 @@ class Batch:
         return oid in self.places
 
     def read(self, oid: str) -> bytes:
-        if oid in self.places:
-            return inflate(deflated_part(self.entry(oid)))
+        if deflated := self.deflated(oid):
+            return inflate(deflated)
         if self.base is None:
             raise LibraryDamaged(f"Object {oid} is missing.")
         return self.base.read(oid)
+
+    def deflated(self, oid: str) -> bytes | None:
+        return deflated_part(self.entry(oid)) if oid in self.places else None
 
     def entry(self, oid: str) -> bytes:
         offset, length, _ = self.places[oid]

@@ -73,7 +73,7 @@ def test_derived_files_come_back(home):
     home.cly("document")
     markdown = home.library / MONTH / "s.md"
     before = markdown.read_text()
-    assert "## Assistant · 2026-03-01 00:00:02 UTC\n\nanswer\n" in before
+    assert "## Assistant, 2026-03-01 00:00:02 UTC\n\nanswer\n" in before
 
     for remove in (markdown.unlink, lambda: shutil.rmtree(home.library / "sessions")):
         remove()
