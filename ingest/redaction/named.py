@@ -12,6 +12,7 @@ _NAME = f"(?:{_UPPER_WORD}(?:_[A-Z0-9]+)*|{_WORD}|secret_key_base)"
 _ASSIGNMENT = rf"""({_NAME})((?:["']\]?)?[ \t]*(?:=>|:=|=|: str =|:)[ \t]*)"""
 _QUOTED_VALUE = re.compile(rb"""("(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')""")
 _BARE_VALUE = re.compile(rb"""["'`]?([^\s"'`\\\x00\x1b]+)""")
+_SHORTEST_VALUE = 4
 _JUDGED_BYTES = 512
 _LONGEST_VALUE = 32_000
 
@@ -20,9 +21,12 @@ _RAW_QUOTE = r"""\\*["'`]"""
 _RAW_BLANKS = r"(?: |\t|\\+t)*"
 _RAW_SIGN = rf"(?:{_RAW_QUOTE}\]?)?{_RAW_BLANKS}(?:=>|:=|=|: str =|:){_RAW_BLANKS}"
 _RAW_COLOUR = r"(?:\\+u001[bB]|\x1b)\["
-_RAW_VALUE = rf"""(?:{_RAW_QUOTE}[^\s,]|[^\s"'`\\]*[0-9]|[A-Za-z+/]{{20}}|{_RAW_COLOUR})"""
+_RAW_QUOTED = r"""\\*(?:["`][^\s,"'`\\)]\S{5}|'[^\s,"'`\\)][^\s']{5}|["']\\+u)"""
+_RAW_BARE = r"""[^\s"'`\\(\[]*[0-9]|[A-Za-z+/]{20}"""
+_RAW_VALUE = f"(?:{_RAW_QUOTED}|{_RAW_BARE}|{_RAW_COLOUR})"
 _ASSIGNMENT_TRIGGERS = (
     _NAME + _RAW_SIGN + _RAW_VALUE,
+    f"(?:(?i:phrase)|PASSPHRASE(?:_[A-Z0-9]+)+){_RAW_SIGN}{_RAW_QUOTE}",
     _UPPER_WORD + r"(?:_[A-Z0-9]+)*=(?:[^\s$]|\$[^{(])",
     f"{_NAME}(?:{_RAW_QUOTE})?{_RAW_COLOUR}",
 )
@@ -30,8 +34,14 @@ _ROUGH_WORD = (
     "(?i:password|passwd|phrase|secret|pass|pwd|token|ntials?|key_base"
     "|(?:[_-]|pi|ss|et|te|th|nt|ng|on|er|se)key)"
 )
-_ROUGH_END = r"""[\\"'`\] \tt]*(?:[:=\x1b]|u001)"""
-_ROUGH_TRIGGERS = (_ROUGH_WORD + _ROUGH_END, f"{_UPPER_WORD}_[A-Z0-9_]*{_ROUGH_END}")
+_ROUGH_VALUE = r"""(?:["'`](?:[^\s,"'`\\)]|\\+u)|[^\s"'`\\(\[]*[0-9]|[A-Za-z+/]{10}|\x1b)"""
+_ROUGH_END = rf"""[\\"'`\] \tt]*(?:[:=](?: str =)?[\\ \tt=>]*{_ROUGH_VALUE}|\x1b|u001)"""
+_ROUGH_SIGN = r"""[\\"'`\] \tt]*(?:[:=\x1b]|u001)"""
+_ROUGH_TRIGGERS = (
+    _ROUGH_WORD + _ROUGH_END,
+    "(?i:phrase)" + _ROUGH_SIGN,
+    _UPPER_WORD + "[A-Z0-9_]*" + _ROUGH_SIGN,
+)
 
 _NAME_START = re.compile(rb"[A-Za-z0-9_.-]*\Z")
 _NAMES_PASSWORD = re.compile(_PASSWORD_WORDS.encode(), re.I)
@@ -85,25 +95,27 @@ def _is_code(value: bytes, *, is_variable: bool) -> bool:
     if is_variable:
         # A generated password can hold a bracket.
         return bool(expression and (b"." in expression[0] or not _has_digit(expression[0])))
-    return bool(expression) or value.startswith((b"-", b"*"))
+    return bool(expression or re.match(rb"[*-]|\D*[(\[]", value))
 
 
 def _is_secret(name: bytes, sign: bytes, value: bytes, *, quoted: bool) -> bool:
-    if _PLACEHOLDER.match(value) or _NAMES_OTHER_THING.search(name):
+    if _NAMES_OTHER_THING.search(name):
         return False
     is_variable = sign == b"=" and name.isupper()
     if not quoted and _is_code(value, is_variable=is_variable):
         return False
     is_password = bool(_NAMES_PASSWORD.search(name))
     if is_variable and is_password:
-        return len(value) >= 4 and not _CONSTANT.fullmatch(value) and value.upper() not in name
+        return not _CONSTANT.fullmatch(value) and value.upper() not in name
     if is_variable:
         is_long_word = len(value) >= 16 and value.isalnum() and not name.endswith(b"_KEY")
         return is_long_word or _looks_random(value, 8)
+    if re.match(rb"""["'`)]|\\[^u]""", value):
+        return False
     if not is_password:
         return _looks_random(value, 12) and (quoted or not _IDENTIFIER.fullmatch(value))
     if quoted:
-        is_phrase = b" " in value and b"phrase" not in name.lower()
+        is_phrase = re.search(rb"\s", value) and not re.search(rb"(?i:phrase)(_|\Z)", name)
         return len(value) >= 6 and not (
             is_phrase or _ABOUT_SECRETS.fullmatch(value) or _CONSTANT.fullmatch(value)
         )
@@ -114,18 +126,20 @@ def _is_secret(name: bytes, sign: bytes, value: bytes, *, quoted: bool) -> bool:
 
 
 def _assigned(text: bytes, match: Match) -> tuple[int, int] | None:
-    word_start, word_end = match.span(1)
-    stem = _NAME_START.search(text[max(0, word_start - 40) : word_start])
-    name = (stem[0] if stem else b"") + text[word_start:word_end]
-    # The `n` of an escaped line end, or the `m` of a colour, is not a part of the name.
-    name = re.sub(rb"^[a-z0-9.-]*(?=[A-Z_0-9]{4,}\Z)", b"", name)
     after_sign = match.span()[1]
     if quoted := _QUOTED_VALUE.match(text, after_sign, after_sign + _LONGEST_VALUE):
         start, end = quoted.start() + 1, quoted.end() - 1
     else:
         start, end = _bare_value(text, after_sign, _JUDGED_BYTES)
     value = text[start : min(end, start + _JUDGED_BYTES)]
-    if not value or not _is_secret(name, match.group(2), value, quoted=bool(quoted)):
+    if len(value) < _SHORTEST_VALUE or _PLACEHOLDER.match(value):
+        return None
+    word_start, word_end = match.span(1)
+    stem = _NAME_START.search(text[max(0, word_start - 40) : word_start])
+    name = (stem[0] if stem else b"") + text[word_start:word_end]
+    # The `n` of an escaped line end, or the `m` of a colour, is not a part of the name.
+    name = re.sub(rb"^[a-z0-9.-]*(?=[A-Z_0-9]{4,}\Z)", b"", name)
+    if not _is_secret(name, match.group(2), value, quoted=bool(quoted)):
         return None
     return (start, end) if quoted else _bare_value(text, after_sign, _LONGEST_VALUE)
 

@@ -36,6 +36,10 @@ class Redactor:
     def __reduce__(self) -> tuple[type[Self], tuple[tuple[str, ...]]]:
         return type(self), (self.patterns,)
 
+    def prepare(self) -> None:
+        """Before much work: build the fast scanner now, once for all processes forked later."""
+        self._scanner.prepare()
+
     def json(self, chunk: bytes, counts: dict[str, int]) -> bytes:
         """Redact whole lines of JSON, each by itself. Valid JSON stays valid."""
         with _failing_closed():

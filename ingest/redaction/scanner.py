@@ -18,6 +18,11 @@ class Scanner:
         self._scanned = 0
         self._per_thread = threading.local()
 
+    def prepare(self) -> None:
+        self._scanned += HYPERSCAN_AFTER_BYTES
+        self._database()
+        self.search(b"")
+
     def search(self, data: bytes, start: int = 0) -> tuple[int, int] | None:
         """The first place at or after `start` where a trigger matches."""
         match = compiled(self._any_trigger).search(data, start)

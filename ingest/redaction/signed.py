@@ -24,7 +24,7 @@ class _Container:
     values: dict[bytes, tuple[int, int]] = field(default_factory=dict)
 
 
-def _holds_seal(line: bytes) -> bool:
+def holds_seal(line: bytes) -> bool:
     return any(word in line for word in (b"ignature", b"ncrypted", b"Opaque")) and bool(
         _SEAL.search(line)
     )
@@ -32,7 +32,7 @@ def _holds_seal(line: bytes) -> bool:
 
 def drop_broken_seal(line: bytes, secrets: list[Span]) -> bytes | None:
     """The line without its first sealed block that holds one of `secrets`; None if it has none."""
-    for block in _objects(line) if _holds_seal(line) else ():
+    for block in _objects(line) if holds_seal(line) else ():
         if _touches(secrets, (block.start, block.end)) and (edits := _unseal(line, block, secrets)):
             return spliced(line, sorted(edits))
     return None

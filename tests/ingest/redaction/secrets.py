@@ -74,6 +74,7 @@ IN_CONTEXT = [
     ("assignment", "AWS_SESSION_TOKEN={}", body(900)),
     ("assignment", "docker login --password {} host", "hunter22"),
     ("assignment", "vercel --token {}", body(24)),
+    ("assignment", "password" + " " * 300 + "=" + " " * 300 + "{}", "hunter22"),
     ("assignment", "Server=db;Pwd={};Port=1", body(10)),
     ("assignment", "//registry.example/:_authToken={}", body(36)),
 ]
