@@ -49,6 +49,10 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Span]]) -> list[Line]:
     return lines
 
 
+def labelled(label: str, style: str, what: object) -> Line:
+    return [Styled(f"{label}: ", style), str(what)]
+
+
 def one_line(text: str, limit: int | None = None) -> str:
     flat = " ".join(text.split())
     return flat if limit is None or len(flat) <= limit else flat[: limit - 1] + "…"

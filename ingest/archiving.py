@@ -149,7 +149,9 @@ class _Archiver:
             report.redactions = dict(Counter(report.redactions) + Counter(extracted.redactions))
         if session.unknown_records:
             before = next((c.session for c in job.copies if c.tree == extracted.continues), None)
-            fresh = Counter(session.unknown_records) - Counter(before and before.unknown_records)
+            fresh = Counter(session.unknown_records) - Counter(
+                before.unknown_records if before else {}
+            )
             report.unknown_records = dict(Counter(report.unknown_records) + fresh)
         if not session.message_count and not session.subagent_of:
             cause = "has no prose, so it is archived but not listed"

@@ -38,7 +38,8 @@ def settle(objects: Readable, copies: Iterable[Entry]) -> list[Entry]:
             kept.append(copy)
     # Ordered by ids and not by length, so that the sides keep their names as they grow.
     kept.sort(key=lambda copy: (-copy.session.generation, ids[copy.tree], copy.tree))
-    placed, earlier = [], set[str]()
+    placed: list[Entry] = []
+    earlier = set[str]()
     for copy in kept:
         variant = _variant(ids[copy.tree], earlier) if placed else ""
         placed.append(replace(copy, folder=session_folder(copy.session, variant)))

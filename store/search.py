@@ -17,6 +17,9 @@ _LEAD_LETTERS = 50
 _HITS_PER_SESSION = 3
 _CANDIDATES_PER_HIT = 10
 
+# An entry's columns, the position of the page's first message, and the message's row.
+_Candidate = tuple[tuple[bytes, str, str, str], int, int]
+
 
 class Hit(Struct, frozen=True):
     entry: Entry
@@ -65,7 +68,8 @@ def snippet(text: str, terms: list[Term]) -> tuple[str, list[tuple[int, int]]]:
 
 def _hits(catalog: Catalog, match: str, terms: list[Term], which: Filter, limit: int) -> list[Hit]:
     # One long session must not push all the others out.
-    leading, further = [], []
+    leading: list[_Candidate] = []
+    further: list[_Candidate] = []
     seen = Counter[str]()
     for candidate in _candidates(catalog, match, which, limit * _CANDIDATES_PER_HIT):
         seen[candidate[0][1]] += 1
@@ -87,9 +91,7 @@ def _hits(catalog: Catalog, match: str, terms: list[Term], which: Filter, limit:
     return (hits + titled)[:limit]
 
 
-def _candidates(
-    catalog: Catalog, match: str, which: Filter, limit: int
-) -> Iterator[tuple[tuple[bytes, str, str, str], int, int]]:
+def _candidates(catalog: Catalog, match: str, which: Filter, limit: int) -> Iterator[_Candidate]:
     condition, values = which.sql()
     owners = "session_pages CROSS JOIN sessions ON sessions.id = session_pages.session"
     # Checking each match against the filter is dear, so the widest filter waits for the ranking.

@@ -9,7 +9,7 @@ import typer
 from cly.cli import options
 from cly.cli.interaction import progress_bar
 from cly.cli.output import Reply
-from cly.cli.text import Line, Styled, count, one_line, short_path, table
+from cly.cli.text import Line, count, labelled, one_line, short_path, table
 from cly.ingest.capture import Report, Request
 from cly.ingest.capture import capture as run_capture
 from cly.store.errors import ClyError
@@ -78,11 +78,11 @@ def _text(report: Report) -> Iterator[Line]:
         if counts:
             yield f"{label}: " + ", ".join(f"{counts[kind]} {kind}" for kind in sorted(counts))
     for warning in report.warnings[:_SHOWN_WARNINGS]:
-        yield [Styled("note: ", "yellow"), str(warning)]
+        yield labelled("note", "yellow", warning)
     if len(report.warnings) > _SHOWN_WARNINGS:
         yield f"…and {len(report.warnings) - _SHOWN_WARNINGS} more notes; --json has them all."
     for problem in report.problems if len(report.problems) > 1 else ():
-        yield [Styled("error: ", "red"), str(problem)]
+        yield labelled("error", "red", problem)
 
 
 def _summary(report: Report) -> str:

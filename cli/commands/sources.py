@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cly.cli import options
 from cly.cli.output import Reply
-from cly.cli.text import Line, Styled, count, short_path, size
+from cly.cli.text import Line, Styled, count, labelled, short_path, size
 from cly.ingest.coverage import StoreStatus, store_statuses
 from cly.store.library import Library
 
@@ -24,9 +24,10 @@ def _text(stores: list[StoreStatus]) -> Iterator[Line]:
     for store in (store for store in stores if store.exists):
         yield [Styled(store.agent, "bold"), f"  {short_path(store.path)}"]
         yield f"  {store.format}"
-        yield f"  {count(store.sessions, 'session')}, {size(store.bytes)}; {store.archived:,} archived"
-        yield from ([Styled("  unsupported: ", "yellow"), str(p)] for p in store.unsupported)
-        yield from ([Styled("  error: ", "red"), str(p)] for p in store.errors)
-    found = {store.agent for store in stores if store.exists}
-    if absent := dict.fromkeys(store.agent for store in stores if store.agent not in found):
+        found = f"{count(store.sessions, 'session')}, {size(store.bytes)}"
+        yield f"  {found}; {store.archived:,} archived"
+        yield from (labelled("  unsupported", "yellow", p) for p in store.unsupported)
+        yield from (labelled("  error", "red", p) for p in store.errors)
+    present = {store.agent for store in stores if store.exists}
+    if absent := dict.fromkeys(store.agent for store in stores if store.agent not in present):
         yield Styled(f"No store found for: {', '.join(absent)}. --json has the paths.", "dim")

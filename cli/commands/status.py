@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cly.cli.output import Reply
-from cly.cli.text import Line, Styled, local_time, short_path, table
+from cly.cli.text import Line, labelled, local_time, short_path, table
 from cly.ingest.background.worker import WorkerStatus
 from cly.ingest.collector import collector_status
 from cly.ingest.coverage import AgentStatus, agent_statuses
@@ -41,17 +41,18 @@ def _text(
     else:
         yield "Nothing is archived yet. Run `cly document`."
     for agent in agents:
-        yield from ([Styled(f"{agent.agent} error: ", "red"), str(p)] for p in agent.errors)
+        yield from (labelled(f"{agent.agent} error", "red", p) for p in agent.errors)
     yield (
         f"Pending: {pending.reviews:,} to review, {pending.filings:,} to file, "
         f"{pending.publications:,} to publish"
     )
     if collector.running:
-        yield f"Collector: running (pid {collector.pid}), last round {local_time(collector.last_round)}"
+        last = local_time(collector.last_round)
+        yield f"Collector: running (pid {collector.pid}), last round {last}"
     else:
         yield "Collector: not running"
     if collector.last_error:
-        yield [Styled("Collector error: ", "red"), collector.last_error]
+        yield labelled("Collector error", "red", collector.last_error)
 
 
 def _row(agent: AgentStatus) -> list[str]:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -77,25 +77,50 @@ class PackWriter(Batch):
         return digest.digest()
 
 
-def whole_entries(database: Database, pack: Path) -> Iterator[tuple[str, bytes]]:
-    """Each object of a pack as an entry that stands alone. Only deltas are compressed again."""
+def pack_listing(pack: Path) -> list[tuple[int, str, int | None]]:
+    """The offset, id and CRC of each object, in the pack's order."""
     from dulwich.object_format import SHA1
     from dulwich.pack import load_pack_index
 
-    index = load_pack_index(pack.with_suffix(".idx"), SHA1)
     try:
-        listing = sorted((offset, raw.hex(), crc) for raw, offset, crc in index.iterentries())
-    finally:
-        index.close()
-    ends = [offset for offset, _, _ in listing[1:]] + [pack.stat().st_size - _CHECKSUM_BYTES]
+        index = load_pack_index(pack.with_suffix(".idx"), SHA1)
+        try:
+            return sorted((offset, raw.hex(), crc) for raw, offset, crc in index.iterentries())
+        finally:
+            index.close()
+    except (FileNotFoundError, PermissionError, MemoryError):
+        raise
+    except Exception:  # Damage makes dulwich raise nearly any type.
+        raise LibraryDamaged(f"The index of {pack.name} cannot be read.") from None
+
+
+def stored_entries(
+    pack: Path, wanted: Container[str] | None = None
+) -> Iterator[tuple[str, bytes, bool]]:
+    """Each entry as it is, and whether it still has the CRC that the index gives."""
+    listing = pack_listing(pack)
+    size = pack.stat().st_size
+    ends = [offset for offset, _, _ in listing[1:]] + [size - _CHECKSUM_BYTES]
     with pack.open("rb") as file:
         for (offset, oid, crc), end in zip(listing, ends, strict=False):
-            file.seek(offset)
-            entry = file.read(max(0, end - offset))
-            if not entry or crc not in (None, crc32(entry)):
-                raise LibraryDamaged(f"Object {oid} in {pack.name} is corrupt.")
-            is_delta = entry[0] >> 4 & 7 >= _FIRST_DELTA_KIND
-            yield oid, encode_entry(*database.read_typed(oid)) if is_delta else entry
+            if wanted is None or oid in wanted:
+                file.seek(min(offset, size))
+                entry = file.read(max(0, min(end, size) - offset))
+                yield oid, entry, bool(entry) and crc in (None, crc32(entry))
+
+
+def is_delta(entry: bytes) -> bool:
+    return entry[0] >> 4 & 7 >= _FIRST_DELTA_KIND
+
+
+def whole_entries(
+    database: Database, pack: Path, wanted: Container[str] | None = None
+) -> Iterator[tuple[str, bytes]]:
+    """Each object of a pack as an entry that stands alone. Only deltas are compressed again."""
+    for oid, entry, is_intact in stored_entries(pack, wanted):
+        if not is_intact:
+            raise LibraryDamaged(f"Object {oid} in {pack.name} is corrupt.")
+        yield oid, encode_entry(*database.read_typed(oid), tight=True) if is_delta(entry) else entry
 
 
 def merge_small_packs(database: Database) -> None:
@@ -104,7 +129,8 @@ def merge_small_packs(database: Database) -> None:
     small = [(size, pack) for size, pack in sized if size < _LARGE_PACK_BYTES]
     if len(small) <= _MOST_SMALL_PACKS:
         return
-    chosen, total = [], 0
+    chosen: list[Path] = []
+    total = 0
     for size, pack in small:
         if len(chosen) >= _MOST_SMALL_PACKS // 2 and (size > total or total > _LARGE_PACK_BYTES):
             break

@@ -213,7 +213,8 @@ def test_exclusions_keep_work_out_of_every_file(home):
     CodexTranscript(home).turn("PRIVATE-3", "b")
     ClaudeTranscript(home, "kept", directory=home / "clients/acme-two").turn("a", "b")
     home.configure(
-        '[exclude]\ndirectories = ["~/clients/acme"]\nagents = ["Codex"]\nsessions = ["claude:abcd"]'
+        '[exclude]\ndirectories = ["~/clients/acme"]\nagents = ["Codex"]\n'
+        'sessions = ["claude:abcd"]'
     )
     home.cly("document")
 

@@ -24,7 +24,7 @@ def test_response_item_without_an_event_is_not_prose(home):
 
 
 def test_editor_context_is_not_prose(home):
-    prompt = "# Context from my IDE setup:\n\n## Open tabs:\n- a.py\n\n## My request for Codex:\nfix it\n"
+    prompt = "# Context from my IDE setup:\n\n- a.py\n\n## My request for Codex:\nfix it\n"
     assert read(CodexTranscript(home).user(prompt))[1] == ["fix it"]
 
 
