@@ -1,0 +1,115 @@
+import os
+import random
+
+import pytest
+
+from cly.restore.launch.profiles import all_profiles, find_profile
+from cly.store.errors import ConfigInvalid
+
+EXIT = {"ACT": "sys.exit(0)"}
+ROUNDS = int(os.environ.get("CLY_FUZZ_ROUNDS", "300"))
+ORIGINAL = """# cly configuration
+default=work
+profile.work.bin=codex
+profile.work.kind=codex
+profile.work.flags=--search -m "big one"
+profile.work.env=CODEX_HOME=$OTHER
+profile.work.dir=none
+"""
+
+
+def test_profile_gives_flags_environment_and_store(desk, home):
+    settings = ["--kind", "codex", "--store", "~/other", "--env", "WHO=${USER_NAME}$$"]
+    home.cly("profile", "set", "work", *settings, "--flags", "--search -m 'big one'")
+    env = EXIT | {"USER_NAME": "al"}
+    home.cly("work", "hi", env=env)
+    home.cly("work", "hi", env=env | {"CLY_FLAGS": "--oss"})
+    home.cly("work", "hi", env=env | {"CLY_FLAGS": ""})
+    first, replaced, bare = desk.starts()
+    assert first.arguments == ["--search", "-m", "big one", "hi"]
+    assert (first.env["CODEX_HOME"], first.env["WHO"]) == (str(home / "other"), "al$")
+    assert (replaced.arguments, bare.arguments) == (["--oss", "hi"], ["hi"])
+    assert "needs the variable USER_NAME" in home.cly("work", status=1).err
+
+
+def test_a_command_shadows_a_profile_and_run_reaches_it(desk, home):
+    home.configure('[profiles.snapshot]\nbin = "codex"\n')
+    assert home.json("snapshot", "status")["sessions"] == []
+    home.cly("run", "snapshot", "status", env=EXIT)
+    assert desk.starts()[0].arguments == ["status"]
+
+
+def test_edits_keep_the_rest_of_a_symlinked_file(home):
+    before = '# mine\n[capture]\nprose_only = true # why not\n\n[profiles.a]\nbin = "x" # keep\n'
+    real = home.write("dotfiles/cly.toml", before)
+    real.chmod(0o640)
+    (home / ".config/cly").mkdir(parents=True)
+    (home / ".config/cly/config.toml").symlink_to(real)
+    home.cly("profile", "set", "b.2", "--bin", "claude", "--env", "API_KEY=hunter2")
+    shown = home.json("profile", "show", "b.2")["profile"]
+    assert (shown["kind"], shown["env"]) == ("claude", {"API_KEY": "[REDACTED]"})
+    home.cly("profile", "set", "b.2", "--flag=-x", "--unset-env", "API_KEY")
+    assert (find_profile("b.2").flags, find_profile("b.2").env) == (("-x",), {})
+    home.cly("profile", "remove", "b.2")
+    assert real.read_text().rstrip() == before.rstrip()
+    assert real.stat().st_mode & 0o777 == 0o640
+    assert home.json("profile", "remove", "b.2", status=1)["code"] == "profile-not-found"
+
+
+@pytest.mark.parametrize("chosen", [True, False])
+def test_the_original_file_is_read_imported_and_left_alone(desk, home, chosen):
+    path = home.write("old" if chosen else ".config/cly/config", ORIGINAL)
+    home.env |= {"OTHER": str(home / "second")} | ({"CLY_CONFIG": str(path)} if chosen else {})
+    home.cly("work", env=EXIT)
+    assert desk.starts()[0].arguments == ["--search", "-m", "big one"]
+    assert desk.starts()[0].env["CODEX_HOME"] == str(home / "second")
+
+    def names():
+        return [
+            one["name"] for one in home.json("profile", "list")["profiles"] if one["configured"]
+        ]
+
+    home.cly("profile", "set", "new", "--kind", "claude")
+    assert names() == ["work", "new"]
+    home.cly("profile", "remove", "work")
+    home.cly("profile", "remove", "new")
+    assert names() == []
+    assert path.read_text() == ORIGINAL
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("text", ["profile.a.flags=-m é\n", '[profiles.a]\nflags = ["-m", "é"]\n'])
+def test_either_file_may_be_saved_as_windows_does(home, monkeypatch, text, encoding):
+    path = home.write("config", text.replace("\n", "\r\n").encode(encoding))
+    monkeypatch.setenv("CLY_CONFIG", str(path))
+    assert find_profile("a").flags == ("-m", "é")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[profiles.a]\nbin = \n", "line 2"),
+        ("[profiles.a]\nflags = [1]\n", r"\[profiles.a\]: `flags` must be a list"),
+        ("[profiles.a]\nbinary = 'x'\n", "unknown key `binary`"),
+        ("profiles = 3\n", "must be a table"),
+        ("profile.a.bin=x\nwhat\n", "line 2: expected KEY=VALUE"),
+    ],
+)
+def test_damage_is_reported_with_file_place_and_cause(home, monkeypatch, text, cause):
+    monkeypatch.setenv("CLY_CONFIG", str(home.write("my-config", text)))
+    with pytest.raises(ConfigInvalid, match=f"my-config.*{cause}"):
+        find_profile("a")
+
+
+def test_fuzzed_files_give_profiles_or_a_clear_error(home, monkeypatch):
+    monkeypatch.setenv("CLY_CONFIG", str(home / "config"))
+    pieces = ["profile.", "[profiles.", "a", ".", "]", "bin", "env", "flags", "=", "\n", '"', "'"]
+    pieces += ["\0", " ", "$", "#", "\nprofile.a.env=", "\nprofile.b.flags="]
+    generator, outcomes = random.Random(1), set()
+    for _ in range(ROUNDS):
+        home.write("config", "".join(generator.choices(pieces, k=generator.randrange(9))))
+        try:
+            outcomes.add(all_profiles()[0].configured)
+        except ConfigInvalid:
+            outcomes.add(None)
+    assert outcomes == {True, False, None}
