@@ -1,9 +1,12 @@
 """What one kind of store must do. `Storage` adds retries and turns failures into errors."""
 
+import stat
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from cly.store.errors import ClyError
+
+Kind = Literal["file", "folder", "other"]
 
 
 class Stored(NamedTuple):
@@ -18,6 +21,9 @@ class Backend(Protocol):
 
     def list(self, folder: str) -> list[Stored]:
         """Every file at any depth below `folder`, which may be "" or absent."""
+
+    def children(self, folder: str) -> dict[str, Kind]:
+        """The names directly in `folder`. A link is "other"."""
 
     def size(self, key: str) -> int: ...
 
@@ -38,3 +44,7 @@ class Backend(Protocol):
 
     def reset(self) -> None:
         """Drop the connection. The next call makes a new one."""
+
+
+def kind_of_mode(mode: int) -> Kind:
+    return "file" if stat.S_ISREG(mode) else "folder" if stat.S_ISDIR(mode) else "other"

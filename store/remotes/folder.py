@@ -8,7 +8,7 @@ from pathlib import Path
 from cly.store.errors import ClyError
 from cly.store.files import replacing, write_atomic
 from cly.store.remotes.address import Address
-from cly.store.remotes.backend import Backend, Stored
+from cly.store.remotes.backend import Backend, Kind, Stored, kind_of_mode
 from cly.store.remotes.errors import FileMissing, StoreDenied, StoreUnreachable
 
 
@@ -26,6 +26,13 @@ class Folder(Backend):
                 with suppress(FileNotFoundError):  # Another device is deleting it.
                     size = os.stat(os.path.join(parent, name)).st_size
                     found.append(Stored(name if prefix == "." else f"{prefix}/{name}", size))
+        return found
+
+    def children(self, folder: str) -> dict[str, Kind]:
+        found = {}
+        for path in (self._root / folder).iterdir():
+            with suppress(FileNotFoundError):
+                found[path.name] = kind_of_mode(path.lstat().st_mode)
         return found
 
     def size(self, key: str) -> int:

@@ -5,7 +5,7 @@ from typing import Any
 
 from cly.store.errors import ClyError, UsageError
 from cly.store.remotes.address import Address
-from cly.store.remotes.backend import Backend, Stored
+from cly.store.remotes.backend import Backend, Kind, Stored
 from cly.store.remotes.errors import (
     FileMissing,
     StoreDenied,
@@ -65,6 +65,14 @@ class Generic(Backend):
             for name, facts in found.items()
             if facts["type"] == "file"
         ]
+
+    def children(self, folder: str) -> dict[str, Kind]:
+        kinds: dict[str, Kind] = {"file": "file", "directory": "folder"}
+        return {
+            facts["name"].rstrip("/").rpartition("/")[2]: kinds.get(facts["type"], "other")
+            for facts in self.files.ls(self.path(folder), detail=True)
+            if facts["name"].strip("/") != self.path(folder).strip("/")
+        }
 
     def size(self, key: str) -> int:
         return int(self.files.size(self.path(key)))

@@ -2,12 +2,13 @@
 
 import os
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from cly.store.errors import ClyError, UsageError
 from cly.store.remotes.address import Address
-from cly.store.remotes.backend import Stored
+from cly.store.remotes.backend import Kind, Stored
 from cly.store.remotes.errors import StoreDenied, StoreFailed, StoreMissing, StoreUnreachable
 from cly.store.remotes.generic import Generic, kind_of_status
 
@@ -44,18 +45,20 @@ class S3(Generic):
             return self._connection or self._new_connection()
 
     def list(self, folder: str) -> list[Stored]:
-        prefix, found = self._key(""), []
-        request = {"Bucket": self._bucket, "Prefix": self._key(folder and f"{folder}/")}
-        while True:
-            page = self.files.call_s3("list_objects_v2", **request)
-            found += [
-                Stored(each["Key"].removeprefix(prefix), each["Size"])
-                for each in page.get("Contents", ())
-                if not each["Key"].endswith("/")
-            ]
-            if not page.get("IsTruncated"):
-                return found
-            request["ContinuationToken"] = page["NextContinuationToken"]
+        return [
+            Stored(each["Key"].removeprefix(self._key("")), each["Size"])
+            for page in self._pages(folder)
+            for each in page.get("Contents", ())
+            if not each["Key"].endswith("/")
+        ]
+
+    def children(self, folder: str) -> dict[str, Kind]:
+        found: dict[str, Kind] = {}
+        for page in self._pages(folder, Delimiter="/"):
+            found |= {each["Key"].split("/")[-1]: "file" for each in page.get("Contents", ())}
+            folders = page.get("CommonPrefixes", ())
+            found |= {each["Prefix"].split("/")[-2]: "folder" for each in folders}
+        return {name: kind for name, kind in found.items() if name}
 
     def size(self, key: str) -> int:
         reply = self.files.call_s3("head_object", Bucket=self._bucket, Key=self._key(key))
@@ -97,6 +100,15 @@ class S3(Generic):
 
     def reset(self) -> None:
         """The connection pool mends itself."""
+
+    def _pages(self, folder: str, **request: str) -> Iterator[Any]:
+        request |= {"Bucket": self._bucket, "Prefix": self._key(folder and f"{folder}/")}
+        while True:
+            page = self.files.call_s3("list_objects_v2", **request)
+            yield page
+            if not page.get("IsTruncated"):
+                return
+            request["ContinuationToken"] = page["NextContinuationToken"]
 
     def _key(self, key: str) -> str:
         return f"{self._prefix}/{key}" if self._prefix else key

@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 from cly.store.errors import ClyError, UsageError
 from cly.store.remotes.address import Address
-from cly.store.remotes.backend import Stored
+from cly.store.remotes.backend import Kind, Stored, kind_of_mode
 from cly.store.remotes.errors import StoreDenied, StoreFailed, StoreUnreachable
 from cly.store.remotes.generic import Generic
 
@@ -73,6 +73,10 @@ class Sftp(Generic):
                 elif stat.S_ISREG(entry.st_mode):
                     found.append(Stored(key, entry.st_size))
         return found
+
+    def children(self, folder: str) -> dict[str, Kind]:
+        entries = self.files.listdir_attr(self.path(folder))
+        return {entry.filename: kind_of_mode(entry.st_mode) for entry in entries}
 
     def size(self, key: str) -> int:
         return int(self.files.stat(self.path(key)).st_size)

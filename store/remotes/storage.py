@@ -10,7 +10,7 @@ from typing import Self, TypeVar
 
 from cly.store.errors import ClyError
 from cly.store.remotes.address import Address
-from cly.store.remotes.backend import Backend, Stored
+from cly.store.remotes.backend import Backend, Kind, Stored
 from cly.store.remotes.errors import (
     FileMissing,
     FileTooLarge,
@@ -66,6 +66,12 @@ class Storage:
         except FileMissing:
             return []
         return sorted(each for each in found if drafts or not is_draft(each.key))
+
+    def children(self, folder: str = "") -> dict[str, Kind]:
+        """The names directly in `folder`. A link is "other"."""
+        with suppress(FileMissing):
+            return self._call(folder, lambda: self._backend.children(folder.strip("/")))
+        return {}
 
     def size(self, key: str) -> int | None:
         """None where there is no such file."""

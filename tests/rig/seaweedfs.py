@@ -87,7 +87,9 @@ class SeaweedServer:
         assert self._process.poll() is None, (self.folder / "log").read_text()
         try:
             socket.create_connection(("127.0.0.1", int(self.endpoint.rpartition(":")[2]))).close()
-            bucket = self.new_bucket()
-            return bucket.client.put_object(Bucket=bucket.name, Key="ready", Body=b"x" * 10_000)
+            # For its first seconds, the server makes a second bucket wait for a volume.
+            for bucket in (self.new_bucket(), self.new_bucket()):
+                bucket.client.put_object(Bucket=bucket.name, Key="ready", Body=b"x" * 10_000)
+            return True
         except (OSError, BotoCoreError, ClientError):
             return False

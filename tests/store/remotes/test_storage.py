@@ -29,6 +29,8 @@ def test_files_are_written_listed_read_and_deleted(place, tmp_path):
         storage.write("ab/small", b"newer")
         storage.upload("a/large", tmp_path / "in")
         assert storage.list("a") == [("a/b%2Fc [x]*/empty", 0), ("a/large", len(large))]
+        assert storage.children("a") == {"b%2Fc [x]*": "folder", "large": "file"}
+        assert (set(storage.children()), storage.children("absent")) == ({"a", "ab"}, {})
         assert storage.read("a/b%2Fc [x]*/empty") == b""
         assert (storage.read("ab/small"), storage.size("ab/small")) == (b"newer", 5)
         assert code_of(storage.read, "ab/small", 4) == "file-too-large"
