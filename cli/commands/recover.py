@@ -102,7 +102,8 @@ def recover(
     if must_ask and not (is_interactive() and sys.stdout.isatty()):
         return _unasked(offered, found)
     adapter = adapter or choose_terminal()
-    attempts = bring_back(_pick(offered, found) if must_ask else chosen, adapter, fork=fork)
+    chosen = _pick(offered, found) if must_ask else chosen
+    attempts = bring_back(chosen, adapter, fork=fork, keep_bypass=keep_bypass)
     reply = _report(attempts, adapter.name, advice=adapter.advice())
     if hold and reply.failure and is_interactive():  # The window would close with the message.
         tell(reply.failure.message, "Press Enter to close this window.")

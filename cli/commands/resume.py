@@ -52,9 +52,11 @@ def resume(
         except SessionNotFound:
             refresh(library, skip=dry_run)
             plan = planned()
-    reopening, is_archived_only = plan.reopening, not isinstance(plan.history, str)
-    if not dry_run:
-        put_history_back(plan.history, reopening)
+        is_archived_only = not isinstance(plan.history, str)
+        if not (dry_run or isinstance(plan.history, str)):
+            put_history_back(plan.history, plan.reopening)
+            plan = planned()  # The history may hold a bypass.
+    reopening = plan.reopening
     if not (dry_run or wants_json()):
         if is_archived_only:
             tell("Put the history back from the library.")

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 
 from msgspec import Struct
 
-from cly.restore.clients.client import Place
+from cly.restore.clients.client import Client, Place
+from cly.restore.clients.flags import flag_words
 from cly.restore.clients.registry import client_for
 from cly.restore.clients.replay import Replay, replay
 from cly.restore.launch.launcher import find_executable
@@ -103,8 +105,8 @@ class Planner:
 
     def _replay(self, run: Run, history: History) -> Replay:
         client, place = client_for(run.agent), Place(run.directory, run.store)
-        flags: Sequence[str] = run.flags
-        key = (run.agent, place, run.flags)
+        flags = _flags_in_force(client, run, history, place)
+        key = (run.agent, place, flags)
         if key not in self._replays:
             self._replays[key] = replay(client, flags, place, keep_bypass=self._keep_bypass)
         return self._replays[key]
@@ -134,6 +136,17 @@ class Planner:
         if not run.flags_known:
             notes.append("Its flags were never seen, so none is replayed.")
         return notes
+
+
+def _flags_in_force(client: Client, run: Run, history: History, place: Place) -> tuple[str, ...]:
+    """A bypass that was given by no known flag must be seen too: a resume may inherit it."""
+    if isinstance(history, str) and type(client).current_options is not Client.current_options:
+        with suppress(OSError):
+            given = client.parse(run.flags).options
+            current = client.current_options(given, history, run.started, place)
+            if client.bypasses(current, place) and not client.bypasses(given, place):
+                return tuple(flag_words(current))
+    return run.flags
 
 
 def _is_installed(program: str) -> bool:

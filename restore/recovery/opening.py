@@ -8,13 +8,13 @@ from msgspec import Struct
 
 from cly.restore.launch.reopening import Reopening
 from cly.restore.launch.tickets import open_window, reopening_lock
-from cly.restore.recovery.comeback import Comeback
-from cly.restore.recovery.histories import History
+from cly.restore.recovery.comeback import Comeback, plan_comebacks
 from cly.restore.recovery.standing import Standing
 from cly.restore.recovery.survey import survey
 from cly.restore.runs import log
 from cly.restore.terminals.terminal import Terminal
 from cly.store.errors import ClyError
+from cly.store.model import Entry
 
 
 class Attempt(Struct, frozen=True):
@@ -27,22 +27,22 @@ def rehearse(chosen: Sequence[Comeback], *, fork: bool) -> list[Attempt]:
     return [_obstacle(each, each.standing, fork) or Attempt(each, "planned") for each in chosen]
 
 
-def bring_back(chosen: Sequence[Comeback], terminal: Terminal, *, fork: bool) -> list[Attempt]:
+def bring_back(
+    chosen: Sequence[Comeback], terminal: Terminal, *, fork: bool, keep_bypass: bool
+) -> list[Attempt]:
     """One conversation's failure does not stop the others."""
     with reopening_lock():
         # Another `recover` may have been quicker, or the picker may have been open for hours.
         now = {each.key: each for each in survey()}
         return [
             _obstacle(each, now.get(each.standing.key, each.standing), fork)
-            or _open(each, terminal, fork)
+            or _open(each.standing, terminal, fork, keep_bypass)
             for each in chosen
         ]
 
 
-def put_history_back(history: History | None, reopening: Reopening) -> None:
+def put_history_back(history: Entry, reopening: Reopening) -> None:
     """Where the agent has deleted its own copy, the archived one takes its place."""
-    if history is None or isinstance(history, str):
-        return
     from pathlib import Path
 
     from cly.restore.transplant.revive import revive
@@ -60,15 +60,24 @@ def _obstacle(comeback: Comeback, standing: Standing, fork: bool) -> Attempt | N
     return Attempt(comeback, "failed", comeback.problem) if comeback.problem else None
 
 
-def _open(comeback: Comeback, terminal: Terminal, fork: bool) -> Attempt:
-    assert comeback.reopening
-    agent, session_id = comeback.standing.key
+def _open(standing: Standing, terminal: Terminal, fork: bool, keep_bypass: bool) -> Attempt:
+    def planned() -> Comeback:
+        return plan_comebacks([standing], keep_bypass=keep_bypass, fork=fork, record=False)[0]
+
+    # Afresh: a settings file may have gained a bypass, and so may a history that is put back.
+    comeback = planned()
     try:
-        put_history_back(comeback.history, comeback.reopening)
+        if comeback.reopening and isinstance(comeback.history, Entry):
+            put_history_back(comeback.history, comeback.reopening)
+            comeback = planned()
+        if not comeback.reopening:
+            return Attempt(comeback, "failed", comeback.problem)
         asked = log.timestamp(time.time())
         open_window(terminal, comeback.reopening, comeback.title)
     except ClyError as error:
         return Attempt(comeback, "failed", error)
     if not fork:
-        log.append("restoring", agent=agent, session_id=session_id, started=asked)
+        log.append(
+            "restoring", agent=standing.run.agent, session_id=standing.session_id, started=asked
+        )
     return Attempt(comeback, "opened")

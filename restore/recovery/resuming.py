@@ -20,7 +20,7 @@ from cly.store.model import Entry
 class Resumption(Struct, frozen=True):
     session_id: str
     reopening: Reopening
-    history: History  # an Entry where the agent's store has no copy
+    history: History  # an Entry where the agent's own copy is gone, or behind the archive
     dropped: Sequence[str]
 
 
@@ -44,14 +44,10 @@ def plan_resumption(
     if directory:
         run = structs.replace(run, directory=os.path.realpath(os.path.expanduser(directory)))
     history = locate([standing]).get(standing.key) if run.store else None
-    if entry and not isinstance(history, str):
+    if entry and standing.status != "live":
         run, history = _placed(library, run, entry)
     if not history:
         raise no_history(session_id)
-    if entry and entry.variant and isinstance(history, str):
-        hint = f"`cly restore {entry.name} --new-id` puts that side beside it."
-        message = f"{run.agent} holds one side of {session_id} already."
-        raise ClyError(message, hint=hint, code="session-diverged")
     if not os.path.isdir(run.directory):
         message = f"The directory {run.directory or 'of this session'} does not exist."
         hint = "Create it again, or name another with --dir."
@@ -94,5 +90,9 @@ def _placed(library: Library, run: Run, entry: Entry) -> tuple[Run, History]:
         entry=entry,
         dry_run=True,
     )
+    if entry.variant and placed.status == "refused":
+        hint = f"`cly restore {entry.name} --new-id` puts that side beside it."
+        message = f"{run.agent} holds another side of {entry.session.session_id}."
+        raise ClyError(message, hint=hint, code="session-diverged")
     run = structs.replace(run, store=str(placed.store), directory=placed.directory or "")
-    return run, str(placed.path) if placed.status == "skipped" else entry
+    return run, str(placed.path) if placed.status in ("skipped", "refused") else entry
