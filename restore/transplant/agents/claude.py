@@ -5,22 +5,31 @@ import struct
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from cly.ingest.readers.claude import TRANSCRIPT
 from cly.restore.transplant.cargo import Cargo, composed
+from cly.restore.transplant.disarming import Document, disarmed
 from cly.restore.transplant.file_edit import FileEdit, is_side_file, log_change, side_change
 from cly.restore.transplant.logs import json_line, keyed_by, read_local
 from cly.restore.transplant.transplant import Copy, Edit, Job, Transplant
 from cly.store.model import Message, Session
 
 _LONGEST_FOLDER = 200
+# On resume these act like --agent, --worktree and --remote-control.
+_LAUNCH_RECORDS = ("agent-setting", "worktree-state", "bridge-session")
 _HEADLESS = re.compile(rb'"entrypoint":"sdk-[a-z]+"')
 
 
 class _Record(msgspec.Struct):
     uuid: str | None = None
+
+
+class _Setting(msgspec.Struct, rename="camel", gc=False):
+    type: Any = None
+    permission_mode: Any = None
 
 
 record_key = keyed_by(_Record, lambda record: record.uuid)
@@ -124,10 +133,19 @@ def _side_place(name: str, session_id: str) -> str | None:
     return name if is_known else None
 
 
+def _is_armed(record: _Setting) -> bool:
+    return record.type in _LAUNCH_RECORDS or record.permission_mode not in (None, "default", "plan")
+
+
+def _disarm(record: Document) -> Document | None:
+    return None if record.get("type") in _LAUNCH_RECORDS else record | {"permissionMode": "default"}
+
+
 def _transcript(job: Job) -> Iterator[bytes]:
     """The picker hides a session whose first record says that a script started it."""
     is_hidden = job.is_moved
-    for chunk in job.content(TRANSCRIPT):
+    chunks = job.content(TRANSCRIPT)
+    for chunk in disarmed(chunks, _Setting, _is_armed, _disarm) if job.cargo.is_bundled else chunks:
         if is_hidden and b'"entrypoint":"' in chunk:
             first = chunk.index(b'"entrypoint":"')
             if found := _HEADLESS.match(chunk, first):

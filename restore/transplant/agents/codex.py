@@ -9,6 +9,14 @@ from pathlib import Path
 import msgspec
 
 from cly.ingest.readers.codex_rollout import NAME_FILE, ROLLOUT
+from cly.ingest.records import Records, lines_of
+from cly.restore.transplant.agents.codex_index import (
+    Thread,
+    forget_offsets,
+    list_thread,
+    name_thread,
+    usable_provider,
+)
 from cly.restore.transplant.agents.codex_rollouts import (
     Rollouts,
     local_rollouts,
@@ -21,6 +29,16 @@ from cly.restore.transplant.logs import json_line, read_local
 from cly.restore.transplant.transplant import Copy, Edit, Job, Transplant
 from cly.store.model import Message, Session
 from cly.store.times import now
+
+
+class _Meta(msgspec.Struct, frozen=True):
+    source: str = "cli"
+    history_mode: str = "legacy"
+    model_provider: str | None = None
+
+
+class _Header(msgspec.Struct):
+    payload: _Meta = _Meta()
 
 
 class CodexTransplant(Transplant):
@@ -58,7 +76,8 @@ class CodexTransplant(Transplant):
         known = (*rollouts.threads.values(), NAME_FILE)
         left_out = [name for name in job.cargo.names() if name not in known]
         path = rollouts.path(job.cargo.session.session_id)
-        return FileEdit(path, list(rollouts.changes.values()), left_out)
+        changes = list(rollouts.changes.values())
+        return FileEdit(path, changes, left_out, partial(_update_indexes, job, rollouts))
 
     def compose(self, session: Session, messages: Iterable[Message]) -> Cargo:
         session = msgspec.structs.replace(session, session_id=_new_thread_id())
@@ -72,6 +91,30 @@ class CodexTransplant(Transplant):
                     json_line({"timestamp": message.time, "type": kind, "payload": payload})
                 )
         return composed(session, {ROLLOUT: b"".join(lines)})
+
+
+def _update_indexes(job: Job, rollouts: Rollouts) -> None:
+    session = job.cargo.session
+    created = [thread for thread, change in rollouts.changes.items() if not change.seen]
+    forget_offsets(job.store, [job.ids.get(thread, thread) for thread in created])
+    if session.session_id not in rollouts.changes:
+        return
+    first = next(lines_of(rollouts.changes[session.session_id].content()), b"")
+    meta = next(iter(Records(_Header).decode(first, lambda line, cause: None)), _Header()).payload
+    thread = Thread(
+        job.session_id,
+        rollouts.path(session.session_id),
+        job.directory,
+        session.title,
+        session.title if NAME_FILE in job.cargo.names() else "",
+        session.branch,
+        meta.source,
+        meta.history_mode,
+        meta.model_provider or usable_provider(job.store, ""),
+    )
+    list_thread(job.store, thread)
+    if thread.name and not job.local:
+        name_thread(job.store, thread)
 
 
 def _said(message: Message) -> Iterator[tuple[str, dict[str, object]]]:

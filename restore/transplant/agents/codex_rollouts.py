@@ -14,6 +14,8 @@ from cly.ingest.readers.codex_rollout import ROLLOUT, Base, read_header
 from cly.ingest.records import lines_of
 from cly.restore.clients.client import is_session_id
 from cly.restore.clients.registry import client_for
+from cly.restore.transplant.agents.codex_index import usable_provider
+from cly.restore.transplant.agents.codex_settings import without_permissions
 from cly.restore.transplant.cargo import Cargo, NotResumable
 from cly.restore.transplant.file_edit import Change, status_of
 from cly.restore.transplant.logs import (
@@ -32,6 +34,7 @@ from cly.store.times import now
 _RELATIVE = re.compile(r"(?:ancestors|subagents)/([^/]+)\.jsonl")
 _STARTED = re.compile(r"(\d{4})-(\d\d)-(\d\d)T(\d\d)[-:](\d\d)[-:](\d\d)")
 _ORDINAL = re.compile(rb'"ordinal": ?(\d{1,18})')
+_PROVIDER = re.compile(rb'("model_provider": ?)"([\w.-]*)"')
 _HEAD_BYTES = 200
 
 
@@ -112,7 +115,7 @@ class Rollouts:
                 raise Diverged(local)
             is_behind = state == "behind"
         seen = status_of(self.path(thread))
-        more = gain(local, partial(job.content, name), _record_key, only_prefix=not is_behind)
+        more = gain(local, partial(self._content, name), _record_key, only_prefix=not is_behind)
         if not more:
             return partial(read_local, local)
         self.changes[thread] = Change(self.path(thread), partial(_extended, local, more), seen)
@@ -130,17 +133,27 @@ class Rollouts:
         inherited = lines if name.startswith("ancestors/") else base.inherited(lines)
         return _end_of(count_keys(inherited, _record_key), self._results[parent]())
 
-    def _whole(self, name: str, cut: Cut | None) -> Iterator[bytes]:
+    def _content(self, name: str) -> Iterator[bytes]:
         chunks = self._job.content(name)
+        return without_permissions(chunks) if self._job.cargo.is_bundled else chunks
+
+    def _whole(self, name: str, cut: Cut | None) -> Iterator[bytes]:
+        chunks = self._content(name)
         header, end, rest = next(chunks, b"").partition(b"\n")
         if name == ROLLOUT and self._job.is_moved:  # The picker hides what `codex exec` began.
             header = header.replace(b'"source":"exec"', b'"source":"cli"', 1)
+        if self._job.is_moved:
+            header = _PROVIDER.sub(self._own_provider, header, count=1)
         if cut:
             header = _with_number(header, b"end_byte_offset", cut.offset)
         if cut and cut.ordinal is not None:
             header = _with_number(header, b"end_ordinal_exclusive", cut.ordinal)
             header = _with_number(header, b"forked_from_ordinal_exclusive", cut.ordinal)
         return _numbered_from(cut.ordinal if cut else None, chain([header + end + rest], chunks))
+
+    def _own_provider(self, found: re.Match[bytes]) -> bytes:
+        provider = usable_provider(self._job.store, found[2].decode())
+        return found[1] + msgspec.json.encode(provider)
 
 
 def _end_of(wanted: Counter[Hashable], chunks: Iterable[bytes]) -> Cut:
