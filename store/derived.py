@@ -1,7 +1,7 @@
 """The whole-conversation files beside `.git`, for editors, grep and models."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -107,13 +107,15 @@ def _json_document(objects: Readable, entry: Entry) -> Iterator[bytes]:
     yield b"\n]}\n"
 
 
+def derived_document(objects: Readable, entry: Entry, suffix: str) -> Iterator[bytes]:
+    yield _MARKS[suffix]
+    yield from (markdown_document if suffix == ".md" else _json_document)(objects, entry)
+
+
 def _write(root: Path, objects: Readable, entry: Entry, suffix: str) -> Path:
     path = derived_path(root, entry, suffix)
-    render = markdown_document if suffix == ".md" else _json_document
-    pieces: Iterable[bytes] = render(objects, entry)
     with replacing(path, durable=False) as out:
-        out.write(_MARKS[suffix])
-        out.writelines(pieces)
+        out.writelines(derived_document(objects, entry, suffix))
     return path
 
 

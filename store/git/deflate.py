@@ -9,7 +9,8 @@ except ImportError:
 
 crc32 = _fast.crc32
 inflate = _fast.decompress
-InflateError = _fast.error
+inflater = _fast.decompressobj
+InflateError: type[Exception] = _fast.error
 
 
 def deflate(data: bytes | memoryview, *, tight: bool = False) -> bytes:

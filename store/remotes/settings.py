@@ -1,5 +1,8 @@
 """The config file's [remotes.NAME] tables."""
 
+import hashlib
+import os
+
 from cly.store.settings import Table, read_table
 
 
@@ -9,6 +12,11 @@ class Remote(Table, frozen=True, omit_defaults=True):
     region: str = ""
     key: str = ""  # the file of age identities; set only where the remote is encrypted
     recipients: tuple[str, ...] = ()  # the public keys that everything is encrypted to
+
+    @property
+    def id(self) -> str:
+        """Names this machine's own notes about the place."""
+        return hashlib.sha256(os.fsencode(f"{self.url} {self.endpoint}")).hexdigest()[:16]
 
 
 def configured_remotes() -> dict[str, Remote]:

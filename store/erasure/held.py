@@ -1,0 +1,129 @@
+"""Copies of what another device erased or redacted, kept aside for the grace period."""
+
+import shutil
+from collections.abc import Iterable
+from contextlib import closing, suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from cly.store.erasure.markers import lift_tombstone, session_key
+from cly.store.files import make_private_folder, write_atomic
+from cly.store.git.database import Database
+from cly.store.git.entries import entries_of
+from cly.store.git.pack import PackWriter
+from cly.store.git.reach import tree_objects
+from cly.store.library import Library
+from cly.store.model import Entry
+from cly.store.sessions import native_trees, read_session, write_session
+from cly.store.settings import Table, read_table
+from cly.store.times import format_time, now, stored_time
+
+Reason = Literal["erased", "redacted"]
+
+_RECORD = "held.json"
+
+
+class SyncSettings(Table, frozen=True):
+    grace_days: Annotated[float, msgspec.Meta(ge=0, le=3650)] = 30
+
+
+class Held(msgspec.Struct, frozen=True):
+    agent: str
+    session_id: str
+    reason: Reason
+    since: str  # by this machine's clock; no other device's counts
+    trees: tuple[str, ...]
+    until: str = ""  # follows the setting, so it is not stored
+
+    @property
+    def name(self) -> str:
+        return f"{self.agent}:{self.session_id}"
+
+
+def hold(library: Library, copies: list[Entry], reason: Reason) -> Held:
+    """Set every side of one session aside. The caller holds the library's lock."""
+    session, trees = copies[0].session, tuple(copy.tree for copy in copies)
+    held = Held(session.agent, session.session_id, reason, now(), trees)
+    if _grace():
+        database = Database(_folder(library, held))
+        make_private_folder(database.pack_folder)
+        writer = PackWriter(database)
+        try:
+            _copy(library.objects, trees, writer)
+            writer.publish()
+        finally:
+            writer.discard()
+        write_atomic(database.git_folder / _RECORD, msgspec.json.encode(held))
+    return _dated(held)
+
+
+def list_held(library: Library) -> list[Held]:
+    found = []
+    for record in sorted(_root(library).glob(f"*/{_RECORD}")):
+        with suppress(FileNotFoundError, ValueError):
+            found.append(_dated(msgspec.json.decode(record.read_bytes(), type=Held)))
+    return found
+
+
+def release(library: Library, held: Held) -> None:
+    (_folder(library, held) / _RECORD).unlink(missing_ok=True)
+    with suppress(FileNotFoundError):
+        shutil.rmtree(_folder(library, held))
+
+
+def release_expired(library: Library) -> list[Held]:
+    """Also removes what a killed command left half written."""
+    expired = [held for held in list_held(library) if held.until <= now()]
+    for held in expired:
+        release(library, held)
+    for folder in _root(library).glob("*/"):
+        if not (folder / _RECORD).exists():
+            shutil.rmtree(folder)
+    return expired
+
+
+def bring_back(library: Library, held: Held) -> None:
+    """Archive the held copies again, in a way that wins on every device."""
+    database = Database(_folder(library, held))
+    with closing(database), library.transaction() as transaction:
+        objects = transaction.objects
+        _copy(database, held.trees, objects)
+        lift_tombstone(transaction, held.agent, held.session_id)
+        for tree in held.trees:
+            entry = read_session(objects, tree)
+            if held.reason == "redacted":
+                session = replace(entry.session, generation=entry.session.generation + 2)
+                entry = write_session(
+                    objects, session, entry.revision, native_trees(objects, entry)
+                )
+            transaction.put_session(entry)
+        transaction.commit(f"Bring back 1 {held.reason} session")
+    release(library, held)
+
+
+def _copy(source: Database, trees: Iterable[str], writer: PackWriter) -> None:
+    wanted = {oid for tree in trees for oid in tree_objects(source, tree) if oid not in writer}
+    for oid, entry in entries_of(source, wanted):
+        writer.add_entry(oid, entry)
+
+
+def _grace() -> timedelta:
+    return timedelta(days=read_table("sync", SyncSettings).grace_days)
+
+
+def _dated(held: Held) -> Held:
+    since = datetime.fromisoformat(stored_time(held.since) or now()).astimezone(UTC)
+    return replace(held, until=format_time(since + _grace()))
+
+
+def _root(library: Library) -> Path:
+    return library.git_folder / "cly-held"
+
+
+def _folder(library: Library, held: Held) -> Path:
+    name = session_key(held.agent, held.session_id).replace("/", "=")
+    return _root(library) / f"{name}={held.reason}"

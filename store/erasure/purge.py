@@ -1,0 +1,88 @@
+"""After history was rewritten: removing every trace of the old one from this machine."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from cly.store import reviews
+from cly.store.derived import refresh_derived
+from cly.store.errors import LibraryBusy
+from cly.store.files import write_atomic
+from cly.store.git.pack import pack_listing
+from cly.store.git.reach import reachable
+from cly.store.git.repack import repack
+from cly.store.git.repository import BRANCH
+from cly.store.library import Library
+from cly.store.locations import state_home
+
+# Folders of `.git` that may hold objects, or name those that are gone.
+INCOMING, OUTGOING, DAMAGED = "cly-incoming", "cly-outgoing", "cly-damaged"
+_LEFTOVERS = (INCOMING, OUTGOING, DAMAGED, "logs", "lost-found", "objects/info/commit-graphs")
+_NOTES = ("ORIG_HEAD", "FETCH_HEAD", "index", "objects/info/commit-graph", "objects/info/packs")
+
+
+def owe_purge(library: Library) -> None:
+    """Call before the branch moves, so that a crash cannot leave the old objects for good."""
+    write_atomic(_debt(library), b"")
+
+
+def owes_purge(library: Library) -> bool:
+    return _debt(library).exists()
+
+
+def purge_if_owed(library: Library) -> None:
+    if not owes_purge(library):
+        return
+    with library.lock():
+        live = reachable(library.objects, library.head())
+        _drop_stale_refs(library, set(live))
+        _drop_objects(library, live)
+        rebuild_caches(library)
+        reviews.refresh_copies(library, purge=True)
+        for titles in Path(state_home()).glob("titles-*.json"):
+            titles.unlink(missing_ok=True)
+        _debt(library).unlink(missing_ok=True)
+
+
+def rebuild_caches(library: Library) -> None:
+    """From nothing, because SQLite keeps deleted text in its free pages. Needs the lock."""
+    library.discard_caches()
+    for draft in library.cache_folder.glob(".cly-*.tmp"):
+        draft.unlink(missing_ok=True)
+    refresh_derived(library.root, library.catalog, library.objects)
+
+
+def _drop_stale_refs(library: Library, live: set[str]) -> None:
+    """A tag or a branch that someone made with git would point into the old history."""
+    from dulwich.refs import DiskRefsContainer
+
+    refs = DiskRefsContainer(str(library.git_folder))
+    for name, oid in refs.as_dict().items():
+        if name.decode() not in ("HEAD", BRANCH) and oid.decode() not in live:
+            del refs[name]
+    for note in _NOTES:
+        (library.git_folder / note).unlink(missing_ok=True)
+
+
+def _drop_objects(library: Library, live: dict[str, int]) -> None:
+    database = library.objects
+
+    def tainted() -> list[Path]:
+        packs = database.packs()
+        return [pack for pack in packs if any(oid not in live for _, oid, _ in pack_listing(pack))]
+
+    repack(database, tainted(), keep=live)
+    if tainted():
+        hint = "Close it, and run `cly gc`."
+        raise LibraryBusy("Another program holds a pack with erased text open.", hint=hint)
+    complete = {pack.stem for pack in database.packs()}
+    for file in database.pack_folder.iterdir():
+        if file.stem not in complete:
+            file.unlink()
+    for folder in _LEFTOVERS:
+        with suppress(FileNotFoundError):
+            shutil.rmtree(library.git_folder / folder)
+
+
+def _debt(library: Library) -> Path:
+    return library.git_folder / "cly-purge"

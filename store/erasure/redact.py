@@ -1,0 +1,65 @@
+"""Applying today's redaction rules to all history."""
+
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import msgspec
+
+from cly.store.erasure.erase import publish_rewrite
+from cly.store.erasure.held import list_held
+from cly.store.erasure.markers import redaction_file
+from cly.store.erasure.purge import purge_if_owed
+from cly.store.erasure.rewrite import Rewrite
+from cly.store.erasure.swaps import ByRules, Scrubber
+from cly.store.erasure.traces import Trace, traces_of
+from cly.store.git.batch import Batch
+from cly.store.library import Library
+
+
+class Redacted(msgspec.Struct, frozen=True):
+    agent: str
+    session_id: str
+    title: str  # after redaction
+
+
+class RedactPlan(msgspec.Struct, frozen=True):
+    sessions: list[Redacted] = []
+    reviews: int = 0
+    unreachable: list[Trace] = []
+
+
+class _Trial(Batch):
+    def close(self) -> None:
+        self.discard()
+
+
+def plan_redaction(library: Library, scrubber: Scrubber) -> RedactPlan:
+    head = library.catalog.note("head")
+    if not head:
+        return RedactPlan()
+    with (
+        TemporaryDirectory(prefix="trial-", dir=library.cache_folder) as scratch,
+        closing(_Trial(Path(scratch), library.objects)) as objects,
+    ):
+        rules = ByRules(objects, scrubber)
+        Rewrite(objects, (), rules).history(head)
+    changed = [entry for _, entry in sorted(rules.changed.items())]
+    held = [Trace("held", each.name, "`cly erase --held` drops it") for each in list_held(library)]
+    return RedactPlan(
+        [Redacted(e.session.agent, e.session.session_id, e.session.title) for e in changed],
+        sum(old != new for old, new in rules.reviews.items()),
+        traces_of(library, changed, forks=False) + held,
+    )
+
+
+def redact(library: Library, scrubber: Scrubber) -> None:
+    """The caller holds the sync lock, and tells the remotes afterwards."""
+    with library.transaction() as transaction:
+        rules = ByRules(transaction.objects, scrubber)
+        rewrite = Rewrite(transaction.objects, (), rules)
+        if transaction.parent and rewrite.history(transaction.parent) != transaction.parent:
+            marker = dict([redaction_file(set(rules.changed), rules.outcome())])
+            subject = f"Redact {len(rules.changed)} session{'s' * (len(rules.changed) != 1)} again"
+            publish_rewrite(library, transaction, rewrite, marker, subject)
+    purge_if_owed(library)

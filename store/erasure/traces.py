@@ -1,0 +1,70 @@
+"""Where a session's text may live on, out of reach of an erasure or a redaction."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from cly.store.filters import Filter
+from cly.store.library import Library
+from cly.store.model import Entry, Message
+from cly.store.receipts import Receipts
+
+_TELLING_LETTERS = 200
+
+
+class Trace(Struct, frozen=True):
+    kind: Literal["source", "fork", "notes", "original", "bundles", "held"]
+    session: str | None
+    where: str
+
+
+def traces_of(library: Library, entries: Sequence[Entry], *, forks: bool = True) -> list[Trace]:
+    if not entries:
+        return []
+    published = [Receipts(library, "publication"), Receipts(library, "note")]
+    published += [Receipts(library, "filing"), Receipts(library, "upload")]
+    traces = []
+    for entry in entries:
+        session, origin = entry.session, entry.session.origin
+        if origin:
+            paths = [file.path for file in session.native if file.parsed and file.path]
+            place = "/".join([origin.store, *paths[-1:]])
+            traces.append(Trace("source", entry.name, f"{origin.host}:{place}"))
+        if any(receipts.of(session) for receipts in published):
+            traces.append(Trace("notes", entry.name, "notes that were filed or published from it"))
+        for path in _original_files(library, entry):
+            traces.append(Trace("original", entry.name, path))
+    traces += _forks(library, entries) if forks else []
+    traces.append(Trace("bundles", None, "any bundle (`cly delete REF`), export or backup"))
+    return list(dict.fromkeys(traces))
+
+
+def _original_files(library: Library, entry: Entry) -> Iterator[str]:
+    """The original cly's files lie among the derived ones, and are never deleted."""
+    from cly.store.derived import is_derived
+
+    for suffix in (".json", ".md"):
+        path = library.root / f"{entry.folder}{suffix}"
+        if path.exists() and not is_derived(path):
+            yield str(path)
+
+
+def _forks(library: Library, entries: Sequence[Entry]) -> Iterator[Trace]:
+    """Other sessions that name one as their parent, or repeat one of its messages."""
+    owners = {_mark(m): entry.name for entry in entries for m in library.messages(entry)}
+    parents = {(e.session.agent, e.session.session_id): e.name for e in entries}
+    for other in library.sessions(Filter(unlisted=True)):
+        session = other.session
+        if (session.agent, session.session_id) in parents:
+            continue
+        named = parents.get((session.agent, session.forked_from or session.subagent_of or ""))
+        shared = (owners.get(_mark(message)) for message in library.messages(other))
+        if owner := named or next(filter(None, shared), None):
+            yield Trace("fork", owner, other.name)
+
+
+def _mark(message: Message) -> int:
+    """A long text is a copy under any id. A short one, such as "yes", only with its id and time."""
+    is_long = len(message.content) >= _TELLING_LETTERS
+    return hash(message.content if is_long else (message.id, message.time, message.content))

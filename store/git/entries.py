@@ -1,0 +1,71 @@
+"""Objects as pack entries: checking one, and getting many without compressing them again."""
+
+import hashlib
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from cly.store.git.batch import encode_entry
+from cly.store.git.database import Database
+from cly.store.git.deflate import InflateError, inflater
+from cly.store.git.pack import whole_entries
+
+LARGEST_OBJECT = 1 << 30
+
+_WORDS = {1: b"commit", 2: b"tree", 3: b"blob", 4: b"tag"}
+_STEP_BYTES = 4 << 20
+
+
+class Header(NamedTuple):
+    kind: int
+    size: int
+    length: int  # of the header itself
+
+
+def entry_header(entry: bytes) -> Header:
+    size, length = entry[0] & 0x0F, 1
+    while entry[length - 1] & 0x80 and length < 10:
+        size |= (entry[length] & 0x7F) << (7 * length - 3)
+        length += 1
+    return Header(entry[0] >> 4 & 7, size, length)
+
+
+def is_entry_of(oid: str, entry: bytes) -> bool:
+    """Whether an untrusted entry is exactly that object. Its content is never held whole."""
+    try:
+        kind, size, length = entry_header(entry)
+        if kind not in _WORDS or size > LARGEST_OBJECT:
+            return False
+        digest = hashlib.sha1(b"%s %d\0" % (_WORDS[kind], size), usedforsecurity=False)
+        stream, rest = inflater(), entry[length:]
+        while not stream.eof and size >= 0:
+            piece = stream.decompress(rest, min(size + 1, _STEP_BYTES))
+            if not piece and not stream.eof:
+                return False
+            digest.update(piece)
+            size, rest = size - len(piece), stream.unconsumed_tail
+    except (IndexError, InflateError, zlib.error):
+        return False
+    return size == 0 and not stream.unused_data and digest.hexdigest() == oid
+
+
+def is_tight(entry: bytes) -> bool:
+    """Whether the slow compressor made it, as the level in its zlib header tells."""
+    return entry[entry_header(entry).length + 1] >> 6 >= 2
+
+
+def entries_of(database: Database, wanted: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+    """Needs no lock: what moves to another pack meanwhile is found there."""
+    remaining = set(wanted)
+    sized = []
+    for pack in database.packs():
+        with suppress(FileNotFoundError):
+            sized.append((pack.stat().st_size, pack))
+    for _, pack in sorted(sized):
+        with suppress(FileNotFoundError):
+            for oid, entry in whole_entries(database, pack, remaining) if remaining else ():
+                remaining.discard(oid)
+                yield oid, entry
+    for oid in sorted(remaining):
+        yield oid, encode_entry(*database.read_typed(oid), tight=True)

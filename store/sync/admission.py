@@ -1,0 +1,119 @@
+"""Taking one fetched commit into the library: merge it, check all that is new, then install it."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+
+from cly.store import reviews
+from cly.store.erasure.held import hold
+from cly.store.erasure.markers import epoch_of, read_markers
+from cly.store.erasure.purge import owe_purge
+from cly.store.erasure.replaced import note_replaced
+from cly.store.erasure.swaps import Scrubber
+from cly.store.errors import LibraryDamaged
+from cly.store.folders import by_session, changed_folders, key_of, session_folders
+from cly.store.git.batch import Batch
+from cly.store.git.commits import read_commit
+from cly.store.git.entries import entry_header
+from cly.store.git.objects import BLOB, COMMIT, EMPTY_TREE, TREE, look_up
+from cly.store.git.reach import added_objects, history
+from cly.store.git.repack import write_packs
+from cly.store.library import Library
+from cly.store.manifest import check_format
+from cly.store.model import Entry
+from cly.store.sessions import read_session
+from cly.store.sync.merge import Joined, join
+from cly.store.sync.pool import Pool
+from cly.store.sync.report import SyncReport
+from cly.store.upkeep.invariants import check_breadth, check_commit, check_session, check_tree
+
+
+class Arrival(Batch):
+    """The objects of a merge, over those of the pool. Nothing here is in the library yet."""
+
+    def __init__(self, library: Library, pool: Pool) -> None:
+        pool.refresh()
+        super().__init__(library.objects.scratch(), pool, tight=True)
+        self._pool = pool
+
+    def close(self) -> None:
+        self.discard()
+
+    def describe(self, oid: str) -> tuple[int, int]:
+        return entry_header(self.entry(oid))[:2] if oid in self else self._pool.describe(oid)
+
+    def check_objects(self, added: Mapping[str, int]) -> None:
+        for oid, kind in added.items():
+            if self.describe(oid)[0] != kind:
+                raise LibraryDamaged(f"Object {oid} is not what its tree says.")
+            if kind != BLOB and oid not in self._pool.local:
+                (check_commit if kind == COMMIT else check_tree)(oid, self.read(oid))
+
+    def check_session(self, folder: str, tree: str) -> Entry:
+        return check_session(self, folder, tree, lambda page: self.describe(page)[1])
+
+    def new_entries(self, added: Mapping[str, int]) -> Iterator[tuple[str, bytes]]:
+        for oid in added:
+            if oid not in self._pool.local:
+                yield oid, self.entry(oid) if oid in self else self._pool.any_entry(oid)
+
+
+def admit(library: Library, pool: Pool, tip: str, scrubber: Scrubber, report: SyncReport) -> None:
+    """Raises Unavailable or LibraryDamaged about what arrived, and then changes nothing."""
+    with library.transaction() as transaction, closing(Arrival(library, pool)) as objects:
+        ours, before = transaction.parent, library.tree(transaction.parent)
+        check_commit(tip, objects.read(tip))
+        check_breadth(objects, read_commit(objects, tip).tree)
+        check_format(objects, read_commit(objects, tip).tree, report.url)
+        joined = join(objects, ours, tip, scrubber)
+        added = added_objects(objects, history(objects, [joined.commit], history(objects, [ours])))
+        objects.check_objects(added)
+        after = read_commit(objects, joined.commit).tree
+        arrived = _check_root(objects, before, after)
+        write_packs(library.objects, objects.new_entries(added))
+        note_replaced(library, joined.replaced)
+        if joined.ours != ours:
+            _hold_what_goes(library, objects, before, joined, report)
+            owe_purge(library)
+        _describe(objects, before, after, arrived, report)
+        if joined.commit != ours:
+            transaction.advance(joined.commit)
+            reviews.refresh_copies(library)
+
+
+def _check_root(objects: Arrival, before: str, after: str) -> list[Entry]:
+    changed = changed_folders(objects, before, after)
+    erased = read_markers(objects, after).tombstones
+    for folder in session_folders(objects, after) if erased else ():
+        if key_of(folder) in erased:
+            raise LibraryDamaged(f"{folder} is there although it was erased.")
+    old, new = (look_up(objects, root, reviews.REVIEWS) for root in (before, after))
+    if new and new != old:  # Reading each one's sources now keeps a later erasure from failing.
+        if new.kind != TREE:
+            raise LibraryDamaged(f"{reviews.REVIEWS} is not a folder.")
+        reviews.without_sessions(objects, new.oid, lambda *_: False)
+    return [objects.check_session(folder, tree) for folder, tree in changed.items()]
+
+
+def _hold_what_goes(
+    library: Library, objects: Arrival, before: str, joined: Joined, report: SyncReport
+) -> None:
+    filtered = read_commit(objects, joined.ours).tree if joined.ours else EMPTY_TREE
+    remaining = by_session(session_folders(objects, filtered))
+    for key, copies in by_session(session_folders(objects, before)).items():
+        if remaining.get(key) != copies:
+            entries = [read_session(objects, tree, folder) for folder, tree in copies.items()]
+            report.erased.append(
+                hold(library, entries, "redacted" if key in remaining else "erased")
+            )
+
+
+def _describe(
+    objects: Arrival, before: str, after: str, arrived: list[Entry], report: SyncReport
+) -> None:
+    report.pulled += len({key_of(entry.folder) for entry in arrived})
+    earlier = session_folders(objects, before)
+    report.diverged += [e.name for e in arrived if e.variant and e.folder not in earlier]
+    if epoch_of(objects, before) != epoch_of(objects, after):
+        was, now = (read_markers(objects, root).tombstones for root in (before, after))
+        lifted = was.keys() - now.keys()
+        report.restored += [entry.name for entry in arrived if key_of(entry.folder) in lifted]

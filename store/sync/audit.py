@@ -1,0 +1,89 @@
+"""Checking a remote by reading all of it, and mending it from this library."""
+
+from cly.store.erasure.purge import INCOMING
+from cly.store.library import Library
+from cly.store.progress import Progress
+from cly.store.sync.configure import choose_remotes
+from cly.store.sync.exchange import Exchange, Options
+from cly.store.sync.pool import Pool
+from cly.store.sync.records import Head
+from cly.store.sync.report import SyncReport
+from cly.store.sync.run import open_site, sync_lock
+from cly.store.sync.salvage import salvage
+from cly.store.sync.site import Site, Survey
+from cly.store.sync.standing import Standing
+from cly.store.upkeep.findings import Finding, Repaired, Verdict
+from cly.store.upkeep.walk import Walk
+
+
+def check_remote(library: Library, name: str, options: Options, *, repair: bool) -> Repaired:
+    remote = choose_remotes(name)[name]
+    with sync_lock(library):
+        with open_site(library, remote, cached=False) as site:
+            before = _audit(library, site, options.progress)
+            if not (repair and before.problems):
+                return Repaired(before, before)
+            actions = _mend(library, site, options, name)
+        with open_site(library, remote, cached=False) as site:
+            return Repaired(before, _audit(library, site, options.progress), actions)
+
+
+def _audit(library: Library, site: Site, progress: Progress) -> Verdict:
+    """Whether an empty machine could recover from it."""
+    survey, verdict = site.survey(), Verdict()
+    pool = Pool(site, survey, None, library.git_folder / INCOMING)
+    pool.clear()
+    try:
+        pool.fetch(survey.packs, progress)
+        errors = [*survey.unreadable.values(), *site.damage.values()]
+        verdict.problems += [Finding("remote", error.message) for error in errors]
+        for tip in _tips(survey):
+            found = Verdict()
+            Walk(pool, tip).judge(found)
+            verdict.commits = max(verdict.commits, found.commits)
+            verdict.sessions = max(verdict.sessions, found.sessions)
+            verdict.problems += [each for each in found.problems if each not in verdict.problems]
+        verdict.objects = len(pool)
+    finally:
+        pool.clear()
+    if survey.packs and not survey.heads:
+        verdict.problems.append(Finding("remote", f"{site.url} has packs, and no head."))
+    return verdict
+
+
+def _mend(library: Library, site: Site, options: Options, name: str) -> list[str]:
+    """After `_audit` on the same site: send again what is damaged, and delete what is of no use."""
+    report, actions = SyncReport(name, site.url), []
+    Exchange(library, site, options, report).run()
+    survey = site.survey()
+    stranded = Standing(library).unmerged(survey.heads.values())
+    for tip in [*(head.commit for head in stranded), *_headless_tips(library, site, survey)]:
+        saved = salvage(library, site, survey, tip, options.scrubber)
+        actions.append(f"Sessions saved from a history that is not whole: {saved}.")
+    Exchange(library, site, options, report).run()
+    survey = site.survey()
+    if not Standing(library).unmerged(survey.heads.values()):
+        named = {pack for head in survey.heads.values() for pack in head.packs}
+        for key, error in survey.unreadable.items():
+            if error.code != "wrong-key":
+                site.storage.delete(key)
+                actions.append(f"Deleted {key}, which could not be read.")
+        corrupt = [pack for pack, error in site.damage.items() if error.code != "wrong-key"]
+        for pack in [*corrupt, *(survey.halves - named)]:
+            site.delete_pack(pack)
+            actions.append(f"Deleted the damaged pack {pack}.")
+    return [f"Bytes sent again: {report.sent_bytes:,}.", *actions]
+
+
+def _tips(survey: Survey) -> list[str]:
+    """A head that another one includes may have lost its packs to an erasure, by design."""
+    heads: list[Head] = list(survey.heads.values())
+    included = {c for head in heads for c in head.includes if c != head.commit}
+    return sorted({head.commit for head in heads} - included or {head.commit for head in heads})
+
+
+def _headless_tips(library: Library, site: Site, survey: Survey) -> list[str]:
+    """What the packs of a lost head, or of a push that was never finished, were sent for."""
+    named = {pack for head in survey.heads.values() for pack in head.packs}
+    commits = {i.facts.commit for i in site.indexes(survey.packs.keys() - named).values()}
+    return sorted(commit for commit in commits if not Standing(library).has(commit))

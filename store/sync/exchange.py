@@ -1,0 +1,221 @@
+"""One sync with one remote: look, pull, push, look again, and only then delete."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from cly.store.device import device_id, renew_device_id
+from cly.store.erasure.swaps import Scrubber
+from cly.store.errors import ClyError
+from cly.store.folders import changed_folders, key_of
+from cly.store.git.entries import entries_of
+from cly.store.git.objects import EMPTY_TREE
+from cly.store.library import Library
+from cly.store.progress import Progress, no_progress
+from cly.store.remotes.errors import StoreDenied, StoreUnreachable
+from cly.store.sync.memory import judge, new_nonce, recall, remember
+from cly.store.sync.plan import Planner, PushPlan, Tidying
+from cly.store.sync.pull import Pull
+from cly.store.sync.records import Head, PackFacts
+from cly.store.sync.report import Problem, SyncReport
+from cly.store.sync.site import Site, Survey
+from cly.store.sync.standing import Standing
+from cly.store.sync.upload import upload
+from cly.store.times import now
+
+_ROUNDS = 4
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    scrubber: Scrubber
+    only: Literal["push", "pull"] | None = None
+    dry_run: bool = False
+    tidying: Tidying = Tidying.ROUTINE
+    progress: Progress = no_progress
+
+
+class Exchange:
+    """The caller holds the sync lock."""
+
+    def __init__(self, library: Library, site: Site, options: Options, report: SyncReport) -> None:
+        self._library, self._site, self._options, self._report = library, site, options, report
+        self._memory = recall(site.storage.remote)
+        self._tidying = options.tidying
+        self._doomed: set[str] = set()
+
+    def run(self) -> None:
+        self._refuse_unmounted()
+        survey = self._site.survey()
+        self._notice(survey)
+        if self._options.dry_run:
+            self._foresee(survey)
+            return
+        for rounds_left in reversed(range(_ROUNDS)):
+            failures = self._pull(survey)
+            plan = self._push(survey)
+            if not (failures or plan.is_needed or plan.delete or self._doomed):
+                break
+            earlier, survey = survey, self._site.survey()
+            if rounds_left and self._is_overtaken(earlier, survey, plan, bool(failures)):
+                continue
+            self._delete(plan, survey)
+            break
+        self._finish(survey, failures)
+
+    def _pull(self, survey: Survey) -> list[ClyError]:
+        if self._options.only == "push":
+            return []
+        pull = Pull(self._library, self._site, survey, self._report)
+        return pull.run(self._options.scrubber, self._options.progress)
+
+    def _push(self, survey: Survey) -> PushPlan:
+        standing = Standing(self._library)
+        if self._options.only == "pull" or not standing.commit:
+            return PushPlan()
+        plan = self._plan(standing, survey)
+        self._doomed = (self._doomed | plan.delete) - plan.keep.keys()
+        if plan.purges:
+            self._tidying = max(self._tidying, Tidying.ERASURE)
+        if not survey.is_marked:
+            self._site.put_mark()
+        if not plan.is_needed:
+            return plan
+        device, recipients = device_id(), self._site.recipients
+        facts = PackFacts(
+            salt="",
+            size=0,
+            device=device,
+            commit=standing.commit,
+            epoch=standing.epoch,
+            tight=False,
+            recipients=recipients,
+        )
+        sent = upload(self._library, self._site, plan.send, facts, self._options.progress)
+        self._publish(facts, plan.keep | sent, plan, survey)
+        self._report.sent_bytes += sum(sent.values())
+        self._report.pushed = max(self._report.pushed, self._sessions_in(plan, standing))
+        self._tidying = min(self._tidying, Tidying.ERASURE)
+        return plan
+
+    def _plan(self, standing: Standing, survey: Survey) -> PushPlan:
+        unmerged = standing.unmerged(survey.heads.values())
+        if self._options.only == "push" and any(h.epoch not in standing.epochs for h in unmerged):
+            message = "Another device has erased something that a push could send again."
+            raise ClyError(message, hint="Run `cly sync` without --push.", code="pull-needed")
+        own = survey.heads.get(self._site.head_key(device_id()))
+        if own in unmerged and not self._options.dry_run:
+            renew_device_id()  # Writing over that head would lose what only it has.
+        return Planner(self._library, standing, self._site, survey, device_id()).plan(self._tidying)
+
+    def _publish(
+        self, facts: PackFacts, packs: dict[str, int], plan: PushPlan, survey: Survey
+    ) -> None:
+        memory, own = self._memory, survey.heads.get(self._site.head_key(facts.device))
+        if memory.device != facts.device:
+            memory.device, memory.sequence = facts.device, 0
+        head = Head(
+            device=facts.device,
+            sequence=max(memory.sequence, own.sequence if own else 0) + 1,
+            nonce=new_nonce(),
+            commit=facts.commit,
+            epoch=facts.epoch,
+            packs=packs,
+            includes=plan.includes,
+            recipients=facts.recipients,
+        )
+        memory.nonces.append(head.nonce)
+        remember(self._site.storage.remote, memory)
+        self._site.put_head(head)
+        memory.sequence = head.sequence
+        remember(self._site.storage.remote, memory)
+
+    def _is_overtaken(self, earlier: Survey, later: Survey, plan: PushPlan, failed: bool) -> bool:
+        """Whether another device did something meanwhile that calls for another round."""
+        own = later.heads.get(self._site.head_key(device_id()))
+        if plan.is_needed and not (own and own.nonce == self._memory.nonces[-1]):
+            self._notice(later)
+            return True
+        if plan.is_needed and own and not later.is_whole(own):
+            return True
+        news = [h for h in later.heads.values() if h is not own and h not in earlier.heads.values()]
+        if self._options.only == "push":
+            return False
+        if failed and (news or (later.packs != earlier.packs and not plan.is_needed)):
+            return True
+        return any(own and head.epoch != own.epoch for head in news)
+
+    def _delete(self, plan: PushPlan, survey: Survey) -> None:
+        own = survey.heads.get(self._site.head_key(device_id()))
+        if not (plan.keep or plan.is_needed) or not (own and survey.is_whole(own)):
+            return
+        doomed = sorted(self._doomed - own.packs.keys())
+        try:
+            for name, _ in zip(
+                doomed, self._site.each(self._site.delete_pack, doomed), strict=True
+            ):
+                survey.packs.pop(name, None)
+                self._report.deleted_packs += 1
+        except StoreDenied:
+            if self._tidying or self._options.tidying:
+                raise  # Routine tidying can do without the right to delete.
+
+    def _finish(self, survey: Survey, failures: list[ClyError]) -> None:
+        if self._tidying or self._options.tidying:
+            for key in survey.drafts:
+                with suppress(StoreDenied):
+                    self._site.storage.delete(key)
+        self._report.problems += map(Problem.of, [*survey.unreadable.values(), *failures])
+        self._site.forget_indexes_but([*survey.packs, *survey.halves])
+        if not self._report.problems:
+            self._memory.synced = now()
+            remember(self._site.storage.remote, self._memory)
+
+    def _foresee(self, survey: Survey) -> None:
+        standing = Standing(self._library)
+        if self._options.only != "push":
+            Pull(self._library, self._site, survey, self._report).foresee()
+        if self._options.only != "pull" and standing.commit:
+            plan = self._plan(standing, survey)
+            entries = entries_of(self._library.objects, plan.send)
+            self._report.sent_bytes = sum(len(entry) for _, entry in entries)
+            self._report.pushed = self._sessions_in(plan, standing)
+            self._report.deleted_packs = len(plan.delete)
+        if any(h.epoch not in standing.epochs for h in standing.unmerged(survey.heads.values())):
+            self._report.warn("erasure-coming", "Another device has erased or redacted something.")
+        self._report.problems += map(Problem.of, survey.unreadable.values())
+
+    def _sessions_in(self, plan: PushPlan, standing: Standing) -> int:
+        before = self._library.tree(plan.base) if plan.base else EMPTY_TREE
+        changed = changed_folders(
+            self._library.objects, before, self._library.tree(standing.commit)
+        )
+        return len({key_of(folder) for folder, tree in changed.items() if tree in plan.send})
+
+    def _notice(self, survey: Survey) -> None:
+        device, url = device_id(), self._site.url
+        key = self._site.head_key(device)
+        verdict = judge(self._memory, device, survey.heads.get(key))
+        if verdict == "older" and key not in survey.unreadable:
+            message = f"{url} was emptied or rolled back. Nothing here is lost."
+            self._report.warn("remote-rolled-back", message, "A push fills it again.")
+        elif verdict == "cloned":
+            message = "Another machine syncs with a copy of this one's state folder."
+            self._report.warn("device-cloned", message, "This machine takes a new device id.")
+            if not self._options.dry_run:
+                renew_device_id()
+        others = {each for head in survey.heads.values() for each in head.recipients}
+        for recipient in sorted(others.difference(self._site.recipients)):
+            self._report.warn(
+                "recipient-missing",
+                f"Another device also encrypts to {recipient}, and this one does not.",
+                f"If you trust it: cly remote add {self._report.remote} {url} --recipient KEY",
+            )
+
+    def _refuse_unmounted(self) -> None:
+        """Or the library would be copied to the disk underneath."""
+        is_gone = self._site.storage.is_folder and not Path(self._site.url).parent.is_dir()
+        if is_gone and self._memory.sequence:
+            hint = "Mount the drive, or create the folder to start the remote anew."
+            raise StoreUnreachable(f"The folder above {self._site.url} is gone.", hint=hint)

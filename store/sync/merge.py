@@ -1,0 +1,108 @@
+"""Joining two histories. The result depends on the two commits alone, on no clock or order."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from cly.store.copies import settle
+from cly.store.erasure.markers import (
+    FOLDERS,
+    Markers,
+    epoch_of,
+    read_markers,
+    unite_markers,
+)
+from cly.store.erasure.rewrite import Rewrite
+from cly.store.erasure.swaps import ByRecord, Scrubber
+from cly.store.folders import by_session, session_folders
+from cly.store.git.commits import Commit, read_commit, write_commit
+from cly.store.git.editor import TreeEditor
+from cly.store.git.objects import TREE, Node, Readable, Writable, read_tree
+from cly.store.git.reach import history
+from cly.store.layout import SESSIONS
+from cly.store.sessions import read_session
+from cly.store.union import unite
+
+_MESSAGE = "Merge another device's history\n"
+
+
+class Joined(NamedTuple):
+    commit: str
+    ours: str | None  # our commit after the other side's erasures
+    replaced: dict[str, str]
+
+
+def join(objects: Writable, ours: str | None, theirs: str, scrubber: Scrubber) -> Joined:
+    """Each side is first filtered by the markers that it lacks, so nothing erased comes back."""
+    if not ours:
+        return Joined(theirs, None, {})
+    markers = unite_markers(objects, *(read_commit(objects, tip).tree for tip in (ours, theirs)))
+    replaced: dict[str, str] = {}
+    ours, theirs = (_catch_up(objects, tip, markers, scrubber, replaced) for tip in (ours, theirs))
+    known = history(objects, [ours])
+    if theirs in known:
+        return Joined(ours, ours, replaced)
+    mine, other = known[ours], read_commit(objects, theirs)
+    descends = any(ours in new.parents for new in history(objects, [theirs], known).values())
+    has_markers = epoch_of(objects, other.tree) == epoch_of(objects, markers)
+    if descends and has_markers and not _shrinks(objects, mine.tree, other.tree):
+        return Joined(theirs, ours, replaced)
+    tree = merge_trees(objects, mine.tree, other.tree, markers)
+    merge = Commit(tree, tuple(sorted([ours, theirs])), max(mine.time, other.time), _MESSAGE)
+    return Joined(write_commit(objects, merge), ours, replaced)
+
+
+def merge_trees(objects: Writable, ours: str, theirs: str, markers: str) -> str:
+    editor = TreeEditor(objects, ours)
+    for name, node in read_tree(objects, theirs).items():
+        if name != SESSIONS and name not in FOLDERS:
+            editor.set(name, unite(objects, editor.get(name) or node, node))
+    for name in FOLDERS:
+        editor.set(name, read_tree(objects, markers).get(name))
+    mine = by_session(session_folders(objects, ours))
+    for key, copies in by_session(session_folders(objects, theirs)).items():
+        own = mine.get(key, {})
+        if own == copies:
+            continue
+        if own:
+            both = [read_session(objects, tree) for tree in [*own.values(), *copies.values()]]
+            copies = {copy.folder: copy.tree for copy in settle(objects, both)}
+        for folder in own:
+            editor.set(folder, None)
+        for folder, tree in copies.items():
+            editor.set(folder, Node(TREE, tree))
+    return editor.write()
+
+
+def _catch_up(
+    objects: Writable, tip: str, markers: str, scrubber: Scrubber, replaced: dict[str, str]
+) -> str:
+    root = read_commit(objects, tip).tree
+    if epoch_of(objects, root) == epoch_of(objects, markers):
+        return tip
+    has, due = read_markers(objects, root), read_markers(objects, markers)
+    rewrite = Rewrite(
+        objects, due.tombstones.keys() - has.tombstones.keys(), _swap(objects, has, due, scrubber)
+    )
+    tip = rewrite.history(tip)
+    replaced.update(rewrite.replaced)
+    return tip
+
+
+def _swap(objects: Writable, has: Markers, due: Markers, scrubber: Scrubber) -> ByRecord | None:
+    new = due.redactions.keys() - has.redactions.keys()
+    return ByRecord(objects, due.redactions, sorted(new), scrubber) if new else None
+
+
+def _shrinks(objects: Readable, before: str, after: str) -> bool:
+    """No later commit can take a session or its messages away without a tombstone."""
+
+    def longest(copies: Mapping[str, str]) -> int:
+        counts = (read_session(objects, tree).session.message_count for tree in copies.values())
+        return max(counts, default=-1)
+
+    later = by_session(session_folders(objects, after))
+    return any(
+        later.get(key) != copies
+        and (len(later.get(key, {})) < len(copies) or longest(later[key]) < longest(copies))
+        for key, copies in by_session(session_folders(objects, before)).items()
+    )

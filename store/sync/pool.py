@@ -1,0 +1,187 @@
+"""The library's objects together with a remote's, which are fetched and checked when needed."""
+
+import hashlib
+import os
+import re
+import shutil
+from array import array
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from cly.store.errors import LibraryDamaged
+from cly.store.files import make_private_folder
+from cly.store.git.batch import deflated_part, encode_entry
+from cly.store.git.database import Database
+from cly.store.git.deflate import inflate
+from cly.store.git.entries import LARGEST_OBJECT, entry_header, is_entry_of
+from cly.store.progress import Progress, no_progress
+from cly.store.remotes.errors import FileMissing
+from cly.store.sync.records import PackIndex, RemoteDamaged
+from cly.store.sync.site import Site, Survey
+
+_HEADER_BYTES, _CHECKSUM_BYTES = 12, 20
+
+
+class Unavailable(LibraryDamaged):
+    """Neither the library nor any pack that has arrived holds an object."""
+
+
+class Sound(NamedTuple):
+    oid: str
+    offset: int
+    length: int
+    kind: int
+    size: int
+
+
+def check_pack(path: Path, index: PackIndex) -> tuple[list[Sound], bool]:
+    """The entries that are what the index says, and whether the whole file is right."""
+    sound, offset, count = list[Sound](), _HEADER_BYTES, 0
+    with path.open("rb") as file:
+        size, header = os.fstat(file.fileno()).st_size, file.read(_HEADER_BYTES)
+        digest = hashlib.sha1(header, usedforsecurity=False)
+        for count, (oid, length) in enumerate(index.entries(), 1):  # noqa: B007
+            if length > min(LARGEST_OBJECT, size - offset):
+                return sound, False
+            entry = file.read(length)
+            digest.update(entry)
+            if is_entry_of(oid, entry):
+                sound.append(Sound(oid, offset, length, *entry_header(entry)[:2]))
+            offset += length
+        is_framed = header == b"PACK\0\0\0\2" + count.to_bytes(4)
+        is_sealed = file.read(_CHECKSUM_BYTES + 1) == digest.digest()
+    return sound, is_framed and is_sealed and len(sound) == count
+
+
+class Pool:
+    """Fetched packs wait in `folder`, outside the library, where the next sync finds them."""
+
+    def __init__(self, site: Site, survey: Survey, database: Database | None, folder: Path) -> None:
+        self._site, self._survey, self._database, self._folder = site, survey, database, folder
+        self.received_bytes = 0
+        self.local_damage: LibraryDamaged | None = None
+        self._tried: set[str] = set()
+        self._paths: list[Path] = []
+        # Numbers in one array, because there may be a million objects.
+        self._rows, self._numbers = dict[str, int](), array("q")
+        self._open: tuple[int, BinaryIO] | None = None
+        self._indexes: dict[str, PackIndex] | None = None
+        self.refresh()
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def refresh(self) -> None:
+        """Look at the library's packs again."""
+        self.local = self._database.packed_ids() if self._database else frozenset()
+
+    def lacking(self, names: Iterable[str]) -> list[str]:
+        """Those of these packs that have arrived and hold something new."""
+        chosen, coming = [], set[str]()
+        present = (name for name in dict.fromkeys(names) if name in self._survey.packs)
+        for name, index in self._site.indexes(present).items():
+            new = [oid for oid, _ in index.entries() if oid not in coming and oid not in self.local]
+            if new and self._survey.packs[name] == index.facts.size:
+                chosen.append(name)
+                coming.update(new)
+        return chosen
+
+    def fetch(self, names: Iterable[str], progress: Progress = no_progress) -> None:
+        names = [name for name in names if name not in self._tried]
+        self._tried.update(names)
+        make_private_folder(self._folder)
+        indexes = self._site.indexes(names)
+        done, total = 0, sum(self._survey.packs[name] for name in indexes)
+        results = self._site.each(self._fetch, indexes.items())
+        for name, (sound, was_sent) in zip(indexes, results, strict=True):
+            self._paths.append(self._folder / f"{name}.pack")
+            for oid, *place in sound:
+                self._rows[oid] = len(self._numbers)
+                self._numbers.extend([len(self._paths) - 1, *place])
+            done += self._survey.packs[name]
+            self.received_bytes += self._survey.packs[name] * was_sent
+            progress(done, total)
+
+    def read(self, oid: str) -> bytes:
+        return self.read_typed(oid)[1]
+
+    def read_typed(self, oid: str) -> tuple[int, bytes]:
+        if oid not in self._rows and (found := self._read_local(oid)):
+            return found
+        entry = self.entry(oid)
+        return entry_header(entry).kind, inflate(deflated_part(entry))
+
+    def describe(self, oid: str) -> tuple[int, int]:
+        """An object's kind and size."""
+        if oid not in self._rows and (found := self._read_local(oid)):
+            return found[0], len(found[1])
+        return self._place(oid)[3], self._place(oid)[4]
+
+    def entry(self, oid: str) -> bytes:
+        """From the remote, even if the library has it."""
+        number, offset, length, _, _ = self._place(oid)
+        if not self._open or self._open[0] != number:
+            self.close()
+            self._open = number, self._paths[number].open("rb")
+        self._open[1].seek(offset)
+        return self._open[1].read(length)
+
+    def any_entry(self, oid: str) -> bytes:
+        """Git may have left the object loose in the library."""
+        found = oid not in self._rows and self._read_local(oid)
+        return encode_entry(*found) if found else self.entry(oid)
+
+    def close(self) -> None:
+        if self._open:
+            self._open[1].close()
+            self._open = None
+
+    def clear(self) -> None:
+        self.close()
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self._folder)
+
+    def _read_local(self, oid: str) -> tuple[int, bytes] | None:
+        if not re.fullmatch("[0-9a-f]{40}", oid):
+            raise LibraryDamaged(f"{oid[:50]!r} is no object id.")
+        if not self._database:
+            return None
+        if (
+            oid not in self.local
+            and not (self._database.pack_folder.parent / oid[:2] / oid[2:]).exists()
+        ):
+            return None
+        try:
+            return self._database.read_typed(oid)
+        except LibraryDamaged as error:
+            self.local_damage = error
+            raise
+
+    def _place(self, oid: str) -> "array[int]":
+        if oid not in self._rows:
+            if self._indexes is None:
+                self._indexes = self._site.indexes(self._survey.packs)
+            for name, index in self._indexes.items():
+                if oid not in self._rows and name not in self._tried and index.has(oid):
+                    self.fetch([name])
+        if oid not in self._rows:
+            raise Unavailable(f"Object {oid} is in no pack that has arrived whole.")
+        return self._numbers[self._rows[oid] : self._rows[oid] + 5]
+
+    def _fetch(self, pack: tuple[str, PackIndex]) -> tuple[list[Sound], bool]:
+        name, index = pack
+        path = self._folder / f"{name}.pack"
+        if path.exists() and (checked := check_pack(path, index))[1]:
+            return checked[0], False
+        try:
+            self._site.get_pack(name, path)
+        except FileMissing:
+            return [], False
+        sound, is_whole = check_pack(path, index)
+        # One that is merely short may still be on its way.
+        if not is_whole and self._survey.packs[name] >= index.facts.size:
+            where = f"{self._site.pack_key(name)} in {self._site.url}"
+            self._site.damage[name] = RemoteDamaged(f"{where} is corrupt.")
+        return sound, True

@@ -1,0 +1,107 @@
+"""The files of a remote, as docs/sync.md describes them: its mark, heads and pack indexes."""
+
+import hashlib
+import struct
+from collections.abc import Iterator
+from typing import Annotated, NamedTuple, TypeVar
+
+import msgspec
+
+from cly.store.errors import ClyError, FormatTooNew
+
+FORMAT = 1
+MARK = "cly-remote.json"
+HEADS, PACKS = "heads", "packs"
+ROW = struct.Struct(">20sL")
+
+CommitId = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{40}\Z")]
+PackName = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{32}\Z")]
+DeviceId = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{16}\Z")]
+T = TypeVar("T")
+
+
+class RemoteDamaged(ClyError):
+    code = "remote-damaged"
+
+    def __init__(self, message: str) -> None:
+        hint = "Run `cly verify --remote NAME --repair`, best on the device that wrote it."
+        super().__init__(message, hint=hint)
+
+
+class Mark(msgspec.Struct, frozen=True):
+    """Every device writes the same bytes."""
+
+    format: int
+    encrypted: bool
+
+
+class Head(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    device: DeviceId
+    sequence: int
+    nonce: str  # tells two heads of cloned devices apart
+    commit: CommitId
+    epoch: str
+    packs: dict[PackName, int]  # the stored size of each, the oldest first
+    # Other heads that this one has merged, although a rewrite may have changed their ids.
+    includes: tuple[CommitId, ...] = ()
+    recipients: tuple[str, ...] = ()
+
+
+class PackFacts(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    salt: str  # so that no name is ever used twice
+    size: int  # as stored
+    device: DeviceId
+    commit: CommitId  # what that device was sending
+    epoch: str
+    tight: bool
+    recipients: tuple[str, ...] = ()
+
+
+class PackIndex(NamedTuple):
+    """A line of JSON, then the id and the entry's length of each object, in the pack's order."""
+
+    facts: PackFacts
+    rows: bytes
+
+    def encode(self) -> bytes:
+        return msgspec.json.encode(self.facts) + b"\n" + self.rows
+
+    def entries(self) -> Iterator[tuple[str, int]]:
+        return ((raw.hex(), length) for raw, length in ROW.iter_unpack(self.rows))
+
+    def ids(self) -> set[str]:
+        return {oid for oid, _ in self.entries()}
+
+    def has(self, oid: str) -> bool:
+        raw = bytes.fromhex(oid)
+        position = self.rows.find(raw)
+        while position > 0 and position % ROW.size:
+            position = self.rows.find(raw, position + 1)
+        return position >= 0
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def name_of(index: bytes) -> str:
+    return hashlib.sha256(index).hexdigest()[:32]
+
+
+def decode_record(data: bytes, shape: type[T], what: str) -> T:
+    try:
+        version = msgspec.json.decode(data, type=_Versioned).format
+        if version > FORMAT:
+            raise FormatTooNew(what, version)
+        return msgspec.json.decode(data, type=shape)
+    except (ValueError, RecursionError) as error:
+        raise RemoteDamaged(f"{what} cannot be read: {error}.") from None
+
+
+def decode_index(data: bytes, name: str, what: str) -> PackIndex:
+    line, _, rows = data.partition(b"\n")
+    if name_of(data) != name or len(rows) % ROW.size:
+        raise RemoteDamaged(f"{what} does not have the hash that names it.")
+    return PackIndex(decode_record(line, PackFacts, what), rows)

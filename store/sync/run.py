@@ -1,0 +1,85 @@
+"""Syncing with the configured remotes, one after another, as the only sync of this library."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
+
+from msgspec.structs import replace
+
+from cly.store.erasure.held import release_expired
+from cly.store.erasure.purge import purge_if_owed
+from cly.store.errors import ClyError, LibraryBusy, LibraryDamaged
+from cly.store.layout import MANIFEST
+from cly.store.library import Library
+from cly.store.locks import locked
+from cly.store.remotes.address import Address
+from cly.store.remotes.encryption import Keys
+from cly.store.remotes.settings import Remote
+from cly.store.remotes.storage import Storage
+from cly.store.sync.exchange import Exchange, Options
+from cly.store.sync.plan import Tidying
+from cly.store.sync.report import Problem, SyncReport
+from cly.store.sync.site import Site
+
+_WAIT_SECONDS = 600
+
+
+@contextmanager
+def sync_lock(library: Library) -> Iterator[None]:
+    """Held by sync, gc, erase and repair, always before the library's lock. Captures go on."""
+    busy = LibraryBusy("Another cly command is syncing.", hint="Try again when it has ended.")
+    if not library.git_folder.exists():
+        with library.lock():
+            pass
+    with suppress(LibraryDamaged):
+        library.read(MANIFEST)  # Refuses another program's repository, and a newer format.
+    with locked(library.git_folder / "cly-sync.lock", wait=_WAIT_SECONDS, busy=busy):
+        yield
+
+
+@contextmanager
+def open_site(library: Library, remote: Remote, *, cached: bool = True) -> Iterator[Site]:
+    with Storage(remote) as storage:
+        yield Site(storage, Keys.of(remote), library.cache_folder if cached else None)
+
+
+def sync(library: Library, remotes: Mapping[str, Remote], options: Options) -> list[SyncReport]:
+    with nullcontext() if options.dry_run else sync_lock(library):
+        if not options.dry_run:
+            finish_erasures(library)
+        return exchange_all(library, remotes, options)
+
+
+def finish_erasures(library: Library) -> None:
+    """One that a crash cut short, and those whose grace period is over."""
+    purge_if_owed(library)
+    release_expired(library)
+
+
+def exchange_all(
+    library: Library, remotes: Mapping[str, Remote], options: Options
+) -> list[SyncReport]:
+    """One that fails stops no other. What a later remote gave is passed on to the earlier ones."""
+    reports = [SyncReport(name, shown_url(remote)) for name, remote in remotes.items()]
+    for report in reports:
+        _exchange(library, remotes[report.remote], options, report)
+    if not (options.only or options.dry_run):
+        last = max((n for n, report in enumerate(reports) if report.merged_devices), default=0)
+        again = replace(options, tidying=min(options.tidying, Tidying.ERASURE))
+        for report in reports[:last]:
+            if not report.problems:
+                _exchange(library, remotes[report.remote], again, report)
+    return reports
+
+
+def shown_url(remote: Remote) -> str:
+    return str(Address(remote.url))
+
+
+def _exchange(library: Library, remote: Remote, options: Options, report: SyncReport) -> None:
+    try:
+        with open_site(library, remote, cached=library.git_folder.exists()) as site:
+            Exchange(library, site, options, report).run()
+    except LibraryDamaged:
+        raise
+    except ClyError as error:
+        report.problems.append(Problem.of(error))

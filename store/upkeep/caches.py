@@ -1,0 +1,91 @@
+"""Checking the caches and the derived files against the commit that they claim to describe."""
+
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+from cly.store.catalog import ENTRY_COLUMNS, entry_from
+from cly.store.derived import derived_document, derived_path
+from cly.store.errors import LibraryDamaged
+from cly.store.folders import session_folders
+from cly.store.git.commits import read_commit
+from cly.store.git.deflate import InflateError, inflate
+from cly.store.git.objects import BLOB, EMPTY_TREE, Readable, object_id
+from cly.store.library import Library
+from cly.store.model import Entry
+from cly.store.pages import list_pages
+from cly.store.sessions import read_session
+from cly.store.upkeep.findings import Finding
+
+
+def check_caches(library: Library, objects: Readable) -> Iterator[Finding]:
+    """One that is absent or behind is no fault: it is brought up to date at its next use."""
+    for path in sorted(library.cache_folder.glob("*-[0-9]*.sqlite")):
+        try:
+            with closing(_connect(path)) as cache:
+                cache.execute("BEGIN")
+                if cache.execute("PRAGMA quick_check").fetchone() != ("ok",):
+                    raise ValueError("it fails SQLite's own check")
+                if path.name.startswith("catalog-"):
+                    with suppress(LibraryDamaged):  # That is reported by itself.
+                        yield from _check_catalog(library, objects, cache)
+        except (sqlite3.DatabaseError, ValueError, TypeError, InflateError, zlib.error) as error:
+            if path.exists():
+                yield Finding("cache", f"{path.name} is damaged: {error}.")
+
+
+def remembered(library: Library) -> tuple[str | None, list[Entry]]:
+    """The commit and the sessions that the catalog last saw, which may outlive their objects."""
+    for path in sorted(library.cache_folder.glob("catalog-*.sqlite"), reverse=True):
+        with (
+            suppress(sqlite3.DatabaseError, ValueError, TypeError),
+            closing(_connect(path)) as cache,
+        ):
+            rows = cache.execute(f"SELECT {ENTRY_COLUMNS} FROM sessions").fetchall()
+            return _head(cache), [entry_from(row) for row in rows]
+    return None, []
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=120, isolation_level=None)
+
+
+def _head(cache: sqlite3.Connection) -> str | None:
+    row = cache.execute("SELECT value FROM meta WHERE key = 'head'").fetchone()
+    return row[0] if row else None
+
+
+def _check_catalog(
+    library: Library, objects: Readable, cache: sqlite3.Connection
+) -> Iterator[Finding]:
+    head = _head(cache)
+    folders = session_folders(objects, read_commit(objects, head).tree if head else EMPTY_TREE)
+    rows = cache.execute(f"SELECT id, derived AND listed, {ENTRY_COLUMNS} FROM sessions").fetchall()
+    if {row[3]: row[4] for row in rows} != folders:
+        raise ValueError("it lists other sessions than its commit has")
+    pages = "SELECT oid FROM session_pages JOIN pages ON id = page WHERE session = ?"
+    for number, is_derived, *columns in rows:
+        entry = read_session(objects, columns[2], columns[1])
+        indexed = [oid for (oid,) in cache.execute(f"{pages} ORDER BY first_message", [number])]
+        is_indexed = indexed == list_pages(objects, entry.revision, ".jsonl")
+        if entry_from(tuple(columns)) != entry or not is_indexed:
+            raise ValueError(f"it misdescribes {entry.name}")
+        if is_derived and not _is_derived_right(library, objects, entry) and library.head() == head:
+            yield Finding("cache", f"A derived file of {entry.folder} was changed.", (entry.name,))
+    for oid, deflated in cache.execute("SELECT oid, deflated FROM pages"):
+        if object_id(BLOB, inflate(deflated)) != oid:
+            raise ValueError("a page of its search index is corrupt")
+
+
+def _is_derived_right(library: Library, objects: Readable, entry: Entry) -> bool:
+    for suffix in (".md", ".json"):
+        with (
+            suppress(FileNotFoundError),
+            derived_path(library.root, entry, suffix).open("rb") as file,
+        ):
+            pieces = derived_document(objects, entry, suffix)
+            if any(file.read(len(piece)) != piece for piece in pieces) or file.read(1):
+                return False
+    return True

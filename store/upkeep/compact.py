@@ -1,0 +1,121 @@
+"""Merging the library's packs and compressing them harder. No object is dropped."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from msgspec import Struct
+
+from cly.store.git.batch import deflated_part, encode_entry
+from cly.store.git.database import Database
+from cly.store.git.deflate import inflate
+from cly.store.git.delta import delta_entry, later_states
+from cly.store.git.entries import entry_header, is_tight
+from cly.store.git.pack import is_delta, pack_listing, stored_entries
+from cly.store.git.reach import history
+from cly.store.git.repack import PACK_BYTES, Entries, loose_objects, repack
+from cly.store.library import Library
+from cly.store.progress import Progress
+
+_AT_ONCE_BYTES = 2 << 20
+_LARGEST_DELTA = 4 << 20
+
+
+class Compacted(Struct, frozen=True):
+    packs_before: int
+    packs_after: int
+    bytes_before: int
+    bytes_after: int
+
+
+def compact(library: Library, progress: Progress, *, dry_run: bool = False) -> Compacted:
+    """The lock is taken for one pack at a time, so that captures get their turn."""
+    database = library.objects
+    before, groups = _sizes(database), _groups(database)
+    if dry_run:
+        after = len(before) - sum(map(len, groups)) + len(groups)
+        return Compacted(len(before), after, sum(before.values()), sum(before.values()))
+    bases = later_states(database, history(database, [library.head()])) if groups else {}
+    done, total = 0, sum(before.get(pack, 0) for group in groups for pack in group)
+
+    def advance(size: int) -> None:
+        nonlocal done
+        done += size
+        progress(min(done, total), total)
+
+    for group in groups:
+        with library.lock():
+            packs = [pack for pack in group if pack.with_suffix(".idx").exists()]
+            inside = {oid for pack in packs for _, oid, _ in pack_listing(pack)}
+            usable = {oid: bases[oid] for oid in inside if bases.get(oid) in inside}
+            repack(database, packs, squeeze=partial(_squeeze, database, usable, advance))
+    sizes = _sizes(database)
+    return Compacted(len(before), len(sizes), sum(before.values()), sum(sizes.values()))
+
+
+def _sizes(database: Database) -> dict[Path, int]:
+    sizes = {}
+    for pack in database.packs():
+        with suppress(FileNotFoundError):
+            sizes[pack] = pack.stat().st_size + pack.with_suffix(".idx").stat().st_size
+    return sizes
+
+
+def _groups(database: Database) -> list[list[Path]]:
+    """The packs that each become one. A large one that is already tight stays."""
+    groups: list[list[Path]] = [[]]
+    filled = 0
+    for pack, size in sorted(_sizes(database).items(), key=lambda each: each[1]):
+        if size < PACK_BYTES // 2 or _is_loose(pack):
+            if groups[-1] and filled + size > PACK_BYTES:
+                groups, filled = [*groups, []], 0
+            groups[-1].append(pack)
+            filled += size
+    due = [group for group in groups if len(group) > 1 or any(map(_is_loose, group))]
+    return due or ([groups[0]] if loose_objects(database) else [])
+
+
+def _is_loose(pack: Path) -> bool:
+    with suppress(FileNotFoundError):
+        entries = stored_entries(pack)
+        return any(not (is_intact and (is_delta(e) or is_tight(e))) for _, e, is_intact in entries)
+    return False
+
+
+def _squeeze(
+    database: Database, bases: Mapping[str, str], advance: Callable[[int], None], entries: Entries
+) -> Iterator[tuple[str, bytes]]:
+    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+        for some in _in_batches(entries):
+            changed = [(oid, _as_delta(database, bases.get(oid), entry)) for oid, entry in some]
+            yield from pool.map(_tightened, changed)
+            advance(sum(len(entry) for _, entry in some))
+
+
+def _in_batches(entries: Entries) -> Iterator[list[tuple[str, bytes]]]:
+    some, size = [], 0
+    for each in entries:
+        some.append(each)
+        size += len(each[1])
+        if size >= _AT_ONCE_BYTES:
+            yield some
+            some, size = [], 0
+    yield some
+
+
+def _as_delta(database: Database, base: str | None, entry: bytes) -> bytes:
+    kind, size, _ = entry_header(entry)
+    if not base or size > _LARGEST_DELTA:
+        return entry
+    delta = delta_entry(kind, inflate(deflated_part(entry)), base, database.read(base))
+    return delta if len(delta) < len(entry) * 0.7 else entry
+
+
+def _tightened(each: tuple[str, bytes]) -> tuple[str, bytes]:
+    oid, entry = each
+    if is_delta(entry) or is_tight(entry):
+        return each
+    return oid, encode_entry(entry_header(entry).kind, inflate(deflated_part(entry)), tight=True)

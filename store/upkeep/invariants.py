@@ -1,0 +1,84 @@
+"""What must be true of a session, a tree and a commit. Sync checks what arrives by it too."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+
+from cly.store.errors import LibraryDamaged
+from cly.store.git.objects import BLOB, EMPTY_TREE, TREE, Readable, read_tree
+from cly.store.layout import SESSION_FILE, SESSIONS, session_folder
+from cly.store.model import Entry
+from cly.store.pages import list_pages
+from cly.store.sessions import native_trees, read_messages, read_session
+
+_TREE_ENTRY = re.compile(
+    rb"(40000|100644) ([A-Za-z0-9_+~=@,%.-]{1,255})\0(?!\0{20}).{20}", re.DOTALL
+)
+_RESERVED = re.compile(rb"\.git.*|git~\d.*|gitmod~\d|gi7eba~\d|.*\.", re.IGNORECASE)
+_PERSON = rb"[^<>\n\0]+ <[^<>\n\0]*> (?:0|[1-9]\d{0,10}) [+-]\d{4}\n"
+_COMMIT = re.compile(
+    rb"tree [0-9a-f]{40}\n(?:parent [0-9a-f]{40}\n)*author %scommitter %s"
+    rb"(?:(?:gpgsig|encoding|mergetag)? [^\n\0]*\n)*\n[^\0]*" % (_PERSON, _PERSON)
+)
+_MOST_FILES = 20_000_000
+
+
+def check_commit(oid: str, data: bytes) -> None:
+    if not _COMMIT.fullmatch(data):
+        raise LibraryDamaged(f"Commit {oid} is malformed.")
+
+
+def check_tree(oid: str, data: bytes) -> None:
+    """Only files and folders, once each and in git's order, with names that are safe anywhere."""
+    position, last, names = 0, b"", set()
+    while position < len(data):
+        entry = _TREE_ENTRY.match(data, position)
+        order = entry[2] + b"/" * (entry[1] == b"40000") if entry else b""
+        if not entry or order <= last or entry[2] in names or _RESERVED.fullmatch(entry[2]):
+            raise LibraryDamaged(f"Tree {oid} has an entry with an unsafe name or kind.")
+        position, last = entry.end(), order
+        names.add(entry[2])
+
+
+def check_breadth(objects: Readable, root: str) -> None:
+    """A few trees that name each other many times would keep every later walk busy for ever."""
+
+    @cache
+    def files(tree: str, depth: int) -> int:
+        nodes = read_tree(objects, tree).values() if depth else ()
+        return 1 + sum(files(n.oid, depth - 1) if n.kind == TREE else 1 for n in nodes)
+
+    depths = {SESSIONS: 3}
+    folders = [(name, node) for name, node in read_tree(objects, root).items() if node.kind == TREE]
+    if sum(files(node.oid, depths.get(name, 32)) for name, node in folders) > _MOST_FILES:
+        raise LibraryDamaged("The tree holds more files than a library can.")
+
+
+def check_session(
+    objects: Readable, folder: str, tree: str, size_of: Callable[[str], int]
+) -> Entry:
+    """Invariants 3 and 4 of docs/format.md."""
+    description = read_tree(objects, tree).get(SESSION_FILE)
+    if description and description.kind != BLOB:
+        raise LibraryDamaged(f"{folder} has no valid {SESSION_FILE}.")
+    entry = read_session(objects, tree, folder)
+    session = entry.session
+    is_side = re.fullmatch("[0-9a-f]{8}|", entry.variant)
+    if not is_side or folder != session_folder(session, entry.variant):
+        raise LibraryDamaged(f"{folder} holds a session that belongs in another folder.")
+    numbers = (session.message_count, session.reader_version, session.generation)
+    if not all(0 <= number < 1 << 62 for number in numbers):
+        raise LibraryDamaged(f"{folder} has an impossible number in its {SESSION_FILE}.")
+    ids = set()
+    for message in read_messages(objects, entry):
+        if message.id in ids:
+            raise LibraryDamaged(f"{folder} has two messages with one id.")
+        ids.add(message.id)
+    if len(ids) != session.message_count:
+        raise LibraryDamaged(f"{folder} has {len(ids)} messages, not {session.message_count}.")
+    trees = native_trees(objects, entry)
+    for file in session.native:
+        size = sum(map(size_of, list_pages(objects, trees.get(file.name, EMPTY_TREE))))
+        if size != file.size:
+            raise LibraryDamaged(f"{folder} has {size} bytes of {file.name}, not {file.size}.")
+    return entry

@@ -1,0 +1,57 @@
+"""Checking the library: every object, the invariants of docs/format.md, and the caches."""
+
+from cly.store.errors import LibraryDamaged
+from cly.store.library import Library
+from cly.store.progress import Progress
+from cly.store.upkeep.caches import check_caches, remembered
+from cly.store.upkeep.findings import Finding, Verdict
+from cly.store.upkeep.scan import Scan
+from cly.store.upkeep.walk import Walk
+
+
+class Inspection:
+    """Takes no lock and changes nothing."""
+
+    def __init__(self, library: Library, progress: Progress) -> None:
+        self.verdict = Verdict()
+        self.remembered_head, self.remembered = remembered(library)
+        self.head = self._read_head(library)
+        self.scan = Scan(library.objects, progress)
+        self.verdict.objects = len(self.scan)
+        self.verdict.problems += self.scan.damaged.values()
+        self.walk = Walk(self.scan, self.head) if self.head else None
+        if self.walk:
+            self.walk.judge(self.verdict)
+        self._name_the_unreachable()
+        self.verdict.problems += check_caches(library, self.scan)
+
+    def _read_head(self, library: Library) -> str | None:
+        try:
+            head = library.head()
+        except LibraryDamaged as error:
+            self.verdict.problems.append(Finding("branch", error.message))
+            return None
+        if not head and self.remembered_head:
+            self.verdict.problems.append(Finding("branch", "The branch `main` is gone."))
+        return head
+
+    def _name_the_unreachable(self) -> None:
+        """Where a commit or a folder is lost, only the catalog knows which sessions were in it."""
+        if any(finding.kind in ("object", "branch") for finding in self.verdict.problems):
+            found = self.walk.newest_folders() if self.walk else {}
+            names = sorted(entry.name for entry in self.remembered if entry.folder not in found)
+            if names:
+                detail = f"Sessions that can no longer be reached: {len(names)}."
+                self.verdict.problems.append(Finding("object", detail, tuple(names)))
+
+
+def verify(library: Library, progress: Progress) -> Verdict:
+    """What looks like damage may be another command at work, so a second look holds the lock."""
+    verdict = Inspection(library, progress).verdict
+    if verdict.problems:
+        try:
+            with library.lock():
+                return Inspection(library, progress).verdict
+        except OSError:
+            pass  # A library that cannot be written has no other writer.
+    return verdict
