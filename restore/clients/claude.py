@@ -88,7 +88,7 @@ class ClaudeClient(Client):
             return chosen.value
         return super().named_session(line)
 
-    def tracking(self, line: CommandLine, executable: str) -> Tracking:
+    def tracking(self, line: CommandLine, executable: str, store: str) -> Tracking:
         session_id = None if line.find("--session-id") or self.continues(line) else _new_uuid()
         arguments = ["--session-id", session_id] if session_id else []
         # Only one --settings counts, and these modes run no hooks.

@@ -123,7 +123,11 @@ class Client(Protocol):
         resume = self.resume_arguments(session_id, flags)
         return [*resume, self.fork_flags[0]] if resume and self.fork_flags else None
 
-    def tracking(self, line: CommandLine, executable: str) -> Tracking:
+    def is_locked(self, store: str, session_id: str) -> bool:
+        """Whether another process has the conversation, so that a new client could not write."""
+        return False
+
+    def tracking(self, line: CommandLine, executable: str, store: str) -> Tracking:
         return Tracking()
 
     def held(self, processes: Sequence[ProcessId], store: str) -> Held:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Collection, Mapping, Sequence
 
 from cly.ingest.process_identity import ProcessId
@@ -25,6 +26,7 @@ _FLAGS = {
 _JOBS = """agents exec e review login logout mcp mcp-server plugin app app-server remote-control
     completion update doctor sandbox debug apply a queue archive delete migrate-rollouts
     migrate-nfs-db unarchive cloud exec-server features help proto"""
+_LOCKS = "thread-writer-locks"
 _ROLLOUT = r"rollout-(?:\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-)?(.+?)\.jsonl(?:\.zst)?"
 
 
@@ -55,6 +57,17 @@ class CodexClient(Client):
             found += filter(codex_overrides.never_asks, options)  # The other half of the bypass.
         return found
 
+    def instead_of_bypass(self, kept: Sequence[Option]) -> list[Option]:
+        """A resume takes from the history whatever the command line leaves open."""
+        said = {codex_overrides.override(option)[0] or option.name for option in kept}
+        if said & {"--full-auto", "--approve-for-me"}:
+            return []
+        usual = [
+            ("--sandbox", "sandbox_mode", "workspace-write"),
+            ("--ask-for-approval", "approval_policy", "on-request"),
+        ]
+        return [Option(flag, Role.REPLAY, (v,)) for flag, key, v in usual if not said & {flag, key}]
+
     def named_session(self, line: CommandLine) -> str | None:
         words = line.words + line.literal
         is_exact = words[:1] == ["resume"] and len(words) > 1 and not line.find("--last")
@@ -70,28 +83,36 @@ class CodexClient(Client):
     def fork_arguments(self, session_id: str, flags: Sequence[str]) -> list[str]:
         return ["fork", session_id, *flags]
 
-    def tracking(self, line: CommandLine, executable: str) -> Tracking:
+    def is_locked(self, store: str, session_id: str) -> bool:
+        if sys.platform == "win32":
+            return False
+        import fcntl
+
+        try:
+            with open(os.path.join(store, _LOCKS, f"{session_id}.lock"), "rb") as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
+    def tracking(self, line: CommandLine, executable: str, store: str) -> Tracking:
         """Behind the shared daemon, nothing tells which window holds which conversation."""
         from cly.restore.clients.probe import takes_flag
 
-        if line.find("--no-daemon", "--remote") or not takes_flag(executable, "--no-daemon"):
+        named = self.named_session(line)
+        # A conversation that the daemon has can only be joined through it.
+        if line.find("--no-daemon", "--remote") or (named and self.is_locked(store, named)):
             return Tracking()
-        return Tracking(["--no-daemon"])
+        return Tracking(["--no-daemon"] if takes_flag(executable, "--no-daemon") else [])
 
     def held(self, processes: Sequence[ProcessId], store: str) -> Held:
         """A client with no daemon keeps its conversation's lock open, and its rollout once used."""
         inside = os.path.join(os.path.realpath(store), "")
         paths = [p for one in processes for p in open_files(one.pid) if p.startswith(inside)]
-        rollouts = {_rollout_id(path): path for path in paths if _rollout_id(path)}
-        locks = {
-            os.path.basename(path).removesuffix(".lock")
-            for path in paths
-            if os.path.basename(os.path.dirname(path)) == "thread-writer-locks"
-        }
-        own = [session_id for session_id, path in rollouts.items() if not _is_subagent(path)]
-        if len(own) == 1:
-            return Held(own[0])
-        return Held(unused=bool(locks) and not rollouts)
+        if rollouts := [path for path in paths if _rollout_id(path) and not _is_subagent(path)]:
+            # After /new it keeps the earlier one open too, and no longer writes to it.
+            return Held(_rollout_id(max(rollouts, key=_modified)))
+        return Held(unused=any(os.path.dirname(path).endswith(_LOCKS) for path in paths))
 
     def histories(self, store: str, session_ids: Collection[str]) -> dict[str, str]:
         return {
@@ -113,6 +134,13 @@ class CodexClient(Client):
 def _rollout_id(path: str) -> str:
     found = re.fullmatch(_ROLLOUT, os.path.basename(path))
     return found[1] if found else ""
+
+
+def _modified(path: str) -> float:
+    try:
+        return os.path.getmtime(path)
+    except OSError:
+        return 0
 
 
 def _is_subagent(rollout: str) -> bool:

@@ -121,7 +121,7 @@ def is_tracking_required() -> bool:
 def _plan_tracking(start: Start, line: CommandLine, warn: Warn) -> Tracking | None:
     try:
         this_process()
-        return start.client.tracking(line, start.executable)
+        return start.client.tracking(line, start.executable, start.client.store(start.env))
     except OSError as error:
         _untracked(error, warn)
         return None

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
+from cly.restore.clients.registry import client_for
 from cly.restore.launch.launcher import Warn, run_agent
 from cly.restore.launch.reopening import Reopening, start_of
 from cly.restore.own_command import own_command
@@ -27,6 +28,7 @@ _CARRIED = ("PATH", "CLY_TRACK", "CLY_NATIVE_DISCOVERY", "CLY_HOOK_CAPTURE")
 _PLACES = {"CLY_CONFIG": config_path, "CLY_LIBRARY_HOME": library_home}
 _KEPT_SECONDS = 86400
 _EARLY_SECONDS = 15
+_RELEASE_SECONDS = 100
 
 
 class AlreadyOpen(ClyError):
@@ -79,6 +81,7 @@ def use_ticket(state: str, name: str, warn: Warn) -> tuple[int, bool]:
         os.environ["CLY_STATE_HOME"] = state
     reopening, env = _read(name)
     _adopt_environment(env)
+    _await_release(reopening, warn)
     began = time.monotonic()
     try:
         status = run_agent(start_of(reopening, warn), warn, lambda: _admit(name, reopening))
@@ -91,6 +94,16 @@ def use_ticket(state: str, name: str, warn: Warn) -> tuple[int, bool]:
     if failed:
         _note_failure(reopening, f"exit {status}")
     return status, failed
+
+
+def _await_release(reopening: Reopening, warn: Warn) -> None:
+    """A daemon keeps a conversation for a while after its window, with the old permissions."""
+    client, session_id = client_for(reopening.agent), reopening.session_id
+    if session_id and client.is_locked(reopening.store, session_id):
+        warn(f"Another {client.agent} process still holds this conversation. Waiting for it.")
+        deadline = time.monotonic() + _RELEASE_SECONDS
+        while client.is_locked(reopening.store, session_id) and time.monotonic() < deadline:
+            time.sleep(0.5)
 
 
 def _admit(name: str, reopening: Reopening) -> None:

@@ -53,7 +53,8 @@ def flags_for(
         notes.append(f"Without {', '.join(flag_names(dropped))}; --keep-bypass replays that.")
     if bypass and trust.bypass:
         notes.append(f"Permission checks are bypassed ({', '.join(flag_names(bypass))}).")
-    elif bypass or (record.bypass and not trust.bypass):
+    # Another machine's history can hold a bypass that its record does not admit to.
+    if not trust.bypass and (bypass or record.bypass or not trust.settings):
         options += client.instead_of_bypass(options)
     return Flags(flag_words(options), bool(bypass and trust.bypass), notes)
 

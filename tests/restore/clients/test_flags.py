@@ -75,7 +75,8 @@ def test_bypass_is_dropped_in_every_spelling(home, agent, bypass):
     home.write(".codex/config.toml", '[profiles.older]\nsandbox_mode = "danger-full-access"')
     dropped = replayed(home, agent, f"{bypass} --model m")
     assert dropped.bypass
-    assert dropped.flags == ["--model", "m"]
+    safe = "--sandbox workspace-write --ask-for-approval on-request" if agent == "codex" else ""
+    assert dropped.flags == ["--model", "m", *safe.split()]
     kept = replayed(home, agent, f"{bypass} --model m", keep_bypass=True)
     assert kept.flags == [*shlex.split(bypass), "--model", "m"]
 
@@ -146,7 +147,8 @@ def test_clients_are_recognised_by_their_program(argv, agent):
 @pytest.mark.parametrize("agent", [a for a in AGENTS if client_for(a).checked_version])
 def test_table_has_every_flag_and_subcommand_of_the_real_help(agents, agent):
     client = client_for(agent)
-    assert client.checked_version in agents.run(agent, "--version").out
+    version = agents.run(agent, "--version")
+    assert client.checked_version in version.out + version.err
     result = agents.run(agent, "--help")
     text = result.out + result.err
     listed = re.findall(r"(?m)^ {2,6}((?:-[\w-]+(?:, )?)+)( <)?", text)

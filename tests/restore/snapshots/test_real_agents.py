@@ -43,13 +43,14 @@ def test_a_desk_comes_back_after_a_crash(home, model, agents, tmux):
     say(codex, "another to leave")
     before = running(home)
     claude.submit("/clear")
+    wait_until(lambda: running(home)["claude"]["fresh"], "Claude Code to switch")
     codex.submit("/new")
+    locks = home / ".codex/thread-writer-locks"
+    left = before["codex"]["session_id"]
+    wait_until(lambda: {lock.stem for lock in locks.glob("0*")} - {left}, "Codex to switch")
     for pane, agent in ((claude, "claude"), (codex, "codex")):
-        wait_until(
-            lambda agent=agent: running(home)[agent]["session_id"] != before[agent]["session_id"],
-            f"{agent} to switch",
-        )
         say(pane.wait_ready(agent), f"remember {agent} fig")
+        assert running(home)[agent]["session_id"] != before[agent]["session_id"]
     saved = {one["agent"]: one["session_id"] for one in home.json("snapshot")["sessions"]}
     tmux.crash()
 

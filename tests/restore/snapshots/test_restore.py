@@ -131,6 +131,13 @@ def test_another_machines_bypass_and_plugins_need_consent(desk, home, own):
     assert kept["command"][1:] == [*risky, *rest]
 
 
+def test_another_machines_codex_history_cannot_supply_a_bypass(desk, home):
+    record = {"kind": "codex", "profile": "codex", "session_id": CodexTranscript(home).id}
+    plant(home, record | {"resume_options": {"args": []}})
+    [planned] = restore(home, "--dry-run")["sessions"]
+    assert planned["command"][3:5] == ["--sandbox", "workspace-write"]
+
+
 def test_a_synced_snapshot_reopens_on_a_new_machine(desk, home, other_home):
     claude = desk.claude("--ide")
     home.cly("document")
