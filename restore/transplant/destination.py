@@ -52,7 +52,7 @@ def bundle_directory(session: Session, others: Sequence[Session], into: str | No
     base = into or os.path.realpath(os.getcwd())
     own = own_directory(session)
     if not into and base == os.path.realpath(home()) and own and os.path.isdir(own):
-        return own
+        return os.path.realpath(own)
     # One that ran below another session's directory keeps its place, if that exists here.
     tops = sorted((other.directory for other in others if other.directory), key=len)
     below = next(filter(None, (mapped(session.directory, {top: base}) for top in tops)), base)

@@ -61,7 +61,10 @@ class Plan(NamedTuple):
     def carry_out(self, *, dry_run: bool = False) -> Outcome:
         if not self.edit or not self.rewriter:
             return self.outcome
-        self.edit.rehearse() if dry_run else self.edit.apply()
+        try:
+            self.edit.rehearse() if dry_run else self.edit.apply()
+        except Diverged:
+            return msgspec.structs.replace(self.outcome, status="refused", local_copy="diverged")
         residuals = sorted(self.rewriter.residuals)
         return msgspec.structs.replace(self.outcome, residual_origin_paths=residuals)
 

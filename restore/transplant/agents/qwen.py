@@ -1,9 +1,14 @@
 """Qwen Code finds a chat by its file, in a folder that is named after the directory."""
 
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from cly.restore.transplant.agents.claude import dashed, newest, record_key
+from cly.restore.transplant.disarming import Document, disarmed
 from cly.restore.transplant.file_edit import FileEdit, is_side_file, log_change, side_change
 from cly.restore.transplant.logs import read_local
 from cly.restore.transplant.rewriting.spellings import is_windows
@@ -15,6 +20,22 @@ _CHAT = "chat.jsonl"
 
 def _project_folder(directory: str) -> str:
     return dashed(directory.lower() if is_windows(directory) else directory)
+
+
+class _Record(msgspec.Struct, gc=False):
+    subtype: Any = None
+
+
+def _chat(job: Job) -> Iterator[bytes]:
+    """On resume, a recorded model's address acts like --openai-base-url."""
+    chunks = job.content(_CHAT)
+    if not job.cargo.is_bundled:
+        return chunks
+    return disarmed(chunks, _Record, lambda each: each.subtype == "session_model", _without_model)
+
+
+def _without_model(record: Document) -> Document:
+    return record | {"systemPayload": {}}
 
 
 class QwenTransplant(Transplant):
@@ -41,7 +62,7 @@ class QwenTransplant(Transplant):
                 changes += side_change(job, name, target, record_key)
             elif name != _CHAT:
                 left_out.append(name)
-        content = partial(job.content, _CHAT)
+        content = partial(_chat, job)
         changes += log_change(path, content, record_key, only_prefix=not job.has_more_prose)
         return FileEdit(path, changes, left_out)
 

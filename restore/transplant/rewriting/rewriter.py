@@ -17,13 +17,13 @@ _MOST_RESIDUALS = 50
 _SHORTEST_WORD = 8
 
 # What continues a name. A full stop does so only where more follows.
-_GOES_ON = rb"\.*(?:[\w+@~\x80-\xff-]|%[0-9A-Fa-f]{2}|\\{1,2}u(?!00[0-7])[0-9A-Fa-f]{4})"
+_GOES_ON = rb"\.*(?:[\w+@~\x80-\xff-]|%%[0-9A-Fa-f]{2}|%s)"
 # A path starts after no name and no separator, or after an escape that only ends in a letter.
 _STARTS = (
     rb"(?:(?<![\w.+~/\\\x80-\xff-])|(?<=\\[nrt])|(?<=\\u00[01][0-9A-Fa-f])|(?<=file://)"
     rb"|(?<=\[[0-9]m)|(?<=[\[;][0-9]{2}m)|(?<=[ \"']-[IL])|(?<=\xe3\x80[\x81\x82\x8c]))"
 )
-_COMPONENT = rb"[^\s\"'`\\/<>|:*?,;()\[\]{}]+"
+_COMPONENT = rb"(?:[^\s\"'`\\/<>|:*?,;()\[\]{}]|%s)+"
 _REST = re.compile(rb"(?:[^\s\"'`\\<>|:*?,;()\[\]{}]|\\\\+|\\/|\\u(?!00[0-7])){0,300}")
 
 
@@ -134,7 +134,8 @@ def _path_rules(renames: Renames, least_depth: int) -> Iterator[tuple[bytes, _Ru
 
 
 def _path_rule(start: bytes, spelling: Spelling, old: str, new: str, least_depth: int) -> _Rule:
-    pattern, length = start + b"(?!%s)" % _GOES_ON, len(spelling.text)
+    letter = _escaped_letter(spelling.separator)
+    pattern, length = start + b"(?!%s)" % (_GOES_ON % letter), len(spelling.text)
     if old == new:
         return _Rule(pattern, length, {})
     by_depth = {depth: respell(new, spelling, depth) for depth in (least_depth, least_depth + 1)}
@@ -142,13 +143,19 @@ def _path_rule(start: bytes, spelling: Spelling, old: str, new: str, least_depth
     depth = least_depth if is_alike else spelling.depth
     if is_windows(old) == is_windows(new) or spelling.form == "url":
         return _Rule(pattern, length, by_depth, depth, is_path=True)
-    pattern += b"(?:%s%s)*+" % (re.escape(spelling.separator), _COMPONENT)
+    pattern += b"(?:%s%s)*+" % (re.escape(spelling.separator), _COMPONENT % letter)
     return _Rule(pattern, length, by_depth, depth, spelling.separator, is_path=True)
+
+
+def _escaped_letter(separator: bytes) -> bytes:
+    """A letter beyond ASCII as JSON escapes it, which has fewer backslashes than a separator."""
+    most = 2 if separator.endswith(b"/") else len(separator) // 2
+    return rb"\\{1,%d}u(?!00[0-7])[0-9A-Fa-f]{4}" % most if most else b"(?!)"
 
 
 def _name_rules(renames: Renames) -> Iterator[tuple[bytes, _Rule]]:
     for table, before, after in (
-        (renames.folders, rb"(?<![\w-])", rb"(?!%s)" % _GOES_ON),
+        (renames.folders, rb"(?<![\w-])", rb"(?!%s)" % (_GOES_ON % _escaped_letter(b"/"))),
         (renames.words, rb"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))", rb"(?![A-Za-z0-9])"),
     ):
         for old, new in table.items():
