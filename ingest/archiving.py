@@ -12,7 +12,7 @@ from cly.ingest.jobs import Cursor, Extracted, Job, Outcome, Workplace
 from cly.ingest.reader import Source
 from cly.ingest.redaction import Redactor
 from cly.ingest.report import Captured, Report, Request, commit_subject
-from cly.ingest.scan import Problem
+from cly.ingest.scan import Problem, needs_export
 from cly.ingest.survey import cursor_key
 from cly.ingest.workers import run_jobs
 from cly.store.cursors import CursorRow
@@ -154,8 +154,7 @@ class _Archiver:
             )
             report.unknown_records = dict(Counter(report.unknown_records) + fresh)
         if not session.message_count and not session.subagent_of:
-            cause = "has no prose, so it is archived but not listed"
-            report.warnings.append(Problem(job.agent, job.source.path, cause, code="no-prose"))
+            report.warnings.append(_without_prose(job, session))
         key = (session.agent, session.session_id)
         earlier = self.captured.get(key)
         status = earlier.status if earlier else "new" if is_new else "updated"
@@ -187,3 +186,11 @@ class _Archiver:
             stamp = self._stamps[key] if is_read else ""
             row = CursorRow(key, job.agent, job.source.session_id, stamp, state)
             self._transaction.set_cursor(row)
+
+
+def _without_prose(job: Job, session: Session) -> Problem:
+    if session.unknown_records:
+        why = "is archived, but its records are of a kind that cly does not know"
+        return needs_export(job.agent, job.source.path, why)
+    cause = "has no prose, so it is archived but not listed"
+    return Problem(job.agent, job.source.path, cause, code="no-prose")

@@ -5,7 +5,6 @@ import socket
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -231,9 +230,11 @@ class _Extraction:
         return tuple(sorted(kept.values(), key=lambda file: "" if file.parsed else file.name))
 
     def _relative(self, path: str | None) -> str | None:
-        if not path or not Path(path).is_relative_to(self._job.source.store):
+        store = self._job.source.store
+        store = (os.path.dirname(store) if path == store else store).rstrip(os.sep) + os.sep
+        if not path or not path.startswith(store):
             return None
-        return well_formed(os.path.relpath(path, self._job.source.store).replace(os.sep, "/"))
+        return well_formed(path.removeprefix(store).replace(os.sep, "/"))
 
     def _archived(self, session_id: str, name: str) -> Iterator[bytes] | None:
         for copy in copies_in(self._batch, self._workplace.root, self._job.agent, session_id):

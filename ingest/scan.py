@@ -27,6 +27,11 @@ class Problem(msgspec.Struct, frozen=True):
         return f"{self.path}{f':{self.line}' if self.line else ''}: {self.cause}"
 
 
+def needs_export(agent: str, path: str, why: str) -> Problem:
+    cause = f"{why}; export it and use `cly document import`"
+    return Problem(agent, path, cause, code="needs-export")
+
+
 def stamp(*stats: os.stat_result) -> str:
     """Changes when any of the files does, also where a tool put the old mtime back."""
     return ",".join([f"{s.st_size}:{s.st_mtime_ns}:{s.st_ctime_ns}" for s in stats])
@@ -78,8 +83,7 @@ class Scan:
 
     def needs_export(self, path: Path | str, why: str) -> None:
         """Note history in a format that cly does not know."""
-        cause = f"{why}; export it and use `cly document import`"
-        self.unsupported.append(Problem(self.agent, os.fspath(path), cause, code="needs-export"))
+        self.unsupported.append(needs_export(self.agent, os.fspath(path), why))
 
     def _walk(self, folder: str, suffixes: tuple[str, ...], seen: set[str]) -> Iterator[Found]:
         try:

@@ -35,6 +35,8 @@ def _in_processes(
     from concurrent.futures.process import BrokenProcessPool
 
     can_fork = sys.platform == "linux" and threading.active_count() == 1
+    if can_fork:
+        workplace.redactor.prepare()  # Once for all workers.
     context = multiprocessing.get_context("fork" if can_fork else "spawn")
     pool = ProcessPoolExecutor(workers, context, _serve_parent)
     try:

@@ -5,6 +5,7 @@ from cly.store.errors import SessionAmbiguous, SessionNotFound
 from cly.store.model import Entry
 
 _SHOWN_MATCHES = 5
+_WHOLE_LETTERS = 20
 
 
 def find_session(catalog: Catalog, name: str) -> Entry:
@@ -38,7 +39,9 @@ def short_names(catalog: Catalog, entries: list[Entry], letters: int = 8) -> lis
     for entry in entries:
         session_id = entry.session.session_id
         shared = catalog.longest_shared_prefix(entry.session)
-        name = session_id[: max(letters, shared + 1)]
+        label = session_id.find("_", 0, 9) + 1  # As in ses_…, which tells nothing apart.
+        is_short = len(session_id) <= _WHOLE_LETTERS
+        name = session_id if is_short else session_id[: max(label + letters, shared + 1)]
         if shared >= len(session_id):
             name = f"{entry.session.agent}:{name}"
         names.append(f"{name}~{entry.variant}" if entry.variant else name)

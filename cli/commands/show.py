@@ -39,8 +39,15 @@ def show(
             entry = entry_at(library, entry, at)
     if native:
         return _native(library, entry)
-    session = describe(entry) | {"messages": _messages(library, entry)}
+    session = describe(entry) | {"path": _source_path(entry), "messages": _messages(library, entry)}
     return Reply({"session": session}, _text(entry, _messages(library, entry)), paged=True)
+
+
+def _source_path(entry: Entry) -> str | None:
+    """The transcript or diary, relative to the store that it was read from."""
+    parsed = [file for file in entry.session.native if file.parsed]
+    own = [file for file in parsed if entry.session.session_id in (file.path or "")]
+    return max(own or parsed, key=lambda file: file.size).path if parsed else None
 
 
 def _messages(library: Library, entry: Entry) -> Iterator[Message]:
@@ -50,7 +57,11 @@ def _messages(library: Library, entry: Entry) -> Iterator[Message]:
 
 def _text(entry: Entry, messages: Iterable[Message]) -> Iterator[Line]:
     session = entry.session
-    facts = [entry.name, session.directory and short_path(session.directory), session.branch]
+    facts = [
+        entry.name,
+        short_path(session.directory) if session.directory else _source_path(entry),
+        session.branch,
+    ]
     yield Styled(session.title or session.session_id, "bold")
     yield Styled(" · ".join(filter(None, [*facts, session.model])), "dim")
     for message in messages:
