@@ -39,6 +39,7 @@ _TRIMMED_LINES = r"""(?mx)
   | ^(?:>(?:[ ].*)?\n)+
 """
 _PROMPTING_COMMANDS = ("ask", "code", "architect", "context", "help")
+_ANSWER = r".* \(Y\)es/\(N\)o\S* \[\w+\]: \w+"
 _REASONING = "thinking-content-7bbeb8e1441453ad999a0bbba8a46d4b"
 
 
@@ -83,12 +84,13 @@ class AiderParser(BaseParser[State]):
     def _prompt(self, block: str, echo: str | None) -> str | None:
         """Returns what Aider logs again when a command such as `/ask` sends it on."""
         text = "\n".join([line[5:].removesuffix("  ") for line in block.split("\n")]).strip()
-        if text in (echo, "<blank>") or text.startswith("!") or "? (Y)es/(N)o" in text:
+        if text in (echo, "<blank>") or text.startswith("!") or re.fullmatch(_ANSWER, text):
             return None
         command = re.fullmatch(r"/([\w-]+)(?:\s+(.*))?", text, re.DOTALL)
-        if not command or (command[1] in _PROMPTING_COMMANDS and command[2]):
+        sent = command[2] if command and command[1] in _PROMPTING_COMMANDS else None
+        if sent or not command:
             self.say(None, "user", None, text)
-        return command[2] if command else None
+        return sent
 
 
 def _local_time(text: str) -> str | None:

@@ -71,9 +71,7 @@ class AntigravityReader(layout.FileReader):
         binary = store / "conversations"
         stored = [name for name in layout.names(scan, str(binary)) if name.endswith((".pb", ".db"))]
         if missing := {layout.stem(name) for name in stored} - by_id.keys():
-            why = (
-                f"{len(missing)} conversations have no transcript, only an unpublished binary form"
-            )
+            why = f"no transcript, only an unpublished binary form, for {len(missing)} of its chats"
             scan.needs_export(binary, why)
 
     def parser(self, checkpoint: bytes | None) -> Parser:

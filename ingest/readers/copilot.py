@@ -80,7 +80,7 @@ class CopilotParser(BaseParser[State]):
         elif (
             str(data.source or "user").partition("-")[0] in ("user", "command")
             and not data.is_autopilot_continuation
-            and not is_wrapped(text, "system_notification", "reminder")
+            and not is_wrapped(text, "system_notification")
         ):
             self.say(event.id, "user", event.timestamp, text)
 

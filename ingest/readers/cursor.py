@@ -6,20 +6,21 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from cly.ingest import layout
-from cly.ingest.parsing import BaseParser, Content, State, Time, between, records, texts
+from cly.ingest.parsing import BaseParser, Content, State, Time, between, digest, records, texts
 from cly.ingest.reader import Archive, Complain, Parser, Source, SourceFile
 from cly.ingest.readers import cursor_editor
 from cly.ingest.records import count_unknown
 from cly.ingest.scan import Scan
 from cly.store.encoding import decode_text
-from cly.store.times import stored_time
+from cly.store.times import parse_time, stored_time
 
 _TRANSCRIPTS = [
     f"projects/*/agent-transcripts/{name}" for name in ("*.txt", "*/*.txt", "*.jsonl", "*/*.jsonl")
 ]
+_TIMESTAMP = r"<timestamp>\w+, ([^<(]{1,40}) \(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)</timestamp>"
 # Reasoning and tool blocks: a marker, then indented lines.
 _TEXT_BLOCKS = r"(?m)^\[(?:Thinking|Tool call|Tool result)\].*\n(?:[ \t].*\n|\n)*"
 
@@ -48,6 +49,7 @@ class _Value(Struct, rename="camel", gc=False):
     name: str | None = None
     last_updated_at: Time = None
     conversation: "list[_Value] | None" = None
+    full_conversation_headers_only: "list[_Value] | None" = None
     model_config: _Named | None = None
     subagent_info: _Named | None = None
     workspace_identifier: _Named | None = None
@@ -76,7 +78,12 @@ class _Trust(Struct, rename="camel"):
     workspace_path: str | None = None
 
 
-class CursorParser(BaseParser[State]):
+class _State(State):
+    listed: set[str | None] = field(default_factory=set)
+    digests: set[int] = field(default_factory=set)
+
+
+class CursorParser(BaseParser[_State]):
     def is_document(self, name: str) -> bool:
         return name == "transcript.txt"
 
@@ -102,7 +109,7 @@ class CursorParser(BaseParser[State]):
     def _turn(self, role: str, text: str) -> None:
         if role == "user":
             query = between(text, "user_query")
-            self.say(None, "user", None, text if query is None else query)
+            self.say(None, "user", _prompt_time(text), text if query is None else query)
         elif role == "assistant":  # The mark stands for reasoning that was left out.
             self.say(None, "assistant", None, text.rstrip().removesuffix("[REDACTED]"))
 
@@ -116,6 +123,8 @@ class CursorParser(BaseParser[State]):
         facts.subagent_of = (chat.subagent_info or nothing).parent_composer_id
         if isinstance(folder := (chat.workspace_identifier or nothing).uri, _Named):
             facts.directory = folder.fs_path or facts.directory
+        shown = [*(chat.full_conversation_headers_only or ()), *(chat.conversation or ())]
+        self.state.listed = {bubble.bubble_id for bubble in shown}
         for bubble in chat.conversation or ():
             self._bubble(bubble.bubble_id, bubble)
 
@@ -125,7 +134,22 @@ class CursorParser(BaseParser[State]):
             count_unknown(self.facts, f"bubble {bubble.type}")
         elif not (bubble.is_thought or bubble.is_simulated_msg):
             time, text = bubble.created_at or bubble.timestamp, bubble.text or bubble.raw_text
-            self.say(identity, "user" if bubble.type == 1 else "assistant", time, text)
+            mark, state = digest(str(bubble.type), text or ""), self.state
+            # A bubble that the chat no longer lists is an abandoned branch, or a mere copy.
+            if identity in state.listed or not state.listed or mark not in state.digests:
+                state.digests.add(mark)
+                self.say(identity, "user" if bubble.type == 1 else "assistant", time, text)
+
+
+def _prompt_time(text: str) -> str | None:
+    """From a tag such as `<timestamp>Tuesday, Jul 21, 2026, 1:11 PM (UTC+3)</timestamp>`."""
+    tag = re.search(_TIMESTAMP, text.partition("<user_query>")[0])
+    if not tag:
+        return None
+    try:
+        return parse_time(f"{tag[1]} {tag[2] or '+'}{tag[3] or '0':0>2}:{tag[4] or '00'}")
+    except ValueError:
+        return None
 
 
 class CursorReader(layout.FileReader):
@@ -164,7 +188,7 @@ class CursorReader(layout.FileReader):
         ]
 
     def parser(self, checkpoint: bytes | None) -> Parser:
-        return CursorParser(State, checkpoint)
+        return CursorParser(_State, checkpoint)
 
     def _transcripts(self, store: Path, scan: Scan) -> Iterator[Source]:
         matches = layout.find(scan, store, *_TRANSCRIPTS)
@@ -186,5 +210,5 @@ class CursorReader(layout.FileReader):
             yield files.source(session_id, store, path)
         binary = layout.below(scan, str(store), "chats", "*", "*", "store.db")
         if missing := {os.path.basename(layout.parent(path)) for path, _ in binary} - by_id.keys():
-            why = f"{len(missing)} chats have no transcript, only an unpublished binary form"
+            why = f"no transcript, only an unpublished binary form, for {len(missing)} of its chats"
             scan.needs_export(store / "chats", why)

@@ -179,10 +179,10 @@ class GeminiParser(BaseParser[_State]):
         waiting, self.state.waiting = self.state.waiting, []
         for index, (message, mark) in enumerate(waiting):
             # A summary comes in the user's name, with a fixed answer in the model's.
-            pair = waiting[index : index + 2] if message.role == "user" else [waiting[index]]
-            if pair[-1][0].content != _SUMMARY_ANSWER or pair[-1][0].role == "user":
+            answer = waiting[index + 1 : index + 2] if message.role == "user" else [(message, mark)]
+            if not any(m.role == "assistant" and m.content == _SUMMARY_ANSWER for m, _ in answer):
                 self.say(message.id, message.role, message.time, message.content)
-            self.state.digests.add(mark)
+                self.state.digests.add(mark)
 
 
 def _typed(content: Parts) -> str:

@@ -144,7 +144,7 @@ class OpenCodeReader(Reader):
                 sessions[layout.stem(found[0])] = _list_files(scan, found)
         oldest = layout.below(scan, str(store), "project", "*", "storage", "session", "info", "*")
         if left := [path for path, _ in oldest if layout.stem(path) not in sessions]:
-            scan.needs_export(store / "project", f"{len(left)} sessions in a layout before 0.6")
+            scan.needs_export(store / "project", f"OpenCode's first layout holds {len(left)} more")
         return [_source(store, family) for family in _families(sessions)]
 
     def files(self, source: Source, archive: Archive) -> Sequence[SourceFile]:

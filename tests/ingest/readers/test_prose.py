@@ -65,6 +65,8 @@ def test_gemini_compression_repeats_nothing(as_lines):
         answered("4", "Two."),
     ]
     after = [{"$set": {"messages": again}}, asked("9", "continue"), answered("10", "Two.")]
+    later = [asked("11", "LATER SUMMARY"), answered("12", again[1]["content"])]
+    after += [*later * as_lines, {"$set": {"messages": later}}]
     said, _ = read("gemini", "chat.jsonl", before + again * as_lines + after)
     assert said == ["U:continue", "A:One.", "U:continue", "A:Two.", "U:continue", "A:Two."]
 
@@ -171,6 +173,26 @@ def test_muse_prefers_the_displayed_prompt_and_opens_frames():
         ],
     )
     assert said == ["U:[Image 1] What?", "U:Stop", "A:Stopped."]
+
+
+def test_cursor_keeps_an_abandoned_branch_but_no_copies():
+    values = {
+        "composerData:c": {"fullConversationHeadersOnly": [{"bubbleId": "1"}, {"bubbleId": "2"}]},
+        "bubbleId:c:1": {"type": 1, "text": "Go"},
+        "bubbleId:c:2": {"type": 1, "text": "Task finished", "isSimulatedMsg": True},
+        "bubbleId:c:3": {"type": 1, "text": "Go"},
+        "bubbleId:c:4": {"type": 2, "text": "Abandoned."},
+    }
+    rows = [{"row": {"key": key, "value": value}} for key, value in values.items()]
+    assert read("cursor", "rows.jsonl", rows)[0] == ["U:Go", "A:Abandoned."]
+
+
+@pytest.mark.parametrize("zone, time", [("+3", "10:11"), ("-3:30", "16:41"), ("", "13:11")])
+def test_cursor_transcripts_date_their_prompts(zone, time):
+    tag = f"<timestamp>Tuesday, Jul 21, 2026, 1:11 PM (UTC{zone})</timestamp>"
+    line = {"role": "user", "message": {"content": f"{tag}\n<user_query>Go</user_query>"}}
+    [message], _ = archive.parse("cursor", {"transcript.jsonl": json.dumps(line).encode()})
+    assert (message.content, message.time) == ("Go", f"2026-07-21T{time}:00.000Z")
 
 
 def test_cline_leaves_out_errors_summaries_and_notices():
