@@ -10,6 +10,8 @@ from cly.store.locations import config_path
 
 T = TypeVar("T")
 
+_TABLES = ("capture", "exclude", "profiles", "redaction", "remotes", "stores", "sync")
+
 
 class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A misspelt key is an error: ignoring one could archive what the user excluded."""
@@ -17,8 +19,14 @@ class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 def read_table(name: str, shape: type[T]) -> T:
     """Table `name` of the config file. A missing table is an empty one."""
+    config = read_config()
+    if unknown := sorted(config.keys() - _TABLES):
+        raise ConfigInvalid(
+            f"{config_path()}: there is no table or key {unknown[0]!r}.",
+            hint=f"The tables are: {', '.join(_TABLES)}.",
+        )
     try:
-        return msgspec.convert(read_config().get(name, {}), shape)
+        return msgspec.convert(config.get(name, {}), shape)
     except msgspec.ValidationError as error:
         raise ConfigInvalid(
             f"{config_path()}, table [{name}]: {error}.", hint="See docs/configuration.md."

@@ -225,12 +225,13 @@ def test_exclusions_keep_work_out_of_every_file(home):
     assert home.json("list", "--all")["total"] == 4
 
 
-def test_misspelt_exclusion_stops_the_capture(home):
+@pytest.mark.parametrize(("table", "key"), [("exclude", "directory"), ("exlude", "directories")])
+def test_misspelt_exclusion_stops_the_capture(home, table, key):
     ClaudeTranscript(home).turn("a", "b")
-    home.configure('[exclude]\ndirectory = ["/code"]')
+    home.configure(f'[{table}]\n{key} = ["/code"]')
     failure = home.json("document", status=1)
     assert failure["code"] == "config-invalid"
-    assert "directory" in failure["error"]
+    assert table in failure["error"]
     assert not home.library.exists()
 
 
