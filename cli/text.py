@@ -34,15 +34,19 @@ def render(line: Line, *, colour: bool) -> str:
     return "".join(render(span, colour=colour) for span in line)
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[Span]]) -> list[Line]:
-    """Aligned columns, one line for each row."""
+def table(
+    header: Sequence[str], rows: Iterable[Sequence[Span]], right_from: int | None = None
+) -> list[Line]:
+    """Aligned columns, one line for each row. Numbers go in the columns from `right_from` on."""
     cells = [[Styled(title, "dim") for title in header], *rows]
     texts = [[one_line(render(cell, colour=False)) for cell in row] for row in cells]
     widths = [max(map(_width, column)) for column in zip(*texts, strict=True)]
     lines: list[Line] = []
     for row, row_texts in zip(cells, texts, strict=True):
         line: list[Span] = []
-        for cell, text, width in zip(row, row_texts, widths, strict=True):
+        for column, (cell, text, width) in enumerate(zip(row, row_texts, widths, strict=True)):
+            if right_from is not None and column >= right_from:
+                text = text.rjust(width)
             line.append(Styled(text, cell.style) if isinstance(cell, Styled) else text)
             line.append(" " * (width - _width(text) + 2))
         lines.append(line[:-1])

@@ -67,6 +67,18 @@ class Catalog:
         query = f"SELECT count(*) FROM sessions WHERE {condition}"
         return int(self.connection.execute(query, values).fetchone()[0])
 
+    def trees(self, which: Filter | None = None) -> dict[str, str]:
+        """The tree of each matching entry, by its folder. Without a filter, of all."""
+        condition, values = (which or Filter(unlisted=True)).sql()
+        query = f"SELECT folder, tree FROM sessions WHERE {condition}"
+        return dict(self.connection.execute(query, values))
+
+    def tally(self) -> list[tuple[str, str | None, str | None, str | None, int]]:
+        """How many listed sessions have each agent, place, branch and host."""
+        query = """SELECT agent, place, branch, host, count(*) FROM sessions
+            WHERE listed GROUP BY 1, 2, 3, 4"""
+        return self.connection.execute(query).fetchall()
+
     def starting_with(self, prefix: str) -> list[Entry]:
         prefix = well_formed(prefix)
         return self._entries("session_id BETWEEN ? AND ?", prefix, prefix + "\U0010ffff")

@@ -29,6 +29,8 @@ class Hit(Struct, frozen=True):
     snippet: str
     highlights: list[tuple[int, int]]  # within the snippet
     quarantine: bool = False
+    tool: str | None = None  # for the role "tool": its name, and the key of its call
+    call: str | None = None
 
 
 class Results(Struct, frozen=True):

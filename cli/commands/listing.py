@@ -12,6 +12,7 @@ from cly.cli.output import Reply, wants_json
 from cly.cli.refresh import refresh
 from cly.cli.sessions import describe
 from cly.cli.text import Line, Span, Styled, local_time, one_line, short_path, table
+from cly.store.filters import Filter
 from cly.store.library import Library
 from cly.store.model import Entry
 from cly.store.naming import short_names
@@ -28,6 +29,12 @@ def list_sessions(
     branch: options.Branch = None,
     directory: options.Directory = None,
     since: options.Since = None,
+    file: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Only sessions that edited this file.")
+    ] = None,
+    commit: Annotated[
+        str | None, typer.Option(metavar="SHA", help="Only sessions that made this commit.")
+    ] = None,
     limit: Annotated[int | None, typer.Option(min=0, metavar="N", help="At most N.")] = None,
     no_refresh: options.NoRefresh = False,
     remote: Annotated[bool, typer.Option("--remote", help="List saved bundles instead.")] = False,
@@ -40,24 +47,37 @@ def list_sessions(
     \b
     cly list --branch fix/login
     cly list --all --agent codex --since 2w
+    cly list --file src/pool.py
     """
     if remote or store:
         from cly.cli.commands.bundles import list_remote
 
         return list_remote(store, branch, everything)
     which = options.session_filter(agent, branch, directory, since)
-    here = () if everything or directory else worktrees(Path.cwd())
+    here = () if everything or directory or file or commit else worktrees(Path.cwd())
     if here:
         which = replace(which, directories=here)
     if limit is None and not everything and not wants_json():
         limit = _SCREENFUL
     with Library.open() as library:
         refresh(library, skip=no_refresh)
+        if file or commit:
+            which = _by_activity(library, which, file, commit)
         entries = library.sessions(which, limit)
         total = library.catalog.count(which) if len(entries) == limit else len(entries)
         names = [] if wants_json() else short_names(library.catalog, entries)
     payload = {"sessions": [describe(entry) for entry in entries], "total": total}
     return Reply(payload, _text(entries, names, total, is_scoped=bool(here)))
+
+
+def _by_activity(library: Library, which: Filter, file: str | None, commit: str | None) -> Filter:
+    from cly.cli.activity import indexed
+    from cly.ingest.activity.index import checked_commit
+    from cly.ingest.activity.paths import file_query
+
+    sha = checked_commit(commit) if commit else None
+    with indexed(library) as activity:
+        return activity.narrowed(which, file_query(file, Path.cwd()) if file else None, sha)
 
 
 def _text(entries: list[Entry], names: list[str], total: int, *, is_scoped: bool) -> Iterator[Line]:

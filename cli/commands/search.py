@@ -10,6 +10,7 @@ from cly.cli.output import Reply
 from cly.cli.refresh import refresh
 from cly.cli.sessions import describe
 from cly.cli.text import Line, Span, Styled, local_time, one_line
+from cly.store.filters import Filter
 from cly.store.library import Library
 from cly.store.naming import short_names
 from cly.store.search import Hit, Results
@@ -23,6 +24,9 @@ def search(
     directory: options.Directory = None,
     since: options.Since = None,
     limit: Annotated[int, typer.Option(min=0, metavar="N", help="At most N hits.")] = 20,
+    tools: Annotated[
+        bool, typer.Option("--tools", help="Also look in tool calls and their output.")
+    ] = False,
     everything: Annotated[bool, typer.Option("--all", hidden=True)] = False,
     no_refresh: options.NoRefresh = False,
 ) -> Reply:
@@ -31,20 +35,33 @@ def search(
     \b
     cly search '"connection pool"' time*
     cly search why did we drop the retry limit --since 2w
+    cly search --tools ECONNRESET
     """
     which = options.session_filter(agent, branch, directory, since)
     with Library.open() as library:
         refresh(library, skip=no_refresh)
-        results = search_prose(library.catalog, " ".join(words), which, limit)
+        if tools:
+            results = _search_with_tools(library, " ".join(words), which, limit)
+        else:
+            results = search_prose(library.catalog, " ".join(words), which, limit)
         names = short_names(library.catalog, [hit.entry for hit in results.hits])
     payload = {"hits": [_describe(hit) for hit in results.hits], "exact": results.exact}
     return Reply(payload, _text(results, names))
 
 
+def _search_with_tools(library: Library, words: str, which: Filter, limit: int) -> Results:
+    from cly.cli.activity import indexed
+    from cly.ingest.activity.tool_search import search_with_tools
+
+    with indexed(library, words=True) as activity:
+        return search_with_tools(activity, words, which, limit)
+
+
 def _describe(hit: Hit) -> dict[str, object]:
     found = {"role": hit.role, "snippet": hit.snippet, "highlights": hit.highlights}
     place = {"position": hit.position, "time": hit.time, "quarantine": hit.quarantine}
-    return describe(hit.entry) | found | place
+    call = {"tool": hit.tool, "call": hit.call} if hit.call else {}
+    return describe(hit.entry) | found | place | call
 
 
 def _text(results: Results, names: list[str]) -> Iterator[Line]:
@@ -58,7 +75,7 @@ def _text(results: Results, names: list[str]) -> Iterator[Line]:
         about = Styled(f"  {session.agent}  {local_time(session.updated)}  ", "dim")
         yield [Styled(name, "cyan"), about, Styled(one_line(session.title, 70), "bold")]
         for hit in hits:
-            yield [Styled(f"  {hit.role}: ", "dim"), *_highlighted(hit)]
+            yield [Styled(f"  {hit.tool or hit.role}: ", "dim"), *_highlighted(hit)]
 
 
 def _highlighted(hit: Hit) -> Iterator[Span]:

@@ -1,0 +1,1 @@
+"""One extractor for each agent whose records hold tool calls and usage."""

@@ -1,0 +1,98 @@
+"""Tool calls as a reader meets them: listed by time from the index, and opened from their pages."""
+
+from functools import lru_cache
+
+from msgspec import Struct
+
+from cly.ingest.activity import native
+from cly.ingest.activity.extractor import Call, Result
+from cly.ingest.activity.index import Activity
+from cly.ingest.activity.wording import display
+from cly.store.errors import ClyError
+from cly.store.model import Entry
+
+_JOINED = "sessions JOIN files ON session = sessions.id JOIN calls ON calls.file = files.id"
+_COLUMNS = """key, time, calls.name, summary, failed, subagent, overflow, part, files.name,
+    calls.file, calls.page, step, result_page, result_step"""
+
+
+class CallRow(Struct, frozen=True):
+    key: str  # names it within its session, for good
+    time: str  # empty if the agent recorded none
+    name: str
+    summary: str
+    failed: int
+    subagent: str | None
+    overflow: str | None
+    part: str
+    file_name: str
+    file: int
+    page: int
+    step: int
+    result_page: int | None
+    result_step: int | None
+
+
+class Opened(Struct, frozen=True):
+    input: str
+    language: str
+    output: str | None  # None if no result was recorded
+    is_cut: bool
+
+
+class Calls:
+    """One indexed session's calls."""
+
+    def __init__(self, activity: Activity, entry: Entry) -> None:
+        self._run, self._library, self._entry = activity.connection.execute, activity.library, entry
+        self._steps = lru_cache(4)(self._read_steps)
+
+    def between(self, start: str, end: str | None, subagent: str | None = None) -> list[CallRow]:
+        """Those made from `start` and before `end`, by the session itself or by one subagent."""
+        whose = "files.name = :name" if subagent else "part = 'main'"
+        query = f"""SELECT {_COLUMNS} FROM {_JOINED} WHERE folder = :folder AND {whose}
+            AND time >= :start AND time < :end ORDER BY time, calls.file, calls.page, step"""
+        values = {"folder": self._entry.folder, "name": subagent, "start": start, "end": end or "~"}
+        return [CallRow(*row) for row in self._run(query, values)]
+
+    def find(self, key: str) -> CallRow:
+        query = f"SELECT {_COLUMNS} FROM {_JOINED} WHERE folder = ? AND key = ?"
+        if row := self._run(query, [self._entry.folder, key]).fetchone():
+            return CallRow(*row)
+        raise ClyError(
+            f"{self._entry.name} has no tool call {key!r}.",
+            hint="Open the session to see its calls.",
+            code="call-not-found",
+        )
+
+    def open(self, row: CallRow, letters: int) -> Opened:
+        """Its input and its output, each cut at so many letters."""
+        call = self._step(row, row.page, row.step)
+        text, language = display(call) if isinstance(call, Call) else ("", "")
+        result = self._step(row, row.result_page, row.result_step)
+        output = result.text if isinstance(result, Result) else None
+        if row.overflow:
+            output = self._overflow(row.overflow, letters) or output
+        is_cut = max(len(text), len(output or "")) > letters
+        return Opened(text[:letters], language, output and output[:letters], is_cut)
+
+    def _step(self, row: CallRow, page: int | None, step: int | None) -> Call | Result | None:
+        if page is None or step is None:
+            return None
+        steps = self._steps(row.file, row.file_name, row.part, page)
+        return steps[step] if step < len(steps) else None
+
+    def _read_steps(self, file: int, name: str, part: str, page: int) -> list[Call | Result]:
+        row = self._run(
+            "SELECT oid FROM pages WHERE file = ? AND page = ?", [file, page]
+        ).fetchone()
+        agent = self._entry.session.agent
+        return native.steps_of(self._library.objects, agent, name, part, row[0]) if row else []
+
+    def _overflow(self, name: str, letters: int) -> str:
+        text = ""
+        for page in self._library.native(self._entry, name):
+            text += page.decode(errors="replace")
+            if len(text) > letters:
+                break
+        return text

@@ -1,0 +1,58 @@
+"""One spelling for a file that a tool edited, on whichever system that ran."""
+
+import os
+import posixpath
+from pathlib import Path
+
+from msgspec import Struct
+
+from cly.store.encoding import well_formed
+from cly.store.filters import directory_spellings, place_of
+from cly.store.model import Session
+from cly.store.worktrees import worktrees
+
+
+class FileQuery(Struct, frozen=True):
+    spellings: tuple[str, ...] = ()
+    ending: str | None = None  # matches in any project
+
+
+def is_absolute(path: str) -> bool:
+    return path.startswith(("/", "\\\\")) or path[1:3] in (":\\", ":/")
+
+
+def resolved(path: str, directory: str | None, session: Session) -> str:
+    if path.startswith("~/") and session.origin:
+        path = session.origin.home + path[1:]
+    for folder in (directory, session.directory):
+        if folder and not is_absolute(path):
+            path = f"{folder}/{path}"
+    return normal(path)
+
+
+def normal(path: str) -> str:
+    return posixpath.normpath(place_of(well_formed(path)))
+
+
+def below_home(path: str, home: str | None) -> str:
+    """The same on two machines that keep a project at the same place in their homes."""
+    top = place_of(home) if home else "/"
+    return f"~/{path[len(top) :]}" if top != "/" and path.startswith(top) else path
+
+
+def file_query(name: str, directory: Path | None = None) -> FileQuery:
+    """What a user in `directory` means: that file, in any worktree of its repository.
+
+    A relative name that means nothing there matches the end of any path.
+    """
+    if not is_absolute(name) and not name.startswith("~"):
+        if not directory or not (os.path.lexists(directory / name) or worktrees(directory)):
+            return FileQuery(ending="/" + posixpath.normpath(well_formed(name).replace("\\", "/")))
+        name = str(directory / name)
+    paths = list(directory_spellings(name.replace("\0", "")))
+    real = Path(paths[-1])
+    if tops := worktrees(real.parent) if real.is_absolute() else ():
+        paths += [os.path.join(top, os.path.relpath(real, tops[0])) for top in tops]
+    spellings = [normal(path) for path in paths]
+    portable = [below_home(path, os.path.expanduser("~")) for path in spellings]
+    return FileQuery(tuple(dict.fromkeys(spellings + portable)))

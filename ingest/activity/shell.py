@@ -1,0 +1,104 @@
+"""What a shell command evidently did: the files that it wrote, and the commits that it made."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from enum import IntEnum
+
+_LONGEST_COMMAND = 100_000
+_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$", re.MULTILINE)
+_MAY_WRITE = re.compile(r">(?!&| ?/dev/)|\b(?:sed|tee|apply_patch)\b")
+_HERE_DOCUMENT = re.compile(r"""(?<!<)<<-?[ \t]*['"\\]?(\w+)""")
+_TOKEN = re.compile(r"""#.*|\d?>>?[&|]?|&>>?|<+|[;&|()\n]|(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s;&|()<>'"\\])+""", re.ASCII)  # noqa: E501 # fmt: skip
+_QUOTING = re.compile(r"""'([^']*)'|"([^"]*)"|\\(.)""")
+_GIT = r"\bgit(?:\s+-[Cc]\s+(?:\"[^\"]*\"|'[^']*'|[^\s\"'])+|\s+--[\w=-]+){0,8}\s+"
+_COMMITS = re.compile(_GIT + r"(?:commit|cherry-pick|revert|rebase|merge)(?![\w-])")
+_NAMES_HEAD = re.compile(_GIT + r"(?:log|show|rev-parse)\b")
+_ANNOUNCED = re.compile(r"^\[[^\]\n]{1,300} ([0-9a-f]{7,64})\] ", re.MULTILINE)
+_LISTED = re.compile(r"^(?:Output: |commit )?([0-9a-f]{7,64})(?:\s|$)", re.MULTILINE)
+
+
+class Committing(IntEnum):
+    NO = 0
+    YES = 1
+    THEN_NAMES_HEAD = 2  # such as `git commit -q && git log -1`
+
+
+def committing(command: str) -> Committing:
+    found = _COMMITS.search(command) if "git" in command else None
+    if not found:
+        return Committing.NO
+    is_named = found[0].endswith("commit") and _NAMES_HEAD.search(command, found.end())
+    return Committing.THEN_NAMES_HEAD if is_named else Committing.YES
+
+
+def commits_in(output: str, how: int, *, failed: bool) -> list[str]:
+    """Git announces a commit as `[branch 1a2b3c4] subject`, unless it was told to be quiet."""
+    announced: list[str] = _ANNOUNCED.findall(output) if how else []
+    is_quiet = not announced and not failed and " to commit" not in output
+    listed = is_quiet and how == Committing.THEN_NAMES_HEAD and _LISTED.search(output)
+    return [listed[1]] if listed else announced
+
+
+def patched_files(patch: str) -> list[str]:
+    return _PATCHED.findall(patch)
+
+
+def written_files(command: str) -> Iterator[str]:
+    """The targets of `>`, `tee`, `sed -i` and `apply_patch`, relative to where it started."""
+    if not _MAY_WRITE.search(command):
+        return
+    folder = ""
+    for words, targets in _simple_commands(_without_documents(command)[:_LONGEST_COMMAND]):
+        program = words[0] if words else ""
+        if program == "cd" and len(words) == 2:
+            folder = posixpath.join(folder, words[1])
+        elif program == "tee":
+            targets += [word for word in words[1:] if not word.startswith("-")]
+        elif program == "sed":
+            targets += _edited_in_place(words[1:])
+        elif program == "apply_patch":
+            targets += patched_files(command)
+        for target in targets:
+            path = target if target.startswith("~/") else posixpath.join(folder, target)
+            if target and not path.startswith("/dev/") and not re.search(r"[$`*]", path):
+                yield path
+
+
+def _without_documents(command: str) -> str:
+    kept, end = [], None
+    for line in command.split("\n"):
+        if end is None:
+            kept.append(line)
+            end = opened[1] if (opened := _HERE_DOCUMENT.search(line)) else None
+        elif line.strip() == end:
+            end = None
+    return "\n".join(kept)
+
+
+def _simple_commands(script: str) -> Iterator[tuple[list[str], list[str]]]:
+    """Each command's words, and the files that its output is sent to."""
+    words: list[str] = []
+    targets: list[str] = []
+    operator = ""
+    for token in _TOKEN.findall(script + "\n"):
+        if token in (";", "&", "|", "(", ")", "\n"):
+            yield words, targets
+            words, targets, operator = [], [], ""
+        elif re.fullmatch(r"[\d&]?[<>]+[&|]?", token):
+            operator = token
+        elif not token.startswith("#"):
+            text = _QUOTING.sub(lambda found: found[1] or found[2] or found[3] or "", token)
+            if not operator:
+                words.append(text)
+            elif operator.endswith((">", "|")):
+                targets.append(text)
+            operator = ""
+
+
+def _edited_in_place(arguments: list[str]) -> list[str]:
+    if not any(re.match(r"-[Enrsz]*i|--in-place", word) for word in arguments):
+        return []
+    scripts = {at + 1 for at, word in enumerate(arguments) if word in ("-e", "-f")}
+    plain = [w for at, w in enumerate(arguments) if w and w[0] != "-" and at not in scripts]
+    return plain if scripts else plain[1:]

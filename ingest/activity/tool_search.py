@@ -1,0 +1,142 @@
+"""Search in tool calls and their output. Its index is built only when it is first asked for."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, islice, zip_longest
+
+import msgspec
+
+from cly.ingest.activity import native
+from cly.ingest.activity.extractor import Call, Result
+from cly.ingest.activity.index import STEP_SECONDS, Activity
+from cly.ingest.activity.wording import arguments_text
+from cly.ingest.quarantine import is_suspicious
+from cly.store.cache import writing
+from cly.store.filters import Filter
+from cly.store.progress import Progress, no_progress
+from cly.store.query import Term, all_of, index_form, parse_query
+from cly.store.search import Hit, Results, search, snippet
+
+_STEP_BITS = 20
+_INDEXED_LETTERS = 1_000_000
+_HITS_PER_SESSION = 3
+_CANDIDATES_PER_HIT = 10
+_TOLERATED_STALE_PAGES = 1000
+_PAGES = "pages JOIN files ON files.id = pages.file"
+
+
+def update_words(
+    activity: Activity, progress: Progress = no_progress, seconds: float = math.inf
+) -> bool:
+    """Index the pages that `activity` knows; tell whether that is complete."""
+    connection, deadline = activity.connection, time.monotonic() + seconds
+    head = activity.library.catalog.note("head")
+    if activity.is_noted("words", head):
+        return True
+    _forget_if_mostly_stale(activity)
+    query = f"""SELECT oid, agent, name, part FROM {_PAGES}
+        WHERE part != 'prose' AND oid NOT IN (SELECT oid FROM worded) ORDER BY file, page"""
+    waiting = connection.execute(query).fetchall()[::-1]
+    total = len(waiting)
+    while waiting:
+        with writing(connection):
+            pause = time.monotonic() + STEP_SECONDS
+            while waiting and time.monotonic() < pause:
+                _add_page(activity, *waiting.pop())
+        progress(total - len(waiting), total)
+        if waiting and time.monotonic() >= deadline:
+            return False
+    with writing(connection):
+        if activity.is_noted("head", head):
+            connection.execute("REPLACE INTO meta VALUES ('words', ?)", [head])
+    return True
+
+
+def search_with_tools(activity: Activity, words: str, which: Filter, limit: int) -> Results:
+    """Hits in prose and in tools by turns: the scores of two indexes cannot be compared."""
+    prose, terms = search(activity.library.catalog, words, which, limit), parse_query(words)
+    tools = list(islice(_hits(activity, terms, which, limit), limit)) if terms else []
+    if not tools:
+        return prose
+    both = chain.from_iterable(zip_longest(prose.hits if prose.exact else [], tools))
+    return Results([hit for hit in both if hit][:limit], exact=True)
+
+
+def _text(step: Call | Result) -> str:
+    text = f"{step.name} {arguments_text(step)}" if isinstance(step, Call) else step.text
+    return text[:_INDEXED_LETTERS]
+
+
+def _add_page(activity: Activity, oid: str, agent: str, name: str, part: str) -> None:
+    added = activity.connection.execute("INSERT OR IGNORE INTO worded (oid) VALUES (?)", [oid])
+    if added.rowcount and added.lastrowid:
+        steps = native.steps_of(activity.library.objects, agent, name, part, oid)
+        numbered = enumerate(steps[: 1 << _STEP_BITS], added.lastrowid << _STEP_BITS)
+        rows = [(row, index_form(_text(step))) for row, step in numbered]
+        activity.connection.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", rows)
+
+
+def _forget_if_mostly_stale(activity: Activity) -> None:
+    """The index keeps no text, so single pages cannot be taken out; they only stop matching."""
+    run = activity.connection.execute
+    query = "SELECT count(*), total(oid NOT IN (SELECT oid FROM pages)) FROM worded"
+    pages, stale = run(query).fetchone()
+    if stale > max(pages / 2, _TOLERATED_STALE_PAGES):
+        with writing(activity.connection):
+            run("INSERT INTO words (words) VALUES ('delete-all')")
+            run("DELETE FROM worded")
+
+
+def _hits(activity: Activity, terms: list[Term], which: Filter, limit: int) -> Iterator[Hit]:
+    run, catalog = activity.connection.execute, activity.library.catalog
+    folders = msgspec.json.encode(list(catalog.trees(which))).decode()
+    owners = f"""worded CROSS JOIN {_PAGES} CROSS JOIN sessions ON sessions.id = session
+        WHERE pages.oid = worded.oid AND +folder IN (SELECT value FROM json_each(:folders))"""
+    query = f"""
+        WITH best AS MATERIALIZED (
+            SELECT rowid AS row, bm25(words) AS score FROM words WHERE words MATCH :match
+            AND rowid >> {_STEP_BITS} IN (SELECT worded.id FROM {owners})
+            ORDER BY score, row DESC LIMIT :limit)
+        SELECT folder, session, file, page, row, pages.oid, agent, name, part
+        FROM best CROSS JOIN {owners} AND worded.id = row >> {_STEP_BITS}
+        ORDER BY score, row DESC"""
+    values = {"match": all_of(terms), "folders": folders, "limit": limit * _CANDIDATES_PER_HIT}
+    found, seen, ranked = set(), Counter[str](), []
+    for candidate in run(query, values).fetchall():
+        seen[candidate[0]] += 1
+        ranked.append((seen[candidate[0]] > _HITS_PER_SESSION, candidate))
+    for _, candidate in sorted(ranked, key=lambda pair: pair[0]):
+        folder, session, file, page, row, oid, agent, name, part = candidate
+        step = row % (1 << _STEP_BITS)
+        call = _call_at(activity, session, file, page, step, name if part == "output" else None)
+        if not call or (folder, call[0]) in found:
+            continue
+        key, tool, when = call
+        found.add((folder, key))
+        text = _text(native.steps_of(activity.library.objects, agent, name, part, oid)[step])
+        place = ("tool", _position(activity, session, when), when or None)
+        marks = (is_suspicious(text), tool, key)
+        yield Hit(catalog.entry_at(folder), *place, *snippet(text, terms), *marks)
+
+
+def _call_at(
+    activity: Activity, session: int, file: int, page: int, step: int, overflow: str | None
+) -> tuple[str, str, str] | None:
+    if overflow:
+        where = "file IN (SELECT id FROM files WHERE session = :session) AND overflow = :overflow"
+    else:
+        where = """file = :file AND page <= :page AND
+            (page = :page AND step = :step OR result_page = :page AND result_step = :step)"""
+    query = f"SELECT key, name, time FROM calls WHERE {where} ORDER BY page DESC LIMIT 1"
+    values = {"session": session, "file": file, "page": page, "step": step, "overflow": overflow}
+    row: tuple[str, str, str] | None = activity.connection.execute(query, values).fetchone()
+    return row
+
+
+def _position(activity: Activity, session: int, when: str) -> int:
+    """That of the message which the call follows."""
+    query = """SELECT max(position) FROM messages WHERE time <= ?
+        AND file = (SELECT id FROM files WHERE session = ? AND name = '')"""
+    return activity.connection.execute(query, [when, session]).fetchone()[0] or 0
