@@ -14,7 +14,11 @@ def summary(call: Call, directory: str | None) -> str:
     text = call.command or ", ".join(call.edits) or next(filter(None, telling), "")
     if directory and not call.command:
         text = text.replace(directory.rstrip("/") + "/", "")
-    text = " ".join((text or arguments_text(call))[: 4 * _SUMMARY_LETTERS].split())
+    return shortened(text or arguments_text(call))
+
+
+def shortened(text: str) -> str:
+    text = " ".join(text[: 4 * _SUMMARY_LETTERS].split())
     return text if len(text) <= _SUMMARY_LETTERS else text[: _SUMMARY_LETTERS - 1] + "…"
 
 

@@ -1,0 +1,102 @@
+"""`cly export`."""
+
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cly.cli import options
+from cly.cli.interaction import progress_bar
+from cly.cli.output import Reply, wants_json
+from cly.cli.refresh import refresh
+from cly.cli.text import count
+from cly.store.errors import UsageError
+from cly.store.filters import Filter
+from cly.store.library import Library
+
+
+class Form(StrEnum):
+    md = "md"
+    json = "json"
+    html = "html"
+
+
+def export(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID]...", help="The sessions to export.")
+    ] = None,
+    form: Annotated[
+        Form | None,
+        typer.Option(
+            "--format",
+            case_sensitive=False,
+            help="By default what --output ends in, else md; with --all, html.",
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="PATH",
+            help="A file, instead of stdout. With --all a folder, by default cly-site.",
+        ),
+    ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Write a static site of every session.")
+    ] = False,
+    tools: Annotated[
+        bool | None,
+        typer.Option("--tools/--no-tools", help="Tool calls and subagents; by default in html."),
+    ] = None,
+    agent: options.Agents = None,
+    branch: options.Branch = None,
+    directory: options.Directory = None,
+    since: options.Since = None,
+    no_refresh: options.NoRefresh = False,
+) -> Reply:
+    """Write conversations as Markdown, JSON or self-contained HTML, redacted.
+
+    \b
+    cly export 71e9 -o pool-timeout.html
+    cly export --all --dir . -o site
+    """
+    from cly.publish.export import writing
+
+    which = options.session_filter(agent, branch, directory, since)
+    if bool(names) == everything or (names and which != Filter()):
+        hint = "Filters such as --agent go with --all."
+        raise UsageError("Name sessions, or pass --all, but not both.", hint=hint)
+    ending = output.suffix[1:].lower() if output else ""
+    form = form or (Form.html if everything else Form.__members__.get(ending, Form.md))
+    tools = form is Form.html if tools is None else tools
+    with Library.open() as library:
+        refresh(library, skip=no_refresh)
+        if everything:
+            entries, output = library.sessions(which), output or Path("cly-site")
+            with progress_bar("Exporting") as progress:
+                writing.write_site(library, entries, output, form, tools, progress)
+        else:
+            entries = list({e.folder: e for e in map(library.find, names or ())}.values())
+    payload = {"format": form, "sessions": [entry.name for entry in entries]}
+    if not everything:
+        pieces = writing.document(library, entries, form, tools)
+        if not output or str(output) == "-":
+            content = b"".join(pieces).decode() if wants_json() else None
+            return Reply(payload | {"content": content}, _lines(pieces))
+        writing.write_file(output, pieces)
+    assert output
+    done = f"Exported {count(len(entries), 'session')} to {output}."
+    return Reply(payload | {"path": output.absolute()}, [done])
+
+
+def _lines(pieces: Iterable[bytes]) -> Iterator[str]:
+    held = b""
+    for piece in pieces:
+        ended, newline, held = (held + piece).rpartition(b"\n")
+        if newline:
+            yield ended.decode()
+    if held:
+        yield held.decode()

@@ -1,0 +1,129 @@
+"""The three formats. Each turns sessions into one document, a piece at a time."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import msgspec
+from markupsafe import Markup
+
+from cly.publish.export.material import Material, Passage
+from cly.publish.viewer.templating import STATIC, environment, tilde
+from cly.store.controls import escape_json_controls, without_controls
+from cly.store.markdown import fenced, render_messages
+
+Format = Callable[[Sequence[Material]], Iterator[bytes]]
+
+
+def as_markdown(sessions: Sequence[Material]) -> Iterator[bytes]:
+    for material in sessions:
+        session = material.session
+        facts = {
+            "Session": material.name,
+            "Started": session.started,
+            "Directory": tilde(session.directory, session.origin.home if session.origin else None),
+            "Branch": session.branch,
+            "Model": session.model,
+        }
+        lines = [f"# {_inert(session.title or session.session_id)}", ""]
+        lines += [f"- {label}: {_inert(value)}" for label, value in facts.items() if value]
+        yield without_controls("\n".join([*lines, "", ""]).encode())
+        yield from _markdown_passages(material.passages())
+        for title, passages in material.subagents():
+            yield without_controls(f"# Subagent: {_inert(title)}\n\n".encode())
+            yield from _markdown_passages(passages)
+
+
+def _markdown_passages(passages: Iterable[Passage]) -> Iterator[bytes]:
+    for passage in passages:
+        message = passage.message
+        if not message.quarantine and _is_live(message.content):
+            message = msgspec.structs.replace(message, content=fenced(message.content, "text"))
+        yield render_messages([message])
+        for call, opened in passage.calls:
+            blocks = [f"### {_inert(call.name)}{' (failed)' if call.failed else ''}"]
+            blocks += [fenced(opened.input, opened.language or "text")]
+            blocks += [fenced(opened.output, "text")] if opened.output else []
+            blocks += ["Cut here."] if opened.is_cut else []
+            yield without_controls("\n\n".join([*blocks, ""]).encode())
+
+
+def _is_live(text: str) -> bool:
+    """Whether a Markdown renderer would find HTML, an image or a link that is not to the web."""
+    if "<" not in text and "](" not in text and "]:" not in text:
+        return False
+    from markdown_it import MarkdownIt
+
+    parser = MarkdownIt("commonmark").enable("table")
+    parser.validateLink = lambda url: True  # type: ignore[method-assign]
+    for block in parser.parse(text):
+        for token in [block, *(block.children or ())]:
+            scheme = re.match(r"([a-z][\w+.-]+):(?!\d)", str(token.attrs.get("href", "")).lower())
+            is_odd_link = scheme and scheme[1] not in ("http", "https", "mailto")
+            if is_odd_link or token.type in ("html_block", "html_inline", "image"):
+                return True
+    return False
+
+
+def _inert(text: str) -> str:
+    return re.sub(r"([\\<\[`])", r"\\\1", " ".join(text.split()))
+
+
+def as_json(sessions: Sequence[Material]) -> Iterator[bytes]:
+    """The shape that `cly document import` takes: one object, or for several an array."""
+    is_array = len(sessions) != 1
+    yield b"[" * is_array
+    for number, material in enumerate(sessions):
+        keys = "agent session_id title started updated directory branch model"
+        facts = {key: getattr(material.session, key) for key in keys.split()}
+        yield b",\n" * bool(number) + _encoded(facts)[:-1] + b","
+        yield from _json_messages(material.passages(), material.has_tools)
+        if material.has_tools:
+            yield b',"subagents":['
+            for index, (title, passages) in enumerate(material.subagents()):
+                yield b"," * bool(index) + b'{"title":%s,' % _encoded(title)
+                yield from _json_messages(passages, has_tools=True)
+                yield b"}"
+            yield b"]"
+        yield b"}"
+    yield b"]" * is_array + b"\n"
+
+
+def _json_messages(passages: Iterable[Passage], has_tools: bool) -> Iterator[bytes]:
+    yield b'"messages":['
+    for passage in passages:
+        fields = msgspec.to_builtins(passage.message)
+        if has_tools:
+            fields["calls"] = [
+                {"name": call.name, "time": call.time or None, "failed": bool(call.failed)}
+                | {"input": opened.input, "output": opened.output, "cut": opened.is_cut}
+                for call, opened in passage.calls
+            ]
+        yield b"," * bool(passage.position) + b"\n" + _encoded(fields)
+    yield b"\n]"
+
+
+def _encoded(value: object) -> bytes:
+    return escape_json_controls(msgspec.json.encode(value))
+
+
+def as_html(sessions: Sequence[Material], index: str | None = None) -> Iterator[bytes]:
+    return standalone_page("export.html", sessions=sessions, index=index)
+
+
+def standalone_page(template: str, script: str = "", **values: object) -> Iterator[bytes]:
+    """A page that holds its own style and script, under a policy that allows nothing else."""
+    style = (STATIC / "reading.css").read_text("utf-8")
+    policy = f"default-src 'none'; base-uri 'none'; form-action 'none'; style-src {_hash(style)}"
+    policy += f"; script-src {_hash(script)}" if script else ""
+    values |= {"style": Markup(style), "script": Markup(script), "policy": Markup(policy)}
+    for piece in environment().get_template(template).generate(values):
+        yield without_controls(piece.encode(errors="replace"))
+
+
+def _hash(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+FORMATS: dict[str, Format] = {"md": as_markdown, "json": as_json, "html": as_html}

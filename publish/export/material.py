@@ -1,0 +1,77 @@
+"""What goes into an export, redacted once more: the rules may have grown since the capture."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from cly.ingest.activity.calls import CallRow, Calls, Opened
+from cly.ingest.activity.index import Activity
+from cly.ingest.activity.overview import Overview
+from cly.ingest.activity.wording import shortened
+from cly.ingest.redaction import Redactor
+from cly.publish.conversation import all_turns, subagent_messages
+from cly.store.model import Entry, Message
+
+CALL_LETTERS = 20_000
+# Text is cut only after redaction, as half of a secret would match no rule.
+_REDACTED_LETTERS = 10 * CALL_LETTERS
+
+
+class Passage(NamedTuple):
+    position: int
+    message: Message
+    calls: Iterator[tuple[CallRow, Opened]]
+
+
+class Material:
+    """One session. Everything is read as it is written out, so length costs no memory."""
+
+    def __init__(self, activity: Activity, entry: Entry, redactor: Redactor, tools: bool) -> None:
+        self._library, self._entry, self._clean = activity.library, entry, redactor.text
+        self._calls, overview = None, None
+        if tools:
+            activity.update_one(entry)
+            self._calls, overview = Calls(activity, entry), activity.overview(entry)
+        self.name, self.has_tools = entry.name, tools
+        self._subagents = (overview or Overview()).subagents
+        texts = {key: getattr(entry.session, key) for key in ("directory", "branch", "model")}
+        self.session = replace(
+            entry.session,
+            title=self._title(entry.session.title, next(self._library.messages(entry), None)),
+            **{key: text and self._clean(text) for key, text in texts.items()},
+        )
+
+    def passages(self, subagent: str | None = None) -> Iterator[Passage]:
+        for turn in all_turns(self._messages(subagent), self._calls, subagent):
+            message = replace(turn.message, content=self._clean(turn.message.content))
+            yield Passage(turn.position, message, map(self._opened, turn.calls))
+
+    def subagents(self) -> Iterator[tuple[str, Iterator[Passage]]]:
+        for subagent in self._subagents:
+            first = next(self._messages(subagent.name), None)
+            yield self._title(subagent.title, first), self.passages(subagent.name)
+
+    def _messages(self, subagent: str | None) -> Iterator[Message]:
+        if subagent:
+            return subagent_messages(self._library, self._entry, subagent)
+        return self._library.messages(self._entry)
+
+    def _title(self, title: str, first: Message | None) -> str:
+        """A title that is the cut start of the first prompt is cut again from its clean text."""
+        prompt = first.content[:_REDACTED_LETTERS] if first else ""
+        clean = self._clean(prompt)
+        if clean != prompt and " ".join(prompt.split()).startswith(title.rstrip("…")):
+            return " ".join(clean.split())[: len(title)]
+        return self._clean(title)
+
+    def _opened(self, call: CallRow) -> tuple[CallRow, Opened]:
+        assert self._calls
+        whole = self._calls.open(call, _REDACTED_LETTERS)
+        given, output = self._clean(whole.input), whole.output and self._clean(whole.output)
+        summary = self._clean(call.summary) if given == whole.input else shortened(given)
+        is_cut = max(len(given), len(output or "")) > CALL_LETTERS
+        opened = Opened(
+            given[:CALL_LETTERS], whole.language, output and output[:CALL_LETTERS], is_cut
+        )
+        return replace(call, name=self._clean(call.name), summary=summary), opened

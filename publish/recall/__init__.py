@@ -1,0 +1,1 @@
+"""The archive for agents: read-only tools over the Model Context Protocol."""

@@ -1,0 +1,143 @@
+"""The four tools. Their signatures and docstrings are what a model is shown."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+from msgspec.structs import replace
+from pydantic import Field
+
+from cly.ingest.activity.calls import Calls
+from cly.ingest.activity.index import Activity
+from cly.ingest.activity.paths import file_query
+from cly.ingest.activity.tool_search import search_with_tools, update_words
+from cly.ingest.registry import canonical_agent
+from cly.publish.conversation import turns
+from cly.publish.recall import replies
+from cly.publish.recall.scope import Scope
+from cly.store.errors import ClyError
+from cly.store.filters import Filter
+from cly.store.library import Library
+from cly.store.search import search
+from cly.store.times import parse_since
+
+_PATIENCE_SECONDS = 20.0  # Clients give up on a call after about a minute.
+_MOST = 100
+
+Session = Annotated[str, Field(description="A session's name, such as claude:71e9…")]
+Agent = Annotated[str, Field(description="Only this agent, such as claude or codex")]
+Project = Annotated[str, Field(description="Only sessions in or below this folder")]
+Branch = Annotated[str, Field(description="Only sessions on this git branch")]
+Since = Annotated[str, Field(description="Only sessions active since a date, or an age such as 3d")]
+File = Annotated[str, Field(description="Only sessions that edited this file")]
+Commit = Annotated[str, Field(description="Only sessions that made the commit with this id")]
+Limit = Annotated[int, Field(ge=1, description="At most so many; a reply's size is bounded too")]
+Position = Annotated[int, Field(ge=0, le=2**40)]
+
+
+class Tools:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    def search_sessions(
+        self,
+        query: Annotated[str, Field(description='Words, "a phrase", a prefix*, or a question')],
+        tools: Annotated[bool, Field(description="Also look in tool calls and output")] = False,
+        agent: Agent = "",
+        project: Project = "",
+        branch: Branch = "",
+        since: Since = "",
+        file: File = "",
+        commit: Commit = "",
+        limit: Limit = 10,
+    ) -> str:
+        """Search past conversations with coding agents, the best matches first.
+
+        Each hit names a session and a message number to pass to read_session as `start`.
+        """
+        with _opened() as (library, activity):
+            which = _narrowed(activity, self._filter(agent, project, branch, since), file, commit)
+            if not tools:
+                return replies.hits(search(library.catalog, query, which, min(limit, _MOST)))
+            _require(activity.update(seconds=_PATIENCE_SECONDS))
+            _require(update_words(activity, seconds=_PATIENCE_SECONDS))
+            return replies.hits(search_with_tools(activity, query, which, min(limit, _MOST)))
+
+    def list_sessions(
+        self,
+        agent: Agent = "",
+        project: Project = "",
+        branch: Branch = "",
+        since: Since = "",
+        file: File = "",
+        commit: Commit = "",
+        limit: Limit = 20,
+        offset: Position = 0,
+    ) -> str:
+        """List past conversations, the newest first: also those behind a file or a commit."""
+        with _opened() as (library, activity):
+            which = _narrowed(activity, self._filter(agent, project, branch, since), file, commit)
+            entries = library.sessions(which, min(limit, _MOST), offset)
+            return replies.listing(entries, offset, library.catalog.count(which))
+
+    def read_session(
+        self,
+        session: Session,
+        start: Annotated[Position, Field(description="The first message, counted from 0")] = 0,
+        limit: Limit = 20,
+        offset: Annotated[Position, Field(description="Characters to skip in that message")] = 0,
+        tools: Annotated[bool, Field(description="Also list each message's tool calls")] = False,
+    ) -> str:
+        """Read a page of one conversation. The last line says how to get the next page."""
+        with _opened() as (library, activity):
+            entry, count, calls = self._scope.find(library, session), min(limit, _MOST), None
+            if tools:
+                _require(activity.update_one(entry, _PATIENCE_SECONDS))
+                calls = Calls(activity, entry)
+            messages = library.catalog.text.messages(entry.folder, start, count + 1)
+            return replies.reading(entry, turns(messages, start, count, calls), offset)
+
+    def read_tool_call(
+        self,
+        session: Session,
+        call: Annotated[str, Field(description="Its key, from search_sessions or read_session")],
+        offset: Annotated[Position, Field(description="Characters to skip")] = 0,
+    ) -> str:
+        """Read the input and output of one tool call in a past conversation."""
+        with _opened() as (library, activity):
+            entry = self._scope.find(library, session)
+            _require(activity.update_one(entry, _PATIENCE_SECONDS))
+            calls = Calls(activity, entry)
+            row = calls.find(call)
+            return replies.call_reading(
+                row, calls.open(row, offset + replies.REPLY_LETTERS), offset
+            )
+
+    def _filter(self, agent: str, project: str, branch: str, since: str) -> Filter:
+        which = Filter(directories=self._scope.narrowed(project), branch=branch or None)
+        agents = (canonical_agent(agent),) if agent else ()
+        return replace(which, agents=agents, since=parse_since(since) if since else None)
+
+
+@contextmanager
+def _opened() -> Iterator[tuple[Library, Activity]]:
+    with Library.open() as library, Activity(library) as activity:
+        yield library, activity
+
+
+def _narrowed(activity: Activity, which: Filter, file: str, commit: str) -> Filter:
+    if file or commit:
+        _require(activity.update(seconds=_PATIENCE_SECONDS))
+    # With a project chosen, a relative name is not about the folder that the server runs in.
+    here = None if which.directories else Path.cwd()
+    return activity.narrowed(which, file_query(file, here) if file else None, commit)
+
+
+def _require(is_indexed: bool) -> None:
+    if not is_indexed:
+        raise ClyError(
+            "Tool calls are still being indexed.",
+            hint="Call again; the work goes on where it stopped.",
+            code="still-indexing",
+        )

@@ -1,0 +1,51 @@
+"""Who may ask: only this machine, by its own name, with the token. And what a page may do."""
+
+from secrets import compare_digest
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+_OWN_NAMES = ("127.0.0.1", "localhost", "[::1]")
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
+    "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
+    "frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "X-DNS-Prefetch-Control": "off",
+}
+
+
+class Guard:
+    """The token comes once in the address, and after that in a cookie."""
+
+    def __init__(self, app: ASGIApp, token: str, port: int) -> None:
+        self._app, self._token, self._cookie = app, token, f"cly-{port}"
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request, headers, app = Request(scope), dict(_HEADERS), self._app
+        # Any port will do, so that an SSH tunnel can bring the site to another one.
+        name, _, port = request.headers.get("host", "").lower().rpartition(":")
+        if (name if port.isdigit() else request.headers.get("host")) not in _OWN_NAMES:
+            app = PlainTextResponse("cly answers only at 127.0.0.1 and localhost.\n", 403)
+        elif self._is_token(request.query_params.get("token")):
+            cookie = f"{self._cookie}={self._token}; Path=/; HttpOnly; SameSite=Strict"
+            headers["Set-Cookie"] = cookie
+        elif not self._is_token(request.cookies.get(self._cookie)):
+            advice = "Open the address that `cly serve` printed, with its token.\n"
+            app = PlainTextResponse(advice, 403)
+
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(headers)
+            await send(message)
+
+        await app(scope, receive, send_guarded)
+
+    def _is_token(self, offered: str | None) -> bool:
+        return compare_digest((offered or "").encode(errors="replace"), self._token.encode())

@@ -1,0 +1,86 @@
+"""The first page: sessions by recency, or the hits of a search, under the same filters."""
+
+from collections import Counter
+
+from cly.ingest.activity.paths import file_query
+from cly.ingest.activity.tool_search import search_with_tools, update_words
+from cly.publish.viewer.asking import PATIENCE_SECONDS, Visit
+from cly.publish.viewer.templating import project, render, tilde
+from cly.store.errors import UsageError
+from cly.store.filters import Filter
+from cly.store.search import Hit, search
+
+_SESSIONS = 40
+_HITS = 20
+_MOST_HITS = 500
+_MOST_CHOICES = 300
+_SHORTEST_PREFIX = 3
+
+
+def search_page(visit: Visit) -> str:
+    try:
+        found = _found(visit)
+    except UsageError as error:  # Such as a commit id that is still being typed.
+        found = {"state": "refused", "error": error}
+    if visit.is_partial:
+        return render("results.html", visit=visit, **found)
+    return render("search.html", visit=visit, choices=choices(visit), **found)
+
+
+def choices(visit: Visit) -> dict[str, list[tuple[str, str]]]:
+    """For each filter, its values with their labels, the most used first."""
+    counts = {key: Counter[str]() for key in ("agent", "project", "branch", "machine")}
+    for agent, place, branch, host, number in visit.library.catalog.tally():
+        values = (agent, place and (place[:-1] or place), branch, host)
+        for counter, value in zip(counts.values(), values, strict=True):
+            counter.update({value: number} if value else {})
+    names = Counter(map(project, counts["project"]))
+    found = {}
+    for key, counter in counts.items():
+        shown = [value for value, _ in counter.most_common(_MOST_CHOICES)]
+        shown += [visit.text(key)] if visit.text(key) not in ("", *shown) else []
+        found[key] = [(value, value) for value in shown]
+    found["project"] = [
+        (path, project(path) if names[project(path)] == 1 else tilde(path))
+        for path, _ in found["project"]
+    ]
+    return found
+
+
+def _found(visit: Visit) -> dict[str, object]:
+    which, words = visit.filter(), visit.text("q")
+    file, commit, tools = visit.text("file"), visit.text("commit"), words and visit.text("tools")
+    if file or commit or tools:
+        is_ready = visit.activity.update(visit.progress, PATIENCE_SECONDS) and (
+            not tools or update_words(visit.activity, visit.progress, PATIENCE_SECONDS)
+        )
+        if not is_ready:
+            return {"state": "waiting"}
+        which = visit.activity.narrowed(which, file_query(file) if file else None, commit)
+    return _hits(visit, words, which) if words else _sessions(visit, which)
+
+
+def _sessions(visit: Visit, which: Filter) -> dict[str, object]:
+    page, total = visit.number("page"), visit.library.catalog.count(which)
+    entries = visit.library.sessions(which, _SESSIONS, (page - 1) * _SESSIONS)
+    if not total and not visit.library.sessions(limit=1):
+        return {"state": "empty"}
+    has_more = page * _SESSIONS < total
+    return {"state": "sessions", "entries": entries, "total": total, "has_more": has_more}
+
+
+def _hits(visit: Visit, words: str, which: Filter) -> dict[str, object]:
+    # The last word may be only half typed, unless a space follows it.
+    last = words.split()[-1]
+    is_open = visit.query["q"][-1].isalnum() and len(last) >= _SHORTEST_PREFIX
+    words += "*" if is_open else ""
+    limit = min(_MOST_HITS, _HITS * visit.number("page"))
+    if visit.text("tools"):
+        results = search_with_tools(visit.activity, words, which, limit)
+    else:
+        results = search(visit.library.catalog, words, which, limit)
+    groups: dict[str, list[Hit]] = {}
+    for hit in results.hits:
+        groups.setdefault(hit.entry.folder, []).append(hit)
+    has_more = len(results.hits) == limit < _MOST_HITS
+    return {"state": "hits", "results": results, "groups": groups.values(), "has_more": has_more}

@@ -1,0 +1,88 @@
+"""The templates, and how they spell times, numbers, paths and addresses."""
+
+import os
+import shlex
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from urllib.parse import quote, urlencode
+
+import jinja2
+
+from cly.ingest.activity.paths import below_home, normal
+from cly.publish.viewer import markup
+from cly.store.encoding import well_formed
+from cly.store.model import Entry
+from cly.store.times import stored_time
+
+STATIC = Path(__file__).with_name("static")
+
+
+def url(route: str, name: str = "", /, **query: object) -> str:
+    """Empty values are left out."""
+    values = {key: value for key, value in query.items() if value not in (None, "", False)}
+    path = f"{route}/{quote(name, safe=':')}" if name else route
+    return f"{path}?{urlencode(values, safe='/:')}" if values else path
+
+
+def message_url(name: str, position: int, **query: object) -> str:
+    return f"{url('/session', name, m=position + 1, **query)}#m{position + 1}"
+
+
+def resume_command(entry: Entry) -> str:
+    return shlex.join(["cly", "resume", entry.name])
+
+
+def local(time: str | int | None, form: str = "%Y-%m-%d %H:%M") -> str:
+    try:
+        return datetime.fromisoformat(stored_time(time) or "").astimezone().strftime(form)
+    except (ValueError, OverflowError, OSError):
+        return ""
+
+
+def day(time: str | int | None) -> str:
+    return local(time, "%d %b %Y").lstrip("0")
+
+
+def compact(number: float) -> str:
+    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if number >= size * 0.9995:
+            return f"{number / size:.3g}{suffix}" if number < 1e12 else f"{number / size:,.0f}B"
+    return f"{number:.0f}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def tilde(path: str | None, home: str | None = None) -> str:
+    return below_home(path or "", home or os.path.expanduser("~"))
+
+
+def project(path: str | None) -> str:
+    return (path or "").replace("\\", "/").rstrip("/").rpartition("/")[2] or path or ""
+
+
+def within(path: str, directory: str | None) -> str:
+    return tilde(path.removeprefix(normal(directory) + "/") if directory else path)
+
+
+@cache
+def environment() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        undefined=jinja2.StrictUndefined,
+    )
+    spellings = (local, day, compact, counted, tilde, project, within)
+    renderings = (markup.markdown, markup.highlighted, markup.marked, markup.without_escapes)
+    templates.filters |= {function.__name__: function for function in (*spellings, *renderings)}
+    templates.globals |= {f.__name__: f for f in (url, message_url, resume_command)}
+    return templates
+
+
+def render(template: str, **values: object) -> str:
+    return well_formed(environment().get_template(template).render(values))
