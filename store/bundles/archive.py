@@ -24,6 +24,7 @@ from cly.store.files import create_private
 _MANIFEST = "manifest.json"
 _END = bytes(2 * tarfile.BLOCKSIZE)
 _LEVEL = 3
+_THREADS = 2  # Any number above zero gives the same bytes.
 _MOST_WINDOW_BYTES = 32 << 20
 
 
@@ -43,7 +44,9 @@ def write_bundle(bundle: Bundle, path: Path) -> str:
     """Write it to a new file, and return its ref."""
     manifest = encode_manifest(bundle.manifest)
     with create_private(path) as file:
-        compressor = zstandard.ZstdCompressor(_LEVEL).stream_writer(file, closefd=False)
+        compressor = zstandard.ZstdCompressor(_LEVEL, threads=_THREADS).stream_writer(
+            file, closefd=False
+        )
         with compressor as out:
             _write_member(out, _MANIFEST, len(manifest), [manifest])
             for number, (name, size) in enumerate(bundle.manifest.members()):

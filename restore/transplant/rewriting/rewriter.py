@@ -70,10 +70,13 @@ class _Pass:
 
     def __init__(self, renames: Renames, is_json: bool, residuals: dict[str, None]) -> None:
         self._is_json, self._residuals = is_json, residuals
-        found = [*_path_rules(renames, int(is_json)), *_name_rules(renames)]
-        found.sort(key=lambda each: -each[1].length)
+        paths, names = (
+            sorted(rules, key=lambda each: -each[1].length)
+            for rules in (_path_rules(renames, int(is_json)), _name_rules(renames))
+        )
+        found = [*paths, *names]
         self._rules = [rule for _, rule in found]
-        self._match = re.compile(b"|".join(b"(%s)" % rule.pattern for rule in self._rules)).match
+        self._match = re.compile(b"%s(?:%s)|%s" % (_STARTS, _any_of(paths), _any_of(names))).match
         texts = {text for text, _ in found}
         shortest = {t for t in texts if not any(t != o and t.startswith(o) for o in texts)}
         # `file:///home/x` is found through `/home/x`, which saves a search.
@@ -118,6 +121,10 @@ class _Pass:
             self._residuals[text.rstrip(".\\")] = None
 
 
+def _any_of(rules: list[tuple[bytes, _Rule]]) -> bytes:
+    return b"|".join(b"(%s)" % rule.pattern for _, rule in rules) or b"(?!)"
+
+
 def _letter(digits: str) -> str:
     return "\ufffd" if 0xD800 <= int(digits, 16) < 0xE000 else chr(int(digits, 16))
 
@@ -127,7 +134,7 @@ def _path_rules(renames: Renames, least_depth: int) -> Iterator[tuple[bytes, _Ru
     for old, new in renames.paths.items():
         old, new = normalized(old), normalized(new) or new
         for spelling in spellings(old, least_depth) if old else ():
-            start = _STARTS + re.escape(spelling.text)
+            start = re.escape(spelling.text)
             yield spelling.text, _path_rule(start, spelling, old, new, least_depth)
             if old == directory and old != new:
                 yield spelling.text, _Rule(start, len(spelling.text), {}, is_path=True)
