@@ -1,6 +1,7 @@
 """Reading a repository's objects, however git or cly has packed them."""
 
 from collections.abc import Container
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -60,7 +61,8 @@ class Database:
 
     def close(self) -> None:
         if self._opened is not None:
-            self._opened.close()
+            with suppress(BufferError):  # The traceback of a failed read still has a pack mapped.
+                self._opened.close()
             self._opened = None
 
     def _get(self, oid: str) -> tuple[int, bytes]:

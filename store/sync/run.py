@@ -1,16 +1,18 @@
 """Syncing with the configured remotes, one after another, as the only sync of this library."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 
 from msgspec.structs import replace
 
 from cly.store.erasure.held import release_expired
 from cly.store.erasure.purge import purge_if_owed
 from cly.store.errors import ClyError, LibraryBusy, LibraryDamaged
+from cly.store.git.repository import made_by_cly
 from cly.store.layout import MANIFEST
 from cly.store.library import Library
 from cly.store.locks import locked
+from cly.store.manifest import NotALibrary
 from cly.store.remotes.address import Address
 from cly.store.remotes.encryption import Keys
 from cly.store.remotes.settings import Remote
@@ -30,8 +32,11 @@ def sync_lock(library: Library) -> Iterator[None]:
     if not library.git_folder.exists():
         with library.lock():
             pass
-    with suppress(LibraryDamaged):
+    try:
         library.read(MANIFEST)  # Refuses another program's repository, and a newer format.
+    except (LibraryDamaged, NotALibrary) as error:
+        if isinstance(error, NotALibrary) and not made_by_cly(library.git_folder):
+            raise
     with locked(library.git_folder / "cly-sync.lock", wait=_WAIT_SECONDS, busy=busy):
         yield
 

@@ -1,0 +1,77 @@
+"""A secret that the rules missed is taken out of all history, on every device."""
+
+import pytest
+
+from tests.rig.devices import Device, remote_text
+from tests.rig.transcripts import ClaudeTranscript
+from tests.store.erasure.test_erase import review
+
+SECRET = "plum" + "4711" * 4
+RULE = '\n[redaction]\npatterns = ["plum[0-9]{16}"]\n'
+
+
+def add_rule(device):
+    config = device / ".config/cly/config.toml"
+    device.configure((config.read_text() if config.exists() else "") + RULE)
+
+
+def leak(device):
+    """In the title's cut, the prose, a tool's output and a side file, over several states."""
+    transcript = ClaudeTranscript(device).turn(f"{'word ' * 13}{SECRET} and more", "noted")
+    device.do("document")
+    transcript.tool(f"TOKEN is {SECRET}\n" + "filler\n" * 30_000).turn("thanks", f"for {SECRET}")
+    side = transcript.path.with_suffix("") / "tool-results/out.txt"
+    device.write(side, f"here: {SECRET}\n")
+    device.do("document")
+    return transcript
+
+
+def test_history_becomes_what_a_capture_with_the_rule_gives(tmp_path):
+    a = Device(tmp_path / "a")
+    transcript = leak(a)
+    a.talk("harmless"), review(a, transcript.id, f"It has {SECRET}")
+    assert a.do("redact", "--rewrite")["sessions"] == []
+    add_rule(a)
+    head = a.head()
+    assert "1 session and 1 review" in a.cly("redact").out
+    assert a.do("redact", "--rewrite", ok=False)["code"] == "confirmation-required"
+    assert a.head() == head
+    assert SECRET[:10] not in str(a.do("redact", "--rewrite", "--yes"))
+    assert SECRET[:10] not in a.everything_stored()
+    a.fsck(), a.do("verify")
+    head = a.head()
+    assert a.do("document")["commits"] == []
+    a.do("redact", "--rewrite", "--yes")
+    assert a.head() == head and "harmless" in a.prompts()
+
+
+@pytest.mark.parametrize("place", ["folder"], indirect=True)
+def test_a_device_without_the_rule_repeats_it_and_one_with_it_covers_its_own_lines(place, tmp_path):
+    a, b, c = (Device(tmp_path / name, place) for name in "abc")
+    transcript = leak(a)
+    a.sync(), b.sync(), c.sync()
+    b.talk("offline work")
+    c.take_over(transcript).turn(f"again {SECRET}", "yes"), c.do("document")
+    add_rule(a), add_rule(c)
+    a.do("redact", "--rewrite", "--yes")
+    assert SECRET not in remote_text(place)
+    for device in (b, c):
+        assert [held["reason"] for held in device.sync()["erased"]] == ["redacted"]
+        device.do("erase", "--held", "--yes")
+    a.sync(), b.sync()
+    assert a.head() == b.head() == c.head()
+    assert len(a.git("rev-list", "--max-parents=0", "main").split()) == 1
+    assert {"offline work", "again [REDACTED:custom]"} < a.prompts()
+    for device in (a, b, c):
+        assert SECRET not in device.everything_stored() + remote_text(place)
+        device.do("verify")
+
+
+@pytest.mark.parametrize("place", ["folder"], indirect=True)
+def test_another_devices_redaction_can_be_undone(place, tmp_path):
+    a, b = (Device(tmp_path / name, place) for name in "ab")
+    transcript = a.talk(SECRET)
+    a.sync(), b.sync(), add_rule(a), a.do("redact", "--rewrite", "--yes"), b.sync()
+    assert b.prompts() == {"[REDACTED:custom]"}
+    b.do("erase", "--undo", transcript.id)
+    assert b.prompts() == {SECRET}
