@@ -53,16 +53,19 @@ def save(
     cly save 71e9
     cly save --branch feature/checkout --store s3://my-bucket/sessions
     """
-    from cly.cli.refresh import refresh
+    from cly.cli.interaction import progress_bar
     from cly.restore.transplant.packing import pack
-    from cly.restore.transplant.selection import select_for_save
+    from cly.restore.transplant.selection import capture_first, select_for_save
     from cly.store.bundles.shelf import Shelf
     from cly.store.bundles.spool import Spool
     from cly.store.library import Library
 
     which = options.session_filter(agent, branch, directory, since)
     with Shelf.open(store, recipients=encrypt or ()) as shelf, Library.open() as library:
-        refresh(library, skip=no_refresh)
+        with progress_bar("Capturing") as progress:
+            problems = [] if no_refresh else capture_first(library, ids or (), progress)
+        if problems:
+            warn(f"{count(len(problems), 'source')} could not be captured: {problems[0]}")
         chosen = select_for_save(library, ids or (), which, everywhere=everywhere)
         with Spool() as spool:
             bundle = pack(library, chosen.entries, spool, shelf.recipients)

@@ -38,6 +38,19 @@ def drop_broken_seal(line: bytes, secrets: list[Span]) -> bytes | None:
     return None
 
 
+def sealed_blocks(line: bytes) -> list[tuple[int, int]]:
+    """The start and end of each signed or encrypted block."""
+    found = []
+    for block in _objects(line) if holds_seal(line) else ():
+        values = block.values
+        kind = line[slice(*values.get(b"type", (0, 0)))]
+        is_reasoning = kind in (b'"thinking"', b'"think"', b'"reasoning"') or b"thought" in values
+        is_signed = is_reasoning and _SEAL.search(line, block.start, block.end)
+        if is_signed or b"thoughtSignature" in values:
+            found.append((block.start, block.end))
+    return found
+
+
 def _touches(secrets: list[Span], place: tuple[int, int]) -> bool:
     return any(place[0] <= secret.start < place[1] for secret in secrets)
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from cly.ingest.records import Records
+from cly.ingest.records import Records, lines_of
 
 T = TypeVar("T", bound=msgspec.Struct)
 Document = dict[str, Any]
@@ -26,7 +26,7 @@ def disarmed(
 
     for chunk in chunks:
         if has_armed(chunk):
-            lines = chunk.splitlines(keepends=True)
+            lines = lines_of([chunk])
             chunk = b"".join([_edited(line, disarm) if has_armed(line) else line for line in lines])
         yield chunk
 

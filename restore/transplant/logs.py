@@ -18,6 +18,8 @@ from cly.ingest.records import Records, lines_of
 from cly.ingest.registry import reader_for
 from cly.restore.transplant.transplant import Chunks
 from cly.store.bundles.spool import BLOCK_BYTES, whole_lines
+from cly.store.encoding import detect_encoding
+from cly.store.errors import ClyError
 
 T = TypeVar("T", bound=msgspec.Struct)
 
@@ -38,6 +40,12 @@ def read_local(path: Path) -> Iterator[bytes]:
                 raise OSError(0, f"not valid zstd ({error})", str(path)) from None
     else:
         with path.open("rb") as file:
+            if not detect_encoding(file.read(4)).startswith("utf-8"):
+                raise ClyError(
+                    f"{path} was saved as UTF-16 or UTF-32, which its agent cannot read.",
+                    hint="Save it as UTF-8, or move it away, and run the command again.",
+                    code="source-unreadable",
+                )
             yield from whole_lines(file, 0, path.stat().st_size)
 
 

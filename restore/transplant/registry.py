@@ -26,6 +26,8 @@ def obstacle(session: Session) -> str:
         return f"cly can do that only for {', '.join(AGENTS)}"
     if not session.native:
         return "only its prose is archived, as after an import or with --prose-only"
+    if session.subagent_of:
+        return "it is a subagent's history, and its parent is gone"
     if not any(file.name in transplant.transcripts and file.size for file in session.native):
         return "its records are in a format that the agent no longer resumes"
     if not is_session_id(session.session_id) or session.session_id.endswith("."):

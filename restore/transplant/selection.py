@@ -7,16 +7,34 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from cly.restore.transplant.registry import obstacle, require_transplant
-from cly.store.errors import NothingSelected, UsageError
+from cly.store.errors import ClyError, NothingSelected, UsageError
 from cly.store.filters import Filter, directory_spellings
 from cly.store.library import Library
 from cly.store.model import Entry
+from cly.store.progress import Progress
 from cly.store.worktrees import worktrees
 
 
 class Selection(NamedTuple):
     entries: list[Entry]
     passed_over: dict[str, str]  # the cause, by the session's name
+
+
+def capture_first(library: Library, names: Sequence[str], progress: Progress) -> list[str]:
+    """Unlike a listing, a save waits for another writer: a stale bundle would go unnoticed.
+
+    Returns what could not be read.
+    """
+    from cly.ingest.capture import Request, capture
+
+    problems = capture(library, Request(), progress).problems
+    ids = [name.rpartition(":")[2].partition("~")[0] for name in names]
+    for problem in problems:
+        may_be_wanted = not ids or any(each in problem.path for each in ids)
+        if problem.code == "redaction-failed" and may_be_wanted:
+            hint = "Nothing was saved. Check [redaction] patterns, or name other sessions."
+            raise ClyError(str(problem), hint=hint, code=problem.code)
+    return list(map(str, problems))
 
 
 def select_for_save(

@@ -15,9 +15,11 @@ from cly.restore.transplant.disarming import Document, disarmed
 from cly.restore.transplant.file_edit import FileEdit, is_side_file, log_change, side_change
 from cly.restore.transplant.logs import json_line, keyed_by, read_local
 from cly.restore.transplant.transplant import Copy, Edit, Job, Transplant
+from cly.store.bundles.manifest import stays_inside
 from cly.store.model import Message, Session
 
 _LONGEST_FOLDER = 200
+_SIDE_FOLDERS = ("subagents", "tool-results", "session-memory")
 # On resume these act like --agent, --worktree and --remote-control.
 _LAUNCH_RECORDS = ("agent-setting", "worktree-state", "bridge-session")
 _HEADLESS = re.compile(rb'"entrypoint":"sdk-[a-z]+"')
@@ -77,10 +79,7 @@ class ClaudeTransplant(Transplant):
         path = job.local.path if job.local else folder / f"{job.session_id}.jsonl"
         changes, left_out = [], []
         for name in job.cargo.names():
-            if place := _side_place(name, job.session_id):
-                beside = path.with_name(name) if "/" not in name and job.local else None
-                is_beside = beside and name.startswith("agent-") and beside.exists()
-                target = beside if beside and is_beside else path.with_suffix("") / place
+            if target := _side_path(job, name, path):
                 changes += side_change(job, name, target, record_key)
             elif name != TRANSCRIPT:
                 left_out.append(name)
@@ -123,14 +122,16 @@ def _said(message: Message, identity: str) -> dict[str, object]:
     return {"message": body}
 
 
-def _side_place(name: str, session_id: str) -> str | None:
-    """Where a side file goes, below the session's own folder."""
-    if not re.search("[0-9]", session_id):  # `memory` is a folder too, and the model obeys it.
+def _side_path(job: Job, name: str, transcript: Path) -> Path | None:
+    if not re.search("[0-9]", job.session_id):  # `memory` is a folder too, and the model obeys it.
         return None
+    folder = transcript.with_suffix("")
     if re.fullmatch(r"agent-[\w-]{1,100}\.jsonl", name):  # Older versions kept it beside.
-        return f"subagents/{name}"
-    is_known = name == "custom-title.json" or is_side_file(name, "subagents", "tool-results")
-    return name if is_known else None
+        beside = transcript.with_name(name)
+        return beside if job.local and beside.exists() else folder / "subagents" / name
+    is_own = not job.cargo.is_bundled and name != TRANSCRIPT and stays_inside(name)
+    is_known = name == "custom-title.json" or is_side_file(name, *_SIDE_FOLDERS)
+    return folder / name if is_own or is_known else None
 
 
 def _is_armed(record: _Setting) -> bool:

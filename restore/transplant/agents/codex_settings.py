@@ -29,7 +29,8 @@ def without_permissions(chunks: Iterable[bytes]) -> Iterator[bytes]:
 def _is_armed(record: _Record) -> bool:
     payload = record.payload
     is_settings = isinstance(payload, _Payload) and payload.type == _SETTINGS
-    return is_settings or record.type in ("turn_context", "session_meta")
+    is_positional = isinstance(payload, list) and record.type == "event_msg"
+    return is_settings or is_positional or record.type in ("turn_context", "session_meta")
 
 
 def _disarm(record: Document) -> Document | None:

@@ -2,7 +2,7 @@
 
 import re
 
-from cly.ingest.redaction.signed import _SEAL, _objects, holds_seal
+from cly.ingest.redaction.signed import sealed_blocks
 
 _NESTED = re.compile(rb'(?:\[|\s|\\n)*(?:\{(?:\s|\\n)*)?\\"')
 _OWN_FIELDS = (b'"cwd":"', b'"sessionId":"')
@@ -46,16 +46,3 @@ class Context:
                 break
         self._searched = at
         return self._depth
-
-
-def sealed_blocks(line: bytes) -> list[tuple[int, int]]:
-    """The start and end of each signed or encrypted block."""
-    found = []
-    for block in _objects(line) if holds_seal(line) else ():
-        values = block.values
-        kind = line[slice(*values.get(b"type", (0, 0)))]
-        is_reasoning = kind in (b'"thinking"', b'"think"', b'"reasoning"') or b"thought" in values
-        is_signed = is_reasoning and _SEAL.search(line, block.start, block.end)
-        if is_signed or b"thoughtSignature" in values:
-            found.append((block.start, block.end))
-    return found

@@ -142,6 +142,16 @@ def test_missing_side_file_and_unfinished_turn_are_completed(home):
     assert (session.path.read_bytes(), side.read_text()) == (whole, "long")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_local_copy_that_an_editor_saved_is_not_appended_to_again(encoding, home):
+    session = transcript(home)
+    ref, saved = save(home, session.id), session.path.read_text().replace("\n", "\r\n")
+    session.path.write_bytes(saved.encode(encoding))
+    code = home.json("restore", ref, status=None)["code"]
+    assert code == ("source-unreadable" if encoding == "utf-16" else "nothing-restored")
+    assert session.path.read_bytes() == saved.encode(encoding)
+
+
 def test_map_dir_chooses_the_directory_and_rewrites_other_paths(home, other_home):
     session = ClaudeTranscript(home, directory="/srv/mono/api").turn("See /opt/lib/x.h", "Yes.")
     mappings = ["--map-dir", f"/srv/mono={other_home.path}/m", "--map-dir", "/opt/lib/=~/lib"]

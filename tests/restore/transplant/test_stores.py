@@ -165,6 +165,19 @@ def test_each_cause_has_its_code(words, status, code, home):
     assert home.json(*words, status=status)["code"] == code
 
 
+@pytest.mark.parametrize("refresh", [[], ["--no-refresh"]])
+def test_session_that_cannot_be_redacted_is_not_saved(refresh, home, store):
+    session = session_on(home, "main")
+    home.cly("document")
+    session.turn("More.", "Yes.")
+    program = (
+        "from cly.ingest.redaction.scanner import Scanner; Scanner.lines = lambda *_: 1 / 0\n"
+        "from cly.cli.main import main; main()"
+    )
+    result = home.run(sys.executable, "-c", program, "save", session.id, "--json", *refresh)
+    assert '"code":"redaction-failed"' in result.out and not store.exists()
+
+
 def test_lochy_variable_and_default_folder(home):
     session = session_on(home, "main")
     del home.env["CLY_STORE"]
