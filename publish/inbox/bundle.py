@@ -103,9 +103,10 @@ class Bundle:
         return path
 
     def _decode(self, name: str, shape: type[T]) -> T:
+        path = self._inside(name)
         try:
-            text = decode_text(_read(self._inside(name)))
-            return msgspec.json.decode(text.strip() or "{}", type=shape)
+            text = decode_text(path.read_bytes()) if path.exists() else "{}"
+            return msgspec.json.decode(text, type=shape)
         except (ValueError, RecursionError) as error:
             raise ClyError(
                 f"{self.root / name} cannot be read: {error}.",

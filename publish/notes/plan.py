@@ -73,7 +73,7 @@ def read_plan(path: str) -> Plan:
         data = file.read(_MOST_BYTES + 1)
     if len(data) > _MOST_BYTES:
         raise PlanInvalid(f"it is larger than {_MOST_BYTES >> 20} MiB")
-    text = decode_text(data)
+    text = _unfenced(decode_text(data))
     schema = _decode(text, _Versioned).schema
     if schema > SCHEMA:
         raise FormatTooNew(path, schema)
@@ -86,8 +86,7 @@ def read_plan(path: str) -> Plan:
 
 def read_proposal(answer: str) -> Proposal:
     """One JSON object, bare or in one code fence. With words around it, it may be an example."""
-    fenced = re.fullmatch(r"(`{3,})(?:json)?[ \t\r]*\n(.*)\n\1", answer.strip(), re.DOTALL | re.I)
-    return _decode(fenced[2] if fenced else answer, Proposal)
+    return _decode(_unfenced(answer), Proposal)
 
 
 def check_notes(notes: Sequence[Note], known_sources: Container[str]) -> None:
@@ -116,6 +115,11 @@ def _check_apart(paths: Sequence[str]) -> None:
             if folded(reached) in claimed and (not claim or claimed[folded(reached)] != claim):
                 raise DestinationRefused(path, f"another note of the plan also uses {reached!r}")
             claimed[folded(reached)] = claim
+
+
+def _unfenced(text: str) -> str:
+    fenced = re.fullmatch(r"(`{3,9})(?:json)?[ \t\r]*\n(.*)\n\1", text.strip(), re.DOTALL | re.I)
+    return fenced[2] if fenced else text
 
 
 def _decode(text: str, shape: type[T]) -> T:

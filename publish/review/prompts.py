@@ -37,7 +37,8 @@ keeping, answer {"notes":[]}.
 
 # Agents expand `@file` and `$skill` in a prompt, and some programs end a line at these three.
 _ACTIVE = re.compile(
-    rb"@(?<![A-Za-z0-9]@)|\$(?=[a-z])|<(?=/?untrusted)|\xc2\x85|\xe2\x80[\xa8\xa9]", re.IGNORECASE
+    rb"@(?<![a-z0-9]@)|\$(?=[\d_-]*[a-z])|<(?=/?untrusted)|\xc2\x85|\xe2\x80[\xa8\xa9]",
+    re.IGNORECASE,
 )
 
 

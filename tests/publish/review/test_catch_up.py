@@ -1,6 +1,5 @@
 import json
 import re
-import shutil
 from pathlib import Path
 
 import pytest
@@ -8,6 +7,7 @@ import pytest
 from tests.publish.review.conftest import StandIn, data_of, prose_of
 from tests.rig.archive import captured, commits, pending
 from tests.rig.home import CLY
+from tests.rig.para_write import ParaWrite
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
 
 SMALL = ("--batch-bytes", "3000")
@@ -131,11 +131,45 @@ def test_an_oversized_reconciliation_keeps_the_batches(home, stand_in, talks):
 
 @pytest.mark.slow
 def test_work_done_on_one_machine_is_not_repeated_on_another(home, other_home, stand_in, talks):
-    stand_in.catch_up(*SMALL, answers=["From a", "fail"], status=1)
-    shutil.copytree(home.library / ".git", other_home.library / ".git")
     elsewhere = StandIn(other_home)
-    elsewhere.catch_up(*SMALL)
+    for machine in (home, other_home):
+        machine.cly("remote", "add", "shared", home / "remote")
+    stand_in.catch_up(*SMALL, answers=["From a", "fail"], status=1)
+    for machine in (home, other_home):
+        machine.cly("sync")
+    report = Path(elsewhere.catch_up(*SMALL)["report"])
     assert list(prose_of(elsewhere.prompts()[:-1])) == ["b", "c"]
+
+    for machine in (home, other_home):
+        machine.cly("document", "publish", "--to", "vault")
+    for machine in (other_home, home, other_home):
+        machine.cly("sync")
+    assert home.git("rev-parse", "main:") == other_home.git("rev-parse", "main:")
+    assert (home.library / "reviews" / report.name).read_text() == report.read_text()
+    assert (pending(home).reviews, pending(home).publications) == (0, 0)
+
+
+@pytest.mark.slow
+def test_erasing_a_session_takes_all_that_was_made_from_it(home, stand_in, talks):
+    writer = ParaWrite(home)
+    home.cly("document", "catch-up")
+    stand_in.catch_up(*SMALL, answers=["zebra", "okapi", "tapir", "zebra and okapi"])
+    stand_in.catch_up("--filing-plan", answers=[plan_citing("a").replace('"x"', '"zebra"')])
+    home.cly("document", "publish", *writer.options, env={"FAULT": "refuse"}, status=1)
+    assert "zebra" in home.stored_text()
+    home.cly("erase", "claude:a", "--yes")
+    stored = home.stored_text()
+    assert "zebra" not in stored and "About a" not in stored and "okapi" in stored
+    assert pending(home).reviews == 0
+    home.cly("verify")
+
+
+@pytest.mark.slow
+def test_an_answer_about_a_session_erased_meanwhile_is_dropped(home, stand_in, talks):
+    result = stand_in.catch_up(answers=[[CLY, "erase", "claude:a", "--yes"]], status=1)
+    assert result["code"] == "source-unknown"
+    assert "reviews" not in home.git("ls-tree", "main")
+    assert stand_in.catch_up()["sessions"] == 2
 
 
 def test_no_secret_in_an_answer_is_stored(home, stand_in, talks):
