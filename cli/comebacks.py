@@ -2,11 +2,11 @@
 
 import shlex
 import time
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
-from os.path import commonprefix
 
 from cly.cli.text import Line, Span, Styled, one_line, short_path, table
+from cly.restore.launch.reopening import Reopening
 from cly.restore.recovery.comeback import Comeback
 from cly.restore.recovery.standing import Key, Standing, seconds
 
@@ -35,15 +35,19 @@ def describe(comeback: Comeback) -> dict[str, object]:
     }
 
 
-def short_ids(found: Sequence[Standing]) -> dict[Key, str]:
+def short_ids(shown: Sequence[Comeback], found: Sequence[Standing]) -> dict[Key, str]:
     """The shortest start of each id, from eight letters, that names it alone."""
-    keys = sorted((each.key for each in found), key=lambda key: key[1].lower())
-    lengths = dict.fromkeys(keys, _ID_LETTERS)
-    for pair in pairwise(keys):
-        shared = len(commonprefix([key[1].lower() for key in pair]))  # noqa: RUF071
-        for key in pair:
-            lengths[key] = max(lengths[key], shared + 1)
-    return {key: key[1][:length] for key, length in lengths.items()}
+    ids = sorted(each.session_id.lower() for each in found)
+
+    def shortened(session_id: str) -> str:
+        at = bisect_left(ids, own := session_id.lower())
+        neighbours = ids[max(0, at - 1) : at] + ids[at + 1 : at + 2]
+        letters = _ID_LETTERS
+        while letters < len(own) and any(other.startswith(own[:letters]) for other in neighbours):
+            letters += 1
+        return session_id[:letters]
+
+    return {each.standing.key: shortened(each.standing.session_id) for each in shown}
 
 
 def cells(comeback: Comeback, short_id: str) -> list[Span]:
@@ -59,7 +63,7 @@ def cells(comeback: Comeback, short_id: str) -> list[Span]:
 
 
 def listing(comebacks: Sequence[Comeback], found: Sequence[Standing]) -> Iterator[Line]:
-    ids = short_ids(found)
+    ids = short_ids(comebacks, found)
     header = ["id", "agent", "status", "age", "title", "directory"]
     rows = [cells(each, ids[each.standing.key]) for each in comebacks]
     if any(each.remark for each in comebacks):
@@ -69,10 +73,13 @@ def listing(comebacks: Sequence[Comeback], found: Sequence[Standing]) -> Iterato
     yield from table(header, rows)
 
 
-def intention(comeback: Comeback) -> Iterator[Line]:
-    """What would run, and what it leaves out."""
-    if reopening := comeback.reopening:
-        yield f"  cd {shlex.quote(reopening.directory)} && {shlex.join(reopening.command)}"
+def intention(reopening: Reopening | None) -> Iterator[Line]:
+    """What would run, and what it leaves out. Inline settings can hold a key."""
+    from cly.ingest.redaction import Redactor
+
+    if reopening:
+        words = map(Redactor.configured().text, reopening.command)
+        yield f"  cd {shlex.quote(reopening.directory)} && {shlex.join(words)}"
         yield from (Styled(f"  {note}", "yellow") for note in reopening.notes)
 
 

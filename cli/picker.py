@@ -23,6 +23,7 @@ T = TypeVar("T")
 _STYLES = {"dim": "ansibrightblack", "bold": "bold", "match": "bold ansiyellow"}
 _CHROME_LINES = 3  # the query, the rule above the preview, and the keys
 _MARK_WIDTH = 6
+_PAUSE_SECONDS = 0.15  # in typing, before the prose is searched
 
 
 class Picker:
@@ -53,6 +54,7 @@ class Picker:
             full_screen=True,
             output=create_output(sys.stderr),
             before_render=self._follow_cursor,
+            max_render_postpone_time=None,
         )
         self._app.ttimeoutlen = 0.05
 
@@ -107,9 +109,12 @@ class Picker:
             self._app.exit(result=self._choices.chosen())
 
     def _query_changed(self, _: Buffer) -> None:
-        query, search = self._query.text, self._search
-        self._choices.narrow(query)
-        if search and query.strip():
+        self._choices.narrow(self._query.text)
+        if self._app.loop:
+            self._app.loop.call_later(_PAUSE_SECONDS, self._search_for, self._query.text)
+
+    def _search_for(self, query: str) -> None:
+        if (search := self._search) and query.strip() and query == self._query.text:
             self._later("search", lambda: search(query), lambda found: self._widen(query, found))
 
     def _widen(self, query: str, found: Collection[int]) -> None:
@@ -137,7 +142,7 @@ class Picker:
             result = work()
             if loop := self._app.loop:
                 loop.call_soon_threadsafe(use, result)
-                self._app.invalidate()
+                loop.call_soon_threadsafe(self._app.invalidate)
 
         if kind in self._pending:
             self._pending[kind].cancel()

@@ -55,6 +55,8 @@ def install(
         if change.action in ("added", "updated"):
             command, habits = hook_command(change.site.agent), habits_of(change.site.agent)
             text.append(Styled(f"  SessionStart, SessionEnd: {command}", "dim"))
+            if not dry_run and (backup := _backup(change)):
+                text.append(Styled(f"  backup: {short_path(backup)}", "dim"))
             text += [Styled(f"  {habits.trust_advice}", "yellow")] if habits.trust_advice else []
     verb = "Would register" if dry_run else "Registered"
     text.append(f"{verb} {count(len(running), 'running session')}.")
@@ -106,16 +108,20 @@ def _lines(changes: Sequence["Change"], dry_run: bool, unchanged: str) -> Iterat
         yield [Styled(f"{change.site.agent}: ", "bold"), f"{words} {short_path(change.site.path)}"]
 
 
-def _describe(change: "Change") -> dict[str, object]:
+def _backup(change: "Change") -> str | None:
     from cly.restore.hooks.backups import copy_path
 
-    site, problem = change.site, change.problem
     is_backed_up = change.action == "added" and change.before is not None
+    return copy_path(change.site.path) if is_backed_up else None
+
+
+def _describe(change: "Change") -> dict[str, object]:
+    site, problem = change.site, change.problem
     return {
         "agent": site.agent,
         "path": site.path,
         "action": change.action,
-        "backup": copy_path(site.path) if is_backed_up else None,
+        "backup": _backup(change),
         "error": problem and problem.message,
     }
 

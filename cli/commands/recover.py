@@ -179,7 +179,7 @@ def _pick(offered: "Offer", found: Sequence["Standing"]) -> list["Comeback"]:
     from cly.cli.comebacks import cells, short_ids
     from cly.cli.picker import Picker
 
-    comebacks, ids = offered.comebacks, short_ids(found)
+    comebacks, ids = offered.comebacks, short_ids(offered.comebacks, found)
     rows = [
         Row(
             " ".join([*each.standing.key, each.title, each.standing.run.directory]),
@@ -207,7 +207,7 @@ def _preview(comeback: "Comeback") -> Iterator[Line]:
     from cly.ingest.redaction import Redactor
     from cly.restore.recovery.glimpse import glimpse
 
-    yield from intention(comeback)
+    yield from intention(comeback.reopening)
     yield Styled(f"  {comeback.remark}", "yellow")
     if isinstance(comeback.history, str):
         seen = glimpse(*comeback.standing.key, comeback.history, Redactor.configured())
@@ -230,7 +230,7 @@ def _report(
             problems.append(ClyError(f"{name}: {problem.message}", hint=problem.hint))
         else:
             text.append(f"{_RESULTS[attempt.result]} {name}")
-            text += [] if attempt.result == "already-open" else intention(comeback)
+            text += [] if attempt.result == "already-open" else intention(comeback.reopening)
     results = {attempt.result for attempt in attempts}
     text += [advice] if advice and "opened" in results else []
     failure = None

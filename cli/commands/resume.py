@@ -1,6 +1,5 @@
 """`cly resume`."""
 
-import shlex
 from typing import Annotated
 
 import typer
@@ -8,7 +7,7 @@ import typer
 from cly.cli import options
 from cly.cli.commands.recover import KeepBypass
 from cly.cli.output import Reply, tell, wants_json
-from cly.cli.text import Line, Styled
+from cly.cli.text import Line
 from cly.store.errors import SessionNotFound
 
 
@@ -31,6 +30,7 @@ def resume(
     cly resume 71e9
     cly resume codex:01a2ac83 --dry-run
     """
+    from cly.cli.comebacks import intention
     from cly.cli.refresh import refresh
     from cly.cli.starting import warn
     from cly.restore.launch.reopening import run_here
@@ -61,8 +61,7 @@ def resume(
         if is_archived_only:
             tell("Put the history back from the library.")
         return Reply(exit_status=run_here(reopening, warn), silent=True)
-    text: list[Line] = ["Would put the history back from the library."] if is_archived_only else []
-    text.append(f"cd {shlex.quote(reopening.directory)} && {shlex.join(reopening.command)}")
+    text: list[Line] = [f"Would {'put the history back, and ' * is_archived_only}run:"]
     session = {
         "agent": reopening.agent,
         "session_id": plan.session_id,
@@ -72,5 +71,4 @@ def resume(
         "dropped_flags": plan.dropped,
         "from_library": is_archived_only,
     }
-    notes = [Styled(note, "yellow") for note in reopening.notes]
-    return Reply({"dry_run": dry_run, "session": session}, [*text, *notes])
+    return Reply({"dry_run": dry_run, "session": session}, [*text, *intention(reopening)])

@@ -67,7 +67,7 @@ def _expiring(sources: Sequence[Source], policy: Retention) -> Iterator[Source]:
     for rank, source in enumerate(newest_first, 1):
         days = (time.time() - source.modified) / 86400
         is_old = policy.days is not None and days > policy.days - _NOTICE_DAYS
-        if is_old or (policy.count is not None and rank >= policy.count):
+        if is_old or (policy.most is not None and rank >= policy.most):
             yield source
 
 

@@ -4,9 +4,11 @@ from typing import Literal
 
 from msgspec import Struct
 
+Status = Literal["ok", "warning", "problem"]
+
 
 class Finding(Struct, frozen=True):
     check: str
-    status: Literal["ok", "warning", "problem"]
+    status: Status
     message: str
     fix: str = ""  # never empty for a warning or a problem

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from cly.ingest.background.login import registry as services
 from cly.ingest.exclusions import Exclusions
 from cly.ingest.redaction import Redactor
-from cly.restore.doctor.finding import Finding
+from cly.restore.doctor.finding import Finding, Status
 from cly.restore.launch.profiles import all_profiles
 from cly.restore.recovery.login import JOB
 from cly.restore.runs.log import registry_path
@@ -40,7 +40,7 @@ def terminal() -> Iterator[Finding]:
     try:
         yield Finding("terminal", "ok", f"Sessions come back in {choose_terminal().name}.")
     except ClyError as error:
-        status = "problem" if configured_terminal() else "warning"
+        status: Status = "problem" if configured_terminal() else "warning"
         yield Finding("terminal", status, error.message, error.hint)
 
 

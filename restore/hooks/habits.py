@@ -19,7 +19,7 @@ Setting = Callable[..., object]  # the value under these nested keys, or None
 class Retention(NamedTuple):
     setting: str
     days: float | None  # None: never by age
-    count: int | None = None
+    most: int | None = None  # sessions
 
 
 class Habits(NamedTuple):

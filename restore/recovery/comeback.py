@@ -12,6 +12,7 @@ from cly.restore.clients.registry import client_for
 from cly.restore.clients.replay import Replay, replay
 from cly.restore.launch.launcher import find_executable
 from cly.restore.launch.reopening import Reopening, plan_reopening, resume_arguments
+from cly.restore.processes import has_lost_terminal
 from cly.restore.recovery.histories import History, locate
 from cly.restore.recovery.standing import Standing
 from cly.restore.recovery.titles import titles
@@ -35,6 +36,8 @@ class Comeback(Struct, frozen=True, gc=False):
         standing, run = self.standing, self.standing.run
         if standing.opening:
             return "a window is opening"
+        if standing.status == "live" and has_lost_terminal(pid := run.identity.pid):
+            return f"its window is gone; end process {pid} to recover it"
         if standing.has_died and run.outcome == "unknown":
             return f"unknown end reason {run.reason!r}, counted as a crash"
         if standing.has_died and self.problem:

@@ -74,7 +74,13 @@ def standings(
                 chosen[run.agent, run.session_id] = Standing(
                     run, run.session_id, status, seen, seen
                 )
-    _settle_times(events, [each for each in chosen.values() if each.status != "closed"], now)
+    unsettled = [
+        each
+        for each in chosen.values()
+        if each.status != "closed" and (not each.run.ended or each.run.reason == _RELEASED)
+    ]
+    if unsettled:
+        _settle_times(events, unsettled, now)
     _mark_opening(events, chosen, now)
     return sorted(chosen.values(), key=lambda each: each.seen, reverse=True)
 
@@ -124,16 +130,16 @@ def _is_alive(process: str, pids: Collection[int] | None = None) -> bool:
 def _settle_times(events: Sequence[Event], unsettled: Sequence[Standing], now: float) -> None:
     """A kill lies between the last sign of life and the end of its boot, or its discovery."""
     noticed = {event.process: event.ts for event in reversed(events) if event.event == "gone"}
-    signs = [(e.process, e.ts) for e in events if e.process and e.event != "gone"]
+    signs = {event.process: event.ts for event in events if event.event != "gone"}
     for each in unsettled:
         if not each.run.ended and each.run.transcript:
             with suppress(OSError, ValueError):
-                each.seen = max(
-                    each.seen, timestamp(min(now, os.stat(each.run.transcript).st_mtime))
-                )
-        signs.append((process_of(each.run), each.seen))
+                written = timestamp(min(now, os.stat(each.run.transcript).st_mtime))
+                each.seen = max(each.seen, written)
+        process = process_of(each.run)
+        signs[process] = max(each.seen, signs.get(process, ""))
     last_sign: dict[str, str] = {}
-    for process, moment in signs:
+    for process, moment in signs.items():
         if moment > last_sign.get(boot := _boot(process), ""):
             last_sign[boot] = moment
     present = timestamp(now)
@@ -142,7 +148,7 @@ def _settle_times(events: Sequence[Event], unsettled: Sequence[Standing], now: f
         boot_end = present if _boot(process) == boot_id() else last_sign.get(_boot(process), "")
         if not each.run.ended:
             each.gone_by = max(each.seen, min(boot_end, noticed.get(process, boot_end)))
-        elif each.run.reason == _RELEASED and _outlived(each, last_sign.get(_boot(process), "")):
+        elif _outlived(each, last_sign.get(_boot(process), "")):
             each.status = "closed"
 
 

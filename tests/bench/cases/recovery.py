@@ -10,7 +10,10 @@ import subprocess
 import sys
 import termios
 import time
+from functools import partial
 from statistics import median
+
+import psutil
 
 from tests.bench import Command, Row
 from tests.restore.recovery.conftest import HOUR, Past
@@ -35,8 +38,8 @@ def hook(bench):
         fields = {"session_id": "abc", "cwd": str(home.path), "source": "startup"}
         options = {"env": {"CLAUDE_PID": str(client.pid)}}
         options["stdin"] = json.dumps({"hook_event_name": "SessionStart", **fields})
-        psutil = Command(home, sys.executable, "-c", "import psutil")
-        ours, peer = bench.compare(Command(home, CLY, "hook", "claude", **options), psutil)
+        imported = Command(home, sys.executable, "-c", "import psutil")
+        ours, peer = bench.compare(Command(home, CLY, "hook", "claude", **options), imported)
     assert '"opus"' in (home.state / "runs.jsonl").read_text()
     yield Row("`cly hook`", ours.seconds, "import psutil", peer.seconds, target=1.5)
 
@@ -68,7 +71,8 @@ def picker(bench):
             while b"quit" not in drawn:
                 drawn += read(screen, 120)
             opening = time.perf_counter() - started
-            delays = [answer(screen, key) for key in KEYS]
+            clock = partial(cpu_seconds, process.pid) if bench.cpu else time.perf_counter
+            delays = [answer(screen, key, clock) for key in KEYS]
         finally:
             process.kill()
             os.close(terminal)
@@ -79,16 +83,20 @@ def picker(bench):
     yield Row(f"Picker: slowest of {len(KEYS)} keys, {size}", max(delays), target=0.05)
 
 
-def answer(screen, key):
+def answer(screen, key, clock):
     """From a key to the redrawn list; the preview and the search of the prose follow it."""
     while select.select([screen], [], [], QUIET_SECONDS)[0]:
         os.read(screen, 1 << 16)
-    pressed = time.perf_counter()
+    pressed = clock()
     os.write(screen, key)
     read(screen, 30)
-    return time.perf_counter() - pressed
+    return clock() - pressed
 
 
 def read(screen, seconds):
     assert select.select([screen], [], [], seconds)[0], "the picker drew nothing"
     return os.read(screen, 1 << 16)
+
+
+def cpu_seconds(pid):
+    return sum(psutil.Process(pid).cpu_times()[:2])

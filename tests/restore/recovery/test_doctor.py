@@ -43,6 +43,13 @@ def test_retention_follows_the_agents_setting(home, past):
     assert "retention" not in findings(home)
 
 
+def test_gemini_also_deletes_by_number(home, past):
+    header = {"sessionId": "g1", "projectHash": "0", "startTime": "2026-01-01T00:00:00Z"}
+    home.write(".gemini/tmp/api/chats/session-2026-01-01T00-00-g1.jsonl", json.dumps(header) + "\n")
+    home.write(".gemini/settings.json", '{"general": {"sessionRetention": {"maxCount": 1}}}')
+    assert "gemini may delete 1 session" in said(findings(home), "retention")
+
+
 def test_hooks_that_cannot_run_are_found(home, past):
     home.write(".claude/settings.json", '{"disableAllHooks": true}')
     home.cly("install")

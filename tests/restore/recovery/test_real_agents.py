@@ -3,12 +3,13 @@
 import os
 import re
 import signal
+from contextlib import suppress
 
 import psutil
 import pytest
 
 from tests.rig.home import CLY
-from tests.rig.processes import kill_family
+from tests.rig.processes import is_alive, kill_family
 from tests.rig.waiting import wait_until
 
 pytestmark = pytest.mark.slow
@@ -36,9 +37,16 @@ def wait_for_statuses(home, **expected):
     wait_until(lambda: statuses() == expected, lambda: f"{expected}, not {statuses()}")
 
 
+def ask(pane, prompt):
+    """Some agents ignore an Enter that comes soon after a paste."""
+    answer = f"Echo: {prompt}"
+    pane.submit(prompt)
+    wait_until(lambda: answer in pane.screen() or not pane.press("Enter"), pane.screen, interval=1)
+
+
 def tell_secret(pane, home, name):
     """Say something that only this conversation knows, and wait until it is on the disk."""
-    pane.submit(f"the word of {name} is {name[::-1]}").wait_for("Echo: ")
+    ask(pane, f"the word of {name} is {name[::-1]}")
     answer = f"Echo: the word of {name}"
     stores = ".claude/projects", ".codex/sessions", ".gemini/tmp", ".qwen/projects"
     wait_until(
@@ -65,8 +73,8 @@ def reopened(tmux, names):
 
 def remembered(pane, model, name):
     """Ask again; the model must be sent the earlier turn. Returns that request."""
-    pane.submit(f"once more {name}").wait_for(f"Echo: once more {name}")
-    request = model.asked(f"once more {name}")
+    ask(pane, f"once more {name}")
+    request = next(each for each in model.asked(f"once more {name}") if each.tools)
     assert f"the word of {name} is {name[::-1]}" in request.text
     return request
 
@@ -82,9 +90,8 @@ def holds(words, part):
 def trust_hooks(pane):
     """Answer Codex's question as its user would."""
     pane.wait_for("Trust all and continue")
-    wait_until(
-        lambda: "› 2." in pane.press("Down").screen() or "› 2." in pane.screen(), "a move", 60, 2
-    )
+    # Keys that come as the dialog opens are thrown away.
+    wait_until(lambda: "› 2." in pane.screen() or not pane.press("Down"), "a move", interval=3)
     return pane.press("Enter").wait_ready("codex")
 
 
@@ -248,14 +255,15 @@ def test_a_closed_window_comes_back_although_the_agent_calls_it_an_exit(
         pane = tmux.start(agent, *flags, "--yolo", cwd=agents.trust(f"code/{name}"))
         panes[name] = tell_secret(pane.wait_for(READY), home, name)
     wait_for_statuses(home, hup="live", exit="live")
-    panes["exit"].submit("/quit")
-    # The first Enter may only accept the completion.
     wait_until(
-        lambda: panes["exit"].press("Enter").fact("pane_dead") == "1", "its exit", interval=1
+        lambda: panes["exit"].press("C-d").fact("pane_dead") == "1", "its exit", interval=0.3
     )
-    family = psutil.Process(panes["hup"].pid).children(recursive=True)
+    job = panes["hup"].pid
+    family = psutil.Process(job).children(recursive=True)
     tmux("kill-window", "-t", panes["hup"].name)
-    wait_until(lambda: not any(map(is_running, family)), "the client's end")
+    with suppress(ProcessLookupError):
+        os.killpg(job, signal.SIGHUP)  # As the window's shell would pass it on.
+    wait_until(lambda: not any(map(is_alive, family)), "the client's end")
     wait_until(lambda: listed(home)["hup"]["status"] != "live", "its status")
     assert listed(home)["exit"]["status"] == "closed"
 
@@ -264,13 +272,6 @@ def test_a_closed_window_comes_back_although_the_agent_calls_it_an_exit(
     remembered(pane, model, "hup")
     assert holds(arguments(home, "hup"), [*flags, "--resume", listed(home)["hup"]["session_id"]])
     assert "YOLO" not in pane.screen()
-
-
-def is_running(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex"])

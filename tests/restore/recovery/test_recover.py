@@ -56,6 +56,15 @@ def test_the_window_replays_the_flags_and_names_what_it_drops(home, past):
     assert bypass in window.err and "--shiny" in window.err
 
 
+def test_a_key_in_a_flag_is_replayed_but_not_shown(home, past):
+    secret = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+    settings = f'{{"env": {{"GH": "{secret}"}}}}'
+    past.run("api", flags=["--settings", settings])
+    shown = home.cly("recover", "--dry-run").out
+    assert "--settings" in shown and secret not in shown
+    assert settings in past.planned()["api"]["command"]
+
+
 BYPASSES = {
     "claude": [
         "--dangerously-skip-permissions",
