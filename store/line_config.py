@@ -5,6 +5,7 @@ import re
 from cly.store.errors import ConfigInvalid
 
 _TELLING_LINE = r"(?im)^[ \t]*(profile\.[^=\n]+\.\w+|default|dir|flags)[ \t]*="
+_BEFORE_COMMENT = r"""(?:"[^"]*"|'[^']*'|(?!\s#\s).)*"""
 _TOML_TABLE = r"(?m)^[ \t]*\["
 
 
@@ -21,7 +22,8 @@ def parse_line_config(path: str, text: str) -> dict[str, dict[str, object]]:
     for number, line in enumerate(text.split("\n"), 1):
         if not line.strip() or line.lstrip().startswith("#"):
             continue
-        key, equals, value = (part.strip() for part in line.partition("="))
+        plain = re.match(_BEFORE_COMMENT, line.replace("\xa0", " "))
+        key, equals, value = (part.strip() for part in (plain[0] if plain else "").partition("="))
         if not equals:
             raise _invalid(path, number, "expected KEY=VALUE")
         head, _, rest = key.partition(".")
@@ -53,13 +55,17 @@ def split_words(text: str) -> list[str]:
 
 def _table(fields: dict[str, str], env: dict[str, str] | None) -> dict[str, object]:
     table: dict[str, object] = {
-        key: fields[key]
+        key: _unquoted(fields[key])
         for key in ("bin", "kind", "store", "dir")
         if fields.get(key, "").lower() not in ("", "none")
     }
     if fields.get("flags", "").lower() not in ("", "none"):
-        table["flags"] = split_words(fields["flags"])
+        table["flags"] = split_words(_unquoted(fields["flags"]))
     return table | {"env": env} if env else table
+
+
+def _unquoted(value: str) -> str:
+    return value[1:-1] if re.fullmatch(r""""[^"]*"|'[^']*'""", value) else value
 
 
 def _assignments(path: str, number: int, text: str) -> dict[str, str]:

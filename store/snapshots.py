@@ -84,7 +84,8 @@ def decode_snapshot(path: str, data: bytes) -> Snapshot:
 
 def read_snapshots(library: "Library") -> tuple[list[Snapshot], dict[str, ClyError]]:
     """Every device's snapshots, the newest first, and by path those that cannot be read."""
-    snapshots, failures = [], {}
+    snapshots = []
+    failures: dict[str, ClyError] = {}
     for path, blob in library.walk(FOLDER):
         device, _, name = path.removeprefix(f"{FOLDER}/").partition("/")
         try:

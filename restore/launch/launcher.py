@@ -77,7 +77,7 @@ def run_agent(start: Start, warn: Warn, admit: Callable[[], None] | None = None)
             env["CLY_RUN"] = str(process)
             try:
                 _record(start, line, tracking, process)
-            except OSError as error:
+            except Exception as error:  # No fault in tracking may keep the agent from starting.
                 _untracked(error, warn)
 
     if sys.platform != "win32" and not admit and (not tracking or tracking.reports_end):
@@ -122,7 +122,7 @@ def _plan_tracking(start: Start, line: CommandLine, warn: Warn) -> Tracking | No
     try:
         this_process()
         return start.client.tracking(line, start.executable, start.client.store(start.env))
-    except OSError as error:
+    except Exception as error:
         _untracked(error, warn)
         return None
 
@@ -150,7 +150,7 @@ def _record(start: Start, line: CommandLine, tracking: Tracking, process: Proces
     )
 
 
-def _untracked(error: OSError, warn: Warn) -> None:
+def _untracked(error: Exception, warn: Warn) -> None:
     if is_tracking_required():
         hint = "Repair the state folder, or unset CLY_TRACK to start without tracking."
         raise ClyError(f"The run cannot be tracked: {error}.", hint=hint, code="tracking-failed")

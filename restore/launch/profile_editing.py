@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from cly.restore.clients.registry import AGENTS
 from cly.restore.launch.launcher import find_executable
 from cly.restore.launch.profiles import Profile, parse_profile
 from cly.store.config_file import editing_config, read_config, toml_path
@@ -75,13 +76,17 @@ def set_profile(name: str, change: Change) -> Profile:
     with _profiles() as profiles:
         is_new = name not in profiles
         table = {} if is_new else profiles[name]
-        if not isinstance(table, dict):
-            parse_profile(name, table)
-        _apply(change, table)
-        plain = table if is_new else table.unwrap()
+        if hasattr(table, "keys"):  # Anything else is refused below, with its place.
+            _apply(change, table)
+        plain = table.unwrap() if hasattr(table, "unwrap") else table
         profile = parse_profile(name, plain)
         if is_new:
-            profiles[name] = {"kind": profile.kind, "bin": profile.bin} | table
+            known = (
+                {"kind": profile.kind, "bin": profile.bin}
+                if profile.kind in AGENTS
+                else {"bin": profile.bin}
+            )
+            profiles[name] = known | table
     return profile
 
 

@@ -116,6 +116,8 @@ def parse_profile(name: str, table: object) -> Profile:
         raise _invalid(name, "`env` must be a table of strings")
     if not all(variable and "=" not in variable for variable in env):
         raise _invalid(name, "`env` has a name that no variable can have")
+    if not re.fullmatch(r"[\w-]*(\.[\w-]+)*", _kind(texts["kind"]), re.ASCII):
+        raise _invalid(name, f"`kind` must be a plain name, such as {AGENTS[0]}")
     guesses = (_kind(program_name(texts["bin"])), _kind(name))
     kind = _kind(texts["kind"]) or next((guess for guess in guesses if guess in AGENTS), guesses[1])
     program = texts["bin"] or (client_for(kind).programs[0] if texts["kind"] else name)
@@ -128,7 +130,8 @@ def _built_in(agent: str) -> Profile:
 
 def _kind(name: str) -> str:
     """Not `canonical_agent`, whose module the launcher has no time to import."""
-    return name.strip().lower().removesuffix("-code")
+    name = name.strip().lower()
+    return name.removesuffix("-code") if name.removesuffix("-code") in AGENTS else name
 
 
 def _tables() -> dict[str, object]:

@@ -78,8 +78,8 @@ def plan_reopening(
         if not os.path.isfile(executable):
             raise
         found = find_executable(executable, env)
-    if not os.path.isdir(directory):
-        hint = "Create it again, or choose another."
+    if not (os.path.isabs(directory) and os.path.isdir(directory)):
+        hint = "Create it again, or say where it is now (a snapshot takes --map-dir OLD=NEW)."
         message = f"The directory {directory} does not exist."
         raise ClyError(message, hint=hint, code="directory-missing")
     name = chosen.name if find_profile(chosen.name) == chosen else ""

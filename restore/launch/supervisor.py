@@ -54,10 +54,10 @@ class Follower:
         self._session_id: str | None = None
 
     def look(self) -> None:
-        from cly.restore.runs.sighting import own_processes
-
         if self._process and self._store:
-            with suppress(OSError):
+            with suppress(Exception):  # A fault here would take the agent down with its parent.
+                from cly.restore.runs.sighting import own_processes
+
                 processes = own_processes(self._client, self._process)
                 held = self._client.held(processes, self._store).session_id
                 if held and held != self._session_id:
@@ -139,8 +139,8 @@ def _next_signal(watched: set[signal.Signals]) -> tuple[int, bool]:
 
 
 def _stop_too(number: int) -> None:
-    """The shell watches this process. A SIGSTOP is aimed at the agent alone, as is its SIGCONT."""
-    if number != signal.SIGSTOP:
+    """A shell watches this process. Without one, nobody would continue it after a SIGSTOP."""
+    if number != signal.SIGSTOP or os.isatty(0):
         os.kill(os.getpid(), number)
         mask = signal.pthread_sigmask(signal.SIG_UNBLOCK, [number])
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)

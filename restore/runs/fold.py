@@ -107,6 +107,8 @@ class _Folding:
                 run.ended, run.outcome, run.reason = event.ts, "closed", "switched"
             run = msgspec.structs.replace(run, session_id=session_id, transcript="", resumed=False)
             run.ended, run.outcome, run.reason = None, "", ""
+            run.restoring = run.launch_failed = None
+            run.forked_from = None if event.trigger == "clear" else run.forked_from
             self._add(run)
         run.resumed = run.resumed or event.trigger == "resume" or event.source == "user"
         return run

@@ -12,6 +12,9 @@ from cly.restore.runs.discovery import discover
 from cly.restore.runs.fold import Run, read_runs
 from cly.restore.runs.sighting import own_processes
 
+_START_FIELDS = """process agent session_id source profile directory store started executable
+    wrapper flags dropped flags_known"""
+
 
 class Active(msgspec.Struct, frozen=True):
     run: Run
@@ -59,9 +62,7 @@ def find_histories(runs: Iterable[Run]) -> dict[tuple[str, str, str | None], str
 
 def record_start(run: Run) -> None:
     """Put a run that cly did not launch into the registry."""
-    kept = ("process", "agent", "session_id", "source", "profile", "directory", "store", "started")
-    kept += ("executable", "wrapper", "flags", "dropped", "flags_known")
-    fields = {name: getattr(run, name) for name in kept}
+    fields = {name: getattr(run, name) for name in _START_FIELDS.split()}
     log.append("start", **fields, trigger="resume" if run.resumed else "")
 
 
@@ -76,7 +77,12 @@ def _ask_clients(runs: list[Run], register: bool) -> list[tuple[Run, Held]]:
         if held.headless:
             continue
         session_id = held.session_id or run.session_id or _on_console(run)
-        current = msgspec.structs.replace(run, session_id=session_id)
+        current = msgspec.structs.replace(
+            run,
+            session_id=session_id,
+            directory=held.directory or run.directory,
+            resumed=run.resumed and run.session_id in (None, session_id),
+        )
         if register and run in found:
             record_start(current)
         elif register and session_id != run.session_id:

@@ -5,6 +5,7 @@ Hooks must not wait, so a writer that cannot get the lock leaves its line in a f
 
 import json
 import os
+import stat
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -82,8 +83,7 @@ def _append(lines: bytes) -> None:
     descriptor = os.open(registry_path(), _OPEN | os.O_APPEND, 0o600)
     try:
         status = os.fstat(descriptor)
-        if status.st_mode & 0o077 and os.name != "nt":
-            os.chmod(registry_path(), 0o600)
+        _keep_private(registry_path(), state_home())
         if status.st_size:
             os.lseek(descriptor, -1, os.SEEK_END)
             if os.read(descriptor, 1) != b"\n":  # A torn line must not take this one with it.
@@ -92,6 +92,15 @@ def _append(lines: bytes) -> None:
             lines = lines[os.write(descriptor, lines) :]
     finally:
         os.close(descriptor)
+
+
+def _keep_private(*paths: str) -> None:
+    """Flags can be private. A sticky folder is a shared one, such as /tmp, and stays as it is."""
+    for path in paths if os.name != "nt" else ():
+        with suppress(OSError):
+            mode = os.stat(path).st_mode
+            if mode & 0o077 and not mode & stat.S_ISVTX:
+                os.chmod(path, mode & 0o700)
 
 
 @contextmanager

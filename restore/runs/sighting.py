@@ -38,9 +38,13 @@ def sight(client: Client, pid: int) -> Sighting | None:
 def own_processes(client: Client, process: ProcessId) -> list[ProcessId]:
     """The run's process, and the copies of the client that it started in order to be that run."""
     found, level = [process], [process.pid]
+    is_reached = _is_copy(client, process.pid)
     for _ in range(_WRAPPER_DEPTH):
-        level = [child for pid in level for child in children_of(pid) if _is_copy(client, child)]
-        found += filter(None, map(identify, level))
+        children = [child for pid in level for child in children_of(pid)]
+        copies = [child for child in children if _is_copy(client, child)]
+        found += filter(None, map(identify, copies))
+        is_reached = is_reached or bool(copies)
+        level = copies if is_reached else children  # through a user's script, or cmd.exe
     return found
 
 

@@ -199,8 +199,14 @@ def _is_archived(library: Library, step: Step, store: str) -> bool:
         from cly.restore.transplant.revive import revive
 
         try:
-            where = {"store": Path(store), "directory": step.directory}
-            revive(library, record.kind, record.session_id, **where, dry_run=True)
+            revive(
+                library,
+                record.kind,
+                record.session_id,
+                store=Path(store),
+                directory=step.directory,
+                dry_run=True,
+            )
             return True
         except SessionNotFound:
             pass

@@ -9,6 +9,7 @@ import sys
 
 import psutil
 
+from cly.store.encoding import well_formed
 from tests.rig.home import CLY
 from tests.rig.processes import is_alive, kill_family
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
@@ -108,7 +109,9 @@ class Desk:
 
     def claude(self, *flags, cwd="code/api", **options):
         """A launched Claude Code with a conversation."""
-        history = ClaudeTranscript(self.home, directory=self.home / cwd).turn("hello", "hi")
+        history = ClaudeTranscript(self.home, directory=well_formed(str(self.home / cwd))).turn(
+            "hello", "hi"
+        )
         started = self.launch("claude", *flags, "--resume", history.id, cwd=cwd, **options)
         started.history = history
         return started

@@ -1,4 +1,3 @@
-import os
 import random
 import shlex
 
@@ -7,9 +6,10 @@ import pytest
 from cly.restore.clients.client import Place
 from cly.restore.clients.registry import client_for
 from cly.restore.clients.replay import recorded
+from tests.rig.fuzz import rounds
 from tests.rig.transcripts import CodexTranscript
 
-ROUNDS = int(os.environ.get("CLY_FUZZ_ROUNDS", "300"))
+ROUNDS = rounds(300)
 BEFORE, AFTER = "2026-01-01T00:00:00.000Z", "2027-01-01T00:00:00.000Z"  # launches
 FULL = {"approval_policy": "never", "permission_profile": {"type": "disabled"}}
 BYPASS = "--dangerously-bypass-approvals-and-sandbox"

@@ -1,4 +1,3 @@
-import os
 import random
 import re
 import shlex
@@ -9,8 +8,9 @@ from cly.restore.clients.client import Place
 from cly.restore.clients.registry import AGENTS, client_for, recognise
 from cly.restore.clients.replay import recorded, replay
 from cly.restore.launch.profiles import Profile
+from tests.rig.fuzz import rounds
 
-ROUNDS = int(os.environ.get("CLY_FUZZ_ROUNDS", "300"))
+ROUNDS = rounds(300)
 BYPASS_SETTINGS = '{"permissions": {"defaultMode": "bypass\\u0050ermissions"}}'
 
 

@@ -1,3 +1,4 @@
+import fcntl
 import json
 import os
 import re
@@ -145,7 +146,23 @@ def test_keys_and_job_control_reach_the_agent(desk, home, tmux):
     shell.type("echo status $?").press("Enter").wait_for(re.compile("status 143"))
 
 
+@pytest.mark.parametrize(("offers", "added"), [("--no-daemon", ["--no-daemon"]), ("--old", [])])
+def test_codex_leaves_its_daemon_where_it_can(home, offers, added):
+    script = f'#!/bin/sh\n[ "$1" = --help ] && echo asked >> ~/asked && echo {offers}\necho "$@"'
+    program = home.write("node_modules/codex", script)
+    program.chmod(0o755)
+    home.configure(f'[profiles.codex]\nbin = "{program}"\n')
+    with home.write(".codex/thread-writer-locks/abc.lock", "").open() as lock:
+        assert home.cly("codex", "resume", "abc").out.split() == [*added, "resume", "abc"]
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert home.cly("codex", "resume", "abc").out.split() == ["resume", "abc"]
+    assert home.cly("codex").out.split() == added
+    assert (home / "asked").read_text() == "asked\n"
+
+
 def test_the_conversation_that_codex_holds_open_is_recorded_before_a_crash(desk, home):
+    home.write("bin/wrapper", "#!/bin/sh\nsh -c 'codex; true'; true\n").chmod(0o755)
+    home.configure('[profiles.codex]\nbin = "wrapper"\n')
     session_id = str(uuid.uuid4())
     name = f".codex/sessions/2026/03/01/rollout-2026-03-01T00-00-00-{session_id}.jsonl"
     desk.launch("codex", env={"PREPARE": f"held = open({str(home.write(name, '{}'))!r})"})

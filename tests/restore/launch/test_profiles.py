@@ -1,13 +1,13 @@
-import os
 import random
 
 import pytest
 
 from cly.restore.launch.profiles import all_profiles, find_profile
 from cly.store.errors import ConfigInvalid
+from tests.rig.fuzz import rounds
 
 EXIT = {"ACT": "sys.exit(0)"}
-ROUNDS = int(os.environ.get("CLY_FUZZ_ROUNDS", "300"))
+ROUNDS = rounds(300)
 ORIGINAL = """# cly configuration
 default=work
 profile.work.bin=codex
@@ -91,6 +91,7 @@ def test_either_file_may_be_saved_as_windows_does(home, monkeypatch, text, encod
         ("[profiles.a]\nbin = \n", "line 2"),
         ("[profiles.a]\nflags = [1]\n", r"\[profiles.a\]: `flags` must be a list"),
         ("[profiles.a]\nbinary = 'x'\n", "unknown key `binary`"),
+        ("[profiles.a]\nkind = 'codex.'\n", "`kind` must be a plain name"),
         ("profiles = 3\n", "must be a table"),
         ("profile.a.bin=x\nwhat\n", "line 2: expected KEY=VALUE"),
     ],
@@ -99,6 +100,12 @@ def test_damage_is_reported_with_file_place_and_cause(home, monkeypatch, text, c
     monkeypatch.setenv("CLY_CONFIG", str(home.write("my-config", text)))
     with pytest.raises(ConfigInvalid, match=f"my-config.*{cause}"):
         find_profile("a")
+
+
+def test_quotes_and_comments_in_the_original_file_are_no_part_of_a_value(home):
+    lines = ['kind="Codex"  # the second', "bin='/my # tools/x'", "flags=-m\xa0a#b # why"]
+    home.write(".config/cly/config", "".join(f"profile.a.{line}\n" for line in lines))
+    assert find_profile("a")[1:4] == ("codex", "/my # tools/x", ("-m", "a#b"))
 
 
 def test_fuzzed_files_give_profiles_or_a_clear_error(home, monkeypatch):

@@ -10,8 +10,9 @@ from cly.ingest.process_identity import ProcessId, identify, this_process
 from cly.restore.runs import log
 from cly.restore.runs.fold import read_runs
 from cly.store.errors import FormatTooNew
+from tests.rig.fuzz import rounds
 
-ROUNDS = int(os.environ.get("CLY_FUZZ_ROUNDS", "300"))
+ROUNDS = rounds(300)
 DEAD = "1:1:another-boot"
 
 
@@ -61,6 +62,14 @@ def test_torn_lines_and_unknown_events_are_skipped(home):
     start("b", "2:2:another-boot")
     assert summary() == [("a", "killed"), ("b", "killed")]
     assert read_runs()[0].directory == "/caf\udce9"
+
+
+def test_open_permissions_are_closed(home):
+    home.write(log.registry_path(), "").chmod(0o644)
+    home.state.chmod(0o755)
+    start("a")
+    modes = [os.stat(path).st_mode & 0o777 for path in (home.state, log.registry_path())]
+    assert modes == [0o700, 0o600]
 
 
 def test_a_newer_format_is_refused(home):

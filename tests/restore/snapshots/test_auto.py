@@ -61,6 +61,7 @@ def test_the_checkpoint_changes_only_with_a_whole_inventory(desk, home):
     assert home.json("snapshot", "restore", "latest", status=3)["code"] == "no-snapshot"
 
 
+@pytest.mark.slow
 def test_a_welcome_screen_reopens_as_a_new_conversation(desk, home):
     lock = home.write(".codex/thread-writer-locks/abc.lock", "")
     desk.launch("codex", "--search", env={"PREPARE": f"held = open({str(lock)!r})"})
@@ -91,6 +92,7 @@ def test_login_restores_once_a_boot_and_never_with_bypass(desk, home):
     assert off["checkpoint"]
 
 
+@pytest.mark.slow
 def test_login_can_start_the_worker_alone(desk, home):
     desk.claude()
     service = enable(home, "--no-restore-on-login")
@@ -100,6 +102,7 @@ def test_login_can_start_the_worker_alone(desk, home):
     assert auto.worker().status().running
 
 
+@pytest.mark.slow
 def test_a_partial_launch_holds_the_checkpoint_until_all_are_back(desk, home):
     both = [desk.claude().history.id, desk.claude().history.id]
     service = enable(home)
@@ -120,6 +123,7 @@ def test_a_partial_launch_holds_the_checkpoint_until_all_are_back(desk, home):
     assert (status(home)["hold"], checkpoint()) == (None, (2, [*both, third]))
 
 
+@pytest.mark.slow
 def test_saving_supersedes_the_hold_of_a_failed_preflight(desk, home):
     lost = desk.claude()
     service = enable(home)
@@ -134,6 +138,7 @@ def test_saving_supersedes_the_hold_of_a_failed_preflight(desk, home):
     assert (status(home)["hold"], checkpoint()) == (None, (2, [other]))
 
 
+@pytest.mark.slow
 def test_the_workers_errors_show_in_the_status(desk, home):
     desk.launch("codex")
     enable(home)

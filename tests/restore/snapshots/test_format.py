@@ -1,4 +1,3 @@
-import os
 import random
 
 import pytest
@@ -15,8 +14,9 @@ from cly.store.snapshots import (
     decode_snapshot,
     encode_snapshot,
 )
+from tests.rig.fuzz import rounds
 
-ROUNDS = int(os.environ.get("CLY_FUZZ_ROUNDS", "300"))
+ROUNDS = rounds(300)
 RECORD = SavedRun(kind="claude", directory="/caf\udce9", resume_options=ResumeOptions(("--ide",)))
 SNAPSHOT = Snapshot(snapshot_id="a", created="2026-01-01T00:00:00.000Z", sessions=(RECORD,))
 

@@ -65,7 +65,8 @@ def test_a_desk_comes_back_after_a_crash(home, model, agents, tmux):
         pane, process = windows[agent]
         assert (process.cwd(), process.cmdline()[-len(arguments) :]) == (str(directory), arguments)
         say(pane, f"what was it, {agent}")
-        assert f"remember {agent} fig" in model.asked(f"what was it, {agent}").text
+        asked = model.asked(f"what was it, {agent}")
+        assert any(f"Echo: remember {agent} fig" in request.text for request in asked)
 
 
 def test_clients_that_cly_did_not_launch_are_found_and_reloaded(home, agents, tmux):

@@ -1,6 +1,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from cly.ingest.process_identity import ProcessId, identify
 from cly.restore.runs import log
 from tests.rig.home import CLY
@@ -37,6 +39,7 @@ def test_reload_stops_families_spares_daemons_and_reopens(desk, home):
     assert (latest["snapshot_id"], len(latest["sessions"])) == (done["recovery_snapshot_id"], 2)
 
 
+@pytest.mark.slow
 def test_a_survivor_prevents_all_reopening_unless_forced(desk, home):
     stubborn = desk.claude(env={"PREPARE": "signal.signal(signal.SIGTERM, signal.SIG_IGN)"})
     home.cly("snapshot")
@@ -70,6 +73,7 @@ def test_a_failed_preflight_stops_nothing(desk, home):
     assert is_alive(running.pid)
 
 
+@pytest.mark.slow
 def test_a_partial_launch_is_recorded_and_can_be_completed(desk, home):
     for _ in range(3):
         desk.claude()
@@ -85,6 +89,7 @@ def test_a_partial_launch_is_recorded_and_can_be_completed(desk, home):
     desk.starts(6)
 
 
+@pytest.mark.slow
 def test_reload_from_inside_an_agent_is_refused(desk, home):
     desk.claude()
     home.cly("snapshot")
@@ -94,6 +99,7 @@ def test_reload_from_inside_an_agent_is_refused(desk, home):
     assert len(desk.running()) == 2
 
 
+@pytest.mark.slow
 def test_only_the_typed_word_for_an_unchanged_desk_goes_ahead(desk, home, tmux):
     first = desk.claude()
     home.cly("snapshot")

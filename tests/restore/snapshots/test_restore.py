@@ -11,7 +11,7 @@ from tests.rig.desk import Desk
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
 from tests.rig.waiting import wait_until
 
-AWKWARD = "code/a b'\"$(touch pwned);\né日本"
+AWKWARD = "code/a b'\"$(touch pwned);\né日本\udce9"
 SKIP = "--dangerously-skip-permissions"
 
 
@@ -138,6 +138,7 @@ def test_another_machines_codex_history_cannot_supply_a_bypass(desk, home):
     assert planned["command"][3:5] == ["--sandbox", "workspace-write"]
 
 
+@pytest.mark.slow
 def test_a_synced_snapshot_reopens_on_a_new_machine(desk, home, other_home):
     claude = desk.claude("--ide")
     home.cly("document")
@@ -154,6 +155,7 @@ def test_a_synced_snapshot_reopens_on_a_new_machine(desk, home, other_home):
         assert other.running()[0]["history"].startswith(str(other_home.path))
 
 
+@pytest.mark.slow
 def test_restores_at_once_start_each_conversation_once(desk, home):
     desk.claude()
     home.cly("snapshot")
@@ -165,6 +167,7 @@ def test_restores_at_once_start_each_conversation_once(desk, home):
     assert len(desk.starts()) == 2
 
 
+@pytest.mark.slow
 def test_a_window_stays_open_to_show_why_its_agent_failed(desk, home, tmux):
     desk.codex()
     home.cly("snapshot")
