@@ -47,6 +47,8 @@ def resume(
                 library, found, name, directory=directory, fork=fork, keep_bypass=keep_bypass
             )
 
+        # Another directory gets its copy from the archive, which must not be behind.
+        refresh(library, skip=dry_run or not directory)
         try:
             plan = planned()
         except SessionNotFound:

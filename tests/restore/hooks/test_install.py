@@ -116,6 +116,14 @@ def test_with_no_agent_it_says_what_to_do(home):
     home.cly("install", "--agent", "aider", status=2)
 
 
+def test_a_read_only_file_is_not_replaced_behind_its_mode(home, monkeypatch):
+    settings = home.write("settings.json", "{}")
+    monkeypatch.setattr(os, "access", lambda *_, **__: False)  # No mode stops root.
+    (change,) = plan_install([Site("claude", str(settings))])
+    assert carry_out(change).problem.code == "settings-unwritable"
+    assert settings.read_text() == "{}"
+
+
 def test_a_file_that_changes_meanwhile_is_not_overwritten(home):
     settings = home.write("settings.json", "{}")
     (change,) = plan_install([Site("claude", str(settings))])

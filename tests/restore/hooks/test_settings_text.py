@@ -1,15 +1,15 @@
 """Editing settings as text: nothing but cly's hooks changes, and the edit can be undone."""
 
 import json
-import os
 import random
 
 import pytest
 
 from cly.restore.hooks import jsonc
 from cly.restore.hooks.settings_text import EVENTS, installed, setting, with_hooks, without_hooks
+from tests.rig.fuzz import rounds
 
-ROUNDS = int(os.environ.get("CLY_FUZZ_ROUNDS", "200"))
+ROUNDS = rounds(200)
 COMMAND = "/opt/bin/cly hook claude"
 OURS = {"hooks": [{"type": "command", "command": COMMAND}]}
 THEIRS = {"matcher": "startup", "hooks": [{"type": "command", "command": "echo // é }"}]}

@@ -1,8 +1,10 @@
 """`cly ps`: each conversation's status, title and command."""
 
 import json
+import os
+import subprocess
 
-from cly.ingest.process_identity import this_process
+from cly.ingest.process_identity import identify, this_process
 from tests.restore.recovery.conftest import DAY, HOUR
 
 
@@ -113,3 +115,15 @@ def test_the_state_folder_is_made_private_again(home, past):
     home.state.chmod(0o755)
     home.cly("ps")
     assert home.state.stat().st_mode & 0o777 == 0o700
+
+
+def test_a_client_that_outlived_its_window_is_pointed_out(past):
+    window, terminal = os.openpty()
+    with subprocess.Popen(["sleep", "200"], stdin=terminal) as client:
+        try:
+            past.run("orphan", None, process=str(identify(client.pid)))
+            os.close(terminal)
+            os.close(window)
+            assert f"end process {client.pid}" in past.sessions()["orphan"]["note"]
+        finally:
+            client.kill()

@@ -70,3 +70,13 @@ def test_full_access_that_codex_would_take_from_the_history_is_overridden(home, 
     assert "Dropped the permission bypass" in home.cly("resume", transcript.id).err
     safe = ["--sandbox", "workspace-write", "--ask-for-approval", "on-request"]
     assert past.started()[1] == ["resume", transcript.id, *safe]
+
+
+def test_another_directory_gets_the_turns_since_the_last_capture_too(home, past):
+    transcript = past.run("api", "closed")
+    home.cly("document")
+    transcript.turn("and then", "the latest turn")
+    (home / "elsewhere").mkdir()
+    home.cly("resume", "api", "--dir", "elsewhere")
+    (copy,) = home.path.glob(".claude/projects/*-elsewhere/api.jsonl")
+    assert "the latest turn" in copy.read_text()

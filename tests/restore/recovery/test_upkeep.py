@@ -10,9 +10,10 @@ from cly.ingest.process_identity import this_process
 from cly.restore.recovery.survey import survey
 from cly.restore.recovery.upkeep import prune
 from tests.restore.recovery.conftest import DAY
+from tests.rig.fuzz import rounds
 from tests.rig.home import CLY
 
-ROUNDS = int(os.environ.get("CLY_FUZZ_ROUNDS", "200")) // 4
+ROUNDS = rounds(50)
 
 
 def test_forget_closes_the_named_and_the_dead_forks_only(home, past):

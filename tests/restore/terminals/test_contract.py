@@ -11,7 +11,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import contextmanager
 
 import pytest
@@ -20,6 +19,8 @@ from cly.restore.terminals import programs
 from cly.restore.terminals.registry import NAMES, TERMINALS, choose_terminal
 from cly.restore.terminals.terminal import Window
 from cly.store.errors import ClyError
+from tests.rig.programs import unavailable
+from tests.rig.waiting import wait_until
 
 WORDS = ["two words", "it's", '"q"', "$(touch pwned)", "$HOME", "a;", "b\\;", "#{pid}", "é日", "-x"]
 TITLE = "-x #(touch pwned) $HOME; \x1b]0;api"
@@ -51,10 +52,7 @@ READ_BACK = {
 
 
 def recorded(path):
-    deadline = time.monotonic() + 90
-    while not path.exists():
-        assert time.monotonic() < deadline, f"nothing wrote {path.name}"
-        time.sleep(0.02)
+    wait_until(path.exists, f"{path.name} to be written")
     return json.loads(path.read_text())
 
 
@@ -179,9 +177,12 @@ def opens_twice(name, home):
     assert not (home / "pwned").exists()
 
 
-def require(*programs):
-    if absent := [program for program in programs if not shutil.which(program)]:
-        pytest.skip(f"{absent[0]} is not installed")
+def require(*names):
+    """CI has tmux and xterm; the other terminals are run wherever they happen to be."""
+    for name in names:
+        if not shutil.which(name):
+            is_expected = name in ("tmux", "x-terminal-emulator", "Xvfb")
+            (unavailable if is_expected else pytest.skip)(f"{name} is not installed")
 
 
 @pytest.mark.parametrize(
@@ -202,6 +203,14 @@ def test_a_real_multiplexer_runs_the_command(name, stop, home, monkeypatch):
             assert f"{name} attach" in choose_terminal(name).advice()
         finally:
             subprocess.run([name, *stop.split()], capture_output=True)
+
+
+def test_inside_tmux_the_window_joins_the_current_session(home, tmux):
+    opening = """from cly.restore.terminals import registry, terminal
+registry.choose_terminal().open(terminal.Window("api", ["sleep", "200"]))"""
+    pane = tmux.start(sys.executable, "-c", opening)
+    assert pane.wait_exit() == 0
+    assert "api" in tmux("list-windows", "-t", pane.fact("session_id"), "-F", "#W").split()
 
 
 HEAVY = ("kitty", "alacritty", "konsole", "gnome-terminal", "wezterm", "ghostty")
