@@ -1,5 +1,6 @@
 """The full-screen picker that bare `cly` and `cly recover` share: type, move, press Enter."""
 
+import gc
 import sys
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -60,6 +61,7 @@ class Picker:
 
     def run(self) -> list[int]:
         """The indexes of the chosen rows; none if the user left."""
+        gc.freeze()  # A collection over ten thousand rows would hold up a key.
         try:
             return self._app.run()
         except EOFError:

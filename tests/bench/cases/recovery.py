@@ -99,4 +99,5 @@ def read(screen, seconds):
 
 
 def cpu_seconds(pid):
-    return sum(psutil.Process(pid).cpu_times()[:2])
+    """Of the thread that answers keys."""
+    return sum(psutil.Process(pid).threads()[0][1:])
