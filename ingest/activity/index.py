@@ -77,7 +77,7 @@ class Activity:
         return msgspec.json.decode(row[0], type=Overview) if row else None
 
     def is_noted(self, key: str, value: str | None) -> bool:
-        return self._run("SELECT value FROM meta WHERE key = ?", [key]).fetchone() == (value,)
+        return (value,) in self._run("SELECT value FROM meta WHERE key = ?", [key]).fetchall()
 
     def narrowed(self, which: Filter, file: FileQuery | None, commit: str | None) -> Filter:
         """`which`, and only sessions that edited that file and made that commit."""

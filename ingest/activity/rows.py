@@ -24,14 +24,15 @@ CREATE INDEX pages_by_oid ON pages (oid);
 CREATE TABLE calls (
     file INTEGER, page INTEGER, step INTEGER, id TEXT, time TEXT, key TEXT, name TEXT,
     summary TEXT, committing INTEGER, result_page INTEGER, result_step INTEGER,
-    failed INTEGER DEFAULT 0, subagent TEXT, overflow TEXT,
-    PRIMARY KEY (file, page, step), UNIQUE (file, id, time)) WITHOUT ROWID;
+    failed INTEGER DEFAULT 0, refused INTEGER DEFAULT 0, subagent TEXT, overflow TEXT,
+    PRIMARY KEY (file, page, step)) WITHOUT ROWID;
+CREATE UNIQUE INDEX calls_by_id ON calls (file, id, time);
 CREATE INDEX calls_by_time ON calls (file, time);
 CREATE TABLE edits (
     file INTEGER, page INTEGER, step INTEGER, path TEXT, portable TEXT,
     PRIMARY KEY (file, page, step, path)) WITHOUT ROWID;
 CREATE VIEW made_edits AS
-    SELECT edits.* FROM edits LEFT JOIN calls USING (file, page, step) WHERE failed IS NOT 1;
+    SELECT edits.* FROM edits LEFT JOIN calls USING (file, page, step) WHERE refused IS NOT 1;
 CREATE TABLE commits (
     file INTEGER, page INTEGER, sha TEXT, PRIMARY KEY (file, page, sha)) WITHOUT ROWID;
 CREATE TABLE usage (
@@ -59,7 +60,8 @@ class FileRows:
         for table in _PAGED_TABLES:
             self._run(f"DELETE FROM {table} WHERE file = ? AND page >= ?", [self._file, page])
         self._run(
-            "UPDATE calls SET result_page = NULL, failed = 0 WHERE file = ? AND result_page >= ?",
+            """UPDATE calls SET result_page = NULL, failed = 0, refused = 0
+                WHERE file = ? AND result_page >= ?""",
             [self._file, page],
         )
 
@@ -93,8 +95,9 @@ class FileRows:
     def _call(self, session: Session, name: str, page: int, step: int, call: Call) -> None:
         identity = call.id or f"{page}.{step}"
         key = blake2b(f"{name}/{identity}/{call.time}".encode(), digest_size=6).hexdigest()
-        how = shell.Committing.YES if call.continues else shell.committing(call.command or "")
-        about = [key, call.name[:100], summary(call, session.directory), int(how)]
+        how = None if call.command is None else shell.committing(call.command)
+        how = shell.Committing.YES if call.continues else how
+        about = [key, call.name[:100], summary(call, session.directory), how]
         added = self._run(
             """INSERT OR IGNORE INTO calls (file, page, step, id, time, key, name, summary,
                 committing) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
@@ -107,23 +110,19 @@ class FileRows:
     def _result(self, page: int, step: int, result: Result) -> None:
         # Some models use an id again in a later turn.
         query = """SELECT page, step, committing, result_page FROM calls
-            INDEXED BY sqlite_autoindex_calls_2 WHERE file = ? AND id = ? ORDER BY time DESC"""
+            INDEXED BY calls_by_id WHERE file = ? AND id = ? ORDER BY time DESC"""
         call = self._run(query, [self._file, result.id]).fetchone()
-        if call and call[3] is None:
-            self._run(
-                """UPDATE calls SET result_page = ?, result_step = ?, failed = ?, subagent = ?,
-                    overflow = ? WHERE file = ? AND page = ? AND step = ?""",
-                [
-                    page,
-                    step,
-                    result.failed,
-                    result.subagent,
-                    result.overflow,
-                    self._file,
-                    *call[:2],
-                ],
-            )
-            self._commits(page, (*shell.commits_in(result.text, call[2], failed=result.failed),))
+        if not call or call[3] is not None:
+            return
+        # A script that writes a file and then fails has still written it.
+        is_refused = result.failed and not (call[2] is not None and shell.has_run(result.text))
+        outcome = [result.failed, is_refused, result.subagent, result.overflow]
+        self._run(
+            """UPDATE calls SET result_page = ?, result_step = ?, failed = ?, refused = ?,
+                subagent = ?, overflow = ? WHERE file = ? AND page = ? AND step = ?""",
+            [page, step, *outcome, self._file, *call[:2]],
+        )
+        self._commits(page, (*shell.commits_in(result.text, call[2], failed=result.failed),))
 
     def _edits(
         self, session: Session, page: int, step: int, edits: tuple[str, ...], directory: str | None

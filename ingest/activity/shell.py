@@ -40,6 +40,11 @@ def commits_in(output: str, how: int, *, failed: bool) -> list[str]:
     return [listed[1]] if listed else announced
 
 
+def has_run(output: str) -> bool:
+    """Whether a command that failed got as far as an exit status, unlike one that was refused."""
+    return bool(re.search(r"(?i)exit(?:ed with)? code:? -?\d", f"{output[:300]} {output[-300:]}"))
+
+
 def patched_files(patch: str) -> list[str]:
     return _PATCHED.findall(patch)
 

@@ -117,8 +117,8 @@ def _hits(activity: Activity, terms: list[Term], which: Filter, limit: int) -> I
         found.add((folder, key))
         text = _text(native.steps_of(activity.library.objects, agent, name, part, oid)[step])
         place = ("tool", _position(activity, session, when), when or None)
-        marks = (is_suspicious(text), tool, key)
-        yield Hit(catalog.entry_at(folder), *place, *snippet(text, terms), *marks)
+        shown, marks = snippet(text, terms)
+        yield Hit(catalog.entry_at(folder), *place, shown, marks, is_suspicious(text), tool, key)
 
 
 def _call_at(

@@ -43,9 +43,8 @@ def display(call: Call) -> tuple[str, str]:
         if call.edits and old:
             from difflib import unified_diff
 
-            sides, path = (old.splitlines(), new.splitlines()), call.edits[0]
-            lines = unified_diff(*sides, path, path, n=len(old), lineterm="")
-            return "\n".join(line for line in lines if not line.startswith(("@@", "--- "))), "diff"
+            lines = unified_diff(old.splitlines(), new.splitlines(), n=len(old), lineterm="")
+            return "\n".join(list(lines)[3:]), "diff"
     return arguments_text(call), ""
 
 

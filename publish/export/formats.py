@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import msgspec
+from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from cly.publish.export.material import Material, Passage
@@ -50,20 +51,26 @@ def _markdown_passages(passages: Iterable[Passage]) -> Iterator[bytes]:
 
 
 def _is_live(text: str) -> bool:
-    """Whether a Markdown renderer would find HTML, an image or a link that is not to the web."""
-    if "<" not in text and "](" not in text and "]:" not in text:
-        return False
-    from markdown_it import MarkdownIt
+    """Whether a Markdown renderer would find HTML, an image, or a link that is not to the web.
 
-    parser = MarkdownIt("commonmark").enable("table")
-    parser.validateLink = lambda url: True  # type: ignore[method-assign]
-    for block in parser.parse(text):
-        for token in [block, *(block.children or ())]:
-            scheme = re.match(r"([a-z][\w+.-]+):(?!\d)", str(token.attrs.get("href", "")).lower())
-            is_odd_link = scheme and scheme[1] not in ("http", "https", "mailto")
-            if is_odd_link or token.type in ("html_block", "html_inline", "image"):
-                return True
-    return False
+    An open fence and a link's definition count too: they change how later messages are read.
+    """
+    if not re.search(r"<|\]\(|\]:|```|~~~", text):
+        return False
+    found: dict[str, object] = {}
+    blocks = _Renderer("commonmark").enable("table").parse(f"{text}\n\n# end", found)
+    for token in (token for block in blocks for token in [block, *(block.children or ())]):
+        scheme = re.match(r"([a-z][\w+-]+):", str(token.attrs.get("href", "")).lower())
+        is_odd_link = scheme and scheme[1] not in ("http", "https", "mailto")
+        if is_odd_link or token.type in ("html_block", "html_inline", "image"):
+            return True
+    return bool(found.get("references")) or blocks[-1].type != "heading_close"
+
+
+class _Renderer(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        """As trusting as the least careful program that may show the file."""
+        return True
 
 
 def _inert(text: str) -> str:

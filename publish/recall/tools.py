@@ -1,5 +1,6 @@
 """The four tools. Their signatures and docstrings are what a model is shown."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -129,8 +130,8 @@ def _opened() -> Iterator[tuple[Library, Activity]]:
 def _narrowed(activity: Activity, which: Filter, file: str, commit: str) -> Filter:
     if file or commit:
         _require(activity.update(seconds=_PATIENCE_SECONDS))
-    # With a project chosen, a relative name is not about the folder that the server runs in.
-    here = None if which.directories else Path.cwd()
+    # A relative name that is no file where the server runs matches the end of any path.
+    here = Path.cwd() if os.path.lexists(file) and not which.directories else None
     return activity.narrowed(which, file_query(file, here) if file else None, commit)
 
 

@@ -75,7 +75,7 @@ def _lexer(language: str) -> Lexer:
 
 @cache
 def _class_of(kind: _TokenType) -> str:
-    return next((name for family, name in _CLASSES.items() if kind in family), "")
+    return _CLASSES.get(kind) or (_class_of(kind.parent) if kind.parent else "")
 
 
 class _Parser(MarkdownIt):

@@ -45,10 +45,12 @@ def day(time: str | int | None) -> str:
 
 
 def compact(number: float) -> str:
-    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+    if number < 10_000:
+        return f"{number:,.0f}"
+    for size, suffix in ((1e12, "T"), (1e9, "B"), (1e6, "M")):
         if number >= size * 0.9995:
-            return f"{number / size:.3g}{suffix}" if number < 1e12 else f"{number / size:,.0f}B"
-    return f"{number:.0f}"
+            return f"{number / size:.3g}{suffix}"
+    return f"{number / 1e3:.3g}k"
 
 
 def counted(number: int, noun: str) -> str:

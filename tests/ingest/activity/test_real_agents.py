@@ -1,0 +1,64 @@
+import json
+
+import pytest
+
+from cly.ingest.activity.registry import AGENTS
+
+pytestmark = pytest.mark.slow
+
+COMMIT = "git add -A && git -c user.name=a -c user.email=a@example.com commit -m Pool"
+WRITERS = {
+    "claude": ("Write", "file_path", "content"),
+    "gemini": ("write_file", "file_path", "content"),
+    "qwen": ("write_file", "file_path", "content"),
+    "opencode": ("write", "filePath", "content"),
+    "copilot": ("create", "path", "file_text"),
+    "pi": ("write", "path", "content"),
+    "kimi": ("Write", "path", "content"),
+}
+
+
+def writing(agent, path):
+    if agent == "codex":
+        patch = f"*** Begin Patch\n*** Add File: {path.name}\n+x\n*** End Patch"
+        return f"[[run apply_patch <<'EOF'\n{patch}\nEOF]]"
+    tool, path_key, text_key = WRITERS[agent]
+    return f"[[tool {tool} {json.dumps({path_key: str(path), text_key: 'x'})}]]"
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_file_commit_and_tokens_of_a_real_session(home, agents, model, agent):
+    project = agents.trust("code/api")
+    home.run("git", "init", cwd=project)
+    model.script["Size the pool"] = f"{writing(agent, project / 'pool.py')} [[run {COMMIT}]]"
+    flags = ["--permission-mode", "acceptEdits"] if agent == "claude" else []
+    session = agents.turn(agent, "Size the pool", *flags)
+    agents.turn(agent, "Thanks", resume=session)
+    sha = home.run("git", "rev-parse", "HEAD", cwd=project).out.strip()
+    for option in (["--file", "pool.py"], ["--commit", sha]):
+        found = home.json("list", *option, cwd=project)["sessions"]
+        assert [each["session_id"] for each in found] == [session]
+    # OpenCode keeps no record of the request that names a session, which offers no tools.
+    asked = len([each for each in model.requests if each.tools or agent != "opencode"])
+    total = home.json("stats")["total"]
+    assert (total["input_tokens"], total["output_tokens"]) == (100 * asked, 10 * asked)
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_subagents_and_forks_add_up_to_what_the_model_reported(home, agents, model, agent):
+    wait = "for i in $(seq 80); do test -e done && break; sleep 0.1; done; sleep 1"
+    model.script["Delegate"] = f"[[agent Side work]] [[run {wait}]] [[say Finished.]]"
+    model.script["Side work"] = "[[run touch done]] [[say Side done.]]"
+    session = agents.turn(agent, "Delegate")
+    if agent == "claude":
+        agents.turn(agent, "Branch off", "--fork-session", resume=session)
+    else:
+        agents.run(agent, "exec", "--skip-git-repo-check", "fork", session, "Branch off")
+    total = home.json("stats")["total"]
+    assert total["sessions"] == 2
+    assert total["messages"] == max(each["message_count"] for each in home.sessions())
+    assert total["total_tokens"] == 110 * len(model.requests)
+    exported = json.loads(home.cly("export", session, "--format", "json", "--tools").out)
+    [subagent] = exported["subagents"]
+    assert [each["content"] for each in subagent["messages"]] == ["Side work", "Side done."]
+    assert subagent["messages"][0]["calls"][0]["input"] == "touch done"

@@ -1,0 +1,100 @@
+import json
+import uuid
+
+import pytest
+
+from tests.ingest.activity.records import answer, subagent_of, token_count
+from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
+
+
+def counts(tally):
+    return tuple(tally[key] for key in ("sessions", "messages", "requests", "total_tokens"))
+
+
+def total(home, *options):
+    return counts(home.json("stats", *options)["total"])
+
+
+def test_usage_that_is_repeated_under_one_id_counts_once_at_its_largest(home):
+    chat = ClaudeTranscript(home).user("Hello")
+    answer(chat, "One", output=1, identity="msg_1", cache_read_input_tokens=7)
+    chat.tool("padding " * 40_000)  # so that the repeat lies on another page
+    answer(chat, "Two", output=30, identity="msg_1", cache_read_input_tokens=7)
+    figures = home.json("stats")["total"]
+    assert counts(figures) == (1, 3, 1, 137)
+    assert (figures["output_tokens"], figures["cache_read_tokens"]) == (30, 7)
+
+
+def test_copied_history_counts_for_the_original_and_subagents_for_their_parent(home):
+    parent = answer(ClaudeTranscript(home).user("Hello"), "Hi")
+    answer(subagent_of(parent).user("Task", isSidechain=True), "Done")
+    fork = ClaudeTranscript(home, "zfork", "/code/web", started="2026-03-02")
+    fork.append(parent.path.read_bytes().replace(b"/code/api", b"/code/web"))
+    answer(fork.user("More"), "Sure", model="other")
+    report = home.json("stats")
+    assert counts(report["total"]) == (2, 4, 3, 330)
+    by = {
+        key: {row["name"]: row["total_tokens"] for row in report[f"by_{key}"]}
+        for key in ("day", "model", "project", "agent")
+    }
+    assert by == {
+        "day": {"2026-03-01": 220, "2026-03-02": 110},
+        "model": {"claude-test": 220, "other": 110},
+        "project": {"/code/api": 220, "/code/web": 110},
+        "agent": {"claude": 330},
+    }
+    assert total(home, "--since", "2026-03-02") == (1, 2, 1, 110)
+
+
+def test_both_sides_of_a_diverged_session_share_their_start(home):
+    chat = answer(ClaudeTranscript(home).user("Hello"), "Hi")
+    start = chat.path.read_bytes()
+    answer(chat.user("Left"), "L")
+    home.cly("document")
+    chat.path.write_bytes(start)
+    answer(chat.user("Right"), "R")
+    assert total(home) == (1, 6, 3, 330)
+    assert len(home.sessions()) == 2
+
+
+@pytest.mark.parametrize("has_turn_ids", [True, False])
+def test_older_codex_repeats_totals_and_forks_by_copying(home, has_turn_ids):
+    def turn(chat, number):
+        identity = {"turn_id": str(uuid.uuid4())} if has_turn_ids else {}
+        chat.record("turn_context", model="gpt-test", **identity)
+        token_count(chat, number - 1)  # The rate limits changed; nothing was used.
+        return token_count(chat.turn(f"Ask {number}", f"Answer {number}"), number)
+
+    parent = turn(turn(CodexTranscript(home), 1), 2)
+    turn(CodexTranscript(home, started="2026-03-03"), 1)  # Unrelated, with the very same totals.
+    fork = CodexTranscript(home, started="2026-03-05", forked_from_id=parent.id)
+    for line in parent.path.read_bytes().splitlines():
+        fork.append(json.loads(line) | {"timestamp": fork.tick()})
+    turn(fork, 3)
+    figures = home.json("stats")
+    assert counts(figures["total"]) == (3, 8, 4, 440)
+    assert figures["total"]["cache_read_tokens"] == 160
+    assert [row["name"] for row in figures["by_model"]] == ["gpt-test"]
+
+
+def test_days_are_local(home):
+    answer(ClaudeTranscript(home, started="2026-03-01T23:30").user("Hello"), "Hi")
+    assert home.json("stats", env={"TZ": "JST-9"})["by_day"][0]["name"] == "2026-03-02"
+
+
+def test_recorded_stores_of_every_agent(home):
+    names = ("claude", "codex", "gemini", "qwen", "opencode", "copilot", "pi", "kimi", "kimi_cli")
+    for name in names:
+        home.add_sample(name)
+    tokens = {row["name"]: row["total_tokens"] for row in home.json("stats")["by_agent"]}
+    # Each request was for 110 tokens. Kimi has two stores.
+    expected = dict.fromkeys(names[:-1], 330) | {"claude": 440, "qwen": 440, "kimi": 660}
+    assert tokens == expected
+    hits = home.json("search", "--tools", "POOL_SIZE", "--limit", "50", "--no-refresh")["hits"]
+    assert {hit["agent"] for hit in hits if hit["role"] == "tool"} == set(names[:-1])
+    assert "all tokens" in home.cly("stats", "--by", "model", "--no-refresh").out
+
+
+def test_empty_library_is_not_created(home):
+    assert home.cly("stats", "--no-refresh").out == "No sessions.\n"
+    assert not home.library.exists()
