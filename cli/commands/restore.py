@@ -77,10 +77,10 @@ def restore(
 
 def _text(outcome: "Outcome", command: str, dry_run: bool) -> Iterator[Line]:
     verb = "would restore" if dry_run and outcome.status == "restored" else outcome.status
-    why = _EXPLANATIONS.get(outcome.local_copy)
+    why = outcome.status != "failed" and _EXPLANATIONS.get(outcome.local_copy)
     name = Styled(f"{outcome.agent}:{outcome.session_id}", "cyan")
     yield [f"{verb} ", name, f" {one_line(outcome.title, 50)}", f" ({why})" if why else ""]
-    if outcome.status == "refused":
+    if outcome.status in ("refused", "failed"):
         return
     yield Styled(f"  {short_path(outcome.path)}", "dim")
     if paths := outcome.residual_origin_paths:

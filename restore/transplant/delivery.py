@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from cly.restore.transplant.cargo import Cargo, from_bundle, from_library
 from cly.restore.transplant.destination import bundle_directory, local_directory, parse_mappings
 from cly.restore.transplant.registry import obstacle
@@ -38,14 +40,20 @@ def deliver(order: Order) -> Delivered:
         raise UsageError(f"--into: {into} is not a directory.")
     request = Request(into, mappings=parse_mappings(order.mappings), new_id=order.new_id)
     with _fetched(order) as (ref, cargoes), restore_lock():
-        plans = [plan_restore(cargo, _placed(request, cargo, cargoes)) for cargo in cargoes]
-        outcomes = [plans[0].carry_out(dry_run=order.dry_run)]
-        for cargo, plan in zip(cargoes[1:], plans[1:], strict=True):
-            # An earlier session may have brought files that this one shares, as a fork does.
-            if not order.dry_run and plan.edit:
-                plan = plan_restore(cargo, _placed(request, cargo, cargoes))
-            outcomes.append(plan.carry_out(dry_run=order.dry_run))
-    return Delivered(ref, outcomes, _failure(outcomes))
+        requests = [_placed(request, cargo, cargoes) for cargo in cargoes]
+        plans = list(map(plan_restore, cargoes, requests))
+        outcomes: list[Outcome] = []
+        errors = []
+        for cargo, placed, plan in zip(cargoes, requests, plans, strict=True):
+            try:
+                # An earlier session may have brought files that this one shares, as a fork does.
+                if outcomes and plan.edit and not order.dry_run:
+                    plan = plan_restore(cargo, placed)
+                outcomes.append(plan.carry_out(dry_run=order.dry_run))
+            except ClyError as error:
+                outcomes.append(replace(plan.outcome, status="failed"))
+                errors.append(error)
+    return Delivered(ref, outcomes, errors[0] if errors else _failure(outcomes))
 
 
 @contextmanager

@@ -44,7 +44,7 @@ class Outcome(msgspec.Struct, frozen=True, kw_only=True):
     session_id: str
     origin_session_id: str
     title: str
-    status: Literal["restored", "skipped", "refused"]
+    status: Literal["restored", "skipped", "refused", "failed"]
     local_copy: Local
     path: str
     store: str

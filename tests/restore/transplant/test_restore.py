@@ -7,6 +7,8 @@ import time
 
 import pytest
 
+from cly.restore.transplant.revive import revive
+from cly.store.library import Library
 from tests.faults.sweep import FAULTS, Sweep
 from tests.restore.transplant.conftest import fake_secret, files_in, restore, save
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
@@ -152,6 +154,21 @@ def test_local_copy_that_an_editor_saved_is_not_appended_to_again(encoding, home
     assert session.path.read_bytes() == saved.encode(encoding)
 
 
+def test_revive_advances_a_copy_that_is_behind_and_leaves_one_that_diverged(home):
+    session = transcript(home)
+    short = session.path.read_bytes()
+    whole = session.turn("More.", "Yes.").path.read_bytes()
+    home.cly("document")
+    with Library.open() as library:
+        session.path.write_bytes(short)
+        assert revive(library, "claude", session.id).status == "restored"
+        assert session.path.read_bytes() == whole
+        session.path.write_bytes(short)
+        own = session.turn("Otherwise.", "Yes.").path.read_bytes()
+        assert revive(library, "claude", session.id).path == str(session.path)
+        assert session.path.read_bytes() == own
+
+
 def test_map_dir_chooses_the_directory_and_rewrites_other_paths(home, other_home):
     session = ClaudeTranscript(home, directory="/srv/mono/api").turn("See /opt/lib/x.h", "Yes.")
     mappings = ["--map-dir", f"/srv/mono={other_home.path}/m", "--map-dir", "/opt/lib/=~/lib"]
@@ -180,12 +197,19 @@ def test_one_diverged_session_does_not_hold_back_the_others(home, other_home):
 @pytest.mark.parametrize("agent", ["gemini", "qwen"])
 def test_recorded_sample_is_captured_as_the_same_conversation(agent, home, other_home):
     expected = home.add_sample(agent)[0]
-    ref = save(home, expected["session_id"])
+    session = expected["session_id"]
+    chats = next(home.path.rglob(f"chats/*{session[:8]}*.jsonl")).parent
+    subagents = chats / session if agent == "gemini" else chats.parent / "subagents" / session
+    home.write(subagents / "a.jsonl", json.dumps({"cwd": "/home/alice/code/api"}) + "\n")
+    ref = save(home, session)
     other_home.write(".gemini/tmp/api/.project_root", "/someone/elses/api")
     new = other_home / "src/api"
 
     report = restore(other_home, ref, "--into", new)
 
+    (subagent,) = report["path"].parent.parent.rglob(f"{session}/a.jsonl")
+    assert subagent.parts[-3] == subagents.parts[-2]
+    assert json.loads(subagent.read_text()) == {"cwd": str(new)}
     assert agent != "gemini" or report["path"].parts[-3] == "api-1"
     assert restore(other_home, ref, status=3)["directory"] == str(new)
     (captured,) = other_home.json("list", "--all")["sessions"]
@@ -217,8 +241,9 @@ def test_older_gemini_document_is_renewed_and_advanced(home):
 
 def test_opencode_without_its_program_or_database_says_so(home, other_home):
     session = home.add_sample("opencode")[0]["session_id"]
-    document = other_home.json("restore", save(home, session), status=1)
+    document = other_home.json("restore", save(home, session, transcript(home).id), status=1)
     assert document["code"] == "executable-missing"
+    assert [each["status"] for each in document["sessions"]] == ["restored", "failed"]
     assert not (other_home / ".local/share/opencode").exists()
 
 

@@ -57,7 +57,7 @@ def test_bundle_is_saved_listed_restored_reindexed_and_deleted(place, home, othe
 
 @pytest.mark.parametrize(
     "place",
-    ["folder", *(pytest.param(kind, marks=pytest.mark.slow) for kind in ("moto", "seaweedfs"))],
+    ["folder", pytest.param("seaweedfs", marks=pytest.mark.slow)],
     indirect=True,
 )
 def test_over_a_thousand_entries_are_listed_without_any_bundle(place, home):
@@ -76,6 +76,21 @@ def test_over_a_thousand_entries_are_listed_without_any_bundle(place, home):
     assert len(set(listed(home, "--store", place.url, "--branch", "main"))) == 1010
     assert len(home.json("reindex", "--store", place.url)["removed"]) == 1010
     assert place.files() == {}
+
+
+def test_delete_finds_an_entry_beyond_the_first_thousand_keys(s3, home):
+    from moto.core import DEFAULT_ACCOUNT_ID
+    from moto.s3.models import s3_backends
+
+    server = s3_backends[DEFAULT_ACCOUNT_ID]["aws"]  # A thousand requests would take too long.
+    ref = "f" * 64
+    keys = [f"index/branch/a/{number:064x}" for number in range(1010)]
+    for key in [*keys, f"index/branch/z/{ref}", f"bundles/{ref}"]:
+        server.put_object(s3.name, key, b"{}")
+
+    home.cly("delete", ref[:8], "--store", s3.url)
+
+    assert s3.keys() == keys
 
 
 def test_same_sessions_give_the_same_ref_and_nothing_else_is_packed(home, store):

@@ -51,7 +51,10 @@ def offer(home, store, monkeypatch):
         data = zstandard.compress(tar) if raw is None else raw
         ref = ref or hashlib.sha256(data).hexdigest()
         home.write(store / "bundles" / ref, data)
-        return deliver(Order(ref, str(store), **order)).outcomes[0]
+        _, (outcome,), failure = deliver(Order(ref, str(store), **order))
+        if outcome.status == "failed":
+            raise failure
+        return outcome
 
     return offer
 
