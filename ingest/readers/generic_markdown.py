@@ -51,11 +51,11 @@ class MarkdownParser(BaseParser[State]):
 def _heading(text: str) -> str | None:
     """The first `# heading` that is not a comment in front matter or in a code block."""
     closer = None
-    for number, match in enumerate(re.finditer(r".*\n?", text)):
-        line = match[0].strip()
+    for match in re.finditer(r"\n((?:#|```|~~~|---).*)", f"\n{text.lstrip(' ')}"):
+        line = match[1].strip()
         if closer:
             closer = None if line.startswith(closer) else closer
-        elif line.startswith(("```", "~~~")) or (number == 0 and line == "---"):
+        elif line.startswith(("```", "~~~")) or (match.start() == 0 and line == "---"):
             closer = line[:3]
         elif line.startswith(("# ", "#\t")):
             title = line[2:].strip()

@@ -25,6 +25,7 @@ Row = tuple[str, dict[str, object]]
 # The database also holds credentials and share secrets, so tables are named, never enumerated.
 _CHILD_TABLES = ("message", "part", "session_message", "todo")
 _ROW_BYTES = 2000  # for planning only: measuring would read every row
+_MESSAGE_BYTES = 4 * _ROW_BYTES
 _BOTH_WRITTEN_MS = 1000
 _UNTITLED = ("New session - ", "Child session - ")
 
@@ -266,25 +267,33 @@ def _list_files(scan: Scan, found: Found) -> _Listed:
         session_id,
         layout.header(scan, found, r'"parentID"\s*:\s*"([^"\\]+)"') or None,
         str(zlib.crc32(stamp(*stats).encode())),
-        len(stats) * _ROW_BYTES,
+        len(stats) * _MESSAGE_BYTES,
         max([status.st_mtime for status in stats]),
         path,
     )
 
 
 def _file_rows(session_id: str, path: str) -> Iterator[Row]:
-    storage = Path(layout.parent(path, 3))
-    for message in _json_files(storage / "message" / session_id):
-        yield "message", _file_row(message, session_id=session_id)
-        for part in _json_files(storage / "part" / message.stem):
-            yield "part", _file_row(part, message_id=message.stem, session_id=session_id)
-    yield "session", _file_row(Path(path))
+    # There are tens of thousands of small files, so this avoids pathlib and buffering.
+    storage = layout.parent(path, 3)
+    for message_id, data in _json_files(f"{storage}/message/{session_id}"):
+        yield "message", {"id": message_id, "session_id": session_id, "data": data}
+        keys = {"message_id": message_id, "session_id": session_id}
+        for part_id, part in _json_files(f"{storage}/part/{message_id}"):
+            yield "part", {"id": part_id, **keys, "data": part}
+    yield "session", {"id": session_id, "data": _file_data(path)}
 
 
-def _json_files(folder: Path) -> list[Path]:
-    names = sorted(os.listdir(folder)) if folder.is_dir() else []
-    return [folder / name for name in names if name.endswith(".json") and (folder / name).is_file()]
+def _json_files(folder: str) -> Iterator[tuple[str, object]]:
+    try:
+        names = [entry.name for entry in os.scandir(folder) if entry.is_file()]
+    except FileNotFoundError:
+        return
+    for name in sorted(names):
+        if name.endswith(".json"):
+            yield name.removesuffix(".json"), _file_data(f"{folder}/{name}")
 
 
-def _file_row(path: Path, **keys: str) -> dict[str, object]:
-    return {"id": path.stem, **keys, "data": database.embedded(path.read_bytes())}
+def _file_data(path: str) -> object:
+    with open(path, "rb", buffering=0) as file:
+        return database.embedded(file.readall())

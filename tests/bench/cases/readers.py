@@ -34,12 +34,12 @@ def conversation(seed):
     return [Turn(number, text(2), text(8), text(200)) for number in range(TURNS_PER_SESSION)]
 
 
-def first_capture(bench, form):
+def first_capture(bench, form, all_prose=False):
     """Seconds for 100 MB of store."""
     home, sessions = bench.home(), max(1, bench.scaled(100 * MB) // SESSION_BYTES)
     for seed in range(sessions):
         turns = conversation(seed)
-        if form.agent == "generic-markdown":  # which has no tool output to fill it
+        if all_prose:
             turns = [Turn(turn.number, turn.prompt, turn.output) for turn in turns]
         form.write(home, str(uuid.UUID(bytes=random.Random(seed).randbytes(16))), turns)
     size = sum(path.stat().st_size for path in home.path.rglob("*") if path.is_file())
@@ -52,8 +52,12 @@ def first_capture(bench, form):
 def throughput(bench):
     peer = first_capture(bench, FORMATS["claude"])
     for name, form in FORMATS.items():
-        if name != "claude":
+        if name not in ("claude", "markdown"):
             yield Row(f"Capture of 100 MB: {name}", first_capture(bench, form), "claude", peer, 2.0)
+    # A diary is nothing but prose, which is also rendered and indexed.
+    diaries, talk = (first_capture(bench, FORMATS[name], True) for name in ("markdown", "claude"))
+    yield Row("Capture of 100 MB: markdown", diaries, "claude", peer, 2.0)
+    yield Row("Capture of 100 MB: markdown", diaries, "claude, all prose", talk, 2.0)
 
 
 def changing_database(bench, name):

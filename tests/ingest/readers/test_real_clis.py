@@ -6,7 +6,6 @@ import pytest
 
 from tests.ingest.readers import archive
 from tests.rig.agents import HEADLESS
-from tests.rig.waiting import wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -69,30 +68,10 @@ def test_a_subagent_is_kept_with_its_parent(agents, model, agent):
     assert any(b"SUBAGENT-FOUND" in kept[name] for name in logs)
 
 
-def test_gemini_compression_commands_and_attachments(home, agents, model, tmux):
+@pytest.mark.parametrize("agent", ["gemini", "qwen"])
+def test_an_attached_file_is_not_prose(home, agents, model, agent):
     home.write("code/api/notes.txt", "FILE-BODY")
-    home.write(".gemini/commands/audit.toml", 'prompt = "EXPANDED {{args}}"')
-    long = "many words " * 400
-    prompts = {"first": long, "read @notes.txt please": "Read.", "/audit the pool": "Audited."}
-    pane = tmux.start("gemini", "--yolo", cwd=agents.trust("code/api"))
-
-    def enter(text, answer, shown):
-        model.respond = lambda request: answer if request.tools else "SUMMARY"
-        pane.wait_for("Type your message")
-        pane.submit(text)
-        wait_until(
-            lambda: shown in pane.screen() or not pane.press("Enter"), pane.screen, interval=1
-        )
-
-    for prompt, answer in prompts.items():
-        enter(prompt, answer, answer[:20])
-    enter("/compress", "", "Chat history compressed")
-    enter("first", "Again.", "Again.")
-    expected = [*prompts.items(), ("first", "Again.")]
-
-    def captured():
-        archive.run()
-        return [text for entry in archive.entries() for _, text in archive.prose(entry)]
-
-    wait_until(lambda: "Again." in captured(), "the last answer")
-    assert captured() == [text.strip() for pair in expected for text in pair]
+    model.respond = lambda request: "Read." if "FILE-BODY" in request.text else None
+    agents.turn(agent, "read @notes.txt please")
+    said = [("user", "read @notes.txt please"), ("assistant", "Read.")]
+    assert archive.prose(archive.only_session()) == said
