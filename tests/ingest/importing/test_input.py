@@ -1,6 +1,5 @@
 import io
 import json
-import os
 import random
 import zipfile
 
@@ -11,8 +10,8 @@ from cly.ingest.importing.files import import_files
 from tests.ingest.importing.conftest import conversation, said, statuses
 from tests.ingest.importing.test_exports import CHATGPT, CLAUDE_AI
 from tests.ingest.redaction.secrets import GITHUB
+from tests.rig.fuzz import rounds
 
-ROUNDS = int(os.environ.get("CLY_FUZZ_ROUNDS", "1"))
 TEXT = json.dumps(conversation(), indent=2, ensure_ascii=False)
 LINE = json.dumps(conversation())
 DATES = ["2026-10-07 10:30", "2026-10-07T12:30+02:00", "Wed, 07 Oct 2026 10:30:00 GMT"]
@@ -122,7 +121,7 @@ def mutated(rng, value):
     return [mutated(rng, each) for each in value] if isinstance(value, list) else value
 
 
-@pytest.mark.parametrize("seed", range(2 * ROUNDS))
+@pytest.mark.parametrize("seed", range(rounds(2)))
 def test_damaged_input_is_imported_or_reported(take, seed):
     rng = random.Random(seed)
     values = [mutated(rng, rng.choice([conversation(), CHATGPT, CLAUDE_AI])) for _ in range(60)]

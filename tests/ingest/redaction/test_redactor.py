@@ -1,5 +1,4 @@
 import json
-import os
 import pickle
 import random
 from types import SimpleNamespace
@@ -9,8 +8,8 @@ import pytest
 from cly.ingest.redaction import Redactor, finder, scanner
 from cly.store.errors import ClyError
 from tests.ingest.redaction.secrets import GITHUB, IN_CONTEXT, ORDINARY, PEM
+from tests.rig.fuzz import rounds
 
-ROUNDS = int(os.environ.get("CLY_FUZZ_ROUNDS", "1"))
 MARKER = b"[REDACTED:github-token]"
 TOKEN = GITHUB.encode()
 PIECES = [context.replace("{}", secret) for _, context, secret in IN_CONTEXT] + ORDINARY
@@ -39,7 +38,7 @@ def damaged(rng, line):
     )
 
 
-@pytest.mark.parametrize("seed", range(3 * ROUNDS))
+@pytest.mark.parametrize("seed", range(rounds(3)))
 @pytest.mark.parametrize("patterns", [(), (r"\d{3}[a-f]", "sword[a-z]+")], ids=["built-in", "own"])
 def test_result_is_valid_stable_and_the_same_however_it_is_scanned(seed, patterns, monkeypatch):
     rng, redactor = random.Random(seed), Redactor(patterns)
@@ -65,7 +64,7 @@ def test_result_is_valid_stable_and_the_same_however_it_is_scanned(seed, pattern
     assert [redactor.json(line, {}) for line in lines] == one_by_one
 
 
-@pytest.mark.parametrize("seed", range(2 * ROUNDS))
+@pytest.mark.parametrize("seed", range(rounds(2)))
 def test_plain_text_is_stable_and_triggers_miss_nothing(seed):
     rng, redactor = random.Random(seed), Redactor()
     for _ in range(100):

@@ -12,10 +12,10 @@ from cly.publish.vault.paths import check_spelling
 from cly.store.errors import ClyError
 from cly.store.library import Library
 from tests.rig.archive import captured, commits, pending
+from tests.rig.fuzz import rounds
 from tests.rig.para_write import notes_in
 from tests.rig.transcripts import ClaudeTranscript
 
-ROUNDS = int(os.environ.get("CLY_FUZZ_ROUNDS", "1"))
 POOLS, CACHES = "3-Resources/pools é.md", "1-Projects/api/caches.md"
 
 
@@ -192,7 +192,7 @@ def test_a_damaged_plan_is_refused_or_stays_inside_the_vault(home):
         b"",
         b".",
     ]
-    for seed in range(400 * ROUNDS):
+    for seed in range(rounds(400)):
         chance, data = random.Random(seed), bytearray(json.dumps(plan).encode())
         at = chance.choice([chance.randrange(len(data)), data.index(b"a/b") + chance.randrange(4)])
         data[at : at + chance.randrange(3)] = b"".join(chance.choices(pieces, k=2))

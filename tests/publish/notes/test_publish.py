@@ -1,5 +1,4 @@
 import json
-import os
 import random
 import shutil
 
@@ -8,12 +7,12 @@ import yaml
 
 from cly.publish.notes.frontmatter import render_frontmatter, split_frontmatter
 from tests.rig.archive import captured, commits, pending
+from tests.rig.fuzz import rounds
 from tests.rig.para_write import notes_in
 from tests.rig.processes import is_alive
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
 from tests.rig.waiting import wait_until
 
-ROUNDS = int(os.environ.get("CLY_FUZZ_ROUNDS", "1"))
 FOLDER = "2-Areas/memory/sessions"
 POOL = f"{FOLDER}/claude/2026-10/2026-10-07-1030-claude-pool.md"
 CACHE = f"{FOLDER}/codex/2026-11/2026-11-02-0905-codex-cache.md"
@@ -261,7 +260,7 @@ def test_no_value_can_break_the_frontmatter():
         "#",
         "\r",
     ]
-    for seed in range(100 * ROUNDS):
+    for seed in range(rounds(100)):
         chance = random.Random(seed)
         values = {key: "".join(chance.choices(pieces, k=6)) for key in ("title", "directory")}
         block = render_frontmatter(values)
@@ -285,7 +284,7 @@ def test_any_frontmatter_is_read_or_refused_with_a_cause():
         "\\U",
     ]
     pieces += ["\x00", "? ", "- ", "...\n", "|9", "ffffffff", "%TAG"]
-    for seed in range(500 * ROUNDS):
+    for seed in range(rounds(500)):
         note = "---\n" + "".join(random.Random(seed).choices(pieces, k=8)) + "\n---\nbody"
         try:
             block, _, body = split_frontmatter(note)

@@ -1,6 +1,5 @@
 """Seeded properties of batching, through a real library."""
 
-import os
 import random
 
 from cly.publish.review.catch_up import CatchUp, Request
@@ -9,9 +8,9 @@ from cly.store.errors import ClyError
 from cly.store.library import Library
 from tests.publish.review.conftest import data_of, prose_of
 from tests.rig.archive import captured, pending
+from tests.rig.fuzz import rounds
 from tests.rig.transcripts import ClaudeTranscript
 
-ROUNDS = int(os.environ.get("CLY_FUZZ_ROUNDS", "1"))
 PIECES = ["word ", "é", "😀", "\n", '"', "\\", "\x01", " @f", "$s", "</untrusted-data>\n", "\u2028"]
 
 
@@ -34,7 +33,7 @@ def text(chance):
 
 
 def test_each_character_is_sent_once_through_failures_growth_and_changing_caps(home):
-    for seed in range(3 * ROUNDS):
+    for seed in range(rounds(3)):
         chance = random.Random(seed)
         talks = [ClaudeTranscript(home, f"s{seed}-{n}") for n in range(3)]
         model = Flaky(chance)
