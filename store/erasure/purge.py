@@ -39,8 +39,7 @@ def purge_if_owed(library: Library) -> None:
         _drop_objects(library, live)
         rebuild_caches(library)
         reviews.refresh_copies(library, purge=True)
-        for titles in Path(state_home()).glob("titles-*.json"):
-            titles.unlink(missing_ok=True)
+        _drop_state()
         _debt(library).unlink(missing_ok=True)
 
 
@@ -50,6 +49,14 @@ def rebuild_caches(library: Library) -> None:
     for draft in library.cache_folder.glob(".cly-*.tmp"):
         draft.unlink(missing_ok=True)
     refresh_derived(library.root, library.catalog, library.objects)
+
+
+def _drop_state() -> None:
+    """This machine's own files that hold sessions' text, and are made again when needed."""
+    for titles in Path(state_home()).glob("titles-*.json"):
+        titles.unlink(missing_ok=True)
+    with suppress(FileNotFoundError):
+        shutil.rmtree(Path(state_home(), "handoffs"))
 
 
 def _drop_stale_refs(library: Library, live: set[str]) -> None:

@@ -1,4 +1,4 @@
-"""Storing an object's earlier state as git's delta against the later one."""
+"""Storing an object as git's delta against a similar one."""
 
 import re
 import zlib
@@ -11,6 +11,8 @@ from cly.store.git.objects import TREE, Node, Readable, read_tree
 _REF_DELTA = 7
 _LONGEST_CHAIN = 24
 _MOST_COPIED, _MOST_INSERTED = 0xFFFF, 0x7F
+_REACH = 64 << 10
+UNESCAPED_RUN = re.compile(rb'[^"\\\n\t]{24,}')
 _LINES = re.compile(rb"[^\n]*\n|[^\n]+")
 _TREE_ENTRIES = re.compile(rb"[^\0]*\0.{20}|.+", re.DOTALL)
 
@@ -39,8 +41,10 @@ def later_states(objects: Readable, commits: Mapping[str, Commit]) -> dict[str, 
     return bases
 
 
-def delta_entry(kind: int, data: bytes, base_oid: str, base: bytes) -> bytes:
-    delta = b"".join([_varint(len(base)), _varint(len(data)), *_instructions(kind, data, base)])
+def delta_entry(kind: int, data: bytes, base_oid: str, base: bytes, *, quoted: bool) -> bytes:
+    """`quoted` says that the base has the same text inside JSON strings."""
+    steps = _from_quoted(data, base) if quoted else _instructions(kind, data, base)
+    delta = b"".join([_varint(len(base)), _varint(len(data)), *steps])
     first = _REF_DELTA << 4 | len(delta) & 0x0F
     header = bytes([first | 0x80]) + _varint(len(delta) >> 4) if len(delta) >> 4 else bytes([first])
     return header + bytes.fromhex(base_oid) + zlib.compress(delta)
@@ -62,10 +66,25 @@ def _instructions(kind: int, data: bytes, base: bytes) -> Iterator[bytes]:
         if record in offsets:
             start, end = offsets[record], offsets[record] + len(record)
             continue
-        for at in range(0, len(record), _MOST_INSERTED):
-            piece = record[at : at + _MOST_INSERTED]
-            yield bytes([len(piece)]) + piece
+        yield from _insert(record)
     yield from _copy(start, end)
+
+
+def _from_quoted(data: bytes, base: bytes) -> Iterator[bytes]:
+    done = position = 0
+    for run in UNESCAPED_RUN.finditer(data):
+        at = base.find(run[0], position, position + _REACH)
+        if at >= 0:
+            yield from _insert(data[done : run.start()])
+            done, position = run.end(), at + len(run[0])
+            yield from _copy(at, position)
+    yield from _insert(data[done:])
+
+
+def _insert(data: bytes) -> Iterator[bytes]:
+    for at in range(0, len(data), _MOST_INSERTED):
+        piece = data[at : at + _MOST_INSERTED]
+        yield bytes([len(piece)]) + piece
 
 
 def _copy(start: int, end: int) -> Iterator[bytes]:

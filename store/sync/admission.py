@@ -26,6 +26,8 @@ from cly.store.sync.pool import Pool
 from cly.store.sync.report import SyncReport
 from cly.store.upkeep.invariants import check_breadth, check_commit, check_session, check_tree
 
+_SMALL_TREE_BYTES, _MOST_TREES = 1024, 20_000
+
 
 class Arrival(Batch):
     """The objects of a merge, over those of the pool. Nothing here is in the library yet."""
@@ -34,6 +36,16 @@ class Arrival(Batch):
         pool.refresh()
         super().__init__(library.objects.scratch(), pool, tight=True)
         self._pool = pool
+        self._trees: dict[str, bytes] = {}
+
+    def read(self, oid: str) -> bytes:
+        """Each tree is read by several checks, and then by the catalog."""
+        if oid in self._trees or oid in self:
+            return self._trees.get(oid) or super().read(oid)
+        kind, data = self._pool.read_typed(oid)
+        if kind == TREE and len(data) < _SMALL_TREE_BYTES and len(self._trees) < _MOST_TREES:
+            self._trees[oid] = data
+        return data
 
     def close(self) -> None:
         self.discard()
@@ -76,6 +88,7 @@ def admit(library: Library, pool: Pool, tip: str, scrubber: Scrubber, report: Sy
             owe_purge(library)
         _describe(objects, before, after, arrived, report)
         if joined.commit != ours:
+            transaction.objects.base = objects  # Quicker to read than the new packs.
             transaction.advance(joined.commit)
             reviews.refresh_copies(library)
 

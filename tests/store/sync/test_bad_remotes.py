@@ -4,7 +4,6 @@ import http.client
 import http.server
 import itertools
 import json
-import os
 import random
 import shutil
 import threading
@@ -23,8 +22,8 @@ from cly.store.library import Library
 from cly.store.sync.records import Head, decode_index, decode_record, name_of
 from cly.store.upkeep.invariants import check_tree
 from tests.rig.devices import Device, Requests
+from tests.rig.fuzz import rounds
 
-ROUNDS = int(os.environ.get("CLY_FUZZ_ROUNDS", "1"))
 folder_only = pytest.mark.parametrize("place", ["folder"], indirect=True)
 
 
@@ -277,7 +276,7 @@ def test_mutated_records_are_refused_or_read():
     refused = 0
     for sample, parse in parsers.items():
         parse(sample)
-        for _ in range(500 * ROUNDS):
+        for _ in range(rounds(500)):
             at = rng.randrange(len(sample))
             try:
                 parse(

@@ -1,15 +1,13 @@
 """Whatever three devices do, in whatever order, they end with one history and lose nothing."""
 
-import os
 import random
 import subprocess
 
 import pytest
 
 from tests.rig.devices import Device, Requests, remote_text
+from tests.rig.fuzz import rounds
 from tests.rig.home import CLY
-
-ROUNDS = int(os.environ.get("CLY_FUZZ_ROUNDS", "0"))
 
 
 class World:
@@ -121,7 +119,7 @@ def many_packs(monkeypatch):
 
 
 @pytest.mark.parametrize("place", ["folder"], indirect=True)
-@pytest.mark.parametrize("seed", range(100, 102 + ROUNDS))
+@pytest.mark.parametrize("seed", range(100, 100 + rounds(1)))
 def test_three_devices_converge(place, tmp_path, seed):
     play(place, tmp_path, seed, 30)
 

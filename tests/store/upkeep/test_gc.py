@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from cly.store.git.delta import _instructions, _varint
+from cly.store.git.delta import _from_quoted, _instructions, _varint
 from cly.store.git.objects import BLOB, TREE
 from tests.rig.devices import Device, Requests
 from tests.rig.transcripts import ClaudeTranscript
@@ -66,5 +66,6 @@ def test_a_delta_gives_its_object_back(kind):
     for _ in range(200):
         records = [rng.randbytes(rng.choice([0, 5, 300, 70_000])) + b"\n" for _ in range(4)]
         base, data = (b"".join(rng.choices(records, k=3))[: rng.choice([None, -1])] for _ in "12")
-        delta = b"".join([_varint(len(base)), _varint(len(data)), *_instructions(kind, data, base)])
-        assert b"".join(apply_delta(base, delta)) == data
+        for steps in (_instructions(kind, data, base), _from_quoted(data, base)):
+            delta = b"".join([_varint(len(base)), _varint(len(data)), *steps])
+            assert b"".join(apply_delta(base, delta)) == data

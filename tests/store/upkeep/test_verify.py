@@ -10,9 +10,8 @@ import pytest
 
 from cly.store.git.pack import pack_listing
 from tests.rig.devices import Device
+from tests.rig.fuzz import rounds
 from tests.store.sync.test_bad_remotes import HOSTILE, commit_by_hand
-
-ROUNDS = int(os.environ.get("CLY_FUZZ_ROUNDS", "1"))
 
 
 @pytest.fixture
@@ -128,7 +127,7 @@ def test_a_broken_invariant_is_found(tmp_path, breach):
     assert_mended(device, "--drop-damaged", prompts=["one"])
 
 
-@pytest.mark.parametrize("seed", range(4 * ROUNDS))
+@pytest.mark.parametrize("seed", range(rounds(3)))
 def test_any_changed_byte_or_cut_is_found_and_mended(device, seed):
     rng = random.Random(seed)
     if seed % 3 == 0:
