@@ -27,6 +27,7 @@ PROSE = "prose"
 
 # Work is committed this often, so an interruption keeps it and other processes get their turn.
 STEP_SECONDS = 1.0
+TURN_SECONDS = 0.02
 _TITLE_PAGES = 8
 _TITLE_LETTERS = 120
 
@@ -59,7 +60,12 @@ class Activity:
                 self._remove(folder)
         stale = tuple(folder for folder, tree in wanted.items() if known.get(folder) != tree)
         entries = catalog.select(Filter(folders=stale, unlisted=True))
-        if not self._index(entries, progress, deadline):
+        before = len(wanted) - len(stale)
+
+        def overall(done: int, total: int) -> None:
+            progress(before * total + len(stale) * done, len(wanted) * total)
+
+        if not self._index(entries, overall, deadline):
             return False
         with writing(self.connection):
             if dict(self._run("SELECT folder, tree FROM sessions")) == wanted:
@@ -110,8 +116,9 @@ class Activity:
                     if time.monotonic() >= pause:
                         break
             progress(min(total, done + self._pages_read * NATIVE_PAGE_BYTES), total)
-            if time.monotonic() >= deadline:
+            if at == len(entries) or time.monotonic() >= deadline:
                 break
+            time.sleep(TURN_SECONDS)
         return at == len(entries)
 
     def _advance(self, entry: Entry, pause: float) -> bool:

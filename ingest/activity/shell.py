@@ -14,7 +14,7 @@ _QUOTING = re.compile(r"""'([^']*)'|"([^"]*)"|\\(.)""")
 _GIT = r"\bgit(?:\s+-[Cc]\s+(?:\"[^\"]*\"|'[^']*'|[^\s\"'])+|\s+--[\w=-]+){0,8}\s+"
 _COMMITS = re.compile(_GIT + r"(?:commit|cherry-pick|revert|rebase|merge)(?![\w-])")
 _NAMES_HEAD = re.compile(_GIT + r"(?:log|show|rev-parse)\b")
-_ANNOUNCED = re.compile(r"^\[[^\]\n]{1,300} ([0-9a-f]{7,64})\] ", re.MULTILINE)
+_ANNOUNCED = re.compile(r"^(?:Output: )?\[[^\]\n]{1,300} ([0-9a-f]{7,64})\] ", re.MULTILINE)
 _LISTED = re.compile(r"^(?:Output: |commit )?([0-9a-f]{7,64})(?:\s|$)", re.MULTILINE)
 
 

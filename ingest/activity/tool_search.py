@@ -10,7 +10,7 @@ import msgspec
 
 from cly.ingest.activity import native
 from cly.ingest.activity.extractor import Call, Result
-from cly.ingest.activity.index import STEP_SECONDS, Activity
+from cly.ingest.activity.index import STEP_SECONDS, TURN_SECONDS, Activity
 from cly.ingest.activity.wording import arguments_text
 from cly.ingest.quarantine import is_suspicious
 from cly.store.cache import writing
@@ -39,7 +39,7 @@ def update_words(
     query = f"""SELECT oid, agent, name, part FROM {_PAGES}
         WHERE part != 'prose' AND oid NOT IN (SELECT oid FROM worded) ORDER BY file, page"""
     waiting = connection.execute(query).fetchall()[::-1]
-    total = len(waiting)
+    total = len(waiting) + connection.execute("SELECT count(*) FROM worded").fetchone()[0]
     while waiting:
         with writing(connection):
             pause = time.monotonic() + STEP_SECONDS
@@ -48,6 +48,7 @@ def update_words(
         progress(total - len(waiting), total)
         if waiting and time.monotonic() >= deadline:
             return False
+        time.sleep(TURN_SECONDS if waiting else 0)
     with writing(connection):
         if activity.is_noted("head", head):
             connection.execute("REPLACE INTO meta VALUES ('words', ?)", [head])

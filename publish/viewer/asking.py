@@ -1,20 +1,23 @@
 """What every page is given, and the filters that a page's address holds."""
 
 import re
+import sqlite3
 from collections.abc import Mapping
 from contextlib import ExitStack
 from datetime import datetime, timedelta
 from functools import cached_property
 
 from cly.ingest.activity.index import Activity
+from cly.ingest.activity.tool_search import update_words
 from cly.ingest.registry import canonical_agent
 from cly.store.errors import UsageError
 from cly.store.filters import Filter, directory_spellings
 from cly.store.library import Library
+from cly.store.model import Entry
 from cly.store.times import format_time, parse_since
 
 # A page waits this long for the activity index. Then it shows the progress, and asks again.
-PATIENCE_SECONDS = 1.0
+_PATIENCE_SECONDS = 1.0
 
 
 class Visit:
@@ -31,7 +34,22 @@ class Visit:
 
     @cached_property
     def activity(self) -> Activity:
-        return self._stack.enter_context(Activity(self.library))
+        activity = self._stack.enter_context(Activity(self.library))
+        activity.connection.execute(f"PRAGMA busy_timeout = {_PATIENCE_SECONDS * 1000:.0f}")
+        return activity
+
+    def index(self, entry: Entry | None = None, *, words: bool = False) -> bool:
+        """Work on the activity index, for one session or all; tell whether it is ready."""
+        try:
+            if entry:
+                return self.activity.update_one(entry, _PATIENCE_SECONDS)
+            return self.activity.update(self._progress, _PATIENCE_SECONDS) and (
+                not words or update_words(self.activity, self._progress, _PATIENCE_SECONDS)
+            )
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                raise
+            return False  # Someone else is at the same work.
 
     def text(self, key: str) -> str:
         return self.query.get(key, "").replace("\0", "").strip()
@@ -40,7 +58,7 @@ class Visit:
         """Counted from 1, which also stands in for nonsense."""
         return max(1, int(self.text(key))) if re.fullmatch("[0-9]{1,9}", self.text(key)) else 1
 
-    def progress(self, done: int, total: int) -> None:
+    def _progress(self, done: int, total: int) -> None:
         self.percent = 100 * done // max(1, total)
 
     def filter(self) -> Filter:

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from cly.ingest.activity.stats import Tally, compute_stats
-from cly.publish.viewer.asking import PATIENCE_SECONDS, Visit
+from cly.publish.viewer.asking import Visit
 from cly.publish.viewer.search_page import choices
 from cly.publish.viewer.templating import render
 from cly.store.snapshots import read_snapshots
@@ -24,7 +24,7 @@ class Bar(NamedTuple):
 def activity_page(visit: Visit) -> str:
     which, stats, found = visit.filter(), None, []
     measure = visit.text("measure") if visit.text("measure") in _MEASURES else "messages"
-    if visit.activity.update(visit.progress, PATIENCE_SECONDS):
+    if visit.index():
         stats = compute_stats(visit.activity, which)
         found = bars(stats.by_day, _MEASURES[measure])
     values = {"stats": stats, "bars": found, "measure": measure, "measures": list(_MEASURES)}

@@ -3,8 +3,8 @@
 from collections import Counter
 
 from cly.ingest.activity.paths import file_query
-from cly.ingest.activity.tool_search import search_with_tools, update_words
-from cly.publish.viewer.asking import PATIENCE_SECONDS, Visit
+from cly.ingest.activity.tool_search import search_with_tools
+from cly.publish.viewer.asking import Visit
 from cly.publish.viewer.templating import project, render, tilde
 from cly.store.errors import UsageError
 from cly.store.filters import Filter
@@ -51,10 +51,7 @@ def _found(visit: Visit) -> dict[str, object]:
     which, words = visit.filter(), visit.text("q")
     file, commit, tools = visit.text("file"), visit.text("commit"), words and visit.text("tools")
     if file or commit or tools:
-        is_ready = visit.activity.update(visit.progress, PATIENCE_SECONDS) and (
-            not tools or update_words(visit.activity, visit.progress, PATIENCE_SECONDS)
-        )
-        if not is_ready:
+        if not visit.index(words=bool(tools)):
             return {"state": "waiting"}
         which = visit.activity.narrowed(which, file_query(file) if file else None, commit)
     return _hits(visit, words, which) if words else _sessions(visit, which)

@@ -6,7 +6,7 @@ from itertools import islice, pairwise
 
 from cly.ingest.activity.calls import Calls
 from cly.publish.conversation import subagent_messages, turns
-from cly.publish.viewer.asking import PATIENCE_SECONDS, Visit
+from cly.publish.viewer.asking import Visit
 from cly.publish.viewer.templating import render
 from cly.store.difference import Difference, differences
 from cly.store.errors import SessionNotFound
@@ -32,7 +32,7 @@ def session_page(visit: Visit) -> str:
     is_current = entry.tree == current.tree
     is_small = sum(file.size for file in entry.session.native) < _INDEXED_AT_ONCE
     if is_current and (is_small or visit.is_partial):
-        visit.activity.update_one(entry, PATIENCE_SECONDS)
+        visit.index(entry)
     overview = visit.activity.overview(entry) if is_current else None
     calls = Calls(visit.activity, entry) if overview else None
     session = entry.session
@@ -60,7 +60,8 @@ def message_text(visit: Visit) -> str:
 
 def call_page(visit: Visit) -> str:
     entry = visit.library.find(visit.path["name"])
-    visit.activity.update_one(entry)
+    while not visit.index(entry):
+        pass
     calls = Calls(visit.activity, entry)
     call = calls.find(visit.path["key"])
     opened = calls.open(call, _CALL_LETTERS if visit.is_partial else _WHOLE_CALL_LETTERS)

@@ -67,13 +67,14 @@ def test_commit_finds_who_made_it_and_not_who_looked_at_it(home):
     announced = f"[fix/x (root-commit) {SHA[:7]}] Fix it\n 1 file changed"
     run("made", "git -C api commit -m 'Fix it'", announced)
     run("quiet", "git commit -qm x && git log --oneline -2", f"{SHA[:9]} x\nfeed123 older")
+    run("labelled", "git commit", f"Directory: (root)\nOutput: {announced}")
     run("looked", "git log --oneline", f"{SHA[:7]} Fix it")
     run("quoted", "cat notes.txt", announced)
     run("nothing", "git commit -m x; git log --oneline", f"nothing to commit\n{SHA[:7]} Fix it")
     wrapped = json.dumps({"output": announced, "metadata": {"exit_code": 0}})
     command = {"command": ["bash", "-lc", "git commit -am x"]}
     codex_call(CodexTranscript(home, "codex").turn("a", "b"), "shell", command, wrapped)
-    makers = {"made", "quiet", "codex"}
+    makers = {"made", "labelled", "quiet", "codex"}
     assert listed(home, "--commit", SHA.upper()) == listed(home, "--commit", SHA[:5]) == makers
     assert listed(home, "--commit", "feed123") == set()
     assert home.json("list", "--commit", "main", status=2)["code"] == "usage"

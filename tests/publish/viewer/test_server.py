@@ -8,8 +8,10 @@ from datetime import date
 import psutil
 import pytest
 
+from cly.ingest.activity.index import Activity
 from cly.ingest.activity.stats import Tally
 from cly.publish.viewer.library_pages import bars
+from cly.store.cache import writing
 from cly.store.library import Library
 from cly.store.snapshots import SavedRun, Snapshot, encode_snapshot, snapshot_path
 from tests.rig.home import CLY
@@ -103,6 +105,13 @@ def test_empty_library_then_an_odd_id_and_a_large_session(home):
         first = site.get("/session/large")
         assert "data-waiting" in first and "Huge" not in first
         wait_until(lambda: "Huge" in site.get("/session/large", partial=True), "the calls")
+
+
+def test_pages_do_not_wait_for_another_process_that_is_indexing(site):
+    with Library.open() as library, Activity(library) as other, writing(other.connection):
+        page = site.get("/session/pool")
+        assert "leaks" in page and "data-waiting" in page
+    assert "<b>Edit" in site.get("/session/pool")
 
 
 def test_browser_is_opened_without_the_token_in_its_arguments(home):
