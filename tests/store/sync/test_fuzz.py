@@ -1,4 +1,4 @@
-"""A remote's small files, damaged at random: a sync answers clearly, and the library stays whole."""
+"""A remote's small files, damaged at random: a sync answers clearly and loses nothing."""
 
 import random
 import shutil
