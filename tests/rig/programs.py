@@ -1,4 +1,4 @@
-"""Finding the outside programs that tests need, and what happens when one is missing."""
+"""Finding the checkout's files and the outside programs that tests need."""
 
 import os
 import shutil
@@ -8,11 +8,18 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+LAYERS = ("store", "ingest", "restore", "publish", "cli")
 TOOLS = ROOT / ".tools"
 AGENT_BIN = TOOLS / "agents/node_modules/.bin"
 AGENT_NAMES = ("claude", "codex", "gemini", "qwen", "opencode", "copilot", "pi", "kimi")
 _FOLDERS = [TOOLS / "node22/bin", Path(sys.executable).parent, os.environ["PATH"], "/usr/sbin"]
 _SEARCH_PATH = os.pathsep.join(map(str, [*_FOLDERS, TOOLS / "seaweedfs/bin"]))
+
+
+def source_files():
+    """Every file of the product, with its templates and static files."""
+    paths = (path for layer in LAYERS for path in sorted((ROOT / layer).rglob("*")))
+    return [p for p in paths if p.is_file() and p.suffix != ".pyc" and not p.name.startswith(".")]
 
 
 def find(name):
