@@ -7,7 +7,6 @@ stand-in program also records the call, which is read back by that terminal's do
 import json
 import os
 import shlex
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -19,7 +18,7 @@ from cly.restore.terminals import programs
 from cly.restore.terminals.registry import NAMES, TERMINALS, choose_terminal
 from cly.restore.terminals.terminal import Window
 from cly.store.errors import ClyError
-from tests.rig.programs import unavailable
+from tests.rig.programs import find, unavailable
 from tests.rig.waiting import wait_until
 
 WORDS = ["two words", "it's", '"q"', "$(touch pwned)", "$HOME", "a;", "b\\;", "#{pid}", "é日", "-x"]
@@ -177,12 +176,14 @@ def opens_twice(name, home):
     assert not (home / "pwned").exists()
 
 
-def require(*names):
+def require(home, monkeypatch, *names):
     """CI has tmux and xterm; the other terminals are run wherever they happen to be."""
     for name in names:
-        if not shutil.which(name):
+        if not find(name):
             is_expected = name in ("tmux", "x-terminal-emulator", "Xvfb")
             (unavailable if is_expected else pytest.skip)(f"{name} is not installed")
+    home.provide(*names)
+    monkeypatch.setenv("PATH", home.env["PATH"])
 
 
 @pytest.mark.parametrize(
@@ -193,7 +194,7 @@ def require(*names):
     ],
 )
 def test_a_real_multiplexer_runs_the_command(name, stop, home, monkeypatch):
-    require(name)
+    require(home, monkeypatch, name)
     with tempfile.TemporaryDirectory() as sockets:  # A socket's path must be short.
         monkeypatch.setenv("TMUX_TMPDIR", sockets)
         monkeypatch.setenv("ZELLIJ_SOCKET_DIR", sockets)
@@ -220,7 +221,7 @@ HEAVY = ("kitty", "alacritty", "konsole", "gnome-terminal", "wezterm", "ghostty"
     "name", ["x-terminal-emulator", *(pytest.param(name, marks=pytest.mark.slow) for name in HEAVY)]
 )
 def test_a_real_graphical_terminal_runs_the_command(name, home, monkeypatch):
-    require(name, "Xvfb")
+    require(home, monkeypatch, name, "Xvfb")
     (home / "run").mkdir(mode=0o700)
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(home / "run"))
     monkeypatch.setenv("NO_AT_BRIDGE", "1")
@@ -229,7 +230,7 @@ def test_a_real_graphical_terminal_runs_the_command(name, home, monkeypatch):
         if name == "x-terminal-emulator":
             opens_twice(name, home)
             return
-        require("dbus-daemon")
+        require(home, monkeypatch, "dbus-daemon")
         with server("dbus-daemon", "--session", "--print-address") as bus:
             monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", bus)
             opens_twice(name, home)
