@@ -38,12 +38,15 @@ class Results(Struct, frozen=True):
     exact: bool  # False where nothing had every word, and these are the nearest
 
 
-def search(catalog: Catalog, words: str, which: Filter, limit: int) -> Results:
+def search(
+    catalog: Catalog, words: str, which: Filter, limit: int, among: int | None = None
+) -> Results:
+    """With `among`, only so many matches are ranked: those that were indexed last."""
     terms = parse_query(words)
-    hits = _hits(catalog, all_of(terms), terms, which, limit) if terms else []
+    hits = _hits(catalog, all_of(terms), terms, which, limit, among) if terms else []
     if hits or not (loose := loosened(terms)):
         return Results(hits, exact=True)
-    return Results(_hits(catalog, any_of(loose), loose, which, limit), exact=False)
+    return Results(_hits(catalog, any_of(loose), loose, which, limit, among), exact=False)
 
 
 def snippet(text: str, terms: list[Term]) -> tuple[str, list[tuple[int, int]]]:
@@ -68,12 +71,14 @@ def snippet(text: str, terms: list[Term]) -> tuple[str, list[tuple[int, int]]]:
     return lead + text[start:end] + ("…" if end < len(text) else ""), inside
 
 
-def _hits(catalog: Catalog, match: str, terms: list[Term], which: Filter, limit: int) -> list[Hit]:
+def _hits(
+    catalog: Catalog, match: str, terms: list[Term], which: Filter, limit: int, among: int | None
+) -> list[Hit]:
     # One long session must not push all the others out.
     leading: list[_Candidate] = []
     further: list[_Candidate] = []
     seen = Counter[str]()
-    for candidate in _candidates(catalog, match, which, limit * _CANDIDATES_PER_HIT):
+    for candidate in _candidates(catalog, match, which, limit * _CANDIDATES_PER_HIT, among):
         seen[candidate[0][1]] += 1
         (leading if seen[candidate[0][1]] <= _HITS_PER_SESSION else further).append(candidate)
         if len(leading) == limit:
@@ -93,17 +98,21 @@ def _hits(catalog: Catalog, match: str, terms: list[Term], which: Filter, limit:
     return (hits + titled)[:limit]
 
 
-def _candidates(catalog: Catalog, match: str, which: Filter, limit: int) -> Iterator[_Candidate]:
+def _candidates(
+    catalog: Catalog, match: str, which: Filter, limit: int, among: int | None
+) -> Iterator[_Candidate]:
     condition, values = which.sql()
     owners = "session_pages CROSS JOIN sessions ON sessions.id = session_pages.session"
     # Checking each match against the filter is dear, so the widest filter waits for the ranking.
     is_narrow = which != Filter()
     early = f"""AND EXISTS (
         SELECT 1 FROM {owners} WHERE page = words.rowid >> {PAGE_BITS} AND {condition})"""
+    scored = f"""SELECT rowid AS row, bm25(words) AS score FROM words
+        WHERE words MATCH ? {early if is_narrow else ""}"""
+    if among:
+        scored = f"SELECT * FROM ({scored} ORDER BY rowid DESC LIMIT {among:d})"
     query = f"""
-        WITH best AS MATERIALIZED (
-            SELECT rowid AS row, bm25(words) AS score FROM words
-            WHERE words MATCH ? {early if is_narrow else ""} ORDER BY score, row DESC LIMIT ?)
+        WITH best AS MATERIALIZED ({scored} ORDER BY score, row DESC LIMIT ?)
         SELECT {ENTRY_COLUMNS}, first_message, row FROM best CROSS JOIN {owners}
         WHERE page = row >> {PAGE_BITS} AND {condition} ORDER BY score, updated DESC, row"""
     parameters = [match, *(values if is_narrow else []), limit, *values]

@@ -14,6 +14,8 @@ _SESSIONS = 40
 _HITS = 20
 _MOST_HITS = 500
 _MOST_CHOICES = 300
+# Scoring is most of what common words cost, so a search that follows each key bounds it.
+_RANKED_AT_FIRST = 2000
 _SHORTEST_PREFIX = 3
 
 
@@ -75,7 +77,8 @@ def _hits(visit: Visit, words: str, which: Filter) -> dict[str, object]:
     if visit.text("tools"):
         results = search_with_tools(visit.activity, words, which, limit)
     else:
-        results = search(visit.library.catalog, words, which, limit)
+        among = _RANKED_AT_FIRST if limit == _HITS else None
+        results = search(visit.library.catalog, words, which, limit, among)
     groups: dict[str, list[Hit]] = {}
     for hit in results.hits:
         groups.setdefault(hit.entry.folder, []).append(hit)

@@ -27,7 +27,7 @@ def run(bench):
         for kind, words in (("a rare word", needle), ("common words", "return the file")):
             path = f"/?q={words.replace(' ', '+')}"
             assert "<mark>" in site.get(path, partial=True)
-            grep = bench.time(Command(home, require("rg"), "-il", words, ".claude", ".codex"))
+            grep = bench.time(Command(home, require("rg"), "-ic", words, ".claude", ".codex"))
             [ours] = request_seconds(site, path, partial=True)
             yield Row(f"Search request for {kind}, {label}", ours, "rg", grep.seconds, 0.1)
         yield first_screens(site, f"First screen of {length:,} messages, calls not yet indexed")

@@ -107,6 +107,15 @@ def test_empty_library_then_an_odd_id_and_a_large_session(home):
         wait_until(lambda: "Huge" in site.get("/session/large", partial=True), "the calls")
 
 
+def test_second_page_of_hits_ranks_every_match(home):
+    chat = ClaudeTranscript(home).user("pool pool pool")
+    for number in range(2100):
+        chat.user(f"Something else about the pool, for the {number}th time")
+    with Site(home) as site:
+        assert "Rank every match" in site.get("/?q=pool")
+        assert re.search(r'class="hit"[^>]*#m(\d+)', site.get("/?q=pool&page=2"))[1] == "1"
+
+
 def test_pages_do_not_wait_for_another_process_that_is_indexing(site):
     with Library.open() as library, Activity(library) as other, writing(other.connection):
         page = site.get("/session/pool")
