@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from cly.ingest.jobs import Extracted
-from cly.store.copies import message_ids, reads_better
+from cly.ingest.jobs import Cursor, Extracted
+from cly.store.copies import message_ids, native_bytes, reads_better
 from cly.store.git.batch import Batch
 from cly.store.model import Entry, Session
 from cly.store.sessions import native_trees, write_session
@@ -17,8 +17,8 @@ class Verdict(NamedTuple):
     base: str | None = None  # the copy that the source's next lines will extend
 
 
-def judge(extracted: Extracted, copies: list[Entry], last_revision: str) -> Verdict:
-    """`last_revision` is what this source gave the time before, if that is known."""
+def judge(extracted: Extracted, copies: list[Entry], last: Cursor) -> Verdict:
+    """`last` tells what this source gave the time before, if that is known."""
     entry, objects = extracted.entry, extracted.batch
     trees = [copy.tree for copy in copies]
     if entry.tree in trees:
@@ -28,14 +28,13 @@ def judge(extracted: Extracted, copies: list[Entry], last_revision: str) -> Verd
     if same := next((copy for copy in copies if _is_same(objects, entry, copy)), None):
         return Verdict(base=same.tree)
     ids = set(message_ids(objects, entry)) if copies else set()
-    was_edited = last_revision not in ("", entry.revision)
     replaced, generation = [], 0
     for copy in copies:
         theirs = set(message_ids(objects, copy))
         if ids > theirs or reads_better(entry.session, copy.session):
             replaced.append(copy.tree)
             generation = max(generation, copy.session.generation)
-        elif ids < theirs or (ids == theirs and not _improves(entry, copy, was_edited)):
+        elif ids < theirs or (ids == theirs and not _improves(extracted, copy, last)):
             return Verdict()
         elif ids == theirs or _is_from_same_place(entry.session, copy.session):
             # Rewritten. The new content must also win wherever the old copy was synced to.
@@ -57,13 +56,24 @@ def _is_same(objects: Batch, new: Entry, old: Entry) -> bool:
     )
 
 
-def _improves(new: Entry, old: Entry, was_edited: bool) -> bool:
+def _improves(extracted: Extracted, old: Entry, last: Cursor) -> bool:
     """Of two copies with the same messages. A restored copy, or a truncated one, does not."""
+    new = extracted.entry
+    was_edited = last.revision not in ("", new.revision)
     if was_edited or _parsed_bytes(old.session) == 0 < _parsed_bytes(new.session):
         return True
     if not _is_from_same_place(new.session, old.session):
         return False
-    return new.revision != old.revision or _parsed_bytes(new.session) >= _parsed_bytes(old.session)
+    is_whole = _parsed_bytes(new.session) >= _parsed_bytes(old.session)
+    if last.stamp == extracted.cursor.stamp:
+        # The source is as it was. It must bring more, or two sources would take turns for ever.
+        is_richer = _richness(new.session) > _richness(old.session)
+        return new.revision == old.revision and is_whole and is_richer
+    return new.revision != old.revision or is_whole
+
+
+def _richness(session: Session) -> tuple[int, int]:
+    return session.reader_version, native_bytes(session)
 
 
 def _is_from_same_place(new: Session, old: Session) -> bool:

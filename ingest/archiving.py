@@ -43,7 +43,8 @@ def archive(
             scratch = library.objects.scratch()
         while archiver.waiting:
             archiver.step(scratch)
-    report.sessions = list(archiver.captured.values())
+    others = [s for s in report.sessions if (s.agent, s.session_id) not in archiver.captured]
+    report.sessions = [*others, *archiver.captured.values()]
 
 
 class _Archiver:
@@ -128,12 +129,12 @@ class _Archiver:
         transaction = self._transaction
         extracted.batch.base = transaction.objects if transaction else self._library.objects
         copies = self._copies(job.agent, job.source.session_id)
-        verdict = judge(extracted, copies, job.cursor.revision)
+        verdict = judge(extracted, copies, job.cursor)
         if verdict.entry and transaction:
             transaction.objects.adopt(extracted.batch)
             if not transaction.put_session(verdict.entry, replaces=verdict.replaces):
                 verdict = Verdict()
-        passive = Cursor(extracted.cursor.revision)
+        passive = Cursor(extracted.cursor.revision, extracted.cursor.stamp)
         cursor = msgspec.structs.replace(extracted.cursor, base=verdict.base)
         self._remember(job, cursor if verdict.base else passive, is_read=is_read)
         if extracted.is_cut_short and verdict.base:
@@ -165,12 +166,18 @@ class _Archiver:
     def _is_unwanted(self, session: Session) -> bool:
         if self._exclusions.has_directory(session.directory):
             return True
+        if self._exclusions.directories and not session.directory and not session.message_count:
+            return True  # Records that come before any directory is named can hold a prompt.
         if parent := session.subagent_of:
-            # Its history went wherever its parent went.
             where = (session.agent, parent)
             is_gone = self._is_erased(*where) or self._exclusions.has_session(*where)
-            return is_gone or bool(self._copies(*where))
+            return is_gone or any(self._holds(copy, session) for copy in self._copies(*where))
         return not session.message_count and not any(file.size for file in session.native)
+
+    def _holds(self, parent: Entry, subagent: Session) -> bool:
+        """Not so if the subagent began after the parent's last capture."""
+        names = (file.name for file in parent.session.native)
+        return self._request.prose_only or any(subagent.session_id in name for name in names)
 
     def _copies(self, agent: str, session_id: str) -> list[Entry]:
         return (self._transaction or self._library.catalog).copies(agent, session_id)

@@ -34,6 +34,12 @@ def capture(
         request = msgspec.structs.replace(request, prose_only=True)
     found = survey(library.catalog, request.agents, request.sources)
     report = _start_report(found, request)
+    # First, so that a source is only ever compared with what the same reader made of it.
+    if not request.dry_run and _outdated(library.catalog, found):
+        from cly.ingest.rederiving import rederive
+
+        with library.lock(request.wait):
+            rederive(library, _outdated(library.catalog, found), report)
     changed = _changed(library.catalog, found, request, report)
     if changed:
         from cly.ingest.archiving import archive
@@ -41,11 +47,6 @@ def capture(
         archive(library, request, changed, report, progress)
     if request.dry_run:
         return report
-    if _outdated(library.catalog, found):
-        from cly.ingest.rederiving import rederive
-
-        with library.lock(request.wait):
-            rederive(library, _outdated(library.catalog, found), report)
     if imported := import_original_once(library):
         report.imported = imported.imported
         report.warnings += [
@@ -102,8 +103,9 @@ def _outdated(catalog: Catalog, found: Survey) -> list[Entry]:
 def _record(library: Library, found: Survey, request: Request, report: Report) -> None:
     """Keep the problems and discoveries, and mend the derived files, if there is any need."""
     before = last_problems(library.catalog)
-    after = dict(before)
     is_whole = not request.sources and not request.since
+    # Starting afresh also drops the errors of an agent that is now excluded.
+    after = {} if is_whole and not request.agents else dict(before)
     for agent in found.scans:
         problems = [
             msgspec.structs.replace(p, path=well_formed(p.path), cause=well_formed(p.cause))

@@ -89,7 +89,7 @@ class _Extraction:
                 if not file.parsed:
                     self._read_side_file(file)
         entry = self._write(files, parser)
-        cursor = replace(self._cursor, revision=entry.revision)
+        cursor = replace(self._cursor, revision=entry.revision, stamp=self._job.source.stamp)
         base = self._base.tree if continues and self._base else None
         redactions = dict(self._new_redactions)
         return Extracted(entry, self._batch, cursor, base, redactions, self._is_cut_short)
@@ -147,7 +147,8 @@ class _Extraction:
 
     def _keep(self, file: SourceFile) -> None:
         self._cursor.files[file.name] = self._old[file.name]
-        self._trees[file.name] = self._old_trees.get(file.name, EMPTY_TREE)
+        if not self._workplace.prose_only:
+            self._trees[file.name] = self._old_trees.get(file.name, EMPTY_TREE)
 
     def _read(
         self,
@@ -197,13 +198,16 @@ class _Extraction:
         session = self._prose.describe(self._job.agent, self._job.source.session_id, parser.facts)
         native = self._native_files(files)
         read = self._cursor.files.values()
-        # Version 0: the prose has outgrown the native copy, and cannot be derived from it.
-        is_outgrown = self._workplace.prose_only and bool(native)
+        version, prior = self._reader.version, self._prior
+        if self._workplace.prose_only and prior and native:
+            if prior.revision == revision and prior.session.title == session.title:
+                return prior
+            version = 0  # The prose has outgrown the native copy, and cannot be derived from it.
         session = replace(
             session,
             origin=self._origin,
             native=native,
-            reader_version=0 if is_outgrown else self._reader.version,
+            reader_version=version,
             redactions=_total([session.redactions, *(file.redactions for file in read)]),
             unreadable_lines=sum(file.unreadable_lines for file in read),
             generation=self._base.session.generation if self._base else 0,
@@ -219,7 +223,7 @@ class _Extraction:
             if file.name not in self._trees:
                 continue
             size, earlier = self._cursor.files[file.name].size, before.get(file.name)
-            if earlier and not file.parsed and chunks.is_log(file) and size < earlier.size:
+            if earlier and not file.parsed and size < earlier.size and self._was_cut(file):
                 del self._cursor.files[file.name]
                 continue
             path = self._relative(file.path) or (earlier.path if earlier else None)
@@ -228,6 +232,15 @@ class _Extraction:
             if name not in kept and (self._workplace.prose_only or not earlier.parsed):
                 kept[name], self._trees[name] = earlier, self._old_trees[name]
         return tuple(sorted(kept.values(), key=lambda file: "" if file.parsed else file.name))
+
+    def _was_cut(self, file: SourceFile) -> bool:
+        """Of a file that shrank: whether it is the start of the archived one, and not an edit."""
+        if chunks.is_log(file):
+            return True
+        new = list_pages(self._batch, self._trees[file.name])
+        old = list_pages(self._batch, self._old_trees[file.name])[: len(new)]
+        read = self._batch.read
+        return not new or (new[:-1] == old[:-1] and read(old[-1]).startswith(read(new[-1])))
 
     def _relative(self, path: str | None) -> str | None:
         store = self._job.source.store

@@ -28,6 +28,7 @@ class Cursor(msgspec.Struct):
     """Where reading a source goes on. It is valid only while `base` is in the library."""
 
     revision: str = ""  # what the source last gave, whether or not that was archived
+    stamp: str = ""  # of the source when it gave that
     base: str | None = None
     reader_version: int = 0
     prose_only: bool = False

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import msgspec
 
@@ -16,6 +16,7 @@ class _Profile(msgspec.Struct):
     """The part of a launcher profile that moves a store."""
 
     kind: str | None = None
+    bin: str = ""
     store: str | None = None
     env: dict[str, str] = {}
 
@@ -25,7 +26,7 @@ def configured_stores(agent: str) -> list[Path]:
     reader = reader_for(agent)
     roots = [*reader.stores(os.environ), *_listed(agent)]
     for name, profile in read_table("profiles", dict[str, _Profile]).items():
-        if canonical_agent(profile.kind or name) == agent:
+        if _agent_of(name, profile) == agent:
             env = {key: _expand(value) for key, value in profile.env.items()}
             roots += [Path(_expand(profile.store))] if profile.store else []
             roots += reader.stores({**os.environ, **env})
@@ -48,6 +49,15 @@ def stores_at(source: str, chosen: Sequence[str]) -> list[tuple[str, Path]]:
         hint = "Add one --agent, such as --agent claude."
         raise UsageError(f"cly cannot tell which agent wrote {path}.", hint=hint)
     return found
+
+
+def _agent_of(name: str, profile: _Profile) -> str:
+    """As the launcher decides it: by `kind`, else by the program, else by the profile's name."""
+    if not profile.kind and profile.bin:
+        program = canonical_agent(PureWindowsPath(profile.bin).stem)  # Takes either slash.
+        if program in agents():
+            return program
+    return canonical_agent(profile.kind or name)
 
 
 def _as_usual(agent: str, path: Path) -> Iterator[Path]:

@@ -23,7 +23,7 @@ _OTHER_RECORDS = """agent-color agent-name agent-setting api-request api-request
     queue-operation system tag tools-used worktree-state"""
 _SILENT = frozenset(_OTHER_RECORDS.split())
 
-_CONTEXT = r"<(system-reminder|ide_opened_file|ide_selection|ide_diagnostics)>(?:(?!</\1>).)*</\1>"
+_CONTEXT = r"<(system-reminder|ide_opened_file|ide_selection|ide_diagnostics)>.*?</\1>"
 _LOCAL_TAGS = "local-command-[a-z]+|bash-(?:input|stdout|stderr)|task-notification"
 _LOCAL_TAGS += "|user-prompt-submit-hook|user-memory-input|teammate-message"
 _LOCAL = rf"\s*<({_LOCAL_TAGS})[ >].*</(?:{_LOCAL_TAGS})>"
@@ -108,6 +108,7 @@ class ClaudeParser(Parser):
             if record.is_sidechain:
                 if not self.facts.started and not self.facts.subagent_of:
                     self.facts.subagent_of = _parent_in(chunk)
+                self.facts.directory = self.facts.directory or text_of(record.cwd)
             elif kind == "assistant" or kind == "user":
                 yield from self._turn(record)
             elif kind == "attachment":

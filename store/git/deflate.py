@@ -10,7 +10,7 @@ except ImportError:
 crc32 = _fast.crc32
 inflate = _fast.decompress
 inflater = _fast.decompressobj
-InflateError: type[Exception] = _fast.error
+InflateError: type[Exception] = _fast.error  # type: ignore[assignment]  # its stub says instance
 
 
 def deflate(data: bytes | memoryview, *, tight: bool = False) -> bytes:
