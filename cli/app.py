@@ -4,7 +4,6 @@ import errno
 import gc
 import os
 import sqlite3
-import sys
 from collections.abc import Iterable
 from importlib import import_module
 
@@ -48,12 +47,20 @@ def run(arguments: list[str]) -> int:
                 raise
             return output.finish(name, _invoke(name, rest))
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        output.abandon_stdout()
         return 1
     except (Exception, KeyboardInterrupt) as error:
         if os.environ.get("CLY_DEBUG"):
             raise
-        return output.finish(name, Reply(failure=explain(error)))
+        return _fail(name, explain(error))
+
+
+def _fail(name: str, failure: ClyError) -> int:
+    try:
+        return output.finish(name, Reply(failure=failure))
+    except OSError:
+        output.abandon_stdout()
+        return output.finish(name, Reply(failure=failure))
 
 
 def explain(error: BaseException) -> ClyError:
@@ -65,9 +72,12 @@ def explain(error: BaseException) -> ClyError:
         interrupted.exit_status = _INTERRUPTED
         return interrupted
     is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-    if is_full or getattr(error, "sqlite_errorname", "") == "SQLITE_FULL":
+    if is_full or getattr(error, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE"):
         hint = "Free some space and run the command again; nothing archived was lost."
         return ClyError("The disk is full.", hint=hint, code="disk-full")
+    if isinstance(error, FileNotFoundError) and not error.filename and _has_no_directory():
+        hint = "Change to a folder that exists, and run the command again."
+        return ClyError("The current folder has been deleted.", hint=hint, code="io-error")
     is_bad_sql = getattr(error, "sqlite_errorname", "") == "SQLITE_ERROR"
     if isinstance(error, OSError | sqlite3.OperationalError) and not is_bad_sql:
         hint = "Check the path, its permissions and the free space, then run the command again."
@@ -77,6 +87,14 @@ def explain(error: BaseException) -> ClyError:
         hint="This is a fault in cly. CLY_DEBUG=1 shows where it happened.",
         code="internal",
     )
+
+
+def _has_no_directory() -> bool:
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        return True
+    return False
 
 
 def build(names: Iterable[str]) -> typer.Typer:

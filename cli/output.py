@@ -32,9 +32,20 @@ class Reply(NamedTuple):
 def begin(*, json: bool) -> None:
     global _json
     _json = json
+    # A stream that the caller closed is None, and its number would go to the next file opened.
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+
+
+def abandon_stdout() -> None:
+    """It cannot be written. Drop what is buffered, and say the rest on stderr."""
+    global _json
+    _json = False
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def wants_json() -> bool:
@@ -79,6 +90,7 @@ def _colour(stream: TextIO) -> bool:
 
 def _page(lines: Iterable[Line]) -> None:
     import shlex
+    import signal
     import subprocess
     from contextlib import suppress
 
@@ -93,8 +105,13 @@ def _page(lines: Iterable[Line]) -> None:
         _write(lines, sys.stdout, colour)
         return
     assert pager.stdin
-    with suppress(BrokenPipeError), pager, io.TextIOWrapper(pager.stdin, "utf-8") as stream:
-        _write(lines, stream, colour)
+    # Ctrl-C is one of the pager's keys, and leaving early would leave it holding the terminal.
+    usual = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        with suppress(BrokenPipeError), pager, io.TextIOWrapper(pager.stdin, "utf-8") as stream:
+            _write(lines, stream, colour)
+    finally:
+        signal.signal(signal.SIGINT, usual)
 
 
 def _write_document(command: str, reply: Reply) -> None:

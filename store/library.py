@@ -40,7 +40,7 @@ class Library:
         self.cache_folder = root / _CACHE
         self.objects = Database(self.git_folder)
         self._catalog: Catalog | None = None
-        self._catalog_is_on_disk = False
+        self._catalog_is_final = False  # or stands in until there is a library
         self._is_locked = False
 
     @classmethod
@@ -72,7 +72,18 @@ class Library:
     @property
     def catalog(self) -> Catalog:
         """The catalog, rebuilt or brought up to the newest commit if need be."""
-        if self._catalog is None or not self._catalog_is_on_disk:
+        try:
+            return self._current_catalog()
+        except (OSError, sqlite3.OperationalError):
+            if self._is_locked:
+                raise
+        # A read-only or full disk can still be read. A writer tries the disk again.
+        self.close()
+        self._catalog, self._catalog_is_final = Catalog(None), True
+        return self._current_catalog()
+
+    def _current_catalog(self) -> Catalog:
+        if self._catalog is None or not self._catalog_is_final:
             self._open_catalog()
         assert self._catalog
         if self._catalog.note("head") != self.head():
@@ -154,7 +165,7 @@ class Library:
         if exists or self._catalog is None:
             self.close()
             self._catalog = Catalog(self.cache_folder if exists else None)
-            self._catalog_is_on_disk = exists
+            self._catalog_is_final = exists
 
     def _checked_tree(self) -> str:
         tree = self.tree()
