@@ -7,11 +7,12 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import NoReturn
 
 from cly.ingest.process_identity import ProcessId, identify, this_process
 from cly.restore.clients.client import Client
+from cly.restore.launch.witness import Witness
 from cly.restore.runs import log
 from cly.store.errors import ClyError
 
@@ -104,14 +105,15 @@ def supervise(
         begin(this_process())
         become(argv, env)
     signal.setitimer(signal.ITIMER_REAL, _LOOK_SECONDS, _LOOK_SECONDS)
-    status = _wait(child, watched, Follower(client, child, store))
+    with closing(Witness()) as witness:
+        status = _wait(child, watched, witness, Follower(client, child, store))
     signal.setitimer(signal.ITIMER_REAL, 0)
     signal.signal(signal.SIGALRM, signal.SIG_IGN)
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     return status
 
 
-def _wait(child: int, watched: set[signal.Signals], follower: Follower) -> int:
+def _wait(child: int, watched: set[signal.Signals], witness: Witness, follower: Follower) -> int:
     told = 0
     while True:
         number, is_ours_alone = _next_signal(watched)
@@ -119,8 +121,10 @@ def _wait(child: int, watched: set[signal.Signals], follower: Follower) -> int:
             told = number
         if number == signal.SIGALRM:
             follower.look()
-        elif number != signal.SIGCHLD and is_ours_alone:
-            os.kill(child, number)
+        elif number != signal.SIGCHLD:
+            agent_has_it = witness.also_got(number) and os.getpgid(child) == os.getpgrp()
+            if is_ours_alone and not agent_has_it:
+                os.kill(child, number)
         changed, state = os.waitpid(child, os.WNOHANG | os.WUNTRACED)
         if changed and os.WIFSTOPPED(state):
             _stop_too(os.WSTOPSIG(state))

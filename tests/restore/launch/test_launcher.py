@@ -131,6 +131,36 @@ def test_an_agent_that_exits_cleanly_on_a_signal_was_still_interrupted(desk, hom
     assert [run.status for run in read_runs()] == ["interrupted", "closed"]
 
 
+def test_a_signal_arrives_once_whether_sent_to_the_group_or_to_the_launcher(desk, home):
+    # The wake-up pipe gets a byte for each delivery, where a Python handler may merge two.
+    counts = (
+        "log = os.open(os.path.expanduser('~/signals'), os.O_WRONLY | os.O_NONBLOCK); "
+        "signal.set_wakeup_fd(log); "
+        "[signal.signal(n, lambda *_: None) for n in (signal.SIGTERM, signal.SIGWINCH)]"
+    )
+    log = home.write("signals", "")
+    launcher = desk.launch("codex", env={"PREPARE": counts}).process
+    wait_until(lambda: len(launcher.children()) == 2, "the launcher to settle")
+    expected = []
+
+    def send(kill, number):
+        kill(launcher.pid, number)
+        expected.append(number)
+        wait_until(lambda: len(log.read_bytes()) >= len(expected), "the signal")
+
+    for kill in (os.killpg, os.kill, os.killpg):
+        launcher.suspend()  # So that the agent has taken its own before a copy could follow.
+        if kill is os.kill:
+            launcher.resume()
+        send(kill, signal.SIGTERM)
+        launcher.resume()
+        send(os.kill, signal.SIGWINCH)  # Passed on after any copy, since its number is higher.
+    assert list(log.read_bytes()) == expected
+    family = launcher.children()
+    launcher.kill()
+    wait_until(lambda: not any(map(is_alive, family)), "all that it started to end")
+
+
 def test_keys_and_job_control_reach_the_agent(desk, home, tmux):
     counts = "signal.signal(signal.SIGINT, lambda *_: print('interrupt seen', flush=True))"
     shell = tmux.start("bash", "--norc", env={"PREPARE": counts, "PS1": "ready> "})
