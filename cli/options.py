@@ -1,10 +1,26 @@
 """Options that several commands share, and the filter that they add up to."""
 
+import math
 from typing import Annotated
 
 import typer
 
 from cly.store.filters import Filter, directory_spellings
+
+
+def not_empty(value: str | None) -> str | None:
+    """An unset shell variable must not turn into "everything" or "here"."""
+    if value == "":
+        raise typer.BadParameter("it is empty.")
+    return value
+
+
+def a_number(value: float) -> float:
+    """NaN passes every check of a range."""
+    if math.isnan(value):
+        raise typer.BadParameter("it is not a number.")
+    return value
+
 
 Agents = Annotated[
     list[str] | None,
@@ -12,7 +28,10 @@ Agents = Annotated[
 ]
 Branch = Annotated[str | None, typer.Option(metavar="NAME", help="Only sessions on this branch.")]
 Directory = Annotated[
-    str | None, typer.Option("--dir", metavar="PATH", help="Only sessions in or below this folder.")
+    str | None,
+    typer.Option(
+        "--dir", metavar="PATH", callback=not_empty, help="Only sessions in or below this folder."
+    ),
 ]
 Since = Annotated[
     str | None,

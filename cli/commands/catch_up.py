@@ -44,7 +44,10 @@ def catch_up(
         int, typer.Option(metavar="N", help="The most input for one call.")
     ] = 500_000,
     timeout: Annotated[
-        float, typer.Option(min=0.1, metavar="SECONDS", help="The time for one call.")
+        float,
+        typer.Option(
+            min=0.1, metavar="SECONDS", callback=options.a_number, help="The time for one call."
+        ),
     ] = 1800,
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Ask again; use no earlier batch's result.")
@@ -109,7 +112,8 @@ def _model(name: str, model: str | None, seconds: float) -> "Model":
     executable = find_executable(os.environ.get("CLY_BIN") or profile.expand(profile.bin, env), env)
     parsed = profile.client.flags.parse(profile.flags).options
     flags = [Flag(option.name, option.values) for option in parsed]
-    return Model(Profile(profile.kind, executable, flags, env), model, seconds)
+    store = profile.client.store(env)
+    return Model(Profile(profile.kind, executable, flags, env, store), model, seconds)
 
 
 def _review(

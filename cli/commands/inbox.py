@@ -19,7 +19,12 @@ from cly.store.library import Library
 
 
 def inbox(
-    into: Annotated[str, typer.Option(metavar="DIR", help="The folder that holds inbox/.")],
+    into: Annotated[
+        str,
+        typer.Option(
+            metavar="DIR", callback=options.not_empty, help="The folder that holds inbox/."
+        ),
+    ],
     agent: options.Agents = None,
     source: Annotated[
         list[str] | None,

@@ -29,7 +29,13 @@ VaultRoot = Annotated[
     str | None, typer.Option(metavar="DIR", help="Where that program's vault is mounted.")
 ]
 Timeout = Annotated[
-    float, typer.Option(min=0.1, metavar="SECONDS", help="The time for one run of that program.")
+    float,
+    typer.Option(
+        min=0.1,
+        metavar="SECONDS",
+        callback=options.a_number,
+        help="The time for one run of that program.",
+    ),
 ]
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cly.cli.options import a_number
 from cly.cli.output import Reply, tell
 from cly.cli.text import Line, Styled, count, short_path, table
 from cly.store.errors import ClyError, NothingSelected
@@ -79,7 +80,10 @@ def reload(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Kill what does not stop.")] = False,
     timeout: Annotated[
-        float, typer.Option(metavar="SECONDS", min=0, help="How long agents get to stop.")
+        float,
+        typer.Option(
+            metavar="SECONDS", min=0, callback=a_number, help="How long agents get to stop."
+        ),
     ] = 10,
     terminal: TerminalName = None,
     map_dir: MapDir = None,

@@ -19,9 +19,8 @@ class Model:
         model = model or next((f.values[0] for f in reversed(kept) if f.name == "--model"), None)
         kept = [flag for flag in kept if flag.name != "--model"]
         kept += [Flag("--model", [model])] if model else []
-        words = [word for flag in kept for word in (flag.name, *flag.values)]
         self.name = f"{profile.kind} {model}" if model else profile.kind
-        self._command = [profile.executable, *reviewer.arguments(words)]
+        self._command = [profile.executable, *reviewer.arguments(kept, profile.store)]
         self._env = profile.env
         self._seconds = seconds
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cly.publish.review.models.reviewer import Flag, Reviewer
+from cly.publish.review.models.reviewer import Flag, Reviewer, words_of
 
 # Settings may name the provider. Whatever they permit, there is no tool to use it with.
 _KEPT = """--model --fallback-model --effort --thinking --betas --max-budget-usd --settings
@@ -13,6 +13,7 @@ class ClaudeReviewer(Reviewer):
     def keeps(self, flag: Flag) -> bool:
         return flag.name in _KEPT.split()
 
-    def arguments(self, kept: Sequence[str]) -> list[str]:
+    def arguments(self, kept: Sequence[Flag], store: str) -> list[str]:
         no_tools = ["--tools", "", "--strict-mcp-config", "--disable-slash-commands"]
-        return ["-p", *no_tools, "--no-session-persistence", "--output-format", "text", *kept]
+        once = ["--no-session-persistence", "--output-format", "text"]
+        return ["-p", *no_tools, *once, *words_of(kept)]

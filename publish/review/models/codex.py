@@ -1,9 +1,14 @@
 """Codex, in its read-only sandbox."""
 
+import json
 import re
+import tomllib
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
-from cly.publish.review.models.reviewer import Flag, Reviewer
+from cly.publish.review.models.reviewer import Flag, Reviewer, words_of
+from cly.store.encoding import decode_text
 
 # A profile may name the provider. The sandbox that it asks for gives way to --sandbox.
 _KEPT = ("--model", "--oss", "--local-provider", "--profile", "--disable", "--strict-config")
@@ -18,9 +23,26 @@ class CodexReviewer(Reviewer):
             return all(map(_KEPT_OVERRIDE.match, flag.values))
         return flag.name in _KEPT
 
-    def arguments(self, kept: Sequence[str]) -> list[str]:
+    def arguments(self, kept: Sequence[Flag], store: str) -> list[str]:
         # A rule that allows a command runs it outside the sandbox.
         confined = ["--sandbox", "read-only", "--ignore-rules"]
         confined += ["-c", "approval_policy=never", "-c", "web_search=disabled"]
         once = ["--ephemeral", "--skip-git-repo-check", "--color", "never"]
-        return ["exec", *kept, *confined, *once, "-"]
+        return ["exec", *words_of(kept), *confined, *_without_servers(kept, store), *once, "-"]
+
+
+def _without_servers(kept: Sequence[Flag], store: str) -> list[str]:
+    """MCP servers run outside the sandbox. Overrides are merged, so each must be named."""
+    profiles = [name for flag in kept if flag.name == "--profile" for name in flag.values]
+    names: set[str] = set()
+    for file in ("config.toml", *(f"{name}.config.toml" for name in profiles[-1:])):
+        with suppress(OSError, ValueError, TypeError):  # Codex itself reports a damaged file.
+            settings = tomllib.loads(decode_text(Path(store, file).read_bytes()))
+            names.update(settings.get("mcp_servers", ()))
+    off = [f"{json.dumps(name, ensure_ascii=False)}={{enabled=false}}" for name in sorted(names)]
+    overrides = [
+        "features.apps=false",
+        "features.plugins=false",
+        f"mcp_servers={{{','.join(off)}}}",
+    ]
+    return [word for override in overrides for word in ("-c", override)]

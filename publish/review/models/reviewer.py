@@ -11,11 +11,16 @@ class Flag(NamedTuple):
     values: Sequence[str]
 
 
+def words_of(flags: Sequence[Flag]) -> list[str]:
+    return [word for flag in flags for word in (flag.name, *flag.values)]
+
+
 class Profile(NamedTuple):
     kind: str
     executable: str
     flags: Sequence[Flag]
     env: Mapping[str, str]
+    store: str
 
 
 class Reviewer(Protocol):
@@ -25,5 +30,5 @@ class Reviewer(Protocol):
         All others are left out, so a bypass flag that is invented tomorrow is left out too.
         """
 
-    def arguments(self, kept: Sequence[str]) -> list[str]:
+    def arguments(self, kept: Sequence[Flag], store: str) -> list[str]:
         """Those that read a prompt from stdin, print the answer alone, and keep no history."""

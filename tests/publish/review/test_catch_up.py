@@ -241,3 +241,17 @@ def test_a_capture_during_a_call_leaves_the_new_revision_pending(home, stand_in,
 def test_a_wrong_command_line_sends_nothing(home, stand_in, options, status, code):
     assert home.json("document", "catch-up", *options, status=status)["code"] == code
     assert stand_in.prompts() == []
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["document", "catch-up", "--profile", "fake", "--dir", ""],
+        ["document", "catch-up", "--profile", "fake", "--timeout", "nan"],
+        ["document", "publish", "--to", "vault", "--timeout", "nan"],
+        ["document", "inbox", "--into", ""],
+        ["snapshot", "reload", "--timeout", "nan"],
+    ],
+)
+def test_a_value_that_says_nothing_is_refused(home, stand_in, words):
+    assert f"{words[-2]}': it is " in home.cly(*words, status=2).err

@@ -114,6 +114,24 @@ def test_codex_cannot_write_whatever_its_own_settings_allow(home, model, agent):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("agent", ["codex"], indirect=True)
+def test_codex_starts_none_of_its_mcp_servers(home, model, agent):
+    def server(name):
+        marker = json.dumps(str(home / "started"))
+        return f'\n[mcp_servers."{name}"]\ncommand = "touch"\nargs = [{marker}]\nrequired = true\n'
+
+    ClaudeTranscript(home, "a").turn("Hello", "Hi")
+    config = home / ".codex/config.toml"
+    config.write_text(config.read_text() + server("issue-tracker"))
+    home.write(".codex/work.config.toml", server("database"))
+    home.cly("profile", "set", "codex", "--flags", "-p work")
+    assert catch_up(home, agent)["outcome"] == "reviewed"
+    assert not (home / "started").exists()
+    home.run("codex", "exec", "--ephemeral", "--skip-git-repo-check", "unconfined")
+    assert (home / "started").exists()
+
+
+@pytest.mark.slow
 def test_a_model_that_never_answers_is_stopped(home, model, agent):
     ClaudeTranscript(home, "a").turn("Hello", "Hi")
     model.respond = lambda request: "[[hold]]"
