@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from cly.store.library import Library
 
 _CHUNK_BYTES = 1 << 20
+_CHUNKS_MAPPED = 64
 
 
 class NotResumable(ClyError):
@@ -42,7 +43,13 @@ class Cargo(NamedTuple):
 
 
 def from_library(library: "Library", entry: Entry) -> Cargo:
-    return Cargo(entry.session, lambda name: _joined(library.native(entry, name)))
+    def read(name: str) -> Iterator[bytes]:
+        for number, chunk in enumerate(_joined(library.native(entry, name)), 1):
+            if number % _CHUNKS_MAPPED == 0:
+                library.objects.close()  # What was read of a mapped pack would stay in memory.
+            yield chunk
+
+    return Cargo(entry.session, read)
 
 
 def from_bundle(bundle: "Bundle") -> list[Cargo]:

@@ -72,6 +72,7 @@ def test_deleted_session_returns_byte_for_byte_with_a_fresh_time(home):
     assert time.time() - session.path.stat().st_mtime < 3600
 
 
+@pytest.mark.slow
 def test_earlier_state_is_skipped_unless_it_gets_a_new_id(home):
     session = transcript(home)
     home.cly("document")
@@ -110,6 +111,7 @@ def test_local_copy_is_skipped_advanced_or_refused_and_keeps_its_secret(kind, ho
     assert session.path.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_codex_ordinals_run_on_after_a_local_copy_was_merely_opened(home, other_home):
     def add(path, second, ordinal, **payload):
         record = {"timestamp": f"2028-01-01T00:00:0{second}.000Z", "ordinal": ordinal}
@@ -145,6 +147,7 @@ def test_missing_side_file_and_unfinished_turn_are_completed(home):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.slow
 def test_local_copy_that_an_editor_saved_is_not_appended_to_again(encoding, home):
     session = transcript(home)
     ref, saved = save(home, session.id), session.path.read_text().replace("\n", "\r\n")
@@ -180,6 +183,7 @@ def test_map_dir_chooses_the_directory_and_rewrites_other_paths(home, other_home
     assert other_home.json("restore", "abcdef", "--map-dir", "lib=x", status=2)["code"] == "usage"
 
 
+@pytest.mark.slow
 def test_one_diverged_session_does_not_hold_back_the_others(home, other_home):
     first, second = transcript(home), transcript(home, CodexTranscript)
     there = restore(other_home, save(home, first.id))
@@ -219,6 +223,7 @@ def test_recorded_sample_is_captured_as_the_same_conversation(agent, home, other
     )
 
 
+@pytest.mark.slow
 def test_older_gemini_document_is_renewed_and_advanced(home):
     def chat(*texts):
         messages = [{"id": f"m{n}", "type": "user", "content": t} for n, t in enumerate(texts)]
@@ -247,6 +252,7 @@ def test_opencode_without_its_program_or_database_says_so(home, other_home):
     assert not (other_home / ".local/share/opencode").exists()
 
 
+@pytest.mark.slow
 def test_prose_only_session_points_to_handoff(home):
     session = transcript(home)
     home.cly("document", "--prose-only")
@@ -256,6 +262,7 @@ def test_prose_only_session_points_to_handoff(home):
         assert document["code"] == "not-resumable" and "cly handoff" in document["hint"]
 
 
+@pytest.mark.slow
 def test_variable_moves_the_store(home, other_home):
     ref, moved = save(home, transcript(home).id), other_home / "work-claude"
     report = restore(other_home, ref, env={"CLAUDE_CONFIG_DIR": str(moved)})

@@ -114,6 +114,7 @@ def test_same_sessions_give_the_same_ref_and_nothing_else_is_packed(home, store)
     assert not any(text in unpacked for text in (fake_secret(), "hunter-42", unrelated.id))
 
 
+@pytest.mark.slow
 def test_listing_defaults_to_the_branch_that_is_checked_out(home):
     refs = {branch: save(home, session_on(home, branch).id) for branch in ("main", "fix", None)}
     home.write("api/.git/HEAD", "ref: refs/heads/fix\n")
@@ -129,6 +130,7 @@ def test_every_branch_name_is_one_harmless_segment_of_its_own():
     assert all(len(s) < 255 and s[-1] != "." and not {"/", "\\"} & set(s) for s in segments)
 
 
+@pytest.mark.slow
 def test_concurrent_saves_all_arrive(home):
     sessions = [session_on(home, "main") for _ in range(3)]
     home.cly("document")
@@ -137,6 +139,7 @@ def test_concurrent_saves_all_arrive(home):
     assert sorted(listed(home)) == sorted({(ref, "main") for ref in refs}) and len(set(refs)) == 3
 
 
+@pytest.mark.slow
 def test_encrypted_bundle_shows_nothing_and_needs_its_key(home, other_home, store):
     key, wrong = (other_home.write(name, new_key()) for name in ("key", "wrong"))
     recipient = key.read_text().split()[3]
@@ -181,6 +184,7 @@ def test_each_cause_has_its_code(words, status, code, home):
 
 
 @pytest.mark.parametrize("refresh", [[], ["--no-refresh"]])
+@pytest.mark.slow
 def test_session_that_cannot_be_redacted_is_not_saved(refresh, home, store):
     session = session_on(home, "main")
     home.cly("document")
@@ -193,6 +197,7 @@ def test_session_that_cannot_be_redacted_is_not_saved(refresh, home, store):
     assert '"code":"redaction-failed"' in result.out and not store.exists()
 
 
+@pytest.mark.slow
 def test_lochy_variable_and_default_folder(home):
     session = session_on(home, "main")
     del home.env["CLY_STORE"]
