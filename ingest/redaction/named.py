@@ -8,7 +8,8 @@ _PASSWORD_WORDS = "password|passwd|passphrase|secret|[_.-]pass|[_;]pwd"
 _KEY_WORDS = "token|credentials?|(?:api|access|secret|private|auth|account|signing|encryption|master|license)[_-]?key"  # noqa: E501
 _WORD = f"(?i:{_PASSWORD_WORDS}|{_KEY_WORDS})"
 _UPPER_WORD = "(?:PASSWORD|PASSWD|PASSPHRASE|SECRET|TOKEN|CREDENTIALS?|APIKEY|_KEY|_PASS|_PWD)"
-_NAME = f"(?:{_UPPER_WORD}(?:_[A-Z0-9]+)*|{_WORD}|secret_key_base)"
+_UPPER_NAME = f"{_UPPER_WORD}[0-9]*(?:_[A-Z0-9]+)*"
+_NAME = f"(?:{_UPPER_NAME}|{_WORD}|secret_key_base)"
 _ASSIGNMENT = rf"""({_NAME})((?:["']\]?)?[ \t]*(?:=>|:=|=|: str =|:)[ \t]*)"""
 _QUOTED_VALUE = re.compile(rb"""("(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')""")
 _BARE_VALUE = re.compile(rb"""["'`]?([^\s"'`\\\x00\x1b]+)""")
@@ -26,8 +27,8 @@ _RAW_BARE = r"""[^\s"'`\\(\[]*[0-9]|[A-Za-z+/]{20}"""
 _RAW_VALUE = f"(?:{_RAW_QUOTED}|{_RAW_BARE}|{_RAW_COLOUR})"
 _ASSIGNMENT_TRIGGERS = (
     _NAME + _RAW_SIGN + _RAW_VALUE,
-    f"(?:(?i:phrase)|PASSPHRASE(?:_[A-Z0-9]+)+){_RAW_SIGN}{_RAW_QUOTE}",
-    _UPPER_WORD + r"(?:_[A-Z0-9]+)*=(?:[^\s$]|\$[^{(])",
+    f"(?:(?i:phrase)|PASSPHRASE[A-Z0-9_]+){_RAW_SIGN}{_RAW_QUOTE}",
+    _UPPER_NAME + r"=(?:[^\s$]|\$[^{(])",
     f"{_NAME}(?:{_RAW_QUOTE})?{_RAW_COLOUR}",
 )
 _ROUGH_WORD = (
@@ -58,7 +59,7 @@ _PLACEHOLDER = re.compile(
 )
 _EXPRESSION = re.compile(
     rb"[*&!@]?[A-Za-z_$][\w.:$?>-]*[(\[<]|[A-Za-z_$]\w*(?:(?:\??\.|->|::)[A-Za-z_][A-Za-z_]*\d{0,3})+!?\Z"
-    rb"|[A-Za-z_][\w.]*(?:Key|Token|Secret|Password|Types?|Str)\Z|[a-z_]+\.[\w.]*_[A-Za-z]\w*\Z|0x[0-9A-Fa-f]{1,8}\Z"
+    rb"|[A-Za-z_][\w.]*(?:Key|Token|Secret|Password|Types?|Str|Array)\Z|[a-z_]+\.[\w.]*_[A-Za-z]\w*\Z|0x[0-9A-Fa-f]{1,8}\Z"
 )
 _IDENTIFIER = re.compile(
     rb"_*[A-Za-z]+\d{0,3}(?:_[A-Za-z]+\d{0,3})+(?:_\d+)?|[a-z]{2,}\d{0,3}(?:[A-Z][a-z]{2,}\d{0,3})+"
@@ -188,6 +189,14 @@ _URL = Rule(
     (rf"""://{_USER}:[^\s/"`<>]+@""",),
     _password,
 )
+_CURL = Rule(
+    "url-password",
+    r"""curl(?:[^\n|;&]|\\\n)*? (?:-u|--user) ["']?[^\s:"']*:([^\s"'`\\]{4,})""",
+    (r""" (?:-u|--user) [^\s:]*:""",),
+    _password,
+    rough=(" -u ", " --user "),
+)
+_ELEMENT = Rule("assignment", r"<[Pp]assword>([^\s<\\\"]{4,})</", ("<[Pp]assword>",), _password)
 _FLAG_WORD = "-(?:password|token|api-key)"
 _FLAG = Rule("assignment", f"(-[a-z-]*{_FLAG_WORD})( +)", (_FLAG_WORD + " ",), _assigned)
 
@@ -196,4 +205,4 @@ PAIR_RULES = (
     _AUTHORIZATION,
     Rule("assignment", _ASSIGNMENT, _ASSIGNMENT_TRIGGERS, _assigned, rough=_ROUGH_TRIGGERS),
 )
-NAMED_RULES = (_BEARER, _URL, _FLAG, *PAIR_RULES)
+NAMED_RULES = (_BEARER, _URL, _CURL, _ELEMENT, _FLAG, *PAIR_RULES)
