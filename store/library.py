@@ -2,7 +2,7 @@
 
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -42,6 +42,7 @@ class Library:
         self._catalog: Catalog | None = None
         self._catalog_is_final = False  # or stands in until there is a library
         self._is_locked = False
+        self.on_wait: Callable[[], None] | None = None  # told when another writer holds us up
 
     @classmethod
     def open(cls) -> Self:
@@ -130,7 +131,9 @@ class Library:
         )
         self._refuse_foreign_repository()
         with ExitStack() as stack:
-            stack.enter_context(locked(self.root / _LOCK, wait=wait, busy=busy))
+            stack.enter_context(
+                locked(self.root / _LOCK, wait=wait, busy=busy, on_wait=self.on_wait)
+            )
             self._is_locked = True
             stack.callback(setattr, self, "_is_locked", False)
             if not self.git_folder.exists():

@@ -8,7 +8,7 @@ import typer
 
 from cly.cli import options
 from cly.cli.interaction import progress_bar
-from cly.cli.output import Reply
+from cly.cli.output import Reply, tell
 from cly.cli.text import Line, count, labelled, one_line, short_path, table
 from cly.ingest.capture import Report, Request
 from cly.ingest.capture import capture as run_capture
@@ -45,6 +45,7 @@ def capture(
         prose_only=prose_only,
     )
     with Library.open() as library, progress_bar("Capturing") as progress:
+        library.on_wait = lambda: tell("Waiting for another cly command to finish writing.")
         report = run_capture(library, request, progress)
     return Reply(report, _text(report), incomplete(report))
 

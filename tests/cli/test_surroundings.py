@@ -1,10 +1,14 @@
 """Commands where streams are closed, disks cannot be written, or folders are gone."""
 
+import os
 import shutil
+import subprocess
 import sys
 
 import pytest
 
+from cly.store.library import Library
+from tests.rig.home import CLY
 from tests.rig.transcripts import ClaudeTranscript
 
 
@@ -30,6 +34,29 @@ def test_deleted_working_directory_is_named(home):
 
     assert result.status == 1
     assert "cly: The current folder has been deleted." in result.err
+
+
+def test_capture_says_that_it_waits_for_another_writer(home):
+    ClaudeTranscript(home, "s").turn("a", "b")
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with Library(home.library) as library, library.lock():
+        waiting = subprocess.Popen([CLY, "document"], env=home.env, text=True, **pipes)
+        said = waiting.stderr.readline()
+
+    assert waiting.communicate(timeout=240) == ("Captured 1 session (1 new).\n", "")
+    assert said == "Waiting for another cly command to finish writing.\n"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_ctrl_c_in_the_pager_is_left_to_the_pager(home):
+    ClaudeTranscript(home, "s").turn("a", "b")
+    home.env["CLY_PAGER"] = "sh -c 'cat >/dev/null; kill -INT $PPID'"
+    ours, theirs = os.openpty()
+    done = subprocess.run([CLY, "show", "s"], env=home.env, stdout=theirs, stderr=subprocess.PIPE)
+    os.close(ours)
+    os.close(theirs)
+
+    assert (done.returncode, done.stderr) == (0, b"")
 
 
 def test_library_is_read_where_no_cache_can_be_written(home):
