@@ -44,6 +44,7 @@ class Client(Protocol):
     programs: Sequence[str]  # what its executable is called; cly starts the first
     packages: Sequence[str] = ()  # parts of a path that mark its script or binary
     checked_version: str = ""  # the release whose --help the table was checked against
+    hides_arguments: bool = False  # It overwrites its command line, so a job looks like a window.
     flags: FlagTable = FlagTable({})
     jobs: Collection[str] = ()  # the subcommands that open no conversation
     bypass_values: Mapping[str, Collection[str]] = {}  # flags that bypass with certain values

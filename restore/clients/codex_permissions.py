@@ -22,7 +22,6 @@ _BLOCK = 1 << 20
 
 class _Special(msgspec.Struct):
     kind: str = ""
-    subpath: str | None = None
 
 
 class _Path(msgspec.Struct):

@@ -1,24 +1,32 @@
-"""Muse's client. The table follows public descriptions of it."""
+"""Muse Code's client. The table follows a user's copy of its --help, and was never run."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from cly.restore.clients.client import Client, home_of, is_session_id
 from cly.restore.clients.flags import CommandLine, FlagTable, Role
 
 _FLAGS = {
-    Role.REPLAY: "--model= --reasoning-effort=",
+    Role.REPLAY: """--model= --reasoning-effort= --provider= --preset= --approval-mode=
+        --disable-shell --disable-write --parallel-tool-calls --no-parallel-tool-calls""",
+    Role.DIRECTORY: "--workspace=",
+    Role.TRUSTED: """--trust-workspace --permission-profile= --sandbox-network= --approval-judge=
+        --base-url= --enable-shell-tool""",
     Role.BYPASS: "--yolo --disable-approval --disable-sandbox",
-    Role.NEVER: "--last",
-    Role.HEADLESS: "--help,-h --version,-V",
+    Role.TEXT: "--agents=",
+    Role.NEVER: "--last --image=",
+    Role.HEADLESS: "--no-session-log --help,-h --version,-V",
 }
+_JOBS = """auth config exec export init login logout mcp sandbox schema serve session-message
+    skills trace usage model-profile"""
 
 
 class MuseClient(Client):
     agent = "muse"
     programs = ("muse",)
     flags = FlagTable(_FLAGS)
-    jobs = ("exec", "export", "login", "logout", "auth", "serve", "init")
+    jobs = frozenset(_JOBS.split())
+    bypass_values: Mapping[str, Collection[str]] = {"--approval-mode": ("never",)}
     store_variable = "CLY_MUSE_HOME"
 
     def store(self, env: Mapping[str, str]) -> str:

@@ -22,6 +22,7 @@ class PiClient(Client):
     programs = ("pi",)
     packages = ("/pi-coding-agent/",)
     checked_version = "0.73.1"
+    hides_arguments = True
     flags = FlagTable(_FLAGS)
     jobs = ("install", "remove", "uninstall", "update", "list", "config")
     session_flags = ("--session",)

@@ -20,10 +20,10 @@ class Sighting(NamedTuple):
 
 
 def sight(client: Client, pid: int) -> Sighting | None:
-    """The run that this process belongs to, if it is one of the client's."""
+    """The run that this process belongs to, if its command line shows one of the client's."""
     argv = arguments_of(pid)
     arguments = client_arguments(client, argv)
-    if arguments is None:
+    if arguments is None or (client.hides_arguments and not arguments):
         return None
     line = client.parse(arguments)
     outer = arguments_of(parent := parent_of(pid))

@@ -62,7 +62,8 @@ def launch_failure(plan: Plan) -> ClyError | None:
         opened, wanted = plan.having("opened"), plan.having("opened", "failed", "planned")
         return ClyError(
             f"Opened {len(opened)} of {len(wanted)}. {label(step.record)}: {step.problems[-1]}",
-            hint=f"`cly snapshot restore {plan.snapshot.snapshot_id}` opens the rest.",
+            hint=f"`cly snapshot restore {plan.snapshot.snapshot_id}` opens the rest; "
+            "give it the same --map-dir and --skip options.",
             code="launch-incomplete",
         )
     return None

@@ -8,7 +8,12 @@ from cly.restore.clients.client import Place
 from cly.restore.clients.registry import AGENTS, client_for, recognise
 from cly.restore.clients.replay import recorded, replay
 from cly.restore.launch.profiles import Profile
+from cly.restore.runs.sighting import sight
+from cly.store.errors import ClyError
+from tests.rig.agents import HEADLESS
 from tests.rig.fuzz import rounds
+from tests.rig.programs import require
+from tests.rig.waiting import wait_until
 
 ROUNDS = rounds(300)
 BYPASS_SETTINGS = '{"permissions": {"defaultMode": "bypass\\u0050ermissions"}}'
@@ -34,6 +39,8 @@ def replayed(home, agent, text, keep_bypass=False):
         ("codex", "-c mcp_servers.a.env.T=x -c model=o", "-c model=o", ["--config"]),
         ("gemini", "-ds -i 'a prompt'", "-d -s", []),
         ("qwen", "--openai-api-key hunter2 -m x", "-m x", ["--openai-api-key"]),
+        ("kimi", "--agent reviewer --agent-file a.md --plan -S abc", "--plan", []),
+        ("muse", "resume abc --workspace w -w", "--workspace w", ["-w"]),
         ("pi", "-nt --session abc", "-nt", []),
     ],
 )
@@ -67,6 +74,7 @@ def test_what_is_recorded(agent, typed, kept, named):
         ("opencode", "--auto"),
         ("copilot", "--allow-all-tools"),
         ("kimi", "--yes"),
+        ("muse", "--approval-mode never"),
     ],
 )
 def test_bypass_is_dropped_in_every_spelling(home, agent, bypass):
@@ -159,5 +167,33 @@ def test_table_has_every_flag_and_subcommand_of_the_real_help(agents, agent):
             assert not takes_value or client.flags.flags[spelling][2], spelling
     commands = re.search(r"(?s)Commands:\n(.*?)\n(?:\n|\Z)", text)[1]
     for command in re.findall(rf"(?m)^  (?:{agent} )?([a-z][\w-]+)", commands):
-        opens = command in ("resume", "fork", agent)
+        opens = command in ("resume", agent) or (agent, command) == ("codex", "fork")
         assert opens or client.is_headless(client.parse([command]), {}), command
+
+
+@pytest.mark.slow
+def test_kimi_resumes_with_all_that_is_replayed(home, model, agents):
+    client = client_for("kimi")
+    flags = ["--add-dir", str(agents.trust("db")), "--agent-file", "agent.md"]
+    home.write("code/api/agent.md", "---\nname: terse\ndescription: Terse.\n---\nBe terse.\n")
+    session_id = agents.turn("kimi", "remember the fig", *flags)
+    kept, _ = recorded(client.parse(flags).options)
+    agents.run("kimi", *client.resume_arguments(session_id, kept), "-p", "what was it")
+    assert "remember the fig" in model.asked("what was it")[0].text
+    with pytest.raises(ClyError, match="first prompt"):
+        client.prompt_arguments("a prompt")
+    assert "unknown command" in agents.run("kimi", "a prompt", status=1).err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("agent", ["gemini", "qwen", "opencode", "copilot", "pi", "kimi"])
+def test_a_running_client_shows_its_flags_unless_it_is_known_to_hide_them(
+    home, model, agents, tmux, agent
+):
+    how = HEADLESS[agent]
+    words = [*how.command.split(), how.before_prompt, "[[hold]] visible"]
+    pane = tmux.start(require(agent), *words, cwd=agents.trust("code/api"))
+    wait_until(lambda: model.asked("visible"), pane.screen)
+    sighting = sight(client_for(agent), pane.pid)
+    assert (sighting is None) == client_for(agent).hides_arguments
+    assert sighting is None or client_for(agent).is_headless(sighting.line, {})

@@ -37,6 +37,12 @@ def test_only_interactive_clients_on_a_configured_store_are_found(desk, home):
     assert desk.running() == []
 
 
+def test_a_client_that_hides_its_arguments_may_be_a_server_and_is_left_alone(desk):
+    desk.install("kimi")
+    native(desk, "kimi")
+    assert desk.running(env=ON) == []
+
+
 def test_a_wrapper_and_its_children_are_one_run(desk, home):
     history = CodexTranscript(home)
     subagent = CodexTranscript(home, source={"subagent": "review"})
