@@ -18,6 +18,7 @@ from cly.store.times import stored_time
 
 # A native file of this name holds the working directory, for formats whose records do not.
 DIRECTORY = "directory"
+LARGEST_DOCUMENT = 1_000_000_000  # Unlike a log, it is held in memory.
 
 JSON_FAILURES = (msgspec.MsgspecError, ValueError, RecursionError)
 
@@ -100,8 +101,7 @@ class BaseParser(Generic[S]):
         if name == DIRECTORY:
             self.facts.directory = self.facts.directory or _first_line(chunk)
         elif self.is_document(name):
-            self._gathering = name
-            self._chunks.append(chunk)
+            self._gather(name, chunk)
         else:
             self.lines(name, chunk, complain)
         return self._take()
@@ -121,6 +121,11 @@ class BaseParser(Generic[S]):
     def _take(self) -> list[Message]:
         ready, self._ready = self._ready, []
         return ready
+
+    def _gather(self, name: str, chunk: bytes) -> None:
+        self._gathering = name
+        self._chunks.append(chunk)
+        check_document_size(sum(map(len, self._chunks)))
 
     def _end_document(self) -> None:
         name, data = self._gathering, b"".join(self._chunks)
@@ -142,6 +147,12 @@ def _first_line(chunk: bytes) -> str | None:
 @cache
 def _decoder(shape: Any) -> Records[Any]:
     return Records(shape)
+
+
+def check_document_size(size: int) -> None:
+    if size > LARGEST_DOCUMENT:
+        cause = f"it is one document of over {LARGEST_DOCUMENT // 1_000_000:,} MB."
+        raise ClyError(cause, hint="Split it, or exclude it.", code="source-unreadable")
 
 
 def decode_document(data: bytes, shape: type[T]) -> T:

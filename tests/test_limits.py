@@ -85,6 +85,26 @@ def test_longer_line_is_reported_and_the_rest_is_kept(home):
     assert home.prose(ID) == [("user", "before"), ("assistant", "after")]
 
 
+def test_large_document_is_reported_and_the_others_are_kept(home):
+    home.write("diary/small.md", "# Monday")
+    with home.write("diary/large.md", b"").open("wb") as file:
+        file.truncate(1001 * MB)
+    source = ("--agent", "generic-markdown", "--source", "diary")
+    report = capped(home, "document", *source)
+    [problem] = report["problems"]
+    assert problem["path"].endswith("large.md") and "over 1,000 MB" in problem["cause"]
+    assert [session["title"] for session in home.sessions()] == ["Monday"]
+
+
+def test_large_document_of_an_agent_is_not_gathered_whole(home):
+    home.add_sample("cline")
+    path = min(home.path.rglob("*.messages.json"))
+    with path.open("ab") as file:
+        fill(file, 1500 * MB, b" " * 999 + b"\n")
+    [problem] = capped(home, "document", megabytes=1400)["problems"]
+    assert "over 1,000 MB" in problem["cause"]
+
+
 def test_deep_record_is_reported_and_the_rest_is_kept(home):
     record = b'{"type":"user","message":{"role":"user","content":%s}}\n' % DEEP
     ClaudeTranscript(home, ID).user("before").append(record).assistant("after")

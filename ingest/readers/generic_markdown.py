@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from cly.ingest import layout
-from cly.ingest.parsing import BaseParser, State, decode_document
+from cly.ingest.parsing import BaseParser, State, check_document_size, decode_document
 from cly.ingest.reader import Archive, Parser, Reader, Source, SourceFile
 from cly.ingest.scan import Found, Scan, stamp
 from cly.store.encoding import decode_text, well_formed
@@ -86,6 +86,7 @@ class MarkdownReader(Reader):
             )
 
     def files(self, source: Source, archive: Archive) -> Sequence[SourceFile]:
+        check_document_size(source.size)
         relative, top = source.related
         text, modified = _text(source.path), stored_time(source.modified)
         before = b"".join(archive(source.session_id, "item.json") or ())
