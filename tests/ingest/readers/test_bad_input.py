@@ -11,8 +11,8 @@ from cly.store.errors import ClyError
 from tests.ingest.readers import archive
 from tests.ingest.readers.archive import OTHER, SESSION, TURNS, only_session, prose, spoken
 from tests.ingest.readers.formats import FORMATS
+from tests.rig.fuzz import rounds
 
-ROUNDS = 100 * int(os.environ.get("CLY_FUZZ_ROUNDS", "1"))
 IN_FILES = {n: form for n, form in FORMATS.items() if n not in ("opencode", "cursor_editor")}
 ODD_VALUES = [
     b"null",
@@ -132,7 +132,7 @@ def test_fuzz(home, form):
     entry = only_session(form.agent)
     copy = archive.native(entry)
     parsed = {file.name: copy[file.name] for file in entry.session.native if file.parsed}
-    for seed in range(ROUNDS):
+    for seed in range(rounds(100)):
         rng = random.Random(seed)
         name = rng.choice([*parsed, max(parsed, key=lambda name: len(parsed[name]))])
         damaged = parsed | {name: mutate(rng, parsed[name]).rstrip(b"\n") + b"\n"}
