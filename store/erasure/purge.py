@@ -48,6 +48,8 @@ def rebuild_caches(library: Library) -> None:
     library.discard_caches()
     for draft in library.cache_folder.glob(".cly-*.tmp"):
         draft.unlink(missing_ok=True)
+    for trial in library.cache_folder.glob("trial-*"):  # Of a `cly redact` that was killed.
+        shutil.rmtree(trial, ignore_errors=True)
     refresh_derived(library.root, library.catalog, library.objects)
 
 

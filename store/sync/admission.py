@@ -5,16 +5,16 @@ from contextlib import closing
 
 from cly.store import reviews
 from cly.store.erasure.held import hold
-from cly.store.erasure.markers import epoch_of, read_markers
+from cly.store.erasure.markers import epoch_of, read_markers, read_redaction, read_tombstone
 from cly.store.erasure.purge import owe_purge
 from cly.store.erasure.replaced import note_replaced
 from cly.store.erasure.swaps import Scrubber
 from cly.store.errors import LibraryDamaged
-from cly.store.folders import by_session, changed_folders, key_of, session_folders
+from cly.store.folders import by_session, changed_folders, key_of, session_folders, subfolders
 from cly.store.git.batch import Batch
 from cly.store.git.commits import read_commit
 from cly.store.git.entries import entry_header
-from cly.store.git.objects import BLOB, COMMIT, EMPTY_TREE, TREE, look_up
+from cly.store.git.objects import BLOB, COMMIT, EMPTY_TREE, TREE, look_up, read_tree
 from cly.store.git.reach import added_objects, history
 from cly.store.git.repack import write_packs
 from cly.store.library import Library
@@ -95,15 +95,21 @@ def admit(library: Library, pool: Pool, tip: str, scrubber: Scrubber, report: Sy
 
 def _check_root(objects: Arrival, before: str, after: str) -> list[Entry]:
     changed = changed_folders(objects, before, after)
-    erased = read_markers(objects, after).tombstones
-    for folder in session_folders(objects, after) if erased else ():
-        if key_of(folder) in erased:
+    was, markers = (read_markers(objects, root) for root in (before, after))
+    for folder in session_folders(objects, after) if markers.tombstones else ():
+        if key_of(folder) in markers.tombstones:
             raise LibraryDamaged(f"{folder} is there although it was erased.")
+    # What cannot be read now would make every later erasure fail.
+    for blob in {*markers.tombstones.values()} - {*was.tombstones.values()}:
+        read_tombstone(objects, blob)
+    for blob in {*markers.redactions.values()} - {*was.redactions.values()}:
+        read_redaction(objects, blob)
     old, new = (look_up(objects, root, reviews.REVIEWS) for root in (before, after))
-    if new and new != old:  # Reading each one's sources now keeps a later erasure from failing.
-        if new.kind != TREE:
-            raise LibraryDamaged(f"{reviews.REVIEWS} is not a folder.")
+    if new and new != old:
         reviews.without_sessions(objects, new.oid, lambda *_: False)
+        for name, tree in subfolders(objects, new.oid).items():
+            if read_tree(objects, tree).get("text", new).kind != BLOB:
+                raise LibraryDamaged(f"The review {name} has no text.")
     return [objects.check_session(folder, tree) for folder, tree in changed.items()]
 
 

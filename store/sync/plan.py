@@ -19,7 +19,6 @@ from cly.store.sync.standing import Standing
 
 PACK_BYTES = 16 << 20
 _MOST_OF_A_SIZE = 48
-_SIZES = (PACK_BYTES // 64, PACK_BYTES // 2)
 
 
 class Tidying(IntEnum):
@@ -156,9 +155,9 @@ class Planner:
 
     def _crowded(self, packs: dict[str, int]) -> set[str]:
         """Small packs are merged in two steps, so that each byte is sent few times."""
-        for limit in _SIZES:
+        for step, limit in enumerate([PACK_BYTES // 64, PACK_BYTES // 2], 1):
             small = {name for name, size in packs.items() if size < limit}
-            if len(small) > _MOST_OF_A_SIZE * (1 + _SIZES.index(limit)):
+            if len(small) > _MOST_OF_A_SIZE * step:
                 return small
         return set()
 
@@ -173,7 +172,7 @@ class Planner:
             or usable[name].facts.recipients != self._site.recipients
             or any(copies[oid] > 1 for oid in each)
         }
-        small = {name for name in ids if usable[name].facts.size < _SIZES[-1]}
+        small = {name for name in ids if usable[name].facts.size < PACK_BYTES // 2}
         is_alone = len(small) == 1 and not wasteful and len(copies) == len(self._live)
         return wasteful if is_alone else wasteful | small
 

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from functools import cache
 
 from cly.store.errors import LibraryDamaged
-from cly.store.git.objects import BLOB, EMPTY_TREE, TREE, Readable, read_tree
-from cly.store.layout import SESSION_FILE, SESSIONS, session_folder
+from cly.store.git.objects import BLOB, EMPTY_TREE, TREE, Node, Readable, read_tree
+from cly.store.git.reach import DEEPEST
+from cly.store.layout import NATIVE, PROSE, SESSION_FILE, SESSIONS, session_folder
 from cly.store.model import Entry
 from cly.store.pages import list_pages
 from cly.store.sessions import native_trees, read_messages, read_session
@@ -20,6 +21,8 @@ _COMMIT = re.compile(
     rb"tree [0-9a-f]{40}\n(?:parent [0-9a-f]{40}\n)*author %scommitter %s"
     rb"(?:(?:gpgsig|encoding|mergetag)? [^\n\0]*\n)*\n[^\0]*" % (_PERSON, _PERSON)
 )
+_DEPTHS = {SESSION_FILE: 0, PROSE: 2, NATIVE: 3}
+_FOLDERS = (SESSIONS, "receipts", "reviews", "snapshots", "tombstones")
 _MOST_FILES = 20_000_000
 
 
@@ -44,23 +47,35 @@ def check_breadth(objects: Readable, root: str) -> None:
     """A few trees that name each other many times would keep every later walk busy for ever."""
 
     @cache
-    def files(tree: str, depth: int) -> int:
-        nodes = read_tree(objects, tree).values() if depth else ()
-        return 1 + sum(files(n.oid, depth - 1) if n.kind == TREE else 1 for n in nodes)
+    def files(tree: str, depth: int, is_sessions: bool) -> int:
+        if depth >= DEEPEST:
+            raise LibraryDamaged("The tree is deeper than a library's can be.")
+        nodes = () if is_sessions and depth == 3 else read_tree(objects, tree).values()
+        return 1 + sum(files(n.oid, depth + 1, is_sessions) if n.kind == TREE else 1 for n in nodes)
 
-    depths = {SESSIONS: 3}
-    folders = [(name, node) for name, node in read_tree(objects, root).items() if node.kind == TREE]
-    if sum(files(node.oid, depths.get(name, 32)) for name, node in folders) > _MOST_FILES:
+    entries = read_tree(objects, root)
+    if any(name in entries and entries[name].kind != TREE for name in _FOLDERS):
+        raise LibraryDamaged("The tree has a file in the place of one of its folders.")
+    folders = ((name, node.oid) for name, node in entries.items() if node.kind == TREE)
+    if sum(files(oid, 0, name == SESSIONS) for name, oid in folders) > _MOST_FILES:
         raise LibraryDamaged("The tree holds more files than a library can.")
+
+
+def _has_shape(objects: Readable, node: Node, depth: int) -> bool:
+    """Whether it is `depth` levels of folders with files in the last."""
+    if node.kind != (TREE if depth else BLOB):
+        return False
+    below = set(read_tree(objects, node.oid).values()) if depth else ()
+    return all(_has_shape(objects, each, depth - 1) for each in below)
 
 
 def check_session(
     objects: Readable, folder: str, tree: str, size_of: Callable[[str], int]
 ) -> Entry:
     """Invariants 3 and 4 of docs/format.md."""
-    description = read_tree(objects, tree).get(SESSION_FILE)
-    if description and description.kind != BLOB:
-        raise LibraryDamaged(f"{folder} has no valid {SESSION_FILE}.")
+    for name, node in read_tree(objects, tree).items():
+        if name in _DEPTHS and not _has_shape(objects, node, _DEPTHS[name]):
+            raise LibraryDamaged(f"{folder} has no valid {name}.")
     entry = read_session(objects, tree, folder)
     session = entry.session
     is_side = re.fullmatch("[0-9a-f]{8}|", entry.variant)

@@ -206,6 +206,9 @@ HOSTILE = {
     "no-facts": lambda objects, blob, own: (f"{own[0]}/session.json", Node(BLOB, blob)),
     "no-native": lambda objects, blob, own: (f"{own[0]}/native", None),
     "no-library": lambda objects, blob, own: ("cly.json", None),
+    "flat-prose": lambda objects, blob, own: (f"{own[0]}/prose", Node(BLOB, blob)),
+    "tombstone": lambda objects, blob, own: ("tombstones/a/b.json", Node(BLOB, blob)),
+    "deep": lambda objects, blob, own: ("tombstones/" + "a/" * 50 + "b", Node(BLOB, blob)),
     "review": lambda objects, blob, own: ("reviews/x/sources.json", Node(BLOB, blob)),
 }
 
@@ -238,6 +241,7 @@ def test_a_hostile_history_is_refused(place, tmp_path, monkeypatch):
         commit_by_hand(hostile, change)
         with monkeypatch.context() as patch:
             patch.setattr("cly.store.library.check_format", lambda *_: None)
+            patch.setattr("cly.store.git.reach.DEEPEST", 100)
             hostile.sync("--push")
         assert victim.do("sync", "--pull", ok=False)["code"] == "remote-damaged", name
         assert victim.head() == head

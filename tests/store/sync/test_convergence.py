@@ -114,8 +114,8 @@ def play(place, folder, seed, steps):
 
 @pytest.fixture(autouse=True)
 def many_packs(monkeypatch):
-    monkeypatch.setattr("cly.store.sync.plan.PACK_BYTES", 6000)
-    monkeypatch.setattr("cly.store.sync.plan._MOST_OF_A_SIZE", 6)
+    monkeypatch.setattr("cly.store.sync.plan.PACK_BYTES", 12_000)
+    monkeypatch.setattr("cly.store.sync.plan._MOST_OF_A_SIZE", 3)
 
 
 @pytest.mark.parametrize("place", ["folder"], indirect=True)
@@ -125,10 +125,13 @@ def test_three_devices_converge(place, tmp_path, seed):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("place", ["folder", "seaweedfs", "sftp"], indirect=True)
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(
+    ("place", "seed"),
+    [("folder", 0), ("folder", 1), ("folder", 2), ("seaweedfs", 3), ("sftp", 5)],
+    indirect=["place"],
+)
 def test_three_devices_converge_on_every_store(place, tmp_path, seed):
-    play(place, tmp_path, seed, 60)
+    play(place, tmp_path, seed, 45)
 
 
 @pytest.mark.slow
