@@ -155,6 +155,14 @@ class Library:
             finally:
                 transaction.close()
 
+    def mend_derived(self) -> None:
+        """For a writer with nothing to commit: an earlier one may have died after its commit."""
+        from cly.store.derived import refresh_derived, stale_months
+
+        if self.head() and stale_months(self.root, self.catalog):
+            with self.lock():
+                refresh_derived(self.root, self.catalog, self.objects)
+
     def discard_caches(self) -> None:
         """Delete cly's own files in `.cache`; each is rebuilt when it is next needed."""
         self.close()

@@ -86,6 +86,8 @@ class Importer:
             written = list(self._written.values())
             subject = commit_subject("Import", written) if written else "Import receipts"
             self.report.commit = self._transaction.commit(subject)
+        elif not self.report.dry_run:
+            self._library.mend_derived()
         return self.report
 
     def _identified(self, messages: list[Message], counts: dict[str, int]) -> list[Message]:
