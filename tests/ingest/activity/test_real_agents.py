@@ -3,6 +3,7 @@ import json
 import pytest
 
 from cly.ingest.activity.registry import AGENTS
+from tests.rig.waiting import wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -16,6 +17,7 @@ WRITERS = {
     "pi": ("write", "path", "content"),
     "kimi": ("Write", "path", "content"),
 }
+SIDE_ENDED = {"claude": '"text":"Side done."', "codex": '"last_agent_message":"Side done."'}
 
 
 def writing(agent, path):
@@ -41,13 +43,23 @@ def test_file_commit_and_tokens_of_a_real_session(home, agents, model, agent):
     # OpenCode keeps no record of the request that names a session, which offers no tools.
     asked = len([each for each in model.requests if each.tools or agent != "opencode"])
     total = home.json("stats")["total"]
-    assert (total["input_tokens"], total["output_tokens"]) == (100 * asked, 10 * asked)
+    # Qwen updates its memory in the background, and may exit before the answer.
+    counts = range(asked - len(model.asked("Managed memory")), asked + 1)
+    assert (total["input_tokens"], total["output_tokens"]) in [(100 * n, 10 * n) for n in counts]
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex"])
 def test_subagents_and_forks_add_up_to_what_the_model_reported(home, agents, model, agent):
-    wait = "for i in $(seq 80); do test -e done && break; sleep 0.1; done; sleep 1"
-    model.script["Delegate"] = f"[[agent Side work]] [[run {wait}]] [[say Finished.]]"
+    def has_side_ended():
+        texts = (path.read_text() for path in home.path.glob(f".{agent}/*/*/**/*.jsonl"))
+        return any(SIDE_ENDED[agent] in text for text in texts)
+
+    def hold_the_parent(request):
+        if "Delegate" in request.prompt and request.calls:
+            wait_until(has_side_ended, "the subagent's last record")
+
+    model.respond = hold_the_parent
+    model.script["Delegate"] = "[[agent Side work]] [[say Finished.]]"
     model.script["Side work"] = "[[run touch done]] [[say Side done.]]"
     session = agents.turn(agent, "Delegate")
     if agent == "claude":

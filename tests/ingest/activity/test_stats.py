@@ -90,7 +90,7 @@ def test_recorded_stores_of_every_agent(home):
     # Each request was for 110 tokens. Kimi has two stores.
     expected = dict.fromkeys(names[:-1], 330) | {"claude": 440, "qwen": 440, "kimi": 660}
     assert tokens == expected
-    hits = home.json("search", "--tools", "POOL_SIZE", "--limit", "50", "--no-refresh")["hits"]
+    hits = home.json("search", "--tools", "db.py", "--limit", "50", "--no-refresh")["hits"]
     assert {hit["agent"] for hit in hits if hit["role"] == "tool"} == set(names[:-1])
     assert "all tokens" in home.cly("stats", "--by", "model", "--no-refresh").out
 
