@@ -11,6 +11,10 @@ from cly.store.files import make_private_folder
 if TYPE_CHECKING:
     from dulwich.object_store import DiskObjectStore
 
+# dulwich maps packs, and each page that it touches counts as our memory until they are closed.
+_MOST_MAPPED_BYTES = 48 << 20
+_MAPPED_BY_A_READ = 64 << 10
+
 
 class Database:
     """Imports dulwich at the first read, which a capture with nothing new never makes."""
@@ -19,6 +23,7 @@ class Database:
         self.git_folder = git_folder
         self.pack_folder = git_folder / "objects" / "pack"
         self._opened: DiskObjectStore | None = None
+        self._mapped = 0
 
     def read(self, oid: str) -> bytes:
         return self.read_typed(oid)[1]
@@ -68,7 +73,12 @@ class Database:
     def _get(self, oid: str) -> tuple[int, bytes]:
         from dulwich.objects import RawObjectID
 
-        return self.store().get_raw(RawObjectID(bytes.fromhex(oid)))
+        if self._mapped > _MOST_MAPPED_BYTES:
+            self.close()
+            self._mapped = 0
+        kind, data = self.store().get_raw(RawObjectID(bytes.fromhex(oid)))
+        self._mapped += _MAPPED_BY_A_READ + len(data) // 2
+        return kind, data
 
 
 class _PackedIds:
