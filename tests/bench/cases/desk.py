@@ -80,6 +80,7 @@ def memory(desk):
         idle = psutil.Process(worker).memory_info().rss
     finally:
         home.cly("snapshot", "auto", "disable")
-    held = launcher.memory_info().rss
+    witnesses = [child for child in launcher.children() if child.name() == "cat"]
+    held = sum(process.memory_info().rss for process in (launcher, *witnesses))
     yield Row("Memory of the launcher as the agent's parent", held, target=20 * MB, unit="B")
     yield Row("Memory of the idle checkpoint worker", idle, target=60 * MB, unit="B")

@@ -97,6 +97,7 @@ def test_what_samemind_captured_is_not_added_again(home):
     assert added(home) == ["b"]
 
 
+@pytest.mark.slow
 def test_an_entry_that_a_crash_left_unrecorded_is_not_doubled(home):
     ClaudeTranscript(home, "a").turn("One", "Yes")
     inbox(home)

@@ -67,6 +67,7 @@ def test_a_plan_is_filed_once_and_omitted_sources_stay_pending(home, writer, pla
     home.fsck()
 
 
+@pytest.mark.slow
 def test_the_built_in_writer_files_anywhere(home, place, plan):
     file(home, plan, "--to", place.url)
     assert place.files()[POOLS] == "# From a, café\n".encode()
@@ -116,6 +117,7 @@ def test_unknown_and_stale_sources_and_malformed_plans_are_refused(home, plan, t
     assert refusal(home, plan) == "source-stale"
 
 
+@pytest.mark.slow
 def test_an_uncertain_upload_is_checked_again_but_not_rewritten(home, writer, plan):
     faults = {"FAULT": "half", "FAULT_AT": "pools", "PREPARES": "1"}
     result = file(home, plan, *writer.options, status=1, **faults)

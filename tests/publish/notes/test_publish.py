@@ -10,6 +10,7 @@ from tests.rig.archive import captured, commits, pending
 from tests.rig.fuzz import rounds
 from tests.rig.para_write import notes_in
 from tests.rig.processes import is_alive
+from tests.rig.stores import KINDS
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
 from tests.rig.waiting import wait_until
 
@@ -96,6 +97,7 @@ def test_a_doubtful_existing_note_is_left_for_the_user(home, writer, pool, cache
     assert pending(home).publications == 1
 
 
+@pytest.mark.slow
 def test_a_stale_mount_is_not_built_upon(home, writer, pool):
     publish(home, *writer.options)
     edited = notes_in(writer.remote)[POOL].replace("type:", "tags: [db]\ntype:")
@@ -166,6 +168,9 @@ def test_a_kill_after_the_upload_is_completed_without_another(home, writer, pool
     assert writer.uploads() == []
 
 
+@pytest.mark.parametrize(
+    "place", ["folder", pytest.param("moto", marks=pytest.mark.slow), *KINDS[2:]], indirect=True
+)
 def test_the_built_in_writer_never_overwrites_an_edit(home, place, pool):
     publish(home, "--to", place.url)
     grow(home, pool)
@@ -236,6 +241,7 @@ def test_ids_that_are_odd_or_differ_only_in_case_get_their_own_notes(home):
     assert {note["status"] for note in again} == {"verified"}
 
 
+@pytest.mark.slow
 def test_a_dry_run_and_wrong_options_write_nothing(home, writer, pool):
     before = commits(home)
     assert publish(home, *writer.options, "--dry-run")["notes"][0]["path"] == POOL

@@ -68,6 +68,7 @@ def test_agent_chooses_what_to_capture_not_what_to_review(home, stand_in, talks)
     assert sorted(prose_of([prompt])) == ["a", "b", "c", "d"] and "Not captured" not in prompt
 
 
+@pytest.mark.slow
 def test_a_dry_run_foretells_every_call(home, stand_in, talks):
     forecast = stand_in.catch_up(*SMALL, "--dry-run")
     assert stand_in.prompts() == []
@@ -119,6 +120,7 @@ def test_a_retry_repeats_nothing_although_the_library_changed(home, stand_in, ta
     assert [line["result"] for line in data_of(reconciliation)] == ["Finding 2", "From a"]
 
 
+@pytest.mark.slow
 def test_an_oversized_reconciliation_keeps_the_batches(home, stand_in, talks):
     result = stand_in.catch_up(*SMALL, answers=["x" * 1000] * 3, status=1)
     assert result["code"] == "reconciliation-too-large"
@@ -197,6 +199,7 @@ def test_an_invalid_plan_is_not_kept(home, stand_in, talks):
     assert stand_in.catch_up("--filing-plan", answers=[f"```json\n{good}\n```"])["notes"] == 1
 
 
+@pytest.mark.slow
 def test_plans_are_reconciled_and_omitted_sources_are_asked_about_again(home, stand_in, talks):
     answers = [plan_citing("a"), plan_citing(), plan_citing("c"), plan_citing("a", "c")]
     plan = stand_in.catch_up("--filing-plan", *SMALL, answers=answers)["plan"]
@@ -209,6 +212,7 @@ def test_plans_are_reconciled_and_omitted_sources_are_asked_about_again(home, st
     assert stand_in.prompts() == []
 
 
+@pytest.mark.slow
 def test_no_findings_is_remembered_and_marks_nothing(home, stand_in, talks):
     plan = stand_in.catch_up("--filing-plan", answers=[plan_citing()])["plan"]
     stored = json.loads(Path(plan).read_text())
@@ -243,6 +247,7 @@ def test_a_wrong_command_line_sends_nothing(home, stand_in, options, status, cod
     assert stand_in.prompts() == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "words",
     [

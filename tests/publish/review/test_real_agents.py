@@ -22,7 +22,7 @@ FLAGS = {
 }
 
 
-@pytest.fixture(params=["claude", "codex"])
+@pytest.fixture(params=["claude", pytest.param("codex", marks=pytest.mark.slow)])
 def agent(request, home, model):
     """The name of a profile whose standing flags bypass every check."""
     name = request.param

@@ -101,6 +101,7 @@ def test_broken_tracking_stops_the_agent_only_when_it_is_required(desk, home, ag
     assert desk.starts()[0].arguments == ["hi"]
 
 
+@pytest.mark.slow
 def test_unknown_names_and_missing_executables_are_named(home):
     assert home.json("snapshto", status=2)["code"] == "unknown-command"
     assert "Did you mean `cly snapshot`" in home.cly("snapshto", status=2).err
@@ -149,9 +150,9 @@ def test_a_signal_arrives_once_whether_sent_to_the_group_or_to_the_launcher(desk
         wait_until(lambda: len(log.read_bytes()) >= len(expected), "the signal")
 
     for kill in (os.killpg, os.kill, os.killpg):
-        launcher.suspend()  # So that the agent has taken its own before a copy could follow.
-        if kill is os.kill:
-            launcher.resume()
+        if kill is os.killpg:  # So that the agent has taken its own before a copy could follow.
+            launcher.suspend()
+            wait_until(lambda: launcher.status() == psutil.STATUS_STOPPED, "the launcher to stop")
         send(kill, signal.SIGTERM)
         launcher.resume()
         send(os.kill, signal.SIGWINCH)  # Passed on after any copy, since its number is higher.
@@ -176,6 +177,7 @@ def test_keys_and_job_control_reach_the_agent(desk, home, tmux):
     shell.type("echo status $?").press("Enter").wait_for(re.compile("status 143"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("offers", "added"), [("--no-daemon", ["--no-daemon"]), ("--old", [])])
 def test_codex_leaves_its_daemon_where_it_can(home, offers, added):
     script = f'#!/bin/sh\n[ "$1" = --help ] && echo asked >> ~/asked && echo {offers}\necho "$@"'

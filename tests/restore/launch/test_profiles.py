@@ -39,6 +39,7 @@ def test_a_command_shadows_a_profile_and_run_reaches_it(desk, home):
     assert desk.starts()[0].arguments == ["status"]
 
 
+@pytest.mark.slow
 def test_edits_keep_the_rest_of_a_symlinked_file(home):
     before = '# mine\n[capture]\nprose_only = true # why not\n\n[profiles.a]\nbin = "x" # keep\n'
     real = home.write("dotfiles/cly.toml", before)
@@ -56,6 +57,7 @@ def test_edits_keep_the_rest_of_a_symlinked_file(home):
     assert home.json("profile", "remove", "b.2", status=1)["code"] == "profile-not-found"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chosen", [True, False])
 def test_the_original_file_is_read_imported_and_left_alone(desk, home, chosen):
     path = home.write("old" if chosen else ".config/cly/config", ORIGINAL)

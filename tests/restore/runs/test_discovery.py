@@ -55,6 +55,7 @@ def test_a_wrapper_and_its_children_are_one_run(desk, home):
     assert [(one["pid"], one["session_id"]) for one in found] == [(wrapper.pid, history.id)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("age", "expected"), [(0, "exact"), (1, None)])
 def test_a_process_file_counts_only_for_the_process_that_wrote_it(desk, home, age, expected):
     client = native(desk, "claude")
@@ -74,6 +75,7 @@ def test_a_discovered_run_can_be_bound(desk, home):
     assert is_open("claude", history.id, str(home / ".claude"))
 
 
+@pytest.mark.slow
 def test_adoption_checks_the_process_the_history_and_the_flags(desk, home):
     desk.install("unusual")
     pid = desk.spawn(home / "bin/unusual").pid
@@ -93,6 +95,7 @@ def test_adoption_checks_the_process_the_history_and_the_flags(desk, home):
     assert run["resume_options"]["args"] == ["--model", "opus", "--dangerously-skip-permissions"]
 
 
+@pytest.mark.slow
 def test_adopted_codex_has_its_recorded_permissions_unless_others_are_stated(desk, home):
     full = {"approval_policy": "never", "permission_profile": {"type": "disabled"}}
     history = CodexTranscript(home).record("turn_context", **full)

@@ -33,6 +33,7 @@ def test_hook_records_the_kernels_arguments_and_never_the_prompt(desk, home):
     assert "the prompt" not in (home.state / "runs.jsonl").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("agent", "reason", "outcome"),
     [

@@ -65,6 +65,7 @@ def test_a_recycled_pid_is_neither_listed_nor_signalled(desk, home):
     desk.starts(3)
 
 
+@pytest.mark.slow
 def test_a_failed_preflight_stops_nothing(desk, home):
     running = desk.claude()
     home.cly("snapshot")

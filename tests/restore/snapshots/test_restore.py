@@ -177,6 +177,7 @@ def test_a_window_stays_open_to_show_why_its_agent_failed(desk, home, tmux):
     tmux.panes()[0].wait_for("no such model").wait_for("Press Enter")
 
 
+@pytest.mark.slow
 def test_the_original_clys_snapshots_are_read_and_imported(desk, home):
     history = CodexTranscript(home)
     record = {"run_id": "r", "profile": "codex", "kind": "codex", "directory": str(home.path)}
@@ -196,6 +197,7 @@ def test_the_original_clys_snapshots_are_read_and_imported(desk, home):
     assert path.read_bytes() == text
 
 
+@pytest.mark.slow
 def test_selectors_that_find_nothing_or_damage_say_so(desk, home):
     assert restore(home, status=3)["code"] == "no-snapshot"
     assert restore(home, "2020-01-01", status=1)["code"] == "snapshot-not-found"
