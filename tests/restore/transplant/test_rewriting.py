@@ -1,15 +1,14 @@
 """Path rewriting: examples, and properties over seeded random transcripts."""
 
 import json
-import os
 import random
 
 import pytest
 
 from cly.restore.transplant.agents.claude import project_folder
 from cly.restore.transplant.rewriting.rewriter import Renames, Rewriter
+from tests.rig.fuzz import rounds
 
-ROUNDS = int(os.environ.get("CLY_FUZZ_ROUNDS", "1")) * 150
 API = "/home/alice/code/api"
 MOVE = Renames(
     {API: "/srv/api", "/home/alice": "/Users/bob"}, API, {"-home-alice-code-api": "-srv-api"}
@@ -147,7 +146,7 @@ def random_record(rng, directory, home):
 @pytest.mark.parametrize("seed", range(2))
 def test_rewriting_gives_the_record_that_the_other_machine_would_have_written(seed):
     rng = random.Random(seed)
-    for _ in range(ROUNDS):
+    for _ in range(rounds(150)):
         sides = []
         for windows in (rng.random() < 0.4, rng.random() < 0.4):
             home, separator = random_path(rng, windows), "\\" if windows else "/"
@@ -167,7 +166,7 @@ def test_rewriting_gives_the_record_that_the_other_machine_would_have_written(se
 def test_any_json_stays_valid_and_chunks_do_not_matter(renames):
     rng = random.Random(7)
     pieces = [*renames.paths, *'\\/"{}[]\n .:-unté', "file://", '"signature":"x"', "\\u0041"]
-    for _ in range(ROUNDS):
+    for _ in range(rounds(150)):
         texts = ["".join(rng.choices(pieces, k=rng.randint(0, 12))) for _ in range(4)]
         lines = [json.dumps({text: [text]}).encode() + b"\n" for text in texts]
         whole = b"".join(Rewriter(renames).rewrite([b"".join(lines)], is_json=True))

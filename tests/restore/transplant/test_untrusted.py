@@ -3,7 +3,6 @@
 import hashlib
 import io
 import json
-import os
 import random
 import sqlite3
 import tarfile
@@ -16,8 +15,8 @@ from cly.restore.transplant.delivery import Order, deliver
 from cly.store.bundles.errors import BundleUnreadable
 from cly.store.errors import ClyError
 from tests.restore.transplant.conftest import files_in
+from tests.rig.fuzz import rounds
 
-ROUNDS = int(os.environ.get("CLY_FUZZ_ROUNDS", "1")) * 150
 ID = "11111111-2222-4333-8444-555555555555"
 PROMPT = {"type": "user", "uuid": "u", "message": {"role": "user", "content": "Hi."}}
 
@@ -217,7 +216,7 @@ def test_mutated_bundle_gives_a_session_or_a_clear_error(agent, offer, home, sto
     with tarfile.open(fileobj=io.BytesIO(original)) as tar:
         content = [(each.offset_data, each.size) for each in tar if each.size]
     rng, restored = random.Random(agent), 0
-    for _ in range(ROUNDS // 5):
+    for _ in range(rounds(30)):
         data = bytearray(original)
         for _ in range(rng.randint(1, 3)):
             start, size = rng.choice(content)
