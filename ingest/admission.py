@@ -5,7 +5,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from cly.ingest.jobs import Cursor, Extracted
-from cly.store.copies import message_ids, native_bytes, reads_better
+from cly.store.copies import message_ids, reads_better
 from cly.store.git.batch import Batch
 from cly.store.model import Entry, Session
 from cly.store.sessions import native_trees, write_session
@@ -23,8 +23,11 @@ def judge(extracted: Extracted, copies: list[Entry], last: Cursor) -> Verdict:
     trees = [copy.tree for copy in copies]
     if entry.tree in trees:
         return Verdict(base=entry.tree)
-    if extracted.continues in trees:
-        return Verdict(entry, (extracted.continues or "",), entry.tree)
+    if base := next((copy for copy in copies if copy.tree == extracted.continues), None):
+        # A twin of this file may have given the base, which then differs only in naming its path.
+        if last.stamp == extracted.cursor.stamp and _is_same(objects, entry, base):
+            return Verdict(base=base.tree)
+        return Verdict(entry, (base.tree,), entry.tree)
     if same := next((copy for copy in copies if _is_same(objects, entry, copy)), None):
         return Verdict(base=same.tree)
     ids = set(message_ids(objects, entry)) if copies else set()
@@ -73,7 +76,7 @@ def _improves(extracted: Extracted, old: Entry, last: Cursor) -> bool:
 
 
 def _richness(session: Session) -> tuple[int, int]:
-    return session.reader_version, native_bytes(session)
+    return session.reader_version, _parsed_bytes(session)
 
 
 def _is_from_same_place(new: Session, old: Session) -> bool:

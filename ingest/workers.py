@@ -5,6 +5,7 @@ import signal
 import sys
 import threading
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 
 from cly.ingest.extraction import extract_all
@@ -41,7 +42,9 @@ def _in_processes(
     pool = ProcessPoolExecutor(workers, context, _serve_parent)
     try:
         # Few tasks are under way at once, so that outcomes cannot pile up in memory.
-        running = {pool.submit(extract_all, workplace, t): t for t in islice(tasks, workers * 4)}
+        with _ctrl_c_deferred():
+            first = islice(tasks, workers * 4)
+            running = {pool.submit(extract_all, workplace, task): task for task in first}
         while running:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 running |= {pool.submit(extract_all, workplace, t): t for t in islice(tasks, 1)}
@@ -51,6 +54,19 @@ def _in_processes(
         raise ClyError("A worker process was killed.", hint=hint, code="worker-killed") from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _ctrl_c_deferred() -> Iterator[None]:
+    """While workers start: Python drops an interrupt that arrives during a fork."""
+    if sys.platform == "win32":
+        yield
+        return
+    usual = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, usual)
 
 
 def _serve_parent() -> None:

@@ -1,12 +1,18 @@
 """Series of captures that could lose content, or commit for ever."""
 
 import json
+import random
+import shutil
+import sys
 
 import pytest
 
+from cly.ingest.capture import Request, capture
 from cly.ingest.readers.claude import ClaudeReader
+from cly.store.library import Library
 from tests.ingest.readers.test_codex import fork_of
 from tests.ingest.test_incremental import captured_tree
+from tests.rig.fuzz import rounds
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
 
 
@@ -109,6 +115,25 @@ def test_exclusion_holds_before_a_directory_is_named_and_for_an_orphan(home):
     assert "PRIVATE" not in home.stored_text()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only there are workers forked")
+def test_ctrl_c_while_workers_start_ends_the_capture(home):
+    for _ in range(2):
+        ClaudeTranscript(home).turn("a", "b")
+    script = """
+import os, signal, sys
+from cly.cli.app import run
+from cly.ingest import workers
+workers._BYTES_PER_WORKER, workers._cores = 1, lambda: 2
+signal.signal(signal.SIGINT, signal.default_int_handler)
+os.register_at_fork(after_in_parent=lambda: signal.raise_signal(signal.SIGINT))
+sys.exit(run(["document"]))
+"""
+    result = home.run(sys.executable, "-c", script)
+
+    assert (result.status, result.err) == (130, "cly: Interrupted.\n")
+    assert len(home.json("document")["sessions"]) == 2
+
+
 def test_excluding_a_failing_agent_clears_its_error(home):
     ClaudeTranscript(home).turn("a", "b").append(b"not json\n")
     home.cly("document", status=1)
@@ -125,3 +150,44 @@ def test_profile_without_a_kind_is_captured_as_its_program(home, program):
     home.configure(f"[profiles.work]\nbin = {json.dumps(program)}\n{moved}")
 
     assert [s["session_id"] for s in home.json("document")["sessions"]] == ["s"]
+
+
+def _disturb(rng, home, transcript):
+    """One thing that happens to a store. Returns without effect where there is no file to hit."""
+    files = sorted(path for path in home.path.glob(".c*/**/*.*") if path.is_file())
+    file = rng.choice(files) if files else None
+    event = rng.choice(["turn", "turn", "tool", "side", "cut", "edit", "copy", "delete", "cache"])
+    if event == "turn" or not file:
+        transcript.turn(f"draft {rng.random()}", "ok")
+    elif event == "tool":
+        transcript.append({"type": "progress", "data": f"draft {rng.random()}"})
+    elif event == "side":
+        home.write(file.with_suffix("") / "tool-results/x.txt", "draft\n" * rng.randrange(4))
+    elif event == "cut":
+        lines = file.read_bytes().splitlines(keepends=True)
+        file.write_bytes(b"".join(lines[: rng.randint(1, len(lines) + 1)]))
+    elif event == "edit":
+        file.write_bytes(file.read_bytes().replace(b"draft", rng.choice([b"final", b"x"]), 1))
+    elif event == "copy":
+        home.write(file.parent.with_name(f"copy{rng.randrange(2)}") / file.name, file.read_bytes())
+    elif event == "delete":
+        file.unlink()
+    else:
+        shutil.rmtree(home.library / ".cache", ignore_errors=True)
+
+
+@pytest.mark.parametrize("seed", range(rounds(4)))
+def test_any_series_comes_to_rest_and_keeps_every_message(home, seed):
+    rng, archived = random.Random(seed), set()
+    transcript = rng.choice([ClaudeTranscript, CodexTranscript])(home).turn("draft", "ok")
+    for _ in range(25):
+        for _ in range(rng.randint(1, 2)):
+            _disturb(rng, home, transcript)
+        request = Request(prose_only=rng.random() < 0.25)
+        with Library(home.library) as library:
+            assert capture(library, request).problems == []
+            assert capture(library, request).commits == []
+            now = {m.id for entry in library.sessions() for m in library.messages(entry)}
+        assert now >= archived
+        archived = now
+    home.fsck()
