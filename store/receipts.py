@@ -7,6 +7,7 @@ two devices cannot disagree about its content, and sync unites receipts by path.
 import sqlite3
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from cly.store.cache import open_cache, writing
@@ -66,7 +67,16 @@ def _load(library: "Library", kind: Kind) -> Mapping[str, str]:
     head = library.head()
     if not head:
         return {}
-    with closing(open_cache(library.cache_folder / _FILE, _SCHEMA)) as cache:
+    try:
+        return _load_through(library.cache_folder / _FILE, library, kind, head)
+    except (OSError, sqlite3.OperationalError):  # A read-only or full disk can still be read.
+        return _load_through(None, library, kind, head)
+
+
+def _load_through(
+    path: Path | None, library: "Library", kind: Kind, head: str
+) -> Mapping[str, str]:
+    with closing(open_cache(path, _SCHEMA)) as cache:
         query = "SELECT folder, names FROM folders WHERE kind = ?"
         cache.execute("BEGIN")
         if cache.execute(

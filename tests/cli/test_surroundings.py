@@ -69,4 +69,5 @@ def test_library_is_read_where_no_cache_can_be_written(home):
 
     assert "user: a zebra" in result.out
     assert "could not capture" in result.err
+    assert home.json("document", "status")["pending"]["reviews"] == 1
     assert home.json("document", status=1)["code"] == "io-error"
