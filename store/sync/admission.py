@@ -60,8 +60,8 @@ class Arrival(Batch):
             if kind != BLOB and oid not in self._pool.local:
                 (check_commit if kind == COMMIT else check_tree)(oid, self.read(oid))
 
-    def check_session(self, folder: str, tree: str) -> Entry:
-        return check_session(self, folder, tree, lambda page: self.describe(page)[1])
+    def check_session(self, folder: str, tree: str, earlier: str = "") -> Entry:
+        return check_session(self, folder, tree, lambda page: self.describe(page)[1], earlier)
 
     def new_entries(self, added: Mapping[str, int]) -> Iterator[tuple[str, bytes]]:
         for oid in added:
@@ -110,7 +110,8 @@ def _check_root(objects: Arrival, before: str, after: str) -> list[Entry]:
         for name, tree in subfolders(objects, new.oid).items():
             if read_tree(objects, tree).get("text", new).kind != BLOB:
                 raise LibraryDamaged(f"The review {name} has no text.")
-    return [objects.check_session(folder, tree) for folder, tree in changed.items()]
+    earlier = session_folders(objects, before)
+    return [objects.check_session(at, tree, earlier.get(at, "")) for at, tree in changed.items()]
 
 
 def _hold_what_goes(

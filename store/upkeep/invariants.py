@@ -1,6 +1,7 @@
 """What must be true of a session, a tree and a commit. Sync checks what arrives by it too."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from functools import cache
 
@@ -70,9 +71,9 @@ def _has_shape(objects: Readable, node: Node, depth: int) -> bool:
 
 
 def check_session(
-    objects: Readable, folder: str, tree: str, size_of: Callable[[str], int]
+    objects: Readable, folder: str, tree: str, size_of: Callable[[str], int], earlier: str = ""
 ) -> Entry:
-    """Invariants 3 and 4 of docs/format.md."""
+    """Invariants 3 and 4 of docs/format.md. Pages shared with a sound `earlier` tree go unread."""
     for name, node in read_tree(objects, tree).items():
         if name in _DEPTHS and not _has_shape(objects, node, _DEPTHS[name]):
             raise LibraryDamaged(f"{folder} has no valid {name}.")
@@ -91,9 +92,19 @@ def check_session(
         ids.add(message.id)
     if len(ids) != session.message_count:
         raise LibraryDamaged(f"{folder} has {len(ids)} messages, not {session.message_count}.")
-    trees = native_trees(objects, entry)
-    for file in session.native:
-        size = sum(map(size_of, list_pages(objects, trees.get(file.name, EMPTY_TREE))))
-        if size != file.size:
-            raise LibraryDamaged(f"{folder} has {size} bytes of {file.name}, not {file.size}.")
+    _check_sizes(objects, entry, size_of, read_session(objects, earlier) if earlier else None)
     return entry
+
+
+def _check_sizes(
+    objects: Readable, entry: Entry, size_of: Callable[[str], int], earlier: Entry | None
+) -> None:
+    trees = native_trees(objects, entry)
+    old_trees = native_trees(objects, earlier) if earlier else {}
+    old_sizes = {file.name: file.size for file in earlier.session.native} if earlier else {}
+    for name, stated in ((file.name, file.size) for file in entry.session.native):
+        pages = Counter(list_pages(objects, trees[name]))
+        pages.subtract(list_pages(objects, old_trees.get(name, EMPTY_TREE)))
+        size = old_sizes.get(name, 0) + sum(size_of(oid) * n for oid, n in pages.items() if n)
+        if size != stated:
+            raise LibraryDamaged(f"{entry.folder} has {size} bytes of {name}, not {stated}.")

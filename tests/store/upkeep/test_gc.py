@@ -13,6 +13,11 @@ from tests.rig.transcripts import ClaudeTranscript
 folder_only = pytest.mark.parametrize("place", ["folder"], indirect=True)
 
 
+@pytest.mark.parametrize(
+    "place",
+    ["folder", *(pytest.param(kind, marks=pytest.mark.slow) for kind in ("seaweedfs", "sftp"))],
+    indirect=True,
+)
 def test_one_smaller_pack_holds_the_same_objects(place, tmp_path):
     a, b = (Device(tmp_path / name, place) for name in "ab")
     transcript, rng = ClaudeTranscript(a), random.Random(1)

@@ -90,6 +90,7 @@ def test_what_is_nowhere_else_is_given_up_only_on_request(device):
     assert_mended(device, "--drop-damaged", prompts=["one", "two"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("harm", ["lost-index", "torn-index", "torn-branch", "lost-branch"])
 def test_indexes_and_the_branch_are_rebuilt_from_the_packs(device, harm):
     shutil.rmtree(device / ".claude")
@@ -118,6 +119,7 @@ def test_a_wrong_cache_is_found(device, harm):
     assert_mended(device)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("breach", ["misplaced", "no-prose", "no-native", "no-library"])
 def test_a_broken_invariant_is_found(tmp_path, breach):
     device = Device(tmp_path / "a")
