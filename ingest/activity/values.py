@@ -33,6 +33,8 @@ def word(value: object, *keys: str) -> str:
 
 def number(value: object, *keys: str) -> int:
     found = dig(value, *keys)
+    if isinstance(found, str) and found.isdecimal() and len(found) < 20:
+        found = int(found)
     return int(found) if isinstance(found, int | float) and 0 < found < _MOST_TOKENS else 0
 
 

@@ -1,6 +1,7 @@
 """The site's routes, and what a failure looks like there."""
 
 import sqlite3
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from threading import BoundedSemaphore
@@ -30,6 +31,7 @@ _PAGES: dict[str, Page] = {
     "/activity": library_pages.activity_page,
     "/snapshots": library_pages.snapshots_page,
 }
+_RETRY_SECONDS = (0.02, 0.1, 0.3, 1.0)
 _AT_ONCE = 4  # Bounds the memory; more threads would only share one interpreter.
 
 
@@ -66,13 +68,15 @@ def _shown(page: Page, request: Request) -> str:
             is_partial = "cly-partial" in request.headers
             return page(Visit(stack, request.path_params, request.query_params, is_partial))
 
-    # A writer may have replaced a cache or a pack in the middle of the first attempt.
-    try:
-        return attempt()
-    except sqlite3.DatabaseError as error:
-        discard_caches_after(error)
-    except (LibraryDamaged, FileNotFoundError, IndexError):
-        pass
+    # A writer may replace a cache or a pack in the middle of an attempt.
+    for pause in _RETRY_SECONDS:
+        try:
+            return attempt()
+        except sqlite3.DatabaseError as error:
+            discard_caches_after(error)
+        except (LibraryDamaged, FileNotFoundError, IndexError):
+            pass
+        time.sleep(pause)
     return attempt()
 
 

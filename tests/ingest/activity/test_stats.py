@@ -19,7 +19,7 @@ def test_usage_that_is_repeated_under_one_id_counts_once_at_its_largest(home):
     chat = ClaudeTranscript(home).user("Hello")
     answer(chat, "One", output=1, identity="msg_1", cache_read_input_tokens=7)
     chat.tool("padding " * 40_000)  # so that the repeat lies on another page
-    answer(chat, "Two", output=30, identity="msg_1", cache_read_input_tokens=7)
+    answer(chat, "Two", output=30, identity="msg_1", cache_read_input_tokens="7")
     figures = home.json("stats")["total"]
     assert counts(figures) == (1, 3, 1, 137)
     assert (figures["output_tokens"], figures["cache_read_tokens"]) == (30, 7)
