@@ -88,7 +88,7 @@ def gc(
         is_idle = dry_run or not (remotes or library.git_folder.exists())
         with nullcontext() if is_idle else run.sync_lock(library):
             if not is_idle:
-                run.finish_erasures(library)
+                run.finish_earlier_work(library)
             done = compact(library, progress, dry_run=dry_run)
             how = Options(
                 scrubber=RuleScrubber(),

@@ -17,6 +17,7 @@ from cly.store.remotes.address import Address
 from cly.store.remotes.encryption import Keys
 from cly.store.remotes.settings import Remote
 from cly.store.remotes.storage import Storage
+from cly.store.reviews import refresh_copies
 from cly.store.sync.exchange import Exchange, Options
 from cly.store.sync.plan import Tidying
 from cly.store.sync.report import Problem, SyncReport
@@ -50,13 +51,15 @@ def open_site(library: Library, remote: Remote, *, cached: bool = True) -> Itera
 def sync(library: Library, remotes: Mapping[str, Remote], options: Options) -> list[SyncReport]:
     with nullcontext() if options.dry_run else sync_lock(library):
         if not options.dry_run:
-            finish_erasures(library)
+            finish_earlier_work(library)
         return exchange_all(library, remotes, options)
 
 
-def finish_erasures(library: Library) -> None:
-    """One that a crash cut short, and those whose grace period is over."""
+def finish_earlier_work(library: Library) -> None:
+    """What a crash cut short, and the erasures whose grace period is over."""
     purge_if_owed(library)
+    library.mend_derived()
+    refresh_copies(library)
     release_expired(library)
 
 
