@@ -1,5 +1,4 @@
 import json
-import os
 import random
 
 import pytest
@@ -16,9 +15,8 @@ from cly.ingest.capture import capture
 from cly.store.filters import Filter
 from cly.store.library import Library
 from tests.ingest.activity.records import answer, claude_call, codex_call, token_count
+from tests.rig.fuzz import rounds
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
-
-ROUNDS = int(os.environ.get("CLY_FUZZ_ROUNDS", "1"))
 
 
 def everything(library, **limit):
@@ -139,7 +137,7 @@ def test_damaged_records_never_raise(home, sample):
         name = next(iter(native.parts(entry.session)))
         records = [json.loads(x) for x in b"".join(library.native(entry, name)).splitlines()]
     extractor, rng, calls = extractor_for(entry.session.agent), random.Random(sample), 0
-    for _ in range(25 * ROUNDS):
+    for _ in range(rounds(25)):
         page = b"".join(json.dumps(mutated(record, rng)).encode() + b"\n" for record in records)
         for event in extractor.events(name, page[rng.randrange(50) :], {}):
             if isinstance(event, Call):
@@ -151,7 +149,7 @@ def test_damaged_records_never_raise(home, sample):
 def test_any_command_can_be_taken_apart():
     rng = random.Random(4)
     pieces = [*"'\"\\\n ;&|()<>#$", "<<E", "E", "cd", "sed -i", "tee", "git", " -c ", "commit", "a"]
-    for _ in range(2000 * ROUNDS):
+    for _ in range(rounds(2000)):
         command = "".join(rng.choices(pieces, k=rng.randrange(30)))
         assert all(shell.written_files(command))
         assert shell.committing(command) in (0, 1, 2)

@@ -1,11 +1,10 @@
-import os
 import random
 from html.parser import HTMLParser
 
 from cly.publish.viewer.markup import markdown
+from tests.rig.fuzz import rounds
 from tests.rig.viewer import HOSTILE
 
-ROUNDS = int(os.environ.get("CLY_FUZZ_ROUNDS", "1"))
 TAGS = """a blockquote br code em h1 h2 h3 h4 h5 h6 hr li ol p pre s span strong table tbody td th
 thead tr ul"""
 
@@ -21,7 +20,7 @@ class Inspector(HTMLParser):
 def test_markdown_gives_only_harmless_elements():
     rng = random.Random(1)
     pieces = [*HOSTILE.split(" "), *'\n\n[]()<>!*`"|#', "```js\n", "[r]: ", "[r]", "https://a.b"]
-    for _ in range(300 * ROUNDS):
+    for _ in range(rounds(300)):
         Inspector().feed(markdown("".join(rng.choices(pieces, k=12))))
     assert 'href="https://a.b"' in markdown("[x](https://a.b)")
     assert "&lt;script&gt;" in markdown("<script>" * 50_000)
