@@ -161,8 +161,11 @@ class Chunks:
         """A torn record waits for the next capture; one that lacks only its newline does not."""
         if self._file.format != "jsonl":
             yield line
-        elif line.endswith(b"}") and _is_json(line):
-            yield line + b"\n"
+            return
+        # Where lines end in a bare CR, the whole file arrives here.
+        lines = line.rstrip(b"\r").split(b"\r") if b"}\r{" in line else [line]
+        if lines[-1].endswith(b"}") and _is_json(lines[-1]):
+            yield b"\n".join([*lines, b""])
             self._advance(len(line), 1)
             self._lacks_newline = True
 

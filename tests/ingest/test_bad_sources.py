@@ -70,11 +70,12 @@ def test_broken_unicode_costs_one_character(home, bad):
     [
         lambda data: codecs.BOM_UTF8 + data,
         lambda data: data.replace(b"\n", b"\r\n"),
+        lambda data: data.replace(b"\n", b"\r"),
         lambda data: data.decode().encode("utf-16"),
         lambda data: data.replace(b"\n", b"\n\n"),
         lambda data: data.rstrip(),
     ],
-    ids=["bom", "crlf", "utf-16", "blank-lines", "no-last-newline"],
+    ids=["bom", "crlf", "cr", "utf-16", "blank-lines", "no-last-newline"],
 )
 def test_resaved_transcript_reads_the_same(home, resave):
     transcripts = [
