@@ -1,0 +1,91 @@
+"""Freezes what this version stores, for every later version to open.
+
+Run it once for each new format, with an empty /home/alice as HOME and a neutral host name:
+`python -m tests.compatibility.record NUMBER`. What is already recorded must never change.
+"""
+
+import json
+import socket
+import sys
+import tarfile
+from pathlib import Path
+
+from tests.rig.desk import Desk
+from tests.rig.devices import unpacked
+from tests.rig.home import Home
+from tests.rig.programs import ROOT
+from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
+
+HOME, HOST = Path("/home/alice"), "laptop"
+KEY_PREFIX = "-".join(["AGE", "SECRET", "KEY", "1"])
+_KEPT = [".local/share/cly", ".local/state/cly", "bundles", "plain", "encrypted"]
+_TURNS = [
+    ("Why does the pool time out?", "A connection is never returned.\n\n```py\npool.put(c)\n```"),
+    ("Größe, 接続, 🙂?", "\n".join(f"Line {number} of an answer." for number in range(3000))),
+    ("And now?", "Fixed."),
+]
+
+
+def hold_conversations(home):
+    """Two that grow over three commits and several pages, one import and one that is erased."""
+    project = home / "code/api"
+    project.mkdir(parents=True)
+    claude, codex = ClaudeTranscript(home, None, project), CodexTranscript(home, None, project)
+    erased = ClaudeTranscript(home, None, project).turn("Forget this.", "Forgotten.")
+    for prompt, answer in _TURNS:
+        claude.turn(prompt, answer).tool("3 passed")
+        codex.turn(prompt, answer)
+        home.cly("document")
+    messages = [{"role": "user", "content": "Imported."}]
+    given = {"agent": "other", "session_id": "one", "started": "2026-03-01", "messages": messages}
+    home.cly("document", "import", "-", stdin=json.dumps(given))
+    home.cly("erase", erased.id, "--yes")
+    prose = [pair for turn in _TURNS for pair in zip(("user", "assistant"), turn, strict=True)]
+    sessions = {f"claude:{claude.id}": prose, f"codex:{codex.id}": prose}
+    return claude, codex, erased, sessions | {"other:one": [("user", "Imported.")]}
+
+
+def record(path):
+    home = Home(HOME)
+    claude, codex, erased, sessions = hold_conversations(home)
+    home.cly("gc")  # So that there are deltas.
+    with Desk(home) as desk:
+        desk.launch("claude", "--model", "opus", "--resume", claude.id)
+        snapshot = home.json("snapshot")["snapshot_id"]
+    home.write("bin/codex", "#!/bin/sh\ncat >/dev/null; echo A finding.\n")
+    home.cly("codex", "resume", codex.id)
+    home.cly("document", "catch-up", "--profile", "codex")
+    (home / "vault").mkdir()
+    home.cly("document", "publish", "--to", "vault")
+    ref = home.json("save", claude.id, codex.id, "--store", home / "bundles")["ref"]
+    home.cly("remote", "add", "plain", home / "plain")
+    home.cly("remote", "add", "encrypted", home / "encrypted", "--encrypt")
+    home.cly("sync")
+    expected = {
+        "sessions": sessions,
+        "erased": erased.id,
+        "snapshot": snapshot,
+        "runs": {claude.id: "killed", codex.id: "closed"},
+        "ref": ref,
+        "head": home.git("rev-parse", "main"),
+        "key": (home / ".config/cly/keys/encrypted.key").read_text().split(KEY_PREFIX)[1].strip(),
+    }
+    home.write("expected.json", json.dumps(expected))
+    with tarfile.open(path, "x:gz") as archive:
+        for name in [*_KEPT, "expected.json"]:
+            archive.add(home / name, name, filter=anonymous)
+
+
+def anonymous(member):
+    if member.name.startswith(".local/state/cly/cly-hooks"):  # It names this checkout.
+        return None
+    data = (HOME / member.name).read_bytes() if member.isfile() else b""
+    assert str(ROOT) not in data.decode(errors="replace") + unpacked(data), member.name
+    member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
+    return member
+
+
+if __name__ == "__main__":
+    if (Path.home(), socket.gethostname()) != (HOME, HOST) or any(HOME.iterdir()):
+        sys.exit(f"This needs an empty {HOME} as HOME, and the host name {HOST}.")
+    record(Path(__file__).with_name(f"format-{int(sys.argv[1])}.tar.gz"))
