@@ -6,8 +6,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import IO, NoReturn
 
 import msgspec
@@ -24,6 +24,7 @@ from cly.store.times import now
 _LONGEST_COMMAND_SECONDS = 2 * 3600
 _GRACE_SECONDS = 10
 _KEPT_OUTPUT_BYTES = 4000
+_STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 def run_until_stopped(worker: Worker, schedule: Schedule, report: Callable[[str], None]) -> None:
@@ -55,15 +56,12 @@ def run_until_stopped(worker: Worker, schedule: Schedule, report: Callable[[str]
 
 
 def _stop_on_signals() -> None:
-    names = ("SIGINT", "SIGTERM", "SIGHUP")
-    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
-
     def stop(*_: object) -> NoReturn:
-        for number in numbers:
+        for number in _STOP_SIGNALS:
             signal.signal(number, signal.SIG_IGN)
         raise KeyboardInterrupt
 
-    for number in numbers:
+    for number in _STOP_SIGNALS:
         if number == signal.SIGTERM or signal.getsignal(number) != signal.SIG_IGN:  # nohup
             signal.signal(number, stop)
 
@@ -85,18 +83,36 @@ def _run(arguments: tuple[str, ...], folder: str, say: Callable[[str], None]) ->
 
 
 def _wait_for(arguments: tuple[str, ...], out: IO[bytes], err: IO[bytes]) -> int:
-    child = subprocess.Popen(
-        cly_command(arguments),
-        stdin=subprocess.DEVNULL,
-        stdout=out,
-        stderr=err,
-        start_new_session=True,
-    )
+    child = None
     try:
+        with _signals_put_off():
+            child = subprocess.Popen(
+                cly_command(arguments),
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=err,
+                start_new_session=True,
+            )
         return child.wait(_LONGEST_COMMAND_SECONDS)
     except BaseException:
-        _end(child)
+        if child:
+            _end(child)
         raise
+
+
+@contextmanager
+def _signals_put_off() -> Iterator[None]:
+    """A stop in the middle of starting a child would lose the child. A mask would pass on to it."""
+    arrived: list[int] = []
+    handled = [number for number in _STOP_SIGNALS if callable(signal.getsignal(number))]
+    before = {n: signal.signal(n, lambda number, _: arrived.append(number)) for n in handled}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+        if arrived:
+            signal.raise_signal(arrived[0])
 
 
 def _end(child: "subprocess.Popen[bytes]") -> None:
