@@ -75,8 +75,12 @@ class Pane:
         return self.tmux("capture-pane", "-p", "-J", "-S", "-", "-t", self.name)
 
     def wait_for(self, text):
-        """Wait for a piece of text or a compiled pattern."""
-        shows = getattr(text, "search", lambda screen: text in screen)
+        """Wait for a compiled pattern, or for a piece of text wherever its line wraps."""
+
+        def has_text(screen):
+            return "".join(text.split()) in "".join(screen.split())
+
+        shows = getattr(text, "search", has_text)
         wait_until(
             lambda: shows(self.screen()), lambda: f"{text!r} in:\n{self.screen()}", interval=0.2
         )
