@@ -123,7 +123,7 @@ def test_a_rewound_branch_stays(talk, model):
     talk.say("first question")
     talk.say("wrong turn")
     talk.pane.submit("/rewind").wait_for("❯ (current)")
-    talk.pane.press("Up").wait_for("  ❯ wrong turn")
+    talk.pane.press("Up").wait_for(re.compile("  ❯ wrong turn"))
     talk.pane.press("Enter").wait_for("Restore conversation")
     talk.pane.press("Enter")
     wait_until(lambda: "Restore conversation" not in talk.pane.screen(), "the menu to close")
