@@ -176,6 +176,20 @@ def test_the_supported_versions_are_the_tested_ones():
     assert set(SETTINGS["project"]["optional-dependencies"]) == {*EXTRAS, "dev"}
 
 
+def test_works_without_the_packages_that_some_platforms_lack(home):
+    lines = SETTINGS["project"]["dependencies"]
+    for name in [line.partition(">")[0] for line in lines if ";" in line]:
+        home.write(f"absent/{name}.py", "raise ImportError")
+    home.env["PYTHONPATH"] = str(home / "absent")
+    expected = home.add_sample("claude")
+    assert len(home.json("document")["sessions"]) == len(expected)
+    home.cly("remote", "add", "plain", home / "plain")
+    home.cly("sync")
+    home.fsck()
+    refusal = home.json("remote", "add", "sealed", home / "sealed", "--encrypt", status=1)
+    assert refusal["code"] == "encryption-unavailable"
+
+
 @pytest.mark.slow
 def test_wheel_holds_the_source_and_nothing_else(wheel):
     with zipfile.ZipFile(wheel) as archive:

@@ -49,15 +49,13 @@ class Keys:
         return cls(remote.recipients, remote.key) if remote.key or remote.recipients else None
 
     def encrypt(self, source: Source, sink: Sink) -> None:
-        import pyrage
-
+        pyrage = _pyrage()
         with _Bridge(source, sink) as bridge:
             pyrage.encrypt_io(bridge, bridge, self._parsed)
 
     def decrypt(self, source: Source, sink: Sink, what: str) -> None:
         """On an error, `sink` may already hold a part of the text."""
-        import pyrage
-
+        pyrage = _pyrage()
         try:
             with _Bridge(source, sink) as bridge:
                 pyrage.decrypt_io(bridge, bridge, self._identities)
@@ -83,8 +81,7 @@ class Keys:
 
 def new_key() -> bytes:
     """The content of a key file, as `age-keygen` writes it."""
-    import pyrage
-
+    pyrage = _pyrage()
     identity = pyrage.x25519.Identity.generate()
     return f"# public key: {identity.to_public()}\n{identity}\n".encode()
 
@@ -122,13 +119,22 @@ class _Bridge:
         pass
 
 
+def _pyrage() -> Any:
+    try:
+        import pyrage
+    except ImportError:
+        message = "Encryption needs the package pyrage, which is not installed."
+        hint = "On Windows on arm64 it has no wheel: install cly with an x86-64 Python."
+        raise ClyError(message, hint=hint, code="encryption-unavailable") from None
+    return pyrage
+
+
 def _without_comment(recipient: str) -> str:
     return " ".join(recipient.split()[:2])
 
 
 def _recipient(text: str) -> Any:
-    import pyrage
-
+    pyrage = _pyrage()
     kind = pyrage.ssh if text.startswith("ssh-") else pyrage.x25519
     try:
         return kind.Recipient.from_str(text)
@@ -140,8 +146,7 @@ def _recipient(text: str) -> Any:
 
 def _read_key_file(path: Path) -> tuple[Sequence[Any], list[str]]:
     """The identities in a file, and their public keys."""
-    import pyrage
-
+    pyrage = _pyrage()
     try:
         text = decode_text(path.read_bytes())
     except OSError as error:
