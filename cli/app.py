@@ -116,7 +116,8 @@ def build(names: Iterable[str]) -> typer.Typer:
                 groups[" ".join(path[: depth - 1])].add_typer(groups[group], name=path[depth - 1])
         module, _, function = COMMANDS[name].partition(":")
         callback = getattr(import_module(f"cly.cli.commands.{module}"), function)
-        groups[" ".join(path)].command(word, epilog=_JSON_NOTE)(callback)
+        summary = " ".join(callback.__doc__.partition("\n\n")[0].split())
+        groups[" ".join(path)].command(word, short_help=summary, epilog=_JSON_NOTE)(callback)
     return root
 
 
