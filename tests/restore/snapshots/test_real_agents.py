@@ -43,7 +43,8 @@ def test_a_desk_comes_back_after_a_crash(home, model, agents, tmux):
     say(codex, "another to leave")
     before = running(home)
     claude.submit("/clear")
-    wait_until(lambda: running(home)["claude"]["fresh"], "Claude Code to switch")
+    old_ids = (None, before["claude"]["session_id"])
+    wait_until(lambda: running(home)["claude"]["session_id"] not in old_ids, "Claude to switch")
     codex.submit("/new")
     locks = home / ".codex/thread-writer-locks"
     left = before["codex"]["session_id"]
