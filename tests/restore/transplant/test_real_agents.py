@@ -59,8 +59,6 @@ def test_resumes_on_another_machine_and_grows_as_the_same_session(
     agent, agents, other_agents, model
 ):
     old, new = repository(agents, "code/api"), repository(other_agents, "src/my api.v2_é")
-    # In the command and not only in its output, which Qwen can lose on a busy machine.
-    model.script[FIRST] = model.script[FIRST].replace("$PWD", str(old))
     session = agents.turn(agent, FIRST)
     report = restore(other_agents.home, save(agents.home, session), cwd=new)
     assert (report["status"], report["residual_origin_paths"]) == ("restored", [])

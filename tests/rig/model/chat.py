@@ -27,7 +27,9 @@ def parse(path, body):
 def call(step, request):
     if step.kind == "run":
         shell = next(name for name in request.tools if name.lower() in SHELL_TOOLS)
-        return shell, {"command": step.argument, "description": "Run a command"}
+        # Qwen Code stops reading when the shell exits, and on a busy machine loses its output.
+        pause = " && sleep 1" if shell == "run_shell_command" else ""
+        return shell, {"command": step.argument + pause, "description": "Run a command"}
     name, _, arguments = step.argument.partition(" ")
     return name, json.loads(arguments or "{}")
 
