@@ -1,5 +1,6 @@
 """The `cly` command. What must start fast is dispatched here, before typer is imported."""
 
+import gc
 import sys
 
 from cly.cli.table import NAMES
@@ -23,7 +24,9 @@ def main() -> int:
             return status
     from cly.cli.app import run
 
-    return run(arguments)
+    status = run(arguments)
+    gc.freeze()  # Python would otherwise search every object for cycles on its way out.
+    return status
 
 
 if __name__ == "__main__":

@@ -25,9 +25,12 @@ from cly.store.pages import NATIVE_PAGE_BYTES, PageWriter, list_pages, write_pag
 from cly.store.sessions import copies_in, native_trees, read_native, write_session
 
 _PROBLEMS_PER_SESSION = 20
+_KEPT_HEAP_BYTES = 8 << 20
 
 
 def extract_all(workplace: Workplace, jobs: Sequence[Job]) -> list[Outcome]:
+    # Freeing one large block makes glibc keep, and not map anew, the memory of every chunk.
+    bytes(_KEPT_HEAP_BYTES)
     database = Database(workplace.git_folder)
     try:
         return [_extract(workplace, database, job) for job in jobs]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cly.cli import options
-from cly.cli.commands.capture import incomplete
+from cly.cli.capturing import incomplete
 from cly.cli.interaction import progress_bar
 from cly.cli.output import Reply, tell
 from cly.cli.text import Line, count, size, table

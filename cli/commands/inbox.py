@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from cly.cli import options
-from cly.cli.commands.capture import incomplete
+from cly.cli.capturing import incomplete
 from cly.cli.interaction import progress_bar
 from cly.cli.output import Reply
 from cly.cli.text import Line, local_time, short_path, table

@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from cly.store.errors import ClyError
 from cly.store.files import make_private_folder, write_atomic
 from cly.store.locations import state_home
+from cly.store.locks import try_lock
 
 VERSION = 1
 
@@ -105,7 +106,7 @@ def _keep_private(*paths: str) -> None:
 
 @contextmanager
 def _lock(wait: float) -> Iterator[bool]:
-    """Not `cly.store.locks`: importing filelock takes longer than a whole hook."""
+    """Yields whether the lock was had in time: a hook goes on without it."""
     descriptor, is_held = _acquire("runs.lock", wait)
     try:
         yield is_held
@@ -117,24 +118,9 @@ def _acquire(name: str, wait: float) -> tuple[int, bool]:
     make_private_folder(state_home())
     descriptor = os.open(os.path.join(state_home(), name), _OPEN, 0o600)
     deadline = time.monotonic() + wait
-    while not (is_held := _try_lock(descriptor)) and time.monotonic() < deadline:
+    while not (is_held := try_lock(descriptor)) and time.monotonic() < deadline:
         time.sleep(0.005)
     return descriptor, is_held
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError:
-        return False
-    return True
 
 
 def _late_folder() -> str:

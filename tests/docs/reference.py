@@ -4,7 +4,7 @@ from functools import cache
 
 import typer
 
-from cly.cli.app import build
+from cly.cli.parsing import build
 from cly.cli.table import COMMANDS, GROUPS
 from tests.rig.programs import ROOT
 
