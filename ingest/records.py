@@ -8,13 +8,13 @@ from typing import Generic, TypeVar
 import msgspec
 
 from cly.ingest.reader import Complain, Facts
+from cly.store.encoding import well_formed
 
 T = TypeVar("T")
 
 LONGEST_HEADER = 4 << 20
 
 _FAILURES = (msgspec.MsgspecError, ValueError, RecursionError)
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _RECORD_START = re.compile(rb'\{"')
 _SALVAGE_ATTEMPTS = 2000
 _SALVAGE_BYTES = 200_000_000
@@ -51,7 +51,7 @@ class Records(Generic[T]):
         except _FAILURES:
             # This parser accepts lone surrogates, which JavaScript writes when it cuts text.
             value = json.loads(piece.decode("utf-8-sig", "replace"), strict=False)
-            text = _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False))
+            text = well_formed(json.dumps(value, ensure_ascii=False))
             return [self._decoder.decode(text)]
 
     def _salvage(self, line: bytes) -> list[T]:
