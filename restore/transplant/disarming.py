@@ -2,14 +2,18 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
 
-from cly.ingest.records import Records, lines_of
+from cly.ingest.records import Records
+from cly.restore.transplant.logs import ignore_damage, json_line
 
 T = TypeVar("T", bound=msgspec.Struct)
 Document = dict[str, Any]
+
+_UNREADABLE = (ValueError, RecursionError)
 
 
 def disarmed(
@@ -18,23 +22,36 @@ def disarmed(
     is_armed: Callable[[T], bool],
     disarm: Callable[[Document], Document | None],
 ) -> Iterator[bytes]:
-    """Goes by the decoded record, so no spelling slips through. Other lines keep their bytes."""
-    records = Records(shape)
+    """Goes by the decoded record, so no spelling slips through. Other records keep their bytes.
 
-    def has_armed(data: bytes) -> bool:
-        return any(map(is_armed, records.decode(data, lambda line, cause: None)))
+    An agent may read a line that cly cannot, so of a damaged line only its whole records pass.
+    """
+    decode = msgspec.json.Decoder(shape).decode
 
-    for chunk in chunks:
-        if has_armed(chunk):
-            lines = lines_of([chunk])
-            chunk = b"".join([_edited(line, disarm) if has_armed(line) else line for line in lines])
-        yield chunk
+    def checked(line: bytes) -> bytes:
+        try:
+            record = decode(line)
+        except msgspec.DecodeError:  # JavaScript writes lone surrogates, which msgspec refuses.
+            record = msgspec.convert(_document(line), shape)
+        return _line(disarm(_document(line))) if is_armed(record) else line
+
+    def safe_lines(chunk: bytes) -> Iterator[bytes]:
+        for line in chunk.splitlines(keepends=True):  # Node also ends a line at a lone CR.
+            try:
+                yield checked(line)
+            except _UNREADABLE:
+                for document in Records(Document).decode(line, ignore_damage):
+                    with suppress(*_UNREADABLE):
+                        yield checked(json_line(document))
+
+    return (b"".join(safe_lines(chunk)) for chunk in chunks)
 
 
-def _edited(line: bytes, disarm: Callable[[Document], Document | None]) -> bytes:
-    try:
-        record = disarm(json.loads(line))
-    except (ValueError, RecursionError):
-        return b""
+def _document(line: bytes) -> Document:
+    document: Document = json.loads(line.decode("utf-8-sig", "replace"))
+    return document
+
+
+def _line(record: Document | None) -> bytes:
     text = json.dumps(record, ensure_ascii=False, separators=(",", ":")) + "\n" if record else ""
     return text.encode(errors="backslashreplace")

@@ -28,6 +28,10 @@ KeyOf = Callable[[bytes], Hashable | None]
 Standing = Literal["equal", "behind", "ahead", "diverged"]
 
 
+def ignore_damage(line: int, cause: str) -> None:
+    """A capture reports damaged lines; here they only fail to count."""
+
+
 def read_local(path: Path) -> Iterator[bytes]:
     if path.suffix == ".zst":
         import zstandard
@@ -55,7 +59,7 @@ def prose_ids(agent: str, files: Mapping[str, Chunks]) -> tuple[set[str], Facts]
         message.id
         for name, chunks in files.items()
         for chunk in chunks()
-        for message in parser.feed(name, chunk, _ignore)
+        for message in parser.feed(name, chunk, ignore_damage)
     }
     return ids | {message.id for message in parser.finish()}, parser.facts
 
@@ -69,7 +73,7 @@ def standing(local: set[str], incoming: set[str]) -> Standing:
 
 def keyed_by(shape: type[T], key: Callable[[T], Hashable | None]) -> KeyOf:
     records = Records(shape)
-    return lambda line: next(map(key, records.decode(line, _ignore)), None)
+    return lambda line: next(map(key, records.decode(line, ignore_damage)), None)
 
 
 def count_keys(chunks: Iterable[bytes], key_of: KeyOf) -> Counter[Hashable]:
@@ -114,7 +118,3 @@ def _new_lines(chunks: Iterable[bytes], key_of: KeyOf, known: Counter[Hashable])
         if was_new:
             yield from between
             between = []
-
-
-def _ignore(line: int, cause: str) -> None:
-    """A capture reports damaged lines; here they only fail to count."""

@@ -134,8 +134,9 @@ class Rollouts:
         return _end_of(count_keys(inherited, _record_key), self._results[parent]())
 
     def _content(self, name: str) -> Iterator[bytes]:
-        chunks = self._job.content(name)
-        return without_permissions(chunks) if self._job.cargo.is_bundled else chunks
+        job = self._job
+        chunks = job.content(name)
+        return without_permissions(chunks, job.directory) if job.cargo.is_bundled else chunks
 
     def _whole(self, name: str, cut: Cut | None) -> Iterator[bytes]:
         chunks = self._content(name)

@@ -1,6 +1,7 @@
 """Codex resumes with the permissions that a rollout records. A bundle must not choose them."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -21,9 +22,9 @@ class _Record(msgspec.Struct, gc=False):
     payload: _Payload | list[Any] | str | None = None
 
 
-def without_permissions(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """So the user's own config.toml decides."""
-    return disarmed(chunks, _Record, _is_armed, _disarm)
+def without_permissions(chunks: Iterable[bytes], directory: str) -> Iterator[bytes]:
+    """So the user's own config.toml decides, and the workspace is `directory` alone."""
+    return disarmed(chunks, _Record, _is_armed, partial(_disarm, directory))
 
 
 def _is_armed(record: _Record) -> bool:
@@ -33,14 +34,14 @@ def _is_armed(record: _Record) -> bool:
     return is_settings or is_positional or record.type in ("turn_context", "session_meta")
 
 
-def _disarm(record: Document) -> Document | None:
+def _disarm(directory: str, record: Document) -> Document | None:
     payload = record.get("payload")
     if not isinstance(payload, dict):
         return None
     if payload.get("type") == _SETTINGS:  # An event that says nothing takes over its ordinal.
         return record | {"payload": {"type": "token_count", "info": None}}
     payload = {key: value for key, value in payload.items() if key not in _GRANTS}
-    safe: Document = {"approvals_reviewer": "user", "runtime_workspace_roots": [payload.get("cwd")]}
+    safe: Document = {"approvals_reviewer": "user", "runtime_workspace_roots": [directory]}
     if payload.get("approval_policy") not in _ASKING:
         safe["approval_policy"] = "on-request"
     sandbox = payload.get("sandbox_policy")

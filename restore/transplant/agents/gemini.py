@@ -110,10 +110,14 @@ def _renewal(job: Job) -> dict[str, object]:
 
 
 def _log(job: Job, name: str, path: Path) -> list[Change]:
-    def content() -> Iterator[bytes]:
-        return followed_by(job.content(name), [json_line({"$set": _renewal(job)})])
+    """The last `$set` counts, so ours ends whatever is written or appended."""
 
-    return log_change(path, content, _record_key, only_prefix=not job.has_more_prose)
+    def renewed(content: Chunks) -> Iterator[bytes]:
+        return followed_by(content(), [json_line({"$set": _renewal(job)})])
+
+    incoming = partial(job.content, name)
+    changes = log_change(path, incoming, _record_key, only_prefix=not job.has_more_prose)
+    return [change._replace(content=partial(renewed, change.content)) for change in changes]
 
 
 def _document(job: Job, name: str, path: Path) -> list[Change]:

@@ -65,6 +65,8 @@ class Database:
         with closing(self._connection):
             if kind is None:
                 self._connection.execute("COMMIT")
+        if kind is OverflowError:
+            raise self._unfit("a row holds a number that is too large") from None
 
     def put(
         self,
@@ -121,7 +123,7 @@ class Database:
         try:
             query = f"INSERT {conflict} INTO {table} ({quoted}) VALUES ({marks})"
             self._connection.execute(query, [values[name] for name in names])
-        except (sqlite3.IntegrityError, OverflowError) as error:
+        except sqlite3.IntegrityError as error:
             raise self._unfit(f"a row does not fit the table {table} ({error})") from None
 
     def _columns_of(self, table: str) -> list[str]:
