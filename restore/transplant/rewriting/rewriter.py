@@ -23,6 +23,8 @@ _STARTS = (
     rb"(?:(?<![\w.+~/\\\x80-\xff-])|(?<=\\[nrt])|(?<=\\u00[01][0-9A-Fa-f])|(?<=file://)"
     rb"|(?<=\[[0-9]m)|(?<=[\[;][0-9]{2}m)|(?<=[ \"']-[IL])|(?<=\xe3\x80[\x81\x82\x8c]))"
 )
+# In a container the home or the directory is often one word, and `</root>` is no path.
+_NO_CLOSING_TAG = rb"(?!(?<=<)\\?/[\w.-]+>)"
 _COMPONENT = rb"(?:[^\s\"'`\\/<>|:*?,;()\[\]{}]|%s)+"
 _REST = re.compile(rb"(?:[^\s\"'`\\<>|:*?,;()\[\]{}]|\\\\+|\\/|\\u(?!00[0-7])){0,300}")
 
@@ -76,7 +78,8 @@ class _Pass:
         )
         found = [*paths, *names]
         self._rules = [rule for _, rule in found]
-        self._match = re.compile(b"%s(?:%s)|%s" % (_STARTS, _any_of(paths), _any_of(names))).match
+        any_path = b"%s%s(?:%s)" % (_STARTS, _NO_CLOSING_TAG, _any_of(paths))
+        self._match = re.compile(b"%s|%s" % (any_path, _any_of(names))).match
         texts = {text for text, _ in found}
         shortest = {t for t in texts if not any(t != o and t.startswith(o) for o in texts)}
         # `file:///home/x` is found through `/home/x`, which saves a search.

@@ -52,6 +52,15 @@ def test_sibling_that_extends_the_name_is_left_and_reported():
     assert rewritten(text) == (text, [f"{API}-worktrees/fix", f"{API}.bak"])
 
 
+def test_closing_tag_is_not_taken_for_a_short_directory():
+    in_container = Renames({"/code": "/srv/api", "/root": "/home/bob"}, "/code")
+    text = "<root><code>%s</code></root> <%s/in.txt"
+    assert rewritten(text % ("/code", "/root"), in_container) == (
+        text % ("/srv/api", "/home/bob"),
+        [],
+    )
+
+
 def test_replacement_is_not_replaced_again():
     swap = Renames({"/a/one": "/a/two", "/a/two": "/a/one", "/a": "/a/one/a"})
     assert rewritten("/a/one /a/two /a/x", swap)[0] == "/a/two /a/one /a/one/a/x"
