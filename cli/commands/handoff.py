@@ -62,6 +62,8 @@ def handoff(
         text.append(
             f"It is shortened to fit --budget; the whole text is in {short_path(done.whole_text)}."
         )
+    if done.prompt_to_paste:
+        text += [f"{agent} takes no first prompt. Paste this into it:", done.prompt_to_paste]
     if not starts:
         payload = msgspec.structs.asdict(done) | {"resume_command": command, "dry_run": dry_run}
         return Reply(payload, [*text, command])

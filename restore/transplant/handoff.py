@@ -2,8 +2,7 @@
 
 import shutil
 import time
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -24,6 +23,7 @@ from cly.restore.transplant.destination import (
 from cly.restore.transplant.registry import transplant_for
 from cly.restore.transplant.restoring import Request, plan_restore, restore_lock
 from cly.restore.transplant.rewriting.rewriter import Renames, Rewriter
+from cly.restore.transplant.shortening import Excerpt, shorten
 from cly.store.derived import derived_path
 from cly.store.errors import ClyError, UsageError
 from cly.store.files import write_atomic
@@ -37,7 +37,6 @@ from cly.store.worktrees import current_branch
 
 SMALLEST_BUDGET = 1000
 _KEPT_SECONDS = 30 * 86400
-_MESSAGE_COST = 40  # a heading or the fields of a record, so that many tiny messages count too
 
 
 class Handoff(msgspec.Struct, frozen=True, kw_only=True):
@@ -48,16 +47,11 @@ class Handoff(msgspec.Struct, frozen=True, kw_only=True):
     store: str
     path: str  # the new transcript, or the context file
     arguments: list[str]
+    prompt_to_paste: str | None  # for an agent that takes no first prompt on its command line
     messages: int
     omitted_messages: int
     shortened: bool
     whole_text: str
-
-
-class Excerpt(NamedTuple):
-    messages: list[Message]
-    omitted: int
-    is_shortened: bool
 
 
 def hand_off(
@@ -78,15 +72,16 @@ def hand_off(
         raise ClyError(f"{entry.name} has no messages to hand off.", code="no-sessions")
     note = _introduction(entry, pointer if excerpt.is_shortened else "")
     placed = _as_session(entry, agent, directory, note, excerpt, dry_run)
-    session_id, store, path, arguments = placed or _as_file(entry, agent, note, excerpt, dry_run)
+    placed = placed or _as_file(entry, agent, note, excerpt, dry_run)
     return Handoff(
         agent=agent,
-        session_id=session_id,
+        session_id=placed.session_id,
         source=entry.name,
         directory=directory,
-        store=store,
-        path=path,
-        arguments=arguments,
+        store=placed.store,
+        path=placed.path,
+        arguments=placed.arguments,
+        prompt_to_paste=placed.prompt_to_paste,
         messages=entry.session.message_count - excerpt.omitted,
         omitted_messages=excerpt.omitted,
         shortened=excerpt.is_shortened,
@@ -94,50 +89,12 @@ def hand_off(
     )
 
 
-def shorten(messages: Iterable[Message], budget: int, pointer: str) -> Excerpt:
-    """Keep the first message, which sets the task, and as many of the last as fit."""
-    first: list[Message] = []
-    last: deque[Message] = deque()
-    used = omitted = 0
-    for message in messages:
-        (last if first else first).append(message)
-        used += _cost(message)
-        # The first message is cut to a quarter of the budget before any other is dropped.
-        while len(last) > 1 and used - max(0, _cost(first[0]) - budget // 4) > budget:
-            used, omitted = used - _cost(last.popleft()), omitted + 1
-    if used <= budget and not omitted:
-        return Excerpt([*first, *last], 0, False)
-    rest = used - _cost(first[0])
-    kept = [_cut(first[0], max(budget // 4, budget - rest))]
-    room = budget - min(_cost(first[0]), max(budget // 4, budget - rest))
-    if omitted:
-        gap = f"[Shortened by cly: {omitted:,} messages are left out here. {pointer}]"
-        kept.append(Message("gap", "user", None, gap))
-    return Excerpt([*kept, *(_cut(message, room) for message in last)], omitted, True)
-
-
-def handoff_folder(session: Session) -> Path:
-    """Where the context files of one session lie. An agent is given that folder and no other."""
-    return Path(state_home(), "handoffs", safe_name(f"{session.agent}-{session.session_id}"))
-
-
 class _Placed(NamedTuple):
     session_id: str | None
     store: str
     path: str
     arguments: list[str]
-
-
-def _cost(message: Message) -> int:
-    return len(message.content) + _MESSAGE_COST
-
-
-def _cut(message: Message, room: int) -> Message:
-    text, half = message.content, (room - _MESSAGE_COST) // 2
-    if _cost(message) <= room:
-        return message
-    gap = f"\n\n[Shortened by cly: {len(text) - 2 * half:,} characters are left out here.]\n\n"
-    return replace(message, content=text[:half] + gap + text[-half:])
+    prompt_to_paste: str | None = None
 
 
 def _prepared(library: Library, entry: Entry, directory: str) -> Iterator[Message]:
@@ -162,9 +119,8 @@ def _as_session(
     entry: Entry, agent: str, directory: str, note: str, excerpt: Excerpt, dry_run: bool
 ) -> _Placed | None:
     branch = current_branch(Path(directory)) or entry.session.branch
-    session = Session(
-        agent=agent, session_id="", title=entry.session.title, directory=directory, branch=branch
-    )
+    title = Redactor.configured().text(entry.session.title)
+    session = Session(agent=agent, session_id="", title=title, directory=directory, branch=branch)
     transplant = transplant_for(agent)
     cargo = transplant.compose(session, _turns(note, excerpt.messages)) if transplant else None
     if not cargo:
@@ -193,7 +149,9 @@ def _turns(note: str, messages: list[Message]) -> Iterator[Message]:
 
 
 def _as_file(entry: Entry, agent: str, note: str, excerpt: Excerpt, dry_run: bool) -> _Placed:
-    client, folder = client_for(agent), handoff_folder(entry.session)
+    """Each session has a folder of its own, so that the agent is given no other's text."""
+    client, session = client_for(agent), entry.session
+    folder = Path(state_home(), "handoffs", safe_name(f"{session.agent}-{session.session_id}"))
     path = folder / "conversation.md"
     if not dry_run:
         _clear_expired(folder.parent)
@@ -205,7 +163,10 @@ def _as_file(entry: Entry, agent: str, note: str, excerpt: Excerpt, dry_run: boo
     )
     flag = client.flags.first(Role.DIRECTORY)
     access = [f"{flag}={folder}"] if flag else []
-    return _Placed(None, "", str(path), [*access, *client.prompt_arguments(prompt)])
+    try:
+        return _Placed(None, "", str(path), [*access, *client.prompt_arguments(prompt)])
+    except UsageError:
+        return _Placed(None, "", str(path), access, prompt_to_paste=prompt)
 
 
 def _clear_expired(handoffs: Path) -> None:

@@ -1,13 +1,10 @@
 """`cly handoff`, as far as it needs no real agent."""
 
-import random
 import shlex
 from pathlib import Path
 
 import pytest
 
-from cly.restore.transplant.handoff import shorten
-from cly.store.model import Message
 from tests.restore.transplant.conftest import fake_secret
 from tests.rig.transcripts import ClaudeTranscript
 
@@ -52,22 +49,22 @@ def test_other_agent_is_started_with_a_shortened_file_that_points_to_the_whole(h
     )
 
 
+def test_new_session_follows_a_redaction_pattern_that_is_newer_than_the_capture(home):
+    session = ClaudeTranscript(home).turn("Use hunter-42.", "Done.")
+    home.cly("document")
+    home.configure("[redaction]\npatterns = ['hunter-[0-9]+']\n")
+    done = home.json("handoff", session.id, "--to", "claude", "--no-refresh")
+    assert "hunter" not in Path(done["path"]).read_text()
+
+
+def test_agent_that_takes_no_first_prompt_gets_one_to_paste(home):
+    session = ClaudeTranscript(home).turn("Hi.", "Hello.")
+    done = home.json("handoff", session.id, "--to", "kimi")
+    assert done["arguments"] == [f"--add-dir={Path(done['path']).parent}"]
+    assert done["path"] in done["prompt_to_paste"]
+    assert done["prompt_to_paste"] in home.cly("handoff", session.id, "--to", "kimi").out
+
+
 def test_unknown_agent_is_a_usage_error(home):
     session = ClaudeTranscript(home).turn("Hi.", "Hello.")
     assert home.json("handoff", session.id, "--to", "ed", status=2)["code"] == "usage"
-
-
-def test_shortening_keeps_both_ends_within_the_budget_and_says_so():
-    rng = random.Random(1)
-    for _ in range(300):
-        sizes = [rng.choice([1, 50, 700, 9000]) for _ in range(rng.randint(1, 20))]
-        messages = [Message(str(n), "user", None, "x" * size) for n, size in enumerate(sizes)]
-        budget = rng.choice([1000, 5000, 50_000])
-
-        kept, omitted, is_shortened = shorten(messages, budget, "")
-
-        assert sum(each.content.count("x") for each in kept) <= budget
-        assert (kept[0].id, kept[-1].id) == ("0", messages[-1].id)
-        assert len([each for each in kept if each.id != "gap"]) + omitted == len(messages)
-        is_marked = any("Shortened" in each.content for each in kept)
-        assert is_shortened == is_marked == (kept != messages)

@@ -305,17 +305,32 @@ def test_handoff_is_resumed_by_the_other_agent(source, target, agents, tmux, mod
 
 
 @slow
-@pytest.mark.parametrize("target", ["gemini", "qwen"])
-def test_handoff_starts_another_agent_which_can_read_the_file(target, agents, tmux, model):
+@pytest.mark.parametrize(
+    ("target", "tool", "key", "question"),
+    [
+        ("gemini", "read_file", "file_path", None),
+        ("qwen", "read_file", "file_path", None),
+        ("opencode", "read", "filePath", "Permission required"),
+        ("copilot", "view", "path", "Do you trust"),
+        ("pi", "read", "path", None),
+        ("kimi", "Read", "path", "Trust this folder?"),
+    ],
+)
+def test_handoff_starts_another_agent_which_can_read_the_file(
+    target, tool, key, question, agents, tmux, model
+):
     def read_it(request):
-        named = re.search(r"Read the file (\S+) in full", request.prompt)
-        return (
-            named and f"[[tool read_file {json.dumps({'file_path': named[1]})}]] [[say Caught up.]]"
-        )
+        named = re.search(r"Read the file (\S+) in full", request.prompt) if request.tools else None
+        return named and f"[[tool {tool} {json.dumps({key: named[1]})}]] [[say Caught up.]]"
 
     session = agents.turn("claude", FIRST)
     model.respond = read_it
 
-    tmux.start("cly", "handoff", session, "--to", target).wait_for("Caught up.")
+    pane = tmux.start("cly", "handoff", session, "--to", target)
+    if question:
+        pane.wait_for(question).press("Enter")
+    if target == "kimi":
+        pane.wait_for("context: ").submit(re.search("Read the file .*", pane.screen())[0])
+    pane.wait_for("Caught up.")
 
-    assert any(ANSWER in each.text for each in model.requests if "Read the file" in each.prompt)
+    assert ANSWER in heard(model, "Read the file")
