@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cly.cli import options
+from cly.cli.app import explain
 from cly.cli.interaction import is_interactive
 from cly.cli.output import Reply, tell
 from cly.cli.text import Line, Styled, count, one_line
@@ -222,7 +223,8 @@ def _report(
     text: list[Line] = []
     sessions, problems = [], []
     for attempt in attempts:
-        comeback, problem = attempt.comeback, attempt.problem
+        comeback = attempt.comeback
+        problem = explain(attempt.problem) if attempt.problem else None
         name = f"{':'.join(comeback.standing.key)} {one_line(comeback.title, 50)}".strip()
         outcome = {"result": attempt.result, "code": problem and problem.code}
         sessions.append(describe(comeback) | outcome | {"error": problem and problem.message})

@@ -8,12 +8,14 @@ import msgspec
 import typer
 
 from cly.cli import options
+from cly.cli.app import explain
 from cly.cli.commands.bundles import Key, Store, required
 from cly.cli.output import Reply
 from cly.cli.text import Line, Styled, count, one_line, short_path
 
 if TYPE_CHECKING:
     from cly.restore.transplant.restoring import Outcome
+    from cly.store.library import Library
 
 _SHOWN_PATHS = 5
 _EXPLANATIONS = {
@@ -64,7 +66,9 @@ def restore(
     from cly.restore.transplant.commands import resume_line
     from cly.restore.transplant.delivery import Order, deliver
 
-    order = Order(required(name), store, key, at, only or (), into, map_dir or (), new_id, dry_run)
+    order = Order(
+        required(name), store, key, at, only or (), into, map_dir or (), new_id, dry_run, _capture
+    )
     done = deliver(order)
     sessions = [
         msgspec.structs.asdict(outcome) | {"resume_command": resume_line(outcome)}
@@ -72,7 +76,13 @@ def restore(
     ]
     payload = {"ref": done.ref, "dry_run": dry_run, "sessions": sessions}
     text = (line for each in done.outcomes for line in _text(each, resume_line(each), dry_run))
-    return Reply(payload, text, done.failure)
+    return Reply(payload, text, explain(done.failure) if done.failure else None)
+
+
+def _capture(library: "Library") -> None:
+    from cly.cli.refresh import refresh
+
+    refresh(library)
 
 
 def _text(outcome: "Outcome", command: str, dry_run: bool) -> Iterator[Line]:

@@ -1,5 +1,6 @@
 """Deciding what `install` and `uninstall` do to each settings file, and doing it."""
 
+import errno
 import os
 import shutil
 import stat
@@ -56,7 +57,9 @@ def carry_out(change: Change) -> Change:
             backups.discard(site.path)
     except ClyError as error:
         return structs.replace(change, action="refused", problem=error)
-    except PermissionError as error:
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise
         return structs.replace(change, action="refused", problem=_unwritable(site, error.strerror))
     return change
 

@@ -1,5 +1,6 @@
 """Bringing the chosen conversations back, each in a window, and each only once."""
 
+import sqlite3
 import time
 from collections.abc import Sequence
 from typing import Literal
@@ -20,7 +21,7 @@ from cly.store.model import Entry
 class Attempt(Struct, frozen=True):
     comeback: Comeback
     result: Literal["opened", "planned", "already-open", "failed"]
-    problem: ClyError | None = None
+    problem: Exception | None = None
 
 
 def rehearse(chosen: Sequence[Comeback], *, fork: bool) -> list[Attempt]:
@@ -74,7 +75,7 @@ def _open(standing: Standing, terminal: Terminal, fork: bool, keep_bypass: bool)
             return Attempt(comeback, "failed", comeback.problem)
         asked = log.timestamp(time.time())
         open_window(terminal, comeback.reopening, comeback.title)
-    except ClyError as error:
+    except (ClyError, OSError, sqlite3.OperationalError) as error:
         return Attempt(comeback, "failed", error)
     if not fork:
         log.append(

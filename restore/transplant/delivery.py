@@ -1,9 +1,10 @@
 """One `cly restore`: fetching what was named, planning every session, then writing them."""
 
 import os
-from collections.abc import Iterator, Sequence
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
@@ -14,6 +15,10 @@ from cly.restore.transplant.restoring import Outcome, Request, plan_restore, res
 from cly.store.bundles.errors import BundleNotFound
 from cly.store.bundles.shelf import Shelf, is_ref
 from cly.store.errors import ClyError, NothingSelected, SessionNotFound, UsageError
+from cly.store.model import Entry
+
+if TYPE_CHECKING:
+    from cly.store.library import Library
 
 
 class Order(NamedTuple):
@@ -26,12 +31,13 @@ class Order(NamedTuple):
     mappings: Sequence[str] = ()
     new_id: bool = False
     dry_run: bool = False
+    capture: Callable[["Library"], None] | None = None  # archives what is new
 
 
 class Delivered(NamedTuple):
     ref: str | None
     outcomes: list[Outcome]
-    failure: ClyError | None
+    failure: Exception | None
 
 
 def deliver(order: Order) -> Delivered:
@@ -43,14 +49,14 @@ def deliver(order: Order) -> Delivered:
         requests = [_placed(request, cargo, cargoes) for cargo in cargoes]
         plans = list(map(plan_restore, cargoes, requests))
         outcomes: list[Outcome] = []
-        errors = []
+        errors: list[Exception] = []
         for cargo, placed, plan in zip(cargoes, requests, plans, strict=True):
             try:
                 # An earlier session may have brought files that this one shares, as a fork does.
                 if outcomes and plan.edit and not order.dry_run:
                     plan = plan_restore(cargo, placed)
                 outcomes.append(plan.carry_out(dry_run=order.dry_run))
-            except ClyError as error:
+            except (ClyError, OSError, sqlite3.Error) as error:
                 outcomes.append(replace(plan.outcome, status="failed"))
                 errors.append(error)
     return Delivered(ref, outcomes, errors[0] if errors else _failure(outcomes))
@@ -64,7 +70,6 @@ def _fetched(order: Order) -> Iterator[tuple[str | None, list[Cargo]]]:
     if is_ref(order.name, whole=True) and order.at is not None:
         raise UsageError("--at goes with a session's id; a bundle has one state only.")
     if not (may_be_ref and is_surely_ref):
-        from cly.store.history import entry_at
         from cly.store.library import Library
 
         with Library.open() as library:
@@ -74,8 +79,7 @@ def _fetched(order: Order) -> Iterator[tuple[str | None, list[Cargo]]]:
                 if not may_be_ref:
                     raise
             else:
-                entry = entry if order.at is None else entry_at(library, entry, order.at)
-                yield None, [from_library(library, entry)]
+                yield None, [from_library(library, _wanted_state(library, entry, order))]
                 return
     with Shelf.open(order.store, key=order.key) as shelf:
         try:
@@ -85,6 +89,20 @@ def _fetched(order: Order) -> Iterator[tuple[str | None, list[Cargo]]]:
             raise
         with shelf.fetch(ref) as bundle:
             yield ref, _chosen(from_bundle(bundle), order.only)
+
+
+def _wanted_state(library: "Library", entry: Entry, order: Order) -> Entry:
+    """A second copy gets the turns since the last capture too, unless they went another way."""
+    from cly.store.history import entry_at
+
+    if order.at is not None:
+        return entry_at(library, entry, order.at)
+    if order.dry_run or not order.capture or not (order.new_id or order.into or order.mappings):
+        return entry
+    order.capture(library)
+    archived = {message.id for message in library.messages(entry)}
+    latest = library.find(entry.name)
+    return latest if archived <= {message.id for message in library.messages(latest)} else entry
 
 
 def _chosen(cargoes: list[Cargo], only: Sequence[str]) -> list[Cargo]:

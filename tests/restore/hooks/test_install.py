@@ -124,6 +124,19 @@ def test_a_read_only_file_is_not_replaced_behind_its_mode(home, monkeypatch):
     assert settings.read_text() == "{}"
 
 
+def test_a_file_that_the_system_will_not_write_does_not_stop_the_others(home, monkeypatch):
+    def replace(source, target, real=os.replace):
+        if target == str(settings):  # as for a file that is mounted into a container
+            raise OSError(errno.EBUSY, "Device or resource busy")
+        real(source, target)
+
+    settings = home.write("settings.json", "{}")
+    monkeypatch.setattr(os, "replace", replace)
+    sites = [Site("claude", str(settings)), Site("qwen", str(home / "qwen.json"))]
+    refused, added = map(carry_out, plan_install(sites))
+    assert (refused.problem.code, added.action) == ("settings-unwritable", "added")
+
+
 def test_a_file_that_changes_meanwhile_is_not_overwritten(home):
     settings = home.write("settings.json", "{}")
     (change,) = plan_install([Site("claude", str(settings))])

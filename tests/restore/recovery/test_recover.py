@@ -147,6 +147,17 @@ def test_a_history_that_the_agent_deleted_is_put_back(home, past):
     assert "answer of api" in transcript.path.read_text()
 
 
+def test_a_history_that_cannot_be_put_back_does_not_stop_the_rest(home, past):
+    past.run("web", ago=HOUR)
+    folder = past.run("api").path.parent
+    home.cly("document")
+    shutil.rmtree(folder)
+    folder.symlink_to("on-a-disk-that-is-not-mounted")
+    document = home.json("recover", "--all", status=1)
+    codes = {each["session_id"]: each["code"] for each in document["sessions"]}
+    assert codes == {"api": "io-error", "web": None}
+
+
 def test_a_fork_copies_the_live_sessions_only(past):
     past.run("running", None, process=str(this_process()))
     past.run("dead")

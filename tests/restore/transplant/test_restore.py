@@ -301,3 +301,35 @@ def test_interrupted_save_lists_no_missing_bundle(fault, home, store, tmp_path):
         assert left in ({}, dict([min(whole.items())]), whole), point
         home.cly("save", session.id)
         assert whole.items() <= files_in(store).items(), point
+
+
+def test_second_copy_has_the_turns_since_the_last_capture(home):
+    session = transcript(home)
+    home.cly("document")
+    session.turn("The latest turn.", "Yes.")
+    assert "The latest turn." in restore(home, session.id, "--new-id")["path"].read_text()
+
+
+def test_new_id_gives_the_archived_side_of_a_diverged_session(home):
+    session = transcript(home)
+    short = session.path.read_bytes()
+    session.turn("Archived.", "Yes.")
+    home.cly("document")
+    session.path.write_bytes(short)
+    session.turn("Local.", "Yes.").turn("Longer.", "Yes.")
+    assert restore(home, session.id, status=1)["code"] == "session-diverged"
+
+    copy = restore(home, session.id, "--new-id")["path"].read_text()
+
+    assert "Archived." in copy and "Local." not in copy
+
+
+def test_store_that_cannot_be_written_does_not_hold_back_the_others(home, other_home):
+    ref = save(home, transcript(home).id, transcript(home, CodexTranscript).id)
+    (other_home / ".claude").mkdir()
+    (other_home / ".claude/projects").symlink_to("on-a-disk-that-is-not-mounted")
+
+    document = other_home.json("restore", ref, status=1)
+
+    assert document["code"] == "io-error"
+    assert [each["status"] for each in document["sessions"]] == ["failed", "restored"]
