@@ -12,6 +12,7 @@ from cly.restore.recovery.histories import History, locate
 from cly.restore.recovery.standing import Standing
 from cly.restore.recovery.survey import ambiguous, find, matching
 from cly.restore.runs.fold import Run
+from cly.restore.transplant.destination import local_directory
 from cly.store.errors import ClyError, SessionNotFound
 from cly.store.library import Library
 from cly.store.model import Entry
@@ -41,11 +42,13 @@ def plan_resumption(
             f"{run.agent} already has {session_id} open.", hint=hint, code="already-open"
         )
     resume_arguments(run.agent, session_id, fork=fork)
-    if directory:
-        run = structs.replace(run, directory=os.path.realpath(os.path.expanduser(directory)))
+    chosen = directory and local_directory(directory)
+    run = structs.replace(run, directory=chosen or run.directory)
     history = locate([standing]).get(standing.key) if run.store else None
     if entry and standing.status != "live":
         run, history = _placed(library, run, entry)
+        # Codex and OpenCode have one copy for all directories, which names the one it began in.
+        run = structs.replace(run, directory=chosen or run.directory)
     if not history:
         raise no_history(session_id)
     if not os.path.isdir(run.directory):

@@ -80,3 +80,10 @@ def test_another_directory_gets_the_turns_since_the_last_capture_too(home, past)
     home.cly("resume", "api", "--dir", "elsewhere")
     (copy,) = home.path.glob(".claude/projects/*-elsewhere/api.jsonl")
     assert "the latest turn" in copy.read_text()
+
+
+def test_codex_continues_in_the_chosen_directory_although_its_copy_names_another(home, past):
+    transcript = CodexTranscript(home, directory="/gone/api").turn("hello", "hi")
+    assert home.json("resume", transcript.id, status=1)["code"] == "directory-missing"
+    home.cly("resume", transcript.id, "--dir", ".")
+    assert past.started() == (str(home.path), ["resume", transcript.id])
