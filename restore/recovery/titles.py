@@ -9,7 +9,7 @@ import msgspec
 from cly.restore.recovery.histories import History, archived
 from cly.restore.recovery.standing import Key, Standing
 from cly.store.files import write_atomic
-from cly.store.locations import state_home
+from cly.store.locations import config_path, state_home
 
 _Cache = dict[str, tuple[int, str]]  # AGENT:ID -> the history's size, and the title
 
@@ -53,7 +53,11 @@ def titles(
 
 
 def _load() -> _Cache:
+    """A cache from before the last change to the config may have missed a redaction pattern."""
     try:
+        with suppress(FileNotFoundError):
+            if os.path.getmtime(config_path()) >= os.path.getmtime(cache_path()):
+                return {}
         with open(cache_path(), "rb") as file:
             return msgspec.json.decode(file.read(), type=_Cache)
     except (OSError, ValueError, msgspec.MsgspecError):

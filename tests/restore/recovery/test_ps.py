@@ -72,6 +72,13 @@ def test_a_title_is_redacted_harmless_and_follows_a_rename(home, past):
     assert past.sessions()["secret"]["title"] == "billing"
 
 
+def test_a_new_redaction_pattern_reaches_a_title_that_was_cached(home, past):
+    past.run("api", title="use hunter-42")
+    assert past.sessions()["api"]["title"] == "use hunter-42"
+    home.configure("[redaction]\npatterns = ['hunter-[0-9]+']\n")
+    assert "hunter" not in home.cly("ps").out + (home.state / "titles-1.json").read_text()
+
+
 def test_a_process_file_reveals_a_kill_that_no_hook_saw(home, past):
     past.run("early")
     past.registry.unlink()
