@@ -4,6 +4,7 @@ import gc
 import sys
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar
 
 from prompt_toolkit.application import Application
@@ -90,9 +91,9 @@ class Picker:
     def _keys(self) -> KeyBindings:
         keys, choices = KeyBindings(), self._choices
 
-        def bind(names: str, act: Callable[[], object], **options: Any) -> None:
+        def bind(names: str, act: Callable[[], None], **options: Any) -> None:
             for name in names.split():
-                keys.add(name, **options)(lambda _: act() and None)
+                keys.add(name, **options)(lambda _: act())
 
         bind("up c-p", lambda: choices.move(-1))
         bind("down c-n", lambda: choices.move(1))
@@ -128,14 +129,11 @@ class Picker:
         if index != self._previewed:
             self._previewed, self._preview_lines = index, ()
             if index is not None:
-                self._later("preview", lambda: self._preview(index), self._shower(index))
+                self._later("preview", lambda: self._preview(index), partial(self._show, index))
 
-    def _shower(self, index: int) -> Callable[[Sequence[Line]], None]:
-        def show(lines: Sequence[Line]) -> None:
-            if index == self._previewed:
-                self._preview_lines = lines
-
-        return show
+    def _show(self, index: int, lines: Sequence[Line]) -> None:
+        if index == self._previewed:
+            self._preview_lines = lines
 
     def _later(self, kind: str, work: Callable[[], T], use: Callable[[T], None]) -> None:
         """Replace the waiting job of this kind; its result is used on the screen's thread."""

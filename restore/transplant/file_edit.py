@@ -95,7 +95,7 @@ class FileEdit(Edit):
             shutil.rmtree(stage, ignore_errors=True)
             for path in reversed(created):
                 with suppress(OSError):
-                    path.rmdir() if path.is_dir() else path.unlink()
+                    (os.rmdir if path.is_dir() else os.unlink)(path)
             raise
         stage.rmdir()
 

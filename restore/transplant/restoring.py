@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from cly.restore.clients.registry import client_for
 from cly.restore.transplant.cargo import Cargo
 from cly.restore.transplant.destination import mapped, own_directory, path_changes, store_for
 from cly.restore.transplant.logs import prose_ids, standing
@@ -62,7 +63,10 @@ class Plan(NamedTuple):
         if not self.edit or not self.rewriter:
             return self.outcome
         try:
-            self.edit.rehearse() if dry_run else self.edit.apply()
+            if dry_run:
+                self.edit.rehearse()
+            else:
+                self.edit.apply()
         except Diverged:
             return msgspec.structs.replace(self.outcome, status="refused", local_copy="diverged")
         residuals = sorted(self.rewriter.residuals)
@@ -124,7 +128,8 @@ def _compare(
 
     agent, session_id = cargo.session.agent, cargo.session.session_id
     local, facts = prose_ids(agent, copy.files)
-    if transplant.is_held(store, session_id) or is_open(agent, session_id, str(store)):
+    is_locked = client_for(agent).is_locked(str(store), session_id)
+    if is_locked or is_open(agent, session_id, str(store)):
         return "open", facts.directory
     files = {name: partial(cargo.read, name) for name in transplant.prose_files(cargo)}
     return standing(local, prose_ids(agent, files)[0]), facts.directory

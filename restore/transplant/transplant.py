@@ -75,10 +75,6 @@ class Transplant(Protocol):
         """The cargo's counterpart of `Copy.files`."""
         return [name for name in cargo.names() if name in self.transcripts]
 
-    def is_held(self, store: Path, session_id: str) -> bool:
-        """Whether the store itself shows that a running agent has the session open."""
-        return False
-
     def new_ids(self, cargo: Cargo, store: Path) -> dict[str, str]:
         """A fresh id for the session, and for whatever else would collide with its original."""
         from uuid import uuid4

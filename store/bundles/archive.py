@@ -4,6 +4,7 @@ import errno
 import hashlib
 import shutil
 import tarfile
+from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -70,7 +71,10 @@ def read_bundle(path: Path, spool: Spool | None) -> Manifest:
                 if _read_header(source, name) != size:
                     raise BundleUnreadable(f"file {name} does not have its stated size")
                 content = _read_content(source, size)
-                spool.add(content) if spool else sum(map(len, content))
+                if spool:
+                    spool.add(content)
+                else:
+                    deque(content, maxlen=0)
             if _read_exactly(source, len(_END)) != _END or source.read(1):
                 raise BundleUnreadable("it holds more than its manifest names")
     except (zstandard.ZstdError, tarfile.TarError) as error:

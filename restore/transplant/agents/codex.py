@@ -25,7 +25,7 @@ from cly.restore.transplant.agents.codex_rollouts import (
 )
 from cly.restore.transplant.cargo import Cargo, composed
 from cly.restore.transplant.file_edit import FileEdit
-from cly.restore.transplant.logs import json_line, read_local
+from cly.restore.transplant.logs import ignore_damage, json_line, read_local
 from cly.restore.transplant.transplant import Copy, Edit, Job, Transplant
 from cly.store.model import Message, Session
 from cly.store.times import now
@@ -48,19 +48,6 @@ class CodexTransplant(Transplant):
     def find(self, store: Path, session_id: str, directory: str | None) -> Copy | None:
         path = local_rollouts(store, [session_id]).get(session_id)
         return Copy(path, {ROLLOUT: partial(read_local, path)}) if path else None
-
-    def is_held(self, store: Path, session_id: str) -> bool:
-        """Behind its shared daemon, only the writer's lock tells."""
-        if os.name == "nt":
-            return False
-        import fcntl
-
-        try:
-            with (store / "thread-writer-locks" / f"{session_id}.lock").open("rb") as lock:
-                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except OSError as error:
-            return isinstance(error, BlockingIOError)
-        return False
 
     def new_ids(self, cargo: Cargo, store: Path) -> dict[str, str]:
         """An ancestor keeps its id, unless the one here has gone another way before the fork."""
@@ -100,7 +87,7 @@ def _update_indexes(job: Job, rollouts: Rollouts) -> None:
     if session.session_id not in rollouts.changes:
         return
     first = next(lines_of(rollouts.changes[session.session_id].content()), b"")
-    meta = next(iter(Records(_Header).decode(first, lambda line, cause: None)), _Header()).payload
+    meta = next(iter(Records(_Header).decode(first, ignore_damage)), _Header()).payload
     thread = Thread(
         job.session_id,
         rollouts.path(session.session_id),
