@@ -4,12 +4,15 @@ import posixpath
 import re
 from collections.abc import Iterator
 from enum import IntEnum
+from itertools import dropwhile
 
 _LONGEST_COMMAND = 100_000
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$", re.MULTILINE)
 _MAY_WRITE = re.compile(r">(?!&| ?/dev/)|\b(?:sed|tee|apply_patch)\b")
 _HERE_DOCUMENT = re.compile(r"""(?<!<)<<-?[ \t]*['"\\]?(\w+)""")
 _TOKEN = re.compile(r"""#.*|\d?>>?[&|]?|&>>?|<+|[;&|()\n]|(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s;&|()<>'"\\])+""", re.ASCII)  # noqa: E501 # fmt: skip
+_COMPARISON = re.compile(r"\[\[ .{0,200}? \]\]|\(\([^()\n]{0,200}\)\)")  # where > is no redirection
+_BEFORE_PROGRAM = re.compile(r"\w+=.*|if|then|else|do|\{|!|sudo|env|command|time", re.DOTALL)
 _QUOTING = re.compile(r"""'([^']*)'|"([^"]*)"|\\(.)""")
 _GIT = r"\bgit(?:\s+-[Cc]\s+(?:\"[^\"]*\"|'[^']*'|[^\s\"'])+|\s+--[\w=-]+){0,8}\s+"
 _COMMITS = re.compile(_GIT + r"(?:commit|cherry-pick|revert|rebase|merge)(?![\w-])")
@@ -53,21 +56,31 @@ def written_files(command: str) -> Iterator[str]:
     """The targets of `>`, `tee`, `sed -i` and `apply_patch`, relative to where it started."""
     if not _MAY_WRITE.search(command):
         return
-    folder = ""
-    for words, targets in _simple_commands(_without_documents(command)[:_LONGEST_COMMAND]):
-        program = words[0] if words else ""
-        if program == "cd" and len(words) == 2:
-            folder = posixpath.join(folder, words[1])
+    script = _without_documents(command)[:_LONGEST_COMMAND].replace("\\\n", " ")
+    folders = [""]  # A subshell's `cd` ends with it.
+    for words, targets, end in _simple_commands(_COMPARISON.sub(":", script)):
+        program, *arguments = [*dropwhile(_BEFORE_PROGRAM.fullmatch, words)] or [""]
+        if program == "cd":
+            folders[-1] = _below(folders[-1], arguments[-1] if arguments else "~")
         elif program == "tee":
-            targets += [word for word in words[1:] if not word.startswith("-")]
+            targets += [word for word in arguments if not word.startswith("-")]
         elif program == "sed":
-            targets += _edited_in_place(words[1:])
+            targets += _edited_in_place(arguments)
         elif program == "apply_patch":
             targets += patched_files(command)
-        for target in targets:
-            path = target if target.startswith("~/") else posixpath.join(folder, target)
-            if target and not path.startswith("/dev/") and not re.search(r"[$`*]", path):
+        for target in filter(None, targets):
+            path = _below(folders[-1], target)
+            if not path.startswith("/dev/") and not re.search(r"[$`*]", path):
                 yield path
+        if end == "(":
+            folders.append(folders[-1])
+        elif end == ")" and len(folders) > 1:
+            folders.pop()
+
+
+def _below(folder: str, name: str) -> str:
+    name = "$OLDPWD" if name == "-" else name
+    return name if f"{name}/".startswith("~/") else posixpath.join(folder, name)
 
 
 def _without_documents(command: str) -> str:
@@ -81,14 +94,14 @@ def _without_documents(command: str) -> str:
     return "\n".join(kept)
 
 
-def _simple_commands(script: str) -> Iterator[tuple[list[str], list[str]]]:
-    """Each command's words, and the files that its output is sent to."""
+def _simple_commands(script: str) -> Iterator[tuple[list[str], list[str], str]]:
+    """Each command's words, the files that its output is sent to, and the sign that ends it."""
     words: list[str] = []
     targets: list[str] = []
     operator = ""
     for token in _TOKEN.findall(script + "\n"):
         if token in (";", "&", "|", "(", ")", "\n"):
-            yield words, targets
+            yield words, targets, token
             words, targets, operator = [], [], ""
         elif re.fullmatch(r"[\d&]?[<>]+[&|]?", token):
             operator = token

@@ -92,6 +92,11 @@ def test_commit_finds_who_made_it_and_not_who_looked_at_it(home):
         ('echo "a\n> b" > $TARGET', []),
         ("python - <<EOF\nif a > b: pass\nEOF", []),
         ("sort < in.txt > out.txt", ["out.txt"]),
+        ("sed -i 's/a/b/' \\\n  next.py", ["next.py"]),
+        ("(cd sub && make > log); date > top", ["sub/log", "top"]),
+        ("cd sub; cd -; date > unknown; cd; date > home", ["~/home"]),
+        ("echo x | sudo tee /etc/a; LC_ALL=C sed -i s/a/b/ b", ["/etc/a", "b"]),
+        ("if [[ a > b ]]; then sed -i s/a/b/ c; fi; (( n > 5 )) > d", ["c", "d"]),
     ],
 )
 def test_files_that_a_command_writes(command, files):
