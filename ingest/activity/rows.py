@@ -11,7 +11,7 @@ from cly.store.model import Message, Session
 from cly.store.text_index import TOKENIZER
 
 # Its name changes with the schema, and whenever an extractor reads the same records better.
-FILE = "activity-1.sqlite"
+FILE = "activity-2.sqlite"
 SCHEMA = f"""
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE sessions (id INTEGER PRIMARY KEY, folder TEXT UNIQUE, tree TEXT, overview BLOB);
@@ -46,7 +46,7 @@ CREATE TABLE worded (id INTEGER PRIMARY KEY, oid TEXT UNIQUE);
 CREATE VIRTUAL TABLE words USING fts5 (text, content = '', tokenize = '{TOKENIZER}');
 INSERT INTO words (words, rank) VALUES ('hashsize', 16777216);
 """
-_PAGED_TABLES = ("pages", "calls", "edits", "commits", "usage", "messages")
+PAGED_TABLES = ("pages", "calls", "edits", "commits", "usage", "messages")
 _NO_CALL = -1
 
 
@@ -57,7 +57,7 @@ class FileRows:
         self._run, self._file = connection.execute, file
 
     def drop_from(self, page: int) -> None:
-        for table in _PAGED_TABLES:
+        for table in PAGED_TABLES:
             self._run(f"DELETE FROM {table} WHERE file = ? AND page >= ?", [self._file, page])
         self._run(
             """UPDATE calls SET result_page = NULL, failed = 0, refused = 0

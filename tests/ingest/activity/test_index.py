@@ -3,7 +3,8 @@ import random
 
 import pytest
 
-from cly.ingest.activity import native, shell
+from cly.ingest import pool
+from cly.ingest.activity import native, shards, shell
 from cly.ingest.activity.calls import Calls
 from cly.ingest.activity.extractor import Call
 from cly.ingest.activity.index import Activity
@@ -14,8 +15,10 @@ from cly.ingest.activity.wording import display, summary
 from cly.ingest.capture import capture
 from cly.store.filters import Filter
 from cly.store.library import Library
-from tests.ingest.activity.records import answer, claude_call, codex_call, token_count
+from tests.ingest.activity.records import answer, claude_call, codex_call, subagent_of, token_count
 from tests.rig.fuzz import rounds
+from tests.rig.home import CLY
+from tests.rig.mounts import with_read_only
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
 
 
@@ -77,6 +80,40 @@ def test_growth_reads_only_the_last_pages_and_a_capture_indexes_nothing(home, mo
             capture(library)
             activity.update()
             assert len(read) == 1
+
+
+def test_workers_give_what_one_process_gives(home, monkeypatch):
+    for number in range(6):
+        chat = ClaudeTranscript(home, f"s{number}").user("Go")
+        command = {"command": f"echo > {number}.py; git commit"}
+        answer(claude_call(chat, "Bash", command, f"[main {number}a2b3c4] needle"), "Ok", number)
+        subagent_of(chat).user(f"Audit {number}", isSidechain=True)
+    monkeypatch.setattr(pool, "cores", lambda: 2)
+    monkeypatch.setattr(shards, "_BYTES_PER_WORKER", 1)
+    monkeypatch.setattr(shards, "_BYTES_PER_SHARD", 100_000)
+    with Library.open() as library:
+        capture(library)
+        alone = everything(library, seconds=60)
+        library.discard_caches()
+        with Activity(library) as activity:
+            activity.update_one(library.find("s3"))
+        left = []
+        monkeypatch.setattr(Activity, "_index", lambda _, rest, __: left.extend(rest) or ())
+        assert (everything(library), left) == (alone, [])
+    assert len(alone[1]) == 6
+
+
+@pytest.mark.parametrize("was_indexed", [False, True])
+def test_library_that_cannot_be_written_gives_the_same_answers(home, was_indexed):
+    chat = ClaudeTranscript(home, "one").user("Go")
+    answer(claude_call(chat, "Bash", {"command": "date > a.txt"}, "needle"), "Done")
+    home.cly("stats" if was_indexed else "document")
+    cly = [*with_read_only(home.library), CLY]
+    assert json.loads(home.run(*cly, "stats", "--json").out)["total"]["total_tokens"] == 110
+    assert "one" in home.run(*cly, "list", "--file", "a.txt").out
+    assert "Bash: needle" in home.run(*cly, "search", "--tools", "needle").out
+    assert "needle" in home.run(*cly, "export", "one", "--tools").out
+    assert len(list(home.library.glob(".cache/activity-*"))) == was_indexed
 
 
 def test_search_in_tools(home):

@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import signal
 import subprocess
 import threading
@@ -105,6 +106,15 @@ def test_empty_library_then_an_odd_id_and_a_large_session(home):
         first = site.get("/session/large")
         assert "data-waiting" in first and "Huge" not in first
         wait_until(lambda: "Huge" in site.get("/session/large", partial=True), "the calls")
+
+
+def test_pages_work_where_no_cache_can_be_written(home, archive):
+    home.cly("document")
+    shutil.rmtree(home.library / ".cache")
+    (home.library / ".cache").touch()  # In the way, also for root.
+    with Site(home) as site:
+        assert "<b>Edit" in site.get("/session/pool")
+        assert sessions(settled(site, "/?q=sockets&tools=1")) == ["pool"]
 
 
 def test_second_page_of_hits_ranks_every_match(home):
