@@ -8,6 +8,7 @@ from tests.rig.agents import Agents
 from tests.rig.desk import Desk
 from tests.rig.home import Home
 from tests.rig.model import Model
+from tests.rig.past import Past
 from tests.rig.s3 import S3Server
 from tests.rig.tmux import Tmux
 
@@ -77,3 +78,8 @@ def s3(s3_server, home, monkeypatch):
 def desk(home):
     with Desk(home) as desk:
         yield desk
+
+
+@pytest.fixture
+def past(home):
+    return Past(home)

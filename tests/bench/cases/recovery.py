@@ -16,8 +16,8 @@ from statistics import median
 import psutil
 
 from tests.bench import Command, Row
-from tests.restore.recovery.conftest import HOUR, Past
 from tests.rig.home import CLY
+from tests.rig.past import HOUR, Past
 
 DOWN = b"\x1b[B"
 KEYS = [DOWN] * 10 + [bytes([letter]) for letter in b"the file"] + [b"\x7f"] * 8

@@ -5,7 +5,7 @@ import os
 import subprocess
 
 from cly.ingest.process_identity import identify, this_process
-from tests.restore.recovery.conftest import DAY, HOUR
+from tests.rig.past import DAY, HOUR
 
 
 def test_each_end_has_its_status(home, past):

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from cly.ingest.process_identity import this_process
-from tests.restore.recovery.conftest import DAY, HOUR, MINUTE
 from tests.rig.login import FakeSystemctl, run_login
+from tests.rig.past import DAY, HOUR, MINUTE
 from tests.rig.waiting import wait_until
 
 

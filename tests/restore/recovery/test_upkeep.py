@@ -9,9 +9,9 @@ import sys
 from cly.ingest.process_identity import this_process
 from cly.restore.recovery.survey import survey
 from cly.restore.recovery.upkeep import prune
-from tests.restore.recovery.conftest import DAY
 from tests.rig.fuzz import rounds
 from tests.rig.home import CLY
+from tests.rig.past import DAY
 
 ROUNDS = rounds(50)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.restore.transplant.conftest import fake_secret
+from tests.rig.moving import fake_secret
 from tests.rig.transcripts import ClaudeTranscript
 
 

@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.restore.transplant.conftest import fake_secret, restore, save
+from tests.rig.moving import fake_secret, restore, save
 from tests.rig.tmux import Tmux
 from tests.rig.waiting import wait_until
 

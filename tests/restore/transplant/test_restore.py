@@ -10,7 +10,7 @@ import pytest
 from cly.restore.transplant.revive import revive
 from cly.store.library import Library
 from tests.faults.sweep import FAULTS, Sweep
-from tests.restore.transplant.conftest import fake_secret, files_in, restore, save
+from tests.rig.moving import fake_secret, files_in, restore, save
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
 
 

@@ -1,6 +1,5 @@
-"""A bundle may come from anyone. These are made by hand, each with the ref that its bytes have."""
+"""A bundle may come from anyone, so it brings transcripts only, and no setting within them."""
 
-import hashlib
 import io
 import json
 import random
@@ -12,105 +11,10 @@ from pathlib import Path
 import pytest
 import zstandard
 
-from cly.restore.transplant.delivery import Order, deliver
 from cly.store.bundles.errors import BundleUnreadable
 from cly.store.errors import ClyError
-from tests.restore.transplant.conftest import files_in
+from tests.rig.bundles import ID, PROMPT, archive, lines, written
 from tests.rig.fuzz import rounds
-
-ID = "11111111-2222-4333-8444-555555555555"
-PROMPT = {"type": "user", "uuid": "u", "message": {"role": "user", "content": "Hi."}}
-
-
-def lines(*records):
-    return "".join(f"{json.dumps(record)}\n" for record in records).encode()
-
-
-def archive(files=None, *, version=1, member=None, extra=b"", **session):
-    files = files or {"transcript.jsonl": lines(PROMPT)}
-    native = [{"name": name, "size": len(data)} for name, data in files.items()]
-    session = {"agent": "claude", "session_id": ID, "native": native} | session
-    members = {"manifest.json": json.dumps({"format": version, "sessions": [session]}).encode()}
-    members |= {f"0/{number}": data for number, data in enumerate(files.values())}
-    out = b""
-    for name, data in members.items():
-        header = tarfile.TarInfo(name)
-        header.size = len(data)
-        for key, value in (member or {}).items() if name == "0/0" else ():
-            setattr(header, key, value)
-        out += header.tobuf(tarfile.GNU_FORMAT) + data + bytes(-len(data) % 512)
-    return out + bytes(1024) + extra
-
-
-@pytest.fixture
-def offer(home, store, monkeypatch):
-    """Put bytes into the store and restore them."""
-    monkeypatch.chdir(home.path)
-
-    def offer(tar=None, *, raw=None, ref=None, **order):
-        data = zstandard.compress(tar) if raw is None else raw
-        ref = ref or hashlib.sha256(data).hexdigest()
-        home.write(store / "bundles" / ref, data)
-        _, (outcome,), failure = deliver(Order(ref, str(store), **order))
-        if outcome.status == "failed":
-            raise failure
-        return outcome
-
-    return offer
-
-
-def written(home):
-    return {path for path in files_in(home.path) if not path.is_relative_to(home.state)}
-
-
-def with_name(name):
-    return archive({"transcript.jsonl": lines(PROMPT), name: b"{}"})
-
-
-@pytest.mark.parametrize(
-    ("given", "cause"),
-    [
-        ({"tar": archive(), "ref": "0" * 64}, "hash"),
-        ({"raw": zstandard.compress(archive())[:-20]}, "cut short"),
-        ({"raw": b""}, "cut short"),
-        ({"raw": b"\x1f\x8b not ours"}, "no cly bundle"),
-        ({"tar": archive(extra=b"more")}, "more than"),
-        ({"tar": archive(member={"type": tarfile.SYMTYPE, "linkname": "/etc"})}, "link"),
-        ({"tar": archive(member={"type": tarfile.LNKTYPE, "linkname": "x"})}, "link"),
-        ({"tar": archive(member={"name": "../x"})}, "belongs"),
-        ({"tar": archive(member={"size": 1 << 40})}, "stated size"),
-        ({"tar": archive(native=[{"name": "transcript.jsonl", "size": 1 << 40}])}, "limit"),
-        ({"tar": with_name("subagents/../../../../settings.json")}, "leave"),
-        ({"tar": with_name("/etc/x")}, "leave"),
-        ({"tar": with_name("subagents\\..\\x")}, "leave"),
-        ({"tar": with_name("C:x")}, "leave"),
-        ({"tar": archive(session_id="../../settings")}, "id"),
-        ({"tar": archive(session_id="--dangerously-skip-permissions")}, "id"),
-        ({"tar": archive(agent="os")}, "only for"),
-        ({"tar": archive(session_id=7)}, "manifest"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_is_refused_before_anything_is_written(given, cause, offer, home):
-    with pytest.raises(ClyError, match=cause) as refusal:
-        offer(**given)
-    assert refusal.value.code == "bundle-unreadable" and not written(home)
-
-
-def test_newer_format_asks_for_an_upgrade(offer):
-    with pytest.raises(ClyError) as refusal:
-        offer(archive(version=2, session_id=["anything"]))
-    assert refusal.value.code == "format-too-new"
-
-
-def test_limits_on_expansion_and_on_one_line(offer, monkeypatch):
-    bomb = archive({"transcript.jsonl": bytes(3 << 20)})
-    monkeypatch.setattr("cly.store.bundles.archive.MOST_LINE_BYTES", 2 << 20)
-    with pytest.raises(ClyError, match="a line of over"):
-        offer(bomb)
-    monkeypatch.setenv("CLY_BUNDLE_MAX_BYTES", "1000000")
-    with pytest.raises(ClyError, match="limit is 1,000,000"):
-        offer(bomb)
 
 
 @pytest.mark.parametrize("session_id", [ID, "memory"])

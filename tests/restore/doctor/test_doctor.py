@@ -3,7 +3,7 @@
 import json
 import os
 
-from tests.restore.recovery.conftest import DAY
+from tests.rig.past import DAY
 
 
 def findings(home, **options):

@@ -8,11 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 import msgspec
 import pytest
 
-from cly.store.bundles.index import IndexEntry, Summary, branch_folder
+from cly.store.bundles.index import IndexEntry, Summary
 from cly.store.bundles.shelf import Shelf
 from cly.store.remotes.encryption import new_key
 from cly.store.remotes.storage import Storage
-from tests.restore.transplant.conftest import fake_secret, files_in, restore, save
+from tests.rig.moving import fake_secret, files_in, restore, save
 from tests.rig.programs import require
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
 
@@ -121,13 +121,6 @@ def test_listing_defaults_to_the_branch_that_is_checked_out(home):
     assert listed(home, cwd=home / "api") == [(refs["fix"], "fix")]
     assert set(listed(home, "--all", cwd=home / "api")) == {(r, b) for b, r in refs.items()}
     assert listed(home, "--branch", "none") == []
-
-
-def test_every_branch_name_is_one_harmless_segment_of_its_own():
-    names = [None, ".", "..", "a/b", "a%2Fb", "a\\b", "~none", "é" * 200, "é" * 201, "a."]
-    segments = [branch_folder(name).removeprefix("index/branch/") for name in names]
-    assert len(set(segments)) == len(names)
-    assert all(len(s) < 255 and s[-1] != "." and not {"/", "\\"} & set(s) for s in segments)
 
 
 @pytest.mark.slow

@@ -5,8 +5,6 @@ import os
 import time
 from itertools import count
 
-import pytest
-
 from cly.ingest.process_identity import boot_id
 from cly.restore.runs.log import timestamp
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
@@ -78,8 +76,3 @@ class Past:
         """The directory and arguments of the last agent that ran."""
         directory, *arguments = (self.home / "started").read_text().split("\0")[:-1]
         return directory, arguments
-
-
-@pytest.fixture
-def past(home):
-    return Past(home)

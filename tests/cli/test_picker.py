@@ -1,7 +1,7 @@
 """The picker, driven through a real terminal."""
 
-from tests.restore.recovery.conftest import DAY
 from tests.rig.home import CLY
+from tests.rig.past import DAY
 from tests.rig.transcripts import ClaudeTranscript
 from tests.rig.waiting import wait_until
 
