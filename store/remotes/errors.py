@@ -43,3 +43,26 @@ def extra_missing(extra: str) -> ClyError:
         hint=f"Install it: pip install 'cly-archive[{extra}]'",
         code=f"{extra}-extra-missing",
     )
+
+
+def kind_of_status(status: int) -> type[ClyError]:
+    if status in (408, 429) or (status >= 500 and status != 501):
+        return StoreUnreachable
+    return {401: StoreDenied, 403: StoreDenied, 404: FileMissing}.get(status, StoreFailed)
+
+
+def guess_kind(error: Exception) -> type[ClyError]:
+    """Of any network library's error, by its type, its name and its HTTP status."""
+    name = type(error).__name__
+    if isinstance(error, FileNotFoundError):
+        return FileMissing
+    if isinstance(error, PermissionError) or "Auth" in name or "Credential" in name:
+        return StoreDenied
+    fields = (field for field in ("status_code", "status", "code") if hasattr(error, field))
+    status = getattr(error, next(fields, ""), None)
+    if isinstance(status, int) and status >= 400:
+        return kind_of_status(status)
+    if "Forbidden" in str(error):  # gcsfs says so in a plain OSError.
+        return StoreDenied
+    is_network = any(word in name for word in ("Connect", "Timeout", "Service", "Payload"))
+    return StoreUnreachable if is_network or isinstance(error, OSError | EOFError) else StoreFailed

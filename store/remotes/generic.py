@@ -6,23 +6,10 @@ from typing import Any
 from cly.store.errors import ClyError, UsageError
 from cly.store.remotes.address import Address
 from cly.store.remotes.backend import Backend, Kind, Stored
-from cly.store.remotes.errors import (
-    FileMissing,
-    StoreDenied,
-    StoreFailed,
-    StoreUnreachable,
-    extra_missing,
-)
+from cly.store.remotes.errors import extra_missing, guess_kind
 
 _EXTRAS = {"gs": "gcs", "gcs": "gcs", "az": "azure", "abfs": "azure", "abfss": "azure"}
-_EXTRAS |= {"s3": "s3", "s3a": "s3", "sftp": "sftp", "ssh": "sftp"}
-_LATER = (408, 429)
-
-
-def kind_of_status(status: int) -> type[ClyError]:
-    if status in _LATER or (status >= 500 and status != 501):
-        return StoreUnreachable
-    return {401: StoreDenied, 403: StoreDenied, 404: FileMissing}.get(status, StoreFailed)
+_EXTRAS |= {"sftp": "sftp", "ssh": "sftp"}
 
 
 class Generic(Backend):
@@ -96,33 +83,12 @@ class Generic(Backend):
         self.files.rm_file(self.path(key))
 
     def make_folders(self, key: str) -> None:
-        if (
-            self._address.scheme not in _EXTRAS
-        ):  # An object store has none, and would make a bucket.
+        """An object store has none, and would make a bucket."""
+        if self._address.scheme not in _EXTRAS:
             self.files.makedirs(self.path(key.rpartition("/")[0]), exist_ok=True)
 
     def classify(self, error: Exception) -> type[ClyError] | None:
-        status = next(
-            (
-                getattr(error, name)
-                for name in ("status_code", "status", "code")
-                if hasattr(error, name)
-            ),
-            None,
-        )
-        name = type(error).__name__
-        if isinstance(error, FileNotFoundError):
-            return FileMissing
-        if isinstance(error, PermissionError) or "Auth" in name or "Credential" in name:
-            return StoreDenied
-        if isinstance(status, int) and status >= 400:
-            return kind_of_status(status)
-        if "Forbidden" in str(error):  # gcsfs says so in a plain OSError.
-            return StoreDenied
-        is_network = any(word in name for word in ("Connect", "Timeout", "Service", "Payload"))
-        return (
-            StoreUnreachable if is_network or isinstance(error, OSError | EOFError) else StoreFailed
-        )
+        return guess_kind(error)
 
     def reset(self) -> None:
         self._connection = None

@@ -200,7 +200,7 @@ def test_lochy_variable_and_default_folder(home):
 
 
 def test_install_without_the_s3_extra_says_so(home):
-    program = "import sys; sys.modules['s3fs'] = None; from cly.cli.main import main; main()"
+    program = "import sys; sys.modules['botocore'] = None; from cly.cli.main import main; main()"
     words = ["restore", "f" * 64, "--store", "s3://bucket", "--json"]
     assert '"code":"s3-extra-missing"' in home.run(sys.executable, "-c", program, *words).out
 

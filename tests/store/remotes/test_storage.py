@@ -64,6 +64,20 @@ def test_a_large_file_goes_in_parts_and_a_wrong_secret_is_denied(place, tmp_path
     assert code_of(Storage.open(place.url).list) == "store-denied"
 
 
+def test_parts_carry_the_checksums_that_amazon_expects(s3, home, monkeypatch):
+    """The endpoint is given in a way that cly does not take for a look-alike's."""
+    config = f"[default]\nservices = s\n[services s]\ns3 =\n  endpoint_url = {s3.endpoint}\n"
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(home.write("aws", config)))
+    monkeypatch.setattr("cly.store.remotes.s3._PART_BYTES", 5 << 20)
+    monkeypatch.delenv("AWS_ENDPOINT_URL")
+    large = home.write("large", random.Random(1).randbytes(11 << 20))
+    with Storage.open(s3.url) as storage:
+        assert storage._backend._client(False).meta.endpoint_url == s3.endpoint
+        storage.upload("large", large)
+    stored = s3.client.head_object(Bucket=s3.name, Key="large", ChecksumMode="ENABLED")
+    assert stored["ChecksumCRC32"] and s3.read("large") == large.read_bytes()
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("place", ["sftp"], indirect=True)
 @pytest.mark.parametrize("lost", ["known_hosts", "id_ed25519"])
@@ -112,7 +126,7 @@ def test_a_dead_endpoint_is_given_up(scheme, listens, monkeypatch):
 @pytest.mark.parametrize(
     ("url", "module", "code"),
     [
-        ("s3://b", "s3fs", "s3-extra-missing"),
+        ("s3://b", "botocore.session", "s3-extra-missing"),
         ("sftp://127.0.0.1/x", "fsspec.implementations.sftp", "sftp-extra-missing"),
         ("gs://b", "gcsfs", "gcs-extra-missing"),
         ("az://b", "adlfs", "azure-extra-missing"),
