@@ -1,6 +1,7 @@
 """Taking one fetched commit into the library: merge it, check all that is new, then install it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 from cly.store import reviews
@@ -11,7 +12,7 @@ from cly.store.erasure.replaced import note_replaced
 from cly.store.erasure.swaps import Scrubber
 from cly.store.errors import LibraryDamaged
 from cly.store.folders import by_session, changed_folders, key_of, session_folders, subfolders
-from cly.store.git.batch import Batch
+from cly.store.git.batch import Batch, deflated_part
 from cly.store.git.commits import read_commit
 from cly.store.git.entries import entry_header
 from cly.store.git.objects import BLOB, COMMIT, EMPTY_TREE, TREE, look_up, read_tree
@@ -24,9 +25,11 @@ from cly.store.sessions import read_session
 from cly.store.sync.merge import Joined, join
 from cly.store.sync.pool import Pool
 from cly.store.sync.report import SyncReport
+from cly.store.transaction import Transaction
 from cly.store.upkeep.invariants import check_breadth, check_commit, check_session, check_tree
 
 _SMALL_TREE_BYTES, _MOST_TREES = 1024, 20_000
+_WORTH_A_THREAD = 1000  # objects
 
 
 class Arrival(Batch):
@@ -35,38 +38,43 @@ class Arrival(Batch):
     def __init__(self, library: Library, pool: Pool) -> None:
         pool.refresh()
         super().__init__(library.objects.scratch(), pool, tight=True)
-        self._pool = pool
+        self.pool = pool
         self._trees: dict[str, bytes] = {}
 
     def read(self, oid: str) -> bytes:
         """Each tree is read by several checks, and then by the catalog."""
         if oid in self._trees or oid in self:
             return self._trees.get(oid) or super().read(oid)
-        kind, data = self._pool.read_typed(oid)
+        kind, data = self.pool.read_typed(oid)
         if kind == TREE and len(data) < _SMALL_TREE_BYTES and len(self._trees) < _MOST_TREES:
             self._trees[oid] = data
         return data
+
+    def deflated(self, oid: str) -> bytes | None:
+        """The search index keeps a page as it came."""
+        is_fetched = oid not in self and self.pool.is_fetched(oid)
+        return deflated_part(self.pool.entry(oid)) if is_fetched else super().deflated(oid)
 
     def close(self) -> None:
         self.discard()
 
     def describe(self, oid: str) -> tuple[int, int]:
-        return entry_header(self.entry(oid))[:2] if oid in self else self._pool.describe(oid)
+        return entry_header(self.entry(oid))[:2] if oid in self else self.pool.describe(oid)
 
     def check_objects(self, added: Mapping[str, int]) -> None:
         for oid, kind in added.items():
             if self.describe(oid)[0] != kind:
                 raise LibraryDamaged(f"Object {oid} is not what its tree says.")
-            if kind != BLOB and oid not in self._pool.local:
+            if kind != BLOB and oid not in self.pool.local:
                 (check_commit if kind == COMMIT else check_tree)(oid, self.read(oid))
 
     def check_session(self, folder: str, tree: str, earlier: str = "") -> Entry:
         return check_session(self, folder, tree, lambda page: self.describe(page)[1], earlier)
 
-    def new_entries(self, added: Mapping[str, int]) -> Iterator[tuple[str, bytes]]:
+    def new_entries(self, added: Iterable[str]) -> Iterator[tuple[str, bytes]]:
         for oid in added:
-            if oid not in self._pool.local:
-                yield oid, self.entry(oid) if oid in self else self._pool.any_entry(oid)
+            if oid not in self.pool.local:
+                yield oid, self.entry(oid) if oid in self else self.pool.any_entry(oid)
 
 
 def admit(library: Library, pool: Pool, tip: str, scrubber: Scrubber, report: SyncReport) -> None:
@@ -81,7 +89,7 @@ def admit(library: Library, pool: Pool, tip: str, scrubber: Scrubber, report: Sy
         objects.check_objects(added)
         after = read_commit(objects, joined.commit).tree
         arrived = _check_root(objects, before, after)
-        write_packs(library.objects, objects.new_entries(added))
+        _install(library, transaction, objects, added, arrived)
         note_replaced(library, joined.replaced)
         if joined.ours != ours:
             _hold_what_goes(library, objects, before, joined, report)
@@ -91,6 +99,27 @@ def admit(library: Library, pool: Pool, tip: str, scrubber: Scrubber, report: Sy
             transaction.objects.base = objects  # Quicker to read than the new packs.
             transaction.advance(joined.commit)
             reviews.refresh_copies(library)
+
+
+def _install(
+    library: Library,
+    transaction: Transaction,
+    objects: Arrival,
+    added: Mapping[str, int],
+    arrived: list[Entry],
+) -> None:
+    """Fetched objects are copied into packs on one core while their prose is indexed on another."""
+    pool = objects.pool
+    fetched = {oid for oid in added if pool.is_fetched(oid) and oid not in pool.local}
+    fetched = fetched if len(fetched) >= _WORTH_A_THREAD else set()
+    for oid, entry in objects.new_entries(oid for oid in added if oid not in fetched):
+        transaction.objects.add_entry(oid, entry)
+    with ThreadPoolExecutor(1) as thread:
+        written = thread.submit(write_packs, library.objects, pool.fetched_entries(fetched))
+        index = library.catalog.text
+        for session in arrived:
+            index.add_pages(objects, session)
+        written.result()
 
 
 def _check_root(objects: Arrival, before: str, after: str) -> list[Entry]:

@@ -6,7 +6,7 @@ from cly.store.progress import Progress
 from cly.store.sync.configure import choose_remotes
 from cly.store.sync.exchange import Exchange, Options
 from cly.store.sync.pool import Pool
-from cly.store.sync.records import Head
+from cly.store.sync.records import leading
 from cly.store.sync.report import SyncReport
 from cly.store.sync.run import open_site, sync_lock
 from cly.store.sync.salvage import salvage
@@ -37,7 +37,7 @@ def _audit(library: Library, site: Site, progress: Progress) -> Verdict:
         pool.fetch(survey.packs, progress)
         errors = [*survey.unreadable.values(), *site.damage.values()]
         verdict.problems += [Finding("remote", error.message) for error in errors]
-        for tip in _tips(survey):
+        for tip in sorted({head.commit for head in leading(survey.heads.values())}):
             found = Verdict()
             Walk(pool, tip).judge(found)
             verdict.commits = max(verdict.commits, found.commits)
@@ -73,13 +73,6 @@ def _mend(library: Library, site: Site, options: Options, name: str) -> list[str
             site.delete_pack(pack)
             actions.append(f"Deleted the damaged pack {pack}.")
     return [f"Bytes sent again: {report.sent_bytes:,}.", *actions]
-
-
-def _tips(survey: Survey) -> list[str]:
-    """A head that another one includes may have lost its packs to an erasure, by design."""
-    heads: list[Head] = list(survey.heads.values())
-    included = {c for head in heads for c in head.includes if c != head.commit}
-    return sorted({head.commit for head in heads} - included or {head.commit for head in heads})
 
 
 def _headless_tips(library: Library, site: Site, survey: Survey) -> list[str]:

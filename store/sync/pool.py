@@ -5,8 +5,9 @@ import os
 import re
 import shutil
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -22,6 +23,7 @@ from cly.store.sync.records import PackIndex, RemoteDamaged
 from cly.store.sync.site import Site, Survey
 
 _HEADER_BYTES, _CHECKSUM_BYTES = 12, 20
+_BUFFER_BYTES = 1 << 20
 
 
 class Unavailable(LibraryDamaged):
@@ -36,10 +38,18 @@ class Sound(NamedTuple):
     size: int
 
 
+class _Place(NamedTuple):
+    pack: int
+    offset: int
+    length: int
+    kind: int
+    size: int
+
+
 def check_pack(path: Path, index: PackIndex) -> tuple[list[Sound], bool]:
     """The entries that are what the index says, and whether the whole file is right."""
     sound, offset, count = list[Sound](), _HEADER_BYTES, 0
-    with path.open("rb") as file:
+    with path.open("rb", _BUFFER_BYTES) as file:
         size, header = os.fstat(file.fileno()).st_size, file.read(_HEADER_BYTES)
         digest = hashlib.sha1(header, usedforsecurity=False)
         for count, (oid, length) in enumerate(index.entries(), 1):  # noqa: B007
@@ -117,7 +127,8 @@ class Pool:
         """An object's kind and size."""
         if oid not in self._rows and (found := self._read_local(oid)):
             return found[0], len(found[1])
-        return self._place(oid)[3], self._place(oid)[4]
+        place = self._place(oid)
+        return place.kind, place.size
 
     def entry(self, oid: str) -> bytes:
         """From the remote, even if the library has it."""
@@ -127,6 +138,19 @@ class Pool:
             self._open = number, self._paths[number].open("rb")
         self._open[1].seek(offset)
         return self._open[1].read(length)
+
+    def is_fetched(self, oid: str) -> bool:
+        return oid in self._rows
+
+    def fetched_entries(self, oids: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+        """In the order of their packs. Another thread may go through these."""
+        ordered = sorted(oids, key=self._rows.__getitem__)
+        for number, some in groupby(ordered, lambda oid: self._place(oid).pack):
+            with self._paths[number].open("rb", _BUFFER_BYTES) as file:
+                for oid in some:
+                    place = self._place(oid)
+                    file.seek(place.offset)
+                    yield oid, file.read(place.length)
 
     def any_entry(self, oid: str) -> bytes:
         """Git may have left the object loose in the library."""
@@ -159,7 +183,7 @@ class Pool:
             self.local_damage = error
             raise
 
-    def _place(self, oid: str) -> "array[int]":
+    def _place(self, oid: str) -> _Place:
         if oid not in self._rows:
             if self._indexes is None:
                 self._indexes = self._site.indexes(self._survey.packs)
@@ -168,7 +192,8 @@ class Pool:
                     self.fetch([name])
         if oid not in self._rows:
             raise Unavailable(f"Object {oid} is in no pack that has arrived whole.")
-        return self._numbers[self._rows[oid] : self._rows[oid] + 5]
+        row = self._rows[oid]
+        return _Place._make(self._numbers[row : row + len(_Place._fields)])
 
     def _fetch(self, pack: tuple[str, PackIndex]) -> tuple[list[Sound], bool]:
         name, index = pack

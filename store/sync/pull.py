@@ -10,7 +10,7 @@ from cly.store.manifest import NotALibrary
 from cly.store.progress import Progress
 from cly.store.sync.admission import admit
 from cly.store.sync.pool import Pool, Unavailable
-from cly.store.sync.records import Head, RemoteDamaged
+from cly.store.sync.records import Head, RemoteDamaged, leading
 from cly.store.sync.report import SyncReport
 from cly.store.sync.site import Site, Survey
 from cly.store.sync.standing import Standing
@@ -55,9 +55,7 @@ class Pull:
         return Standing(self._library).unmerged(self._survey.heads.values())
 
     def _needed_packs(self, pool: Pool) -> list[str]:
-        included = {commit for head in self._wanted for commit in head.includes}
-        leading = (head for head in self._wanted if head.commit not in included)
-        return pool.lacking(name for head in leading for name in head.packs)
+        return pool.lacking(name for head in leading(self._wanted) for name in head.packs)
 
     def _merge(self, pool: Pool, head: Head, scrubber: Scrubber) -> ClyError | None:
         failure = self._admit(pool, head.commit, scrubber)

@@ -2,7 +2,7 @@
 
 import hashlib
 import struct
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Annotated, NamedTuple, TypeVar
 
 import msgspec
@@ -84,6 +84,12 @@ class PackIndex(NamedTuple):
 
 class _Versioned(msgspec.Struct):
     format: int
+
+
+def leading(heads: Collection[Head]) -> list[Head]:
+    """Without those that a head at another commit includes. They may have lost their packs."""
+    included = {commit for head in heads for commit in head.includes if commit != head.commit}
+    return [head for head in heads if head.commit not in included] or list(heads)
 
 
 def name_of(index: bytes) -> str:

@@ -31,6 +31,7 @@ from cly.store.sync.records import (
 T = TypeVar("T")
 U = TypeVar("U")
 
+_BUFFER_BYTES = 1 << 20  # age moves 8 KB at a time
 _OWN_NAMES = (MARK, HEADS, PACKS, "bundles", "index")
 _LITTER = re.compile(r"\..*|lost\+found|desktop\.ini|thumbs\.db|icon\r|@eadir", re.IGNORECASE)
 
@@ -112,8 +113,8 @@ class Site:
         sealed = path.with_suffix(".age")
         self.storage.download(self.pack_key(name), sealed)
         with (
-            sealed.open("rb") as source,
-            path.open("wb") as sink,
+            sealed.open("rb", _BUFFER_BYTES) as source,
+            path.open("wb", _BUFFER_BYTES) as sink,
             suppress(Undecryptable, WrongKey),
         ):
             self.keys.decrypt(source, sink, name)

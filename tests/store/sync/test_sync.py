@@ -108,6 +108,25 @@ def test_growth_sends_only_what_is_new_and_a_dry_run_nothing(place, tmp_path):
 
 
 @folder_only
+def test_a_recovery_knows_its_size_when_the_devices_have_settled(place, tmp_path):
+    a, b, c = (Device(tmp_path / name, place) for name in "abc")
+    a.talk("one"), a.sync(), b.sync()
+    (pack,) = place.folder.glob("packs/*.pack")
+    assert c.sync("--dry-run")["received_bytes"] == pack.stat().st_size
+
+
+@folder_only
+def test_a_large_pull_is_installed_and_indexed_at_once(place, tmp_path, monkeypatch):
+    monkeypatch.setattr("cly.store.sync.admission._WORTH_A_THREAD", 1)
+    monkeypatch.setattr("cly.store.sync.plan.PACK_BYTES", 700)
+    a, b = (Device(tmp_path / name, place) for name in "ab")
+    a.talk("apricot"), a.sync(), b.talk("blueberry"), b.sync()
+    b.fsck(), b.do("verify")
+    assert b.do("search", "apricot", "--no-refresh")["hits"]
+    assert b.prompts() == {"apricot", "blueberry"}
+
+
+@folder_only
 def test_one_sync_carries_history_between_two_remotes(place, tmp_path):
     a, b, c = Device(tmp_path / "a", place), Device(tmp_path / "b"), Device(tmp_path / "c", place)
     for device in (a, b):
