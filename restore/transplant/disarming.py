@@ -1,5 +1,6 @@
 """Editing the few records of a bundled transcript that an agent would obey like launch flags."""
 
+import io
 import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -33,10 +34,10 @@ def disarmed(
             record = decode(line)
         except msgspec.DecodeError:  # JavaScript writes lone surrogates, which msgspec refuses.
             record = msgspec.convert(_document(line), shape)
-        return _line(disarm(_document(line))) if is_armed(record) else line
+        return _encoded(disarm(_document(line))) if is_armed(record) else line
 
     def safe_lines(chunk: bytes) -> Iterator[bytes]:
-        for line in chunk.splitlines(keepends=True):  # Node also ends a line at a lone CR.
+        for line in _lines(chunk):
             try:
                 yield checked(line)
             except _UNREADABLE:
@@ -44,7 +45,18 @@ def disarmed(
                     with suppress(*_UNREADABLE):
                         yield checked(json_line(document))
 
-    return (b"".join(safe_lines(chunk)) for chunk in chunks)
+    def safe_chunk(chunk: bytes) -> bytes:
+        with suppress(*_UNREADABLE):
+            if not any(map(is_armed, map(decode, _lines(chunk)))):
+                return chunk
+        return b"".join(safe_lines(chunk))
+
+    return map(safe_chunk, chunks)
+
+
+def _lines(chunk: bytes) -> Iterable[bytes]:
+    """Node also ends a line at a lone CR. Without one, the other way is several times as fast."""
+    return chunk.splitlines(keepends=True) if b"\r" in chunk else io.BytesIO(chunk)
 
 
 def _document(line: bytes) -> Document:
@@ -52,6 +64,6 @@ def _document(line: bytes) -> Document:
     return document
 
 
-def _line(record: Document | None) -> bytes:
+def _encoded(record: Document | None) -> bytes:
     text = json.dumps(record, ensure_ascii=False, separators=(",", ":")) + "\n" if record else ""
     return text.encode(errors="backslashreplace")
