@@ -13,6 +13,7 @@ from cly.store.bundles.manifest import (
     MOST_MANIFEST_BYTES,
     Manifest,
     encode_manifest,
+    excess,
     objection,
     stays_inside,
 )
@@ -30,7 +31,7 @@ def pack(
     sessions = tuple(_spooled(library, entry, redactor, spool) for entry in ordered)
     manifest = Manifest(FORMAT, sessions, tuple(recipients))
     is_long = len(encode_manifest(manifest)) > MOST_MANIFEST_BYTES
-    if cause := objection(manifest) or (is_long and "its manifest is too long"):
+    if cause := objection(manifest) or excess(manifest) or (is_long and "its manifest is too long"):
         raise BundleTooLarge(f"No such bundle can be made: {cause}.", hint="Save fewer sessions.")
     return Bundle(manifest, spool)
 

@@ -9,7 +9,8 @@ class BundleNotFound(ClyError):
     def __init__(self, ref: str, store: str) -> None:
         super().__init__(
             f"{store} has no bundle {ref}.",
-            hint="Check --store. `cly list --remote --all` shows what a store holds.",
+            hint="Check --store, and give six letters of the ref or more."
+            " `cly list --remote --all` shows what a store holds.",
         )
 
 
@@ -21,6 +22,10 @@ class BundleUnreadable(ClyError):
             f"The bundle cannot be used: {cause}.",
             hint="Nothing was written. Save the sessions again on the machine that has them.",
         )
+
+
+class BundleOverLimit(BundleUnreadable):
+    """Over this machine's CLY_BUNDLE_MAX_BYTES, so another machine may well read it."""
 
 
 class BundleTooLarge(ClyError):

@@ -5,7 +5,7 @@ import re
 
 import msgspec
 
-from cly.store.bundles.errors import BundleUnreadable
+from cly.store.bundles.errors import BundleOverLimit, BundleUnreadable
 from cly.store.errors import ConfigInvalid, FormatTooNew
 from cly.store.model import Session
 
@@ -60,6 +60,8 @@ def decode_manifest(data: bytes) -> Manifest:
         raise BundleUnreadable(f"its manifest is not valid ({error})") from None
     if cause := objection(manifest):
         raise BundleUnreadable(cause)
+    if cause := excess(manifest):
+        raise BundleOverLimit(cause)
     return manifest
 
 
@@ -73,9 +75,6 @@ def objection(manifest: Manifest) -> str:
         return "it holds one session twice"
     if len(sizes) > MOST_FILES:
         return f"it has {len(sizes):,} files, and the limit is {MOST_FILES:,}"
-    if sum(sizes) > most_bytes():
-        limit = f"{most_bytes():,} (CLY_BUNDLE_MAX_BYTES)"
-        return f"it expands to {sum(sizes):,} bytes, and the limit is {limit}"
     for session in sessions:
         names = [file.name for file in session.native]
         if len(set(names)) < len(names):
@@ -83,6 +82,13 @@ def objection(manifest: Manifest) -> str:
         if unsafe := [name for name in names if not stays_inside(name)]:
             return f"the name {unsafe[0][:200]!r} could leave the agent's store"
     return ""
+
+
+def excess(manifest: Manifest) -> str:
+    """Why it is too large for this machine; empty if it is not."""
+    size, most = sum(size for _, size in manifest.members()), most_bytes()
+    cause = f"it expands to {size:,} bytes, and the limit is {most:,} (CLY_BUNDLE_MAX_BYTES)"
+    return cause if size > most else ""
 
 
 def stays_inside(name: str) -> bool:

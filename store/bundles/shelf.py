@@ -11,7 +11,7 @@ import msgspec
 
 from cly.store.bundles import index
 from cly.store.bundles.archive import Bundle, hash_file, read_bundle, write_bundle
-from cly.store.bundles.errors import BundleNotFound, BundleUnreadable
+from cly.store.bundles.errors import BundleNotFound, BundleOverLimit, BundleUnreadable
 from cly.store.bundles.manifest import Manifest, most_bytes
 from cly.store.bundles.spool import Spool, scratch_folder
 from cly.store.errors import ClyError, FormatTooNew
@@ -46,7 +46,7 @@ class Reindexed(msgspec.Struct, frozen=True):
     written: list[str]
     removed: list[str]
     unreadable: dict[str, str]  # the cause, by ref
-    skipped: dict[str, str]  # for lack of the key or of a newer cly; their entries stay
+    skipped: dict[str, str]  # for lack of the key, a newer cly or a higher limit; entries stay
 
 
 def is_ref(text: str, *, whole: bool = False) -> bool:
@@ -162,7 +162,7 @@ class Shelf:
                 entries = index.entries_for(ref, derived)
                 wanted |= entries
                 readers |= dict.fromkeys(entries, derived.recipients)
-            elif isinstance(derived, BundleUnreadable):
+            elif isinstance(derived, BundleUnreadable) and not isinstance(derived, BundleOverLimit):
                 unreadable[ref] = derived.message
             elif not isinstance(derived, BundleNotFound):
                 skipped[ref] = derived.message
@@ -190,7 +190,7 @@ class Shelf:
             self._storage.list(key)  # Unlike `size`, this tells a missing bucket apart.
             raise BundleNotFound(ref, self.url)
         if size > most_bytes() + _PACKING_BYTES:
-            raise BundleUnreadable(f"it is larger than the limit of {most_bytes():,} bytes")
+            raise BundleOverLimit(f"it is larger than the limit of {most_bytes():,} bytes")
         with scratch_folder() as scratch:
             stored = scratch / "stored"
             try:

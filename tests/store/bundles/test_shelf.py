@@ -199,6 +199,12 @@ def test_lochy_variable_and_default_folder(home):
     assert (home / "s/bundles" / named["ref"]).exists()
 
 
+def test_reindex_under_a_lower_limit_keeps_what_others_can_read(home, store):
+    ref, before = save(home, session_on(home, "main").id), files_in(store)
+    done = home.json("reindex", env={"CLY_BUNDLE_MAX_BYTES": "10"})
+    assert list(done["skipped"]) == [ref] and files_in(store) == before
+
+
 def test_install_without_the_s3_extra_says_so(home):
     program = "import sys; sys.modules['botocore'] = None; from cly.cli.main import main; main()"
     words = ["restore", "f" * 64, "--store", "s3://bucket", "--json"]
