@@ -47,8 +47,7 @@ def plan_resumption(
     history = locate([standing]).get(standing.key) if run.store else None
     if entry and standing.status != "live":
         run, history = _placed(library, run, entry)
-        # Codex and OpenCode have one copy for all directories, which names the one it began in.
-        run = structs.replace(run, directory=chosen or run.directory)
+        run = _moved(run, chosen) if chosen else run
     if not history:
         raise no_history(session_id)
     if not os.path.isdir(run.directory):
@@ -73,6 +72,17 @@ def _identify(
     if others and not name.strip().endswith(key[1]):
         raise ambiguous(name, [key, *others])
     return next((each for each in found if each.key == key), None) or _unregistered(entry), entry
+
+
+def _moved(run: Run, directory: str) -> Run:
+    """Codex and OpenCode have one copy for all directories. Only Codex lets it go to another."""
+    if run.agent == "opencode" and os.path.realpath(run.directory) != directory:
+        raise ClyError(
+            f"OpenCode continues this session in {run.directory} only.",
+            hint=f"`cly restore {run.session_id} --new-id --into DIR` makes a copy elsewhere.",
+            code="not-resumable",
+        )
+    return structs.replace(run, directory=directory)
 
 
 def _unregistered(entry: Entry) -> Standing:

@@ -87,3 +87,9 @@ def test_codex_continues_in_the_chosen_directory_although_its_copy_names_another
     assert home.json("resume", transcript.id, status=1)["code"] == "directory-missing"
     home.cly("resume", transcript.id, "--dir", ".")
     assert past.started() == (str(home.path), ["resume", transcript.id])
+
+
+def test_opencode_cannot_change_its_directory_and_points_to_a_copy(home):
+    session = home.add_sample("opencode")[0]["session_id"]
+    document = home.json("resume", session, "--dir", ".", status=1)
+    assert document["code"] == "not-resumable" and "--new-id --into" in document["hint"]
