@@ -16,6 +16,15 @@ def local_directory(text: str) -> str:
     return os.path.realpath(os.path.expanduser(text))
 
 
+def require_text(directory: str) -> None:
+    """Agents record their directory in JSON, and would not find one whose name is other bytes."""
+    try:
+        directory.encode()
+    except UnicodeEncodeError:
+        hint = "Rename it, or choose another directory."
+        raise UsageError(f"The name of {directory} is not UTF-8.", hint=hint) from None
+
+
 def parse_mappings(pairs: Sequence[str]) -> dict[str, str]:
     """`OLD=NEW` as given to --map-dir. OLD is the origin's, so it is not looked for here."""
     mappings = {}

@@ -18,6 +18,7 @@ from cly.restore.transplant.destination import (
     local_directory,
     own_directory,
     path_changes,
+    require_text,
     store_for,
 )
 from cly.restore.transplant.registry import transplant_for
@@ -37,6 +38,8 @@ from cly.store.worktrees import current_branch
 
 SMALLEST_BUDGET = 1000
 _KEPT_SECONDS = 30 * 86400
+# Another directory flag, such as Muse's --workspace, may take the agent out of the project.
+_ADDING_FLAGS = ("--add-dir", "--include-directories")
 
 
 class Handoff(msgspec.Struct, frozen=True, kw_only=True):
@@ -65,6 +68,7 @@ def hand_off(
     directory = local_directory(into or (own if own and Path(own).is_dir() else "."))
     if not Path(directory).is_dir():
         raise UsageError(f"--into: {directory} is not a directory.")
+    require_text(directory)
     whole = derived_path(library.root, entry)
     pointer = f"The whole text is in {whole}, and `cly show {entry.name}` prints it."
     excerpt = shorten(_prepared(library, entry, directory), budget, pointer)
@@ -162,7 +166,7 @@ def _as_file(entry: Entry, agent: str, note: str, excerpt: Excerpt, dry_run: boo
         " in a few lines where things stand, and wait for me."
     )
     flag = client.flags.first(Role.DIRECTORY)
-    access = [f"{flag}={folder}"] if flag else []
+    access = [f"{flag}={folder}"] if flag in _ADDING_FLAGS else []
     try:
         return _Placed(None, "", str(path), [*access, *client.prompt_arguments(prompt)])
     except UsageError:

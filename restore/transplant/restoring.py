@@ -11,7 +11,13 @@ import msgspec
 
 from cly.restore.clients.registry import client_for
 from cly.restore.transplant.cargo import Cargo
-from cly.restore.transplant.destination import mapped, own_directory, path_changes, store_for
+from cly.restore.transplant.destination import (
+    mapped,
+    own_directory,
+    path_changes,
+    require_text,
+    store_for,
+)
 from cly.restore.transplant.logs import prose_ids, standing
 from cly.restore.transplant.registry import require_transplant
 from cly.restore.transplant.rewriting.rewriter import Renames, Rewriter
@@ -99,6 +105,8 @@ def plan_restore(cargo: Cargo, request: Request) -> Plan:
         local, own = _compare(transplant, cargo, copy, store)
         if own and own != directory and _is_found_in(own, transplant, cargo, copy, store):
             directory = own
+    if not copy:
+        require_text(directory)
     ids = transplant.new_ids(cargo, store) if request.new_id else {}
     renames = Renames(
         path_changes(session, store, directory, request.mappings),

@@ -65,6 +65,19 @@ def test_agent_that_takes_no_first_prompt_gets_one_to_paste(home):
     assert done["prompt_to_paste"] in home.cly("handoff", session.id, "--to", "kimi").out
 
 
+def test_workspace_of_the_agent_is_not_moved_to_the_file(home):
+    session = ClaudeTranscript(home).turn("Hi.", "Hello.")
+    (prompt,) = home.json("handoff", session.id, "--to", "muse")["arguments"]
+    assert prompt.startswith("Read the file")
+
+
+def test_directory_whose_name_is_not_text_is_a_usage_error(home):
+    session, folder = ClaudeTranscript(home).turn("Hi.", "Hello."), home / "caf\udce9"
+    folder.mkdir()
+    for words in (["handoff", "--to", "codex"], ["restore"]):
+        assert "not UTF-8" in home.json(*words, session.id, "--into", folder, status=2)["error"]
+
+
 def test_unknown_agent_is_a_usage_error(home):
     session = ClaudeTranscript(home).turn("Hi.", "Hello.")
     assert home.json("handoff", session.id, "--to", "ed", status=2)["code"] == "usage"
