@@ -1,5 +1,6 @@
 """A catch-up with a model: decide on the calls, then make them, committing each result."""
 
+import gc
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
@@ -108,6 +109,7 @@ class CatchUp:
             progress(0, total)
             for number, batch in enumerate(batches(self._library, work.unread, work.room), 1):
                 results.append(self._review_batch(batch, work.frame))
+                gc.collect()  # Commits leave garbage that only a full collection frees.
                 progress(number, total)
             name = self._conclude(work.entries, results)
         if self._library.head():
