@@ -65,10 +65,14 @@ def diff(
         entry = library.find(name)
         after = entry_at(library, entry, new) if new else entry
         before = entry_at(library, entry, old) if old else _previous(library, entry)
-        earlier = before.revision if before else None
-        found = list(differences(library.objects, earlier, after.revision))
-    payload = {"session": describe(after), "from_revision": earlier, "changes": found}
-    return Reply(payload, _diff_lines(found) if found else ["The prose is the same."], paged=True)
+    earlier = before.revision if before else None
+
+    def found() -> Iterator[Difference]:
+        with library:
+            yield from differences(library.objects, earlier, after.revision)
+
+    payload = {"session": describe(after), "from_revision": earlier, "changes": found()}
+    return Reply(payload, _diff_lines(found()), paged=True)
 
 
 def _previous(library: Library, entry: Entry) -> Entry | None:
@@ -83,6 +87,7 @@ def _log_line(change: Change) -> Line:
 
 
 def _diff_lines(found: Iterable[Difference]) -> Iterator[Line]:
+    difference = None
     for difference in found:
         message = difference.message
         yield Styled(f"@@ {message.role} {local_time(message.time)} ({difference.change})", "cyan")
@@ -91,3 +96,5 @@ def _diff_lines(found: Iterable[Difference]) -> Iterator[Line]:
         for line in islice(unified_diff(old, new, lineterm=""), 3, None):
             style = {"+": "green", "-": "red"}.get(line[0])
             yield Styled(line, style) if style else line
+    if not difference:
+        yield "The prose is the same."

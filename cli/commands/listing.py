@@ -30,10 +30,16 @@ def list_sessions(
     directory: options.Directory = None,
     since: options.Since = None,
     file: Annotated[
-        str | None, typer.Option(metavar="PATH", help="Only sessions that edited this file.")
+        str | None,
+        typer.Option(
+            metavar="PATH", callback=options.not_empty, help="Only sessions that edited this file."
+        ),
     ] = None,
     commit: Annotated[
-        str | None, typer.Option(metavar="SHA", help="Only sessions that made this commit.")
+        str | None,
+        typer.Option(
+            metavar="SHA", callback=options.not_empty, help="Only sessions that made this commit."
+        ),
     ] = None,
     limit: Annotated[int | None, typer.Option(min=0, metavar="N", help="At most N.")] = None,
     no_refresh: options.NoRefresh = False,

@@ -77,7 +77,8 @@ def test_commit_finds_who_made_it_and_not_who_looked_at_it(home):
     makers = {"made", "labelled", "quiet", "codex"}
     assert listed(home, "--commit", SHA.upper()) == listed(home, "--commit", SHA[:5]) == makers
     assert listed(home, "--commit", "feed123") == set()
-    assert home.json("list", "--commit", "main", status=2)["code"] == "usage"
+    for mistake in (["--commit", "main"], ["--commit", ""], ["--file", ""]):
+        assert home.json("list", *mistake, status=2)["code"] == "usage"
 
 
 @pytest.mark.parametrize(
