@@ -7,7 +7,7 @@ from msgspec import Struct
 from cly.ingest.activity import native
 from cly.ingest.activity.extractor import Call, Result
 from cly.ingest.activity.index import Activity
-from cly.ingest.activity.wording import display
+from cly.ingest.activity.wording import display, without_terminal_codes
 from cly.store.errors import ClyError
 from cly.store.model import Entry
 
@@ -70,7 +70,7 @@ class Calls:
         call = self._step(row, row.page, row.step)
         text, language = display(call) if isinstance(call, Call) else ("", "")
         result = self._step(row, row.result_page, row.result_step)
-        output = result.text if isinstance(result, Result) else None
+        output = without_terminal_codes(result.text) if isinstance(result, Result) else None
         if row.overflow:
             output = self._overflow(row.overflow, letters) or output
         is_cut = max(len(text), len(output or "")) > letters
@@ -92,7 +92,7 @@ class Calls:
     def _overflow(self, name: str, letters: int) -> str:
         text = ""
         for page in self._library.native(self._entry, name):
-            text += page.decode(errors="replace")
+            text += without_terminal_codes(page.decode(errors="replace"))
             if len(text) > letters:
                 break
         return text

@@ -11,7 +11,7 @@ import msgspec
 from cly.ingest.activity import native
 from cly.ingest.activity.extractor import Call, Result
 from cly.ingest.activity.index import STEP_SECONDS, TURN_SECONDS, Activity
-from cly.ingest.activity.wording import arguments_text
+from cly.ingest.activity.wording import arguments_text, without_terminal_codes
 from cly.ingest.quarantine import is_suspicious
 from cly.store.cache import writing
 from cly.store.filters import Filter
@@ -67,7 +67,7 @@ def search_with_tools(activity: Activity, words: str, which: Filter, limit: int)
 
 def _text(step: Call | Result) -> str:
     text = f"{step.name} {arguments_text(step)}" if isinstance(step, Call) else step.text
-    return text[:_INDEXED_LETTERS]
+    return without_terminal_codes(text[:_INDEXED_LETTERS])
 
 
 def _add_page(activity: Activity, oid: str, agent: str, name: str, part: str) -> None:

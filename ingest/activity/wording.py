@@ -1,11 +1,16 @@
 """A tool call as text: one line for a list, and all of its arguments."""
 
+import re
+
 import msgspec
 
 from cly.ingest.activity.extractor import Call
 from cly.ingest.activity.values import patch_of, word
 
 _SUMMARY_LETTERS = 200
+_TERMINAL_CODES = re.compile(  # colours and movement; titles and links; character sets
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[()][0B])"
+)
 _TELLING = ("pattern", "query", "url", "file_path", "filePath", "path", "description", "message")
 
 
@@ -46,6 +51,11 @@ def display(call: Call) -> tuple[str, str]:
             lines = unified_diff(old.splitlines(), new.splitlines(), n=len(old), lineterm="")
             return "\n".join(list(lines)[3:]), "diff"
     return arguments_text(call), ""
+
+
+def without_terminal_codes(output: str) -> str:
+    """Left in, they would split a word for the search, and a secret for redaction."""
+    return _TERMINAL_CODES.sub("", output) if "\x1b" in output else output
 
 
 def _plain(value: object) -> str:

@@ -15,6 +15,7 @@ from pygments.token import Comment, Generic, Keyword, Name, Number, String, _Tok
 # Longer text is shown plain: parsers and lexers can take more than linear time.
 _MARKDOWN_LETTERS = 100_000
 _HIGHLIGHT_LETTERS = 20_000
+_DEEPEST = 20  # The parser drops whatever is nested deeper, and all that follows it.
 # A fixed list, so that a transcript cannot make the server load every lexer there is.
 _LANGUAGES = """bash c c++ clojure console cpp cs csharp css dart diff docker dockerfile elixir
     erlang go graphql haskell hcl html ini java javascript js json jsx kotlin lua make makefile
@@ -39,9 +40,22 @@ _CLASSES = {
 
 
 def markdown(text: str) -> Markup:
-    if len(text) > _MARKDOWN_LETTERS:
+    parser = _parser()
+    tokens = parser.parse(text) if len(text) <= _MARKDOWN_LETTERS else None
+    if tokens is None or any(token.level >= _DEEPEST - 1 for token in tokens):
         return Markup('<pre class="plain">{}</pre>').format(text)
-    return Markup(_parser().render(text))
+    return Markup(parser.renderer.render(tokens, parser.options, {}))
+
+
+def as_typed(text: str) -> Markup:
+    """Only code is marked up: as Markdown, a pasted log would lose its stars and indentation."""
+    lines, pieces, shown = re.split(r"\r\n?|\n", text), [], 0
+    has_fence = "```" in text and len(text) <= _MARKDOWN_LETTERS
+    for token in _parser().parse(text) if has_fence else ():
+        if token.type == "fence" and token.map and not token.level:
+            pieces += [_typed_lines(lines[shown : token.map[0]]), _fence(None, [token], 0)]
+            shown = token.map[1]
+    return Markup("".join([*pieces, _typed_lines(lines[shown:])]))
 
 
 def highlighted(code: str, language: str = "") -> Markup:
@@ -63,9 +77,10 @@ def marked(text: str, spans: Iterable[tuple[int, int]]) -> Markup:
     return Markup("".join([*pieces, escape(text[shown:])]))
 
 
-def without_escapes(output: str) -> str:
-    """A command's output without the colour codes that were meant for a terminal."""
-    return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", output)
+def _typed_lines(lines: list[str]) -> str:
+    text = str(escape("\n".join(lines).strip("\n")))
+    coded = re.sub(r"(?<!`)`([^`\n]+)`(?!`)", r"<code>\1</code>", text)
+    return f'<p class="typed">{coded}</p>' if text else ""
 
 
 @cache
@@ -86,7 +101,7 @@ class _Parser(MarkdownIt):
 
 @cache
 def _parser() -> MarkdownIt:
-    options = {"html": False, "breaks": True, "maxNesting": 20}
+    options = {"html": False, "breaks": True, "maxNesting": _DEEPEST}
     parser = _Parser("js-default", options)
     parser.core.ruler.push("harmless", _make_harmless)
     parser.add_render_rule("fence", _fence)

@@ -80,7 +80,7 @@ def environment() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
     )
     spellings = (local, day, compact, counted, tilde, project, within)
-    renderings = (markup.markdown, markup.highlighted, markup.marked, markup.without_escapes)
+    renderings = (markup.markdown, markup.highlighted, markup.marked, markup.as_typed)
     templates.filters |= {function.__name__: function for function in (*spellings, *renderings)}
     templates.globals |= {f.__name__: f for f in (url, message_url, resume_command)}
     return templates

@@ -118,7 +118,7 @@ def test_library_that_cannot_be_written_gives_the_same_answers(home, was_indexed
 
 def test_search_in_tools(home):
     chat = ClaudeTranscript(home, "one").turn("Why does it fail?", "Let me see.")
-    claude_call(chat, "Bash", {"command": "curl localhost\nretry"}, "接続エラー ECONNRESET")
+    claude_call(chat, "Bash", {"command": "curl localhost\nretry"}, "接続エラー \x1b[31mECONNRESET")
     saved = "<persisted-output>Saved to: /x/one/tool-results/big.txt\nPreview</persisted-output>"
     claude_call(chat.turn("And?", "More."), "Bash", {"command": "make"}, saved)
     (chat.path.with_suffix("") / "tool-results").mkdir(parents=True)

@@ -1,7 +1,7 @@
 import random
 from html.parser import HTMLParser
 
-from cly.publish.viewer.markup import markdown
+from cly.publish.viewer.markup import as_typed, markdown
 from tests.rig.fuzz import rounds
 from tests.rig.viewer import HOSTILE
 
@@ -21,6 +21,20 @@ def test_markdown_gives_only_harmless_elements():
     rng = random.Random(1)
     pieces = [*HOSTILE.split(" "), *'\n\n[]()<>!*`"|#', "```js\n", "[r]: ", "[r]", "https://a.b"]
     for _ in range(rounds(300)):
-        Inspector().feed(markdown("".join(rng.choices(pieces, k=12))))
+        text = "".join(rng.choices(pieces, k=12))
+        Inspector().feed(markdown(text) + as_typed(text))
     assert 'href="https://a.b"' in markdown("[x](https://a.b)")
     assert "&lt;script&gt;" in markdown("<script>" * 50_000)
+
+
+def test_deep_nesting_loses_no_text():
+    for depth in (8, 9, 10, 11, 40):
+        lists = "".join(f"{'  ' * level}- item {level}\n" for level in range(depth))
+        assert f"item {depth - 1}" in (page := markdown(f"{lists}\nThe end")) and "The end" in page
+
+
+def test_prompt_is_shown_as_it_was_typed():
+    assert as_typed("# of\r\n  __init__ a*b*c `<x>`\n```py\npass\n```\n---") == (
+        '<p class="typed"># of\n  __init__ a*b*c <code>&lt;x&gt;</code></p>'
+        '<pre><code><span class="k">pass</span>\n</code></pre>\n<p class="typed">---</p>'
+    )
