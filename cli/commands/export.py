@@ -1,6 +1,9 @@
 """`cly export`."""
 
+import io
+import sys
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -21,6 +24,9 @@ class Form(StrEnum):
     md = "md"
     json = "json"
     html = "html"
+
+
+_FORMS_BY_ENDING = {".json": Form.json, ".html": Form.html, ".htm": Form.html}
 
 
 def export(
@@ -63,20 +69,25 @@ def export(
     cly export 71e9 -o pool-timeout.html
     cly export --all --dir . -o site
     """
+    from cly.cli.activity import indexed
     from cly.publish.export import writing
 
     which = options.session_filter(agent, branch, directory, since)
     if bool(names) == everything or (names and which != Filter()):
         hint = "Filters such as --agent go with --all."
         raise UsageError("Name sessions, or pass --all, but not both.", hint=hint)
-    ending = output.suffix[1:].lower() if output else ""
-    form = form or (Form.html if everything else Form.__members__.get(ending, Form.md))
+    if everything and str(output) == "-":
+        raise UsageError("--all writes several files.", hint="Name a folder with --output.")
+    ending = output.suffix.lower() if output else ""
+    form = form or (Form.html if everything else _FORMS_BY_ENDING.get(ending, Form.md))
     tools = form is Form.html if tools is None else tools
     with Library.open() as library:
         refresh(library, skip=no_refresh)
         if everything:
             entries, output = library.sessions(which), output or Path("cly-site")
-            with progress_bar("Exporting") as progress:
+            # All at once, indexing uses every core.
+            indexing = indexed(library) if tools and which == Filter() else nullcontext()
+            with indexing, progress_bar("Exporting") as progress:
                 writing.write_site(library, entries, output, form, tools, progress)
         else:
             entries = list({e.folder: e for e in map(library.find, names or ())}.values())
@@ -93,6 +104,8 @@ def export(
 
 
 def _lines(pieces: Iterable[bytes]) -> Iterator[str]:
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8")  # As the document says, whatever the locale.
     held = b""
     for piece in pieces:
         ended, newline, held = (held + piece).rpartition(b"\n")

@@ -2,14 +2,13 @@
 
 import base64
 import hashlib
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import msgspec
-from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from cly.publish.export.material import Material, Passage
+from cly.publish.inert import inert_block, inert_line
 from cly.publish.viewer.templating import STATIC, environment, tilde
 from cly.store.controls import escape_json_controls, without_controls
 from cly.store.markdown import fenced, render_messages
@@ -27,54 +26,27 @@ def as_markdown(sessions: Sequence[Material]) -> Iterator[bytes]:
             "Branch": session.branch,
             "Model": session.model,
         }
-        lines = [f"# {_inert(session.title or session.session_id)}", ""]
-        lines += [f"- {label}: {_inert(value)}" for label, value in facts.items() if value]
+        lines = [f"# {inert_line(session.title or session.session_id)}", ""]
+        lines += [f"- {label}: {inert_line(value)}" for label, value in facts.items() if value]
         yield without_controls("\n".join([*lines, "", ""]).encode())
         yield from _markdown_passages(material.passages())
         for title, passages in material.subagents():
-            yield without_controls(f"# Subagent: {_inert(title)}\n\n".encode())
+            yield without_controls(f"# Subagent: {inert_line(title)}\n\n".encode())
             yield from _markdown_passages(passages)
 
 
 def _markdown_passages(passages: Iterable[Passage]) -> Iterator[bytes]:
     for passage in passages:
         message = passage.message
-        if not message.quarantine and _is_live(message.content):
-            message = msgspec.structs.replace(message, content=fenced(message.content, "text"))
+        if not message.quarantine:
+            message = msgspec.structs.replace(message, content=inert_block(message.content))
         yield render_messages([message])
         for call, opened in passage.calls:
-            blocks = [f"### {_inert(call.name)}{' (failed)' if call.failed else ''}"]
+            blocks = [f"### {inert_line(call.name)}{' (failed)' if call.failed else ''}"]
             blocks += [fenced(opened.input, opened.language or "text")]
             blocks += [fenced(opened.output, "text")] if opened.output else []
             blocks += ["Cut here."] if opened.is_cut else []
             yield without_controls("\n\n".join([*blocks, ""]).encode())
-
-
-def _is_live(text: str) -> bool:
-    """Whether a Markdown renderer would find HTML, an image, or a link that is not to the web.
-
-    An open fence and a link's definition count too: they change how later messages are read.
-    """
-    if not re.search(r"<|\]\(|\]:|```|~~~", text):
-        return False
-    found: dict[str, object] = {}
-    blocks = _Renderer("commonmark").enable("table").parse(f"{text}\n\n# end", found)
-    for token in (token for block in blocks for token in [block, *(block.children or ())]):
-        scheme = re.match(r"([a-z][\w+-]+):", str(token.attrs.get("href", "")).lower())
-        is_odd_link = scheme and scheme[1] not in ("http", "https", "mailto")
-        if is_odd_link or token.type in ("html_block", "html_inline", "image"):
-            return True
-    return bool(found.get("references")) or blocks[-1].type != "heading_close"
-
-
-class _Renderer(MarkdownIt):
-    def validateLink(self, url: str) -> bool:
-        """As trusting as the least careful program that may show the file."""
-        return True
-
-
-def _inert(text: str) -> str:
-    return re.sub(r"([\\<\[`])", r"\\\1", " ".join(text.split()))
 
 
 def as_json(sessions: Sequence[Material]) -> Iterator[bytes]:

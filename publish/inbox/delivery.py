@@ -3,18 +3,22 @@
 import os
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
+from functools import cache
 from pathlib import Path
 
 import msgspec
 
 from cly.ingest.redaction import Redactor
+from cly.ingest.registry import reader_for
+from cly.ingest.scan import Scan
 from cly.publish.inbox.bundle import Bundle
 from cly.publish.inbox.entries import Distilled, Item, diary_path, distil, entry_key
 from cly.publish.pending import conversations
+from cly.store.errors import ClyError
 from cly.store.filters import Filter, directory_spellings
 from cly.store.library import Library
-from cly.store.model import Entry
+from cly.store.model import Entry, Session
 
 
 class Request(msgspec.Struct, frozen=True, kw_only=True):
@@ -34,7 +38,7 @@ class Delivery(msgspec.Struct, frozen=True):
 def deliver(library: Library, bundle: Bundle, request: Request) -> Delivery:
     with nullcontext() if request.dry_run else bundle.lock():
         entries = conversations(library, Filter(agents=request.agents))[::-1]
-        entries = [entry for entry in entries if _is_from(entry, request.sources)]
+        entries = _held_by(request.sources, entries) if request.sources else entries
         recorded = bundle.recorded()
         known = recorded.union(*map(bundle.queued, {entry.session.agent for entry in entries}))
         fresh = [e for e in entries if not e.variant and entry_key(e.session) not in known]
@@ -76,11 +80,22 @@ def _unknown_to_samemind(library: Library, bundle: Bundle, entries: Sequence[Ent
     return [entry for entry in entries if not is_captured(entry)]
 
 
-def _is_from(entry: Entry, sources: Sequence[str]) -> bool:
-    if not sources:
-        return True
-    if not entry.session.origin:
-        return False
-    store = Path(entry.session.origin.store)
+def _held_by(sources: Sequence[str], entries: list[Entry]) -> list[Entry]:
+    """Those of a store within a source; and where a source is a part of a store, those in it."""
     places = [Path(place) for source in sources for place in directory_spellings(source)]
-    return any(store.is_relative_to(place) or place.is_relative_to(store) for place in places)
+
+    @cache
+    def found_in(place: Path, agent: str) -> set[str]:
+        with suppress(ClyError, OSError):
+            return {source.session_id for source in reader_for(agent).discover(place, Scan(agent))}
+        return set()
+
+    def is_held(session: Session, store: Path) -> bool:
+        parts = (place for place in places if place.is_relative_to(store))
+        return any(map(store.is_relative_to, places)) or any(
+            session.session_id in found_in(part, session.agent) for part in parts
+        )
+
+    return [
+        e for e in entries if e.session.origin and is_held(e.session, Path(e.session.origin.store))
+    ]

@@ -2,12 +2,14 @@
 
 import hashlib
 import re
+from itertools import islice
 from typing import NamedTuple
 
 import msgspec
 
 from cly.ingest.quarantine import is_suspicious
 from cly.ingest.redaction import Redactor
+from cly.publish.inert import inert_block, inert_line
 from cly.store.controls import without_controls
 from cly.store.library import Library
 from cly.store.markdown import fenced
@@ -18,7 +20,6 @@ _FACT_CHARACTERS = 300
 _PREVIEW_LINES = 5
 _DIARY_MESSAGE = "diary"
 _MARK = re.compile(r"^<!-- cly entry ([0-9a-f]{16}) -->$", re.MULTILINE)
-_MARKUP = re.compile(r"[\\`\[\]<>]")
 
 
 class Item(msgspec.Struct, frozen=True):
@@ -91,7 +92,7 @@ def _telling_message(library: Library, entry: Entry) -> Message | None:
 def _preview(diary: str) -> str:
     body = re.sub(r"\A---\n.*?\n---\n", "", diary, flags=re.DOTALL)
     lines = (line for line in body.split("\n") if line.strip() and not re.match(r"#+\s", line))
-    return "\n".join(line for line, _ in zip(lines, range(_PREVIEW_LINES), strict=False))
+    return "\n".join(islice(lines, _PREVIEW_LINES))
 
 
 def _render(
@@ -99,14 +100,14 @@ def _render(
 ) -> str:
     """Neither a quotation nor a fence can be left by the text in it."""
     text = without_controls(text.encode()).decode().replace("<!-- cly entry", "<!-- cly\\ entry")
-    lines = [f"- {name}: {_escaped(value)}" for name, value in facts.items()]
+    lines = [f"- {name}: {inert_line(value)}" for name, value in facts.items()]
     if quarantine:
         # The title or a path may be what gives the orders.
         heading = "quarantined"
         body = "- quarantine: true\n\n" + fenced("\n".join([title, *lines, "", text]), "quarantine")
     else:
-        heading = _escaped(title or session.session_id)
-        quoted = (f"> {line}".rstrip() for line in text.split("\n"))
+        heading = inert_line(title or session.session_id)
+        quoted = (f"> {line}".rstrip() for line in inert_block(text).split("\n"))
         body = "\n".join([*lines, "", *quoted])
     when = (session.updated or "undated")[:16].replace("T", " ")
     rendered = f"<!-- cly entry {entry_key(session)} -->\n## {when} · {heading}\n\n{body}\n"
@@ -115,7 +116,3 @@ def _render(
 
 def _one_line(text: str) -> str:
     return " ".join(text.split())[:_FACT_CHARACTERS]
-
-
-def _escaped(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", text)

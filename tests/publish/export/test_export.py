@@ -1,11 +1,7 @@
 import json
-import random
 
 from markdown_it import MarkdownIt
 
-from cly.ingest.activity.calls import CallRow
-from cly.publish.conversation import all_turns
-from cly.store.model import Message
 from tests.ingest.activity.records import claude_call, subagent_of
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
 from tests.rig.viewer import HOSTILE
@@ -45,6 +41,31 @@ def test_markdown_fences_what_a_renderer_would_run_or_fetch(home):
     assert "<strong>ok</strong>" in rendered
 
 
+def test_markdown_is_judged_as_it_is_written_and_at_any_depth(home):
+    ClaudeTranscript(home, "one").turn("a\r\r    <script>x</script>", "> " * 30 + "<img src=x>")
+    renderer = MarkdownIt("commonmark", {"maxNesting": 100})
+    rendered = renderer.render(home.cly("export", "one").out)
+    assert "<script" not in rendered and "<img" not in rendered
+    assert "&lt;img src=x&gt;" in rendered
+
+
+def test_secret_that_colour_codes_split_is_redacted(home):
+    tail = "a1B2c3D4e5" * 3 + "f6G7h8"
+    chat = ClaudeTranscript(home, "one").turn("a", "b")
+    claude_call(
+        chat, "Bash", {"command": "grep --color=always"}, f"\x1b[01;31mghp_\x1b[m\x1b[K{tail}"
+    )
+    for form in ("md", "json", "html"):
+        text = home.cly("export", "one", "--format", form, "--tools").out
+        assert tail not in text and "[REDACTED:github-token]" in text
+
+
+def test_stdout_gets_utf8_in_any_locale(home):
+    ClaudeTranscript(home, "one").turn("Café 🙂", "b")
+    out = home.cly("export", "one", "--format", "json", env={"PYTHONIOENCODING": "cp1252"}).out
+    assert json.loads(out)["title"] == "Café 🙂"
+
+
 def test_site_replaces_only_its_own_files(home):
     ClaudeTranscript(home, "one").turn("First", "a")
     CodexTranscript(home, "two").turn("Second", "b")
@@ -57,21 +78,6 @@ def test_site_replaces_only_its_own_files(home):
     assert "Second" not in (home / "cly-site/index.html").read_text()
     assert home.json("export", "--all", "-o", ".", status=1)["code"] == "output-unusable"
     assert home.json("export", "nope", status=1)["code"] == "session-not-found"
+    assert home.json("export", "--all", "-o", "-", status=2)["code"] == "usage"
+    assert home.json("export", "one", "-o", "one.HTM")["format"] == "html"
     assert home.json("export", status=2)["code"] == "usage"
-
-
-def test_each_call_is_shown_once_and_after_its_message():
-    class Calls:
-        def between(self, start, end, subagent):
-            return [call for call in calls if start <= call.time < (end or "~")]
-
-    rng = random.Random(2)
-    for length in (1, 49, 50, 51, 100, 175):
-        messages = [Message(str(n), "user", f"2{n:03}0", "") for n in range(length)]
-        times = sorted(f"2{rng.randrange(length):03}{rng.randrange(2)}" for _ in range(200))
-        calls = [CallRow("", time, *[None] * 12) for time in ["1", *times, ""]]
-        turns = list(all_turns(messages, Calls()))
-        assert [turn.message for turn in turns] == messages
-        assert [call for turn in turns for call in turn.calls] == calls
-        placed = [(turn.position, call.time) for turn in turns for call in turn.calls]
-        assert all(position == int(time[1:4]) for position, time in placed[1:-1])

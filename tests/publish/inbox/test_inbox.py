@@ -74,6 +74,20 @@ def test_text_cannot_leave_its_entry_or_forge_another(home):
     assert added(home) == ["later"]
 
 
+def test_an_answer_loads_no_image_and_runs_no_script(home):
+    ClaudeTranscript(home, "a").turn("Look", "![x](http://127.0.0.1:9/x) <script>x</script>")
+    inbox(home)
+    rendered = MarkdownIt().render(queue(home))
+    assert "<img" not in rendered and "&lt;script&gt;" in rendered
+
+
+def test_a_source_within_a_store_gives_only_its_own_sessions(home):
+    wanted = ClaudeTranscript(home, "api").turn("One", "Yes")
+    ClaudeTranscript(home, "private", "/code/private").turn("Two", "Yes")
+    home.cly("document")
+    assert added(home, "--source", wanted.path.parent) == ["api"]
+
+
 def test_a_diary_gets_a_pointer(home):
     home.write(
         "diary/topics/pools.md", "---\ntags: x\n---\n# Pools\n\nTwenty is enough.\n## More\nYes\n"
