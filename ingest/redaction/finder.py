@@ -4,14 +4,19 @@ from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import Any
 
+from cly.ingest.redaction.assignments import ASSIGNMENT_RULES
+from cly.ingest.redaction.commands import COMMAND_RULES
 from cly.ingest.redaction.escapes import Unescaped
-from cly.ingest.redaction.named import NAMED_RULES
 from cly.ingest.redaction.pem import PEM_RULES
 from cly.ingest.redaction.rule import Rule, compiled, options
 from cly.ingest.redaction.spans import Span, merged, outside_markers
 from cly.ingest.redaction.tokens import TOKEN_RULES
+from cly.ingest.redaction.web import COOKIE_RULES, WEB_RULES
 
-BUILT_IN_RULES = (*PEM_RULES, *TOKEN_RULES, *NAMED_RULES)
+# Of two rules that find the same secret, the earlier one names it.
+BUILT_IN_RULES = (
+    *PEM_RULES, *TOKEN_RULES, *WEB_RULES, *ASSIGNMENT_RULES, *COMMAND_RULES, *COOKIE_RULES,
+)  # fmt: skip
 # Escapes that can hide a rule's trigger: some encoders write `\/` or `\u003d`, and grep colours
 # the inside of a word.
 _DISGUISES = (r"\\/", r"\\u00[2-7][0-9a-fA-F]", r"\[m(?:\\+u001[bB]|\x1b)\[K")

@@ -3,11 +3,12 @@
 import re
 
 from cly.ingest.redaction import pem
+from cly.ingest.redaction.assignments import ASSIGNMENT
 from cly.ingest.redaction.escapes import Unescaped
 from cly.ingest.redaction.finder import Finder
-from cly.ingest.redaction.named import PAIR_RULES
 from cly.ingest.redaction.scanner import Scanner
 from cly.ingest.redaction.spans import Span, merged, outside_markers
+from cly.ingest.redaction.web import AUTHORIZATION, COOKIE_HEADER
 
 STRING = rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
 # A string, or a key with its string value, and the numbers and punctuation before it.
@@ -42,13 +43,13 @@ def _in_member(line: bytes, member: re.Match[bytes], finder: Finder) -> list[Spa
     value_start, value_end = member.span(2)
     spans += finder.find(line, value_start + 1, value_end - 1, escaped=True)
     if value_end - start < _LONGEST_PAIR:
+        # The key names the value: all of it, or each cookie in it.
         pair = line[start:value_end]
-        named = outside_markers(pair, [span for rule in PAIR_RULES for span in rule.find(pair)])
-        spans += (
-            span.moved(start)
-            for span in named
-            if span.start > value_start - start and span.end == len(pair) - 1
-        )
+        whole = outside_markers(pair, [*AUTHORIZATION.find(pair), *ASSIGNMENT.find(pair)])
+        named = [span for span in whole if span.end == len(pair) - 1]
+        if b"cookie" in member[1].lower():
+            named += outside_markers(pair, list(COOKIE_HEADER.find(pair)))
+        spans += (span.moved(start) for span in named if span.start > value_start - start)
     return spans
 
 

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 from cly.ingest.redaction.spans import Span
 
+Place = tuple[int, int]
+
 
 class Match(Protocol):
     def span(self, group: int = 0, /) -> tuple[int, int]: ...
@@ -13,7 +15,7 @@ class Match(Protocol):
 
 
 class Rule(NamedTuple):
-    """`pattern` runs on unescaped text, and `locate` turns each match into a secret or None.
+    """`pattern` runs on unescaped text, and `locate` turns each match into its secrets, if any.
 
     `triggers` run on raw bytes. One of them must match wherever the rule finds a secret, under any
     depth of JSON escaping, and on the secret's own line. They decide speed, never the result.
@@ -23,16 +25,16 @@ class Rule(NamedTuple):
     kind: str
     pattern: str
     triggers: tuple[str, ...]
-    locate: Callable[[bytes, Match], tuple[int, int] | None]
+    locate: Callable[[bytes, Match], Place | list[Place] | None]
     unicode: bool = False
     rough: tuple[str, ...] = ()
 
     def find(self, text: bytes) -> Iterator[Span]:
         covered = 0
         for match in compiled(self.pattern, self.unicode).finditer(text):
-            if match.span()[1] > covered and (place := self.locate(text, match)):
-                covered = place[1]
-                yield Span(*place, self.kind)
+            if match.span()[1] > covered and (found := self.locate(text, match)):
+                for start, covered in found if isinstance(found, list) else [found]:
+                    yield Span(start, covered, self.kind)
 
 
 def options(unicode: bool = False) -> Any:

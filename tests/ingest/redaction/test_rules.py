@@ -73,6 +73,14 @@ def test_a_json_key_names_its_value_as_a_secret():
         assert clean.decode() == json.dumps(expected, indent=indent)
 
 
+def test_each_cookie_of_a_header_in_json_goes_by_itself():
+    cookies = 'a="{}"; theme=dark; b={}; c={}'
+    line = json.dumps({"Cookie": cookies.format(body(20), GITHUB, body(20)), "n": "d=1"})
+    markers = (f"[REDACTED:{kind}]" for kind in ("cookie", "github-token", "cookie"))
+    clean = Redactor().json(line.encode(), {})
+    assert json.loads(clean) == {"Cookie": cookies.format(*markers), "n": "d=1"}
+
+
 def test_a_secret_used_as_a_key_goes_too():
     clean = Redactor().json(json.dumps({GITHUB: 1}).encode(), {})
     assert json.loads(clean) == {"[REDACTED:github-token]": 1}

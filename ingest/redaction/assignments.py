@@ -1,12 +1,14 @@
-"""Rules for secrets that only their context gives away: assignments, headers and URLs."""
+"""Rules for a value that its name gives away: in a shell, a long flag, code or data."""
 
 import re
 
-from cly.ingest.redaction.rule import Match, Rule
+from cly.ingest.redaction.rule import Match, Place, Rule
+from cly.ingest.redaction.values import CONSTANT, PLACEHOLDER, has_digit, looks_random, password
 
 _PASSWORD_WORDS = "password|passwd|passphrase|secret|[_.-]pass|[_;]pwd"
 _KEY_WORDS = "token|credentials?|(?:api|access|secret|private|auth|account|signing|encryption|master|license)[_-]?key"  # noqa: E501
 _WORD = f"(?i:{_PASSWORD_WORDS}|{_KEY_WORDS})"
+_PASS = "(?:DB|SSH|PG|SQL|MYSQL|SMTP|FTP|MAIL|ADMIN|ROOT|USER)?PASS"
 _UPPER_WORD = "(?:PASSWORD|PASSWD|PASSPHRASE|SECRET|TOKEN|CREDENTIALS?|APIKEY|_KEY|_PASS|_PWD)"
 _UPPER_NAME = f"{_UPPER_WORD}[0-9]*(?:_[A-Z0-9]+)*"
 _NAME = f"(?:{_UPPER_NAME}|{_WORD}|secret_key_base)"
@@ -18,18 +20,19 @@ _JUDGED_BYTES = 512
 _LONGEST_VALUE = 32_000
 
 # The same as they look in raw bytes, where a quote or a tab may follow any number of backslashes.
-_RAW_QUOTE = r"""\\*["'`]"""
+RAW_QUOTE = r"""\\*["'`]"""
 _RAW_BLANKS = r"(?: |\t|\\+t)*"
-_RAW_SIGN = rf"(?:{_RAW_QUOTE}\]?)?{_RAW_BLANKS}(?:=>|:=|=|: str =|:){_RAW_BLANKS}"
+RAW_SIGN = rf"(?:{RAW_QUOTE}\]?)?{_RAW_BLANKS}(?:=>|:=|=|: str =|:){_RAW_BLANKS}"
 _RAW_COLOUR = r"(?:\\+u001[bB]|\x1b)\["
 _RAW_QUOTED = r"""\\*(?:["`][^\s,"'`\\)]\S{5}|'[^\s,"'`\\)][^\s']{5}|["']\\+u)"""
 _RAW_BARE = r"""[^\s"'`\\(\[]*[0-9]|[A-Za-z+/]{20}"""
 _RAW_VALUE = f"(?:{_RAW_QUOTED}|{_RAW_BARE}|{_RAW_COLOUR})"
 _ASSIGNMENT_TRIGGERS = (
-    _NAME + _RAW_SIGN + _RAW_VALUE,
-    f"(?:(?i:phrase)|PASSPHRASE[A-Z0-9_]+){_RAW_SIGN}{_RAW_QUOTE}",
+    _NAME + RAW_SIGN + _RAW_VALUE,
+    f"(?:(?i:phrase)|PASSPHRASE[A-Z0-9_]+){RAW_SIGN}{RAW_QUOTE}",
     _UPPER_NAME + r"=(?:[^\s$]|\$[^{(])",
-    f"{_NAME}(?:{_RAW_QUOTE})?{_RAW_COLOUR}",
+    f"{_NAME}(?:{RAW_QUOTE})?{_RAW_COLOUR}",
+    "[.-]PASS=",
 )
 _ROUGH_WORD = (
     "(?i:password|passwd|phrase|secret|pass|pwd|token|ntials?|key_base"
@@ -41,21 +44,19 @@ _ROUGH_SIGN = r"""[\\"'`\] \tt]*(?:[:=\x1b]|u001)"""
 _ROUGH_TRIGGERS = (
     _ROUGH_WORD + _ROUGH_END,
     "(?i:phrase)" + _ROUGH_SIGN,
+    "PASS=",
     _UPPER_WORD + "[A-Z0-9_]*" + _ROUGH_SIGN,
 )
 
 _NAME_START = re.compile(rb"[A-Za-z0-9_.-]*\Z")
-_NAMES_PASSWORD = re.compile(_PASSWORD_WORDS.encode(), re.I)
+_NAMES_PASSWORD = re.compile(rf"(?i:{_PASSWORD_WORDS})|\A{_PASS}\Z".encode())
 _NAMES_OTHER_THING = re.compile(
     rb"(?i)_(?:file|path|dir|url|uri|name|id|arn|env|var|type|header|field|prefix|length|len|size"
-    rb"|limit|count|ttl|re|regex|pattern|endpoint|hash|mode|enabled|policy|label|chars|command)\Z"
+    rb"|limit|count|ttl|re|regex|pattern|endpoint|hash|mode|enabled|policy|label|chars|command|param)\Z"
     rb"|(?:public|pub|publishable|cache|primary|foreign|sort|partition|idempotency|gpg)_key\Z"
-)
-_PLACEHOLDER = re.compile(
-    rb"\$[{(]|\$[A-Z_]+\b|\$[a-z_]+\Z|[<{\[(=:,\s]|%[(s]|%\w+%|(?:~|\.\.?)/|/[a-z_.-]+(?:/|\Z)|\w+://"
-    rb"|.*(?:\$\{|\{[\w.]*\}|\[REDACTED|\.\.\.|\xe2\x80\xa6|\*\*\*)|[xX*#._-]+\Z"
-    rb"|(?i:(?:true|false|none|null|undefined|string\??|required|optional|redacted|include|same-origin)\Z"
-    rb"|your[_-]|.*(?:placeholder|[_-]here\Z))"
+    # These mark a place in a list or a request, and grant nothing.
+    rb"|(?:next|page|pagination|continuation|next_?(?:forward|backward)|starting|idempotency"
+    rb"|public_?key)[_-]?token\Z"
 )
 _EXPRESSION = re.compile(
     rb"[*&!@]?[A-Za-z_$][\w.:$?>-]*[(\[<]|[A-Za-z_$]\w*(?:(?:\??\.|->|::)[A-Za-z_][A-Za-z_]*\d{0,3})+!?\Z"
@@ -64,79 +65,70 @@ _EXPRESSION = re.compile(
 _IDENTIFIER = re.compile(
     rb"_*[A-Za-z]+\d{0,3}(?:_[A-Za-z]+\d{0,3})+(?:_\d+)?|[a-z]{2,}\d{0,3}(?:[A-Z][a-z]{2,}\d{0,3})+"
 )
-_WORDS_JOINED = re.compile(rb"[A-Z]*+[a-z]*+(?:[A-Z]{1,4}+[a-z]{2,}+)++")
-_CONSTANT = re.compile(rb"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+")
 _ABOUT_SECRETS = re.compile(rb"(?i)[a-z_. -]*(?:pass|secret|token|pwd)[a-z_. :-]*")
+_IN_ARN = re.compile(rb":\d{12}:\Z")  # the account, before `secret:NAME`
+_SETTING_WORD = rb"[a-z]{2,}+(?:[A-Z_-][a-z]{2,}+)*+\d{0,3}"
+# What a constant such as `RETRY_KEY` holds when it is the key of a setting: `fs.s3.retryCount`.
+_SETTING = re.compile(rb"%s(?:[.:/](?:%s|[a-z]\d))+" % (_SETTING_WORD, _SETTING_WORD))
 _NEXT_PARAMETER = re.compile(
     rb"[&;,][A-Za-z_][\w.-]*=|,[A-Za-z_]\w*:|\),|&&|</|(?<![,;)\]}.])[,;)\]}.]++\Z"
 )
-_WORDS = re.compile(rb"(?:[A-Z]?[a-z]++|[A-Z]{2,}+|[_.:/-])++")
-
-
-def _has_digit(value: bytes) -> bool:
-    return bool(re.search(rb"[0-9]", value))
-
-
-def _looks_random(value: bytes, shortest: int) -> bool:
-    if len(value) < shortest or re.search(rb"\s|\\[nsdwx]", value) or _CONSTANT.fullmatch(value):
-        return False
-    if _has_digit(value):
-        return bool(re.search(rb"[A-Za-z]", value))
-    changes_of_case = len(re.findall(rb"[a-z][A-Z]", value))
-    return (
-        len(value) >= 20
-        and changes_of_case >= 3
-        and not _WORDS_JOINED.fullmatch(value)
-        and value.replace(b"+", b"").replace(b"/", b"").isalpha()
-    )
 
 
 def _is_code(value: bytes, *, is_variable: bool) -> bool:
     expression = _EXPRESSION.match(value)
     if is_variable:
         # A generated password can hold a bracket.
-        return bool(expression and (b"." in expression[0] or not _has_digit(expression[0])))
+        return bool(expression and (b"." in expression[0] or not has_digit(expression[0])))
     return bool(expression or re.match(rb"[*-]|\D*[(\[]", value))
 
 
 def _is_secret(name: bytes, sign: bytes, value: bytes, *, quoted: bool) -> bool:
-    if _NAMES_OTHER_THING.search(name):
+    if _NAMES_OTHER_THING.search(name) or value.startswith(b"arn:aws"):
         return False
     is_variable = sign == b"=" and name.isupper()
+    is_own_name = value.rstrip(b"0123456789").lower() == name.lower()  # `CancelToken: CancelToken2`
+    if is_own_name and not quoted and not _NAMES_PASSWORD.search(name):
+        return False
     if not quoted and _is_code(value, is_variable=is_variable):
         return False
     is_password = bool(_NAMES_PASSWORD.search(name))
+    if not is_password and name.endswith(b"_KEY") and _SETTING.fullmatch(value):
+        return False
     if is_variable and is_password:
-        return not _CONSTANT.fullmatch(value) and value.upper() not in name
+        return not CONSTANT.fullmatch(value) and value.upper() not in name
     if is_variable:
         is_long_word = len(value) >= 16 and value.isalnum() and not name.endswith(b"_KEY")
-        return is_long_word or _looks_random(value, 8)
+        return is_long_word or looks_random(value, 8)
     if re.match(rb"""["'`)]|\\[^u]""", value):
         return False
     if not is_password:
-        return _looks_random(value, 12) and (quoted or not _IDENTIFIER.fullmatch(value))
+        return looks_random(value, 12) and (quoted or not _IDENTIFIER.fullmatch(value))
     if quoted:
         is_phrase = re.search(rb"\s", value) and not re.search(rb"(?i:phrase)(_|\Z)", name)
         return len(value) >= 6 and not (
-            is_phrase or _ABOUT_SECRETS.fullmatch(value) or _CONSTANT.fullmatch(value)
+            is_phrase or _ABOUT_SECRETS.fullmatch(value) or CONSTANT.fullmatch(value)
         )
     is_name = b":" not in sign and (
         _IDENTIFIER.fullmatch(value) or value[:-1].lower() in name.lower()
     )
-    return not is_name and (_looks_random(value, 6) or (value.isdigit() and len(value) >= 6))
+    return not is_name and (looks_random(value, 6) or (value.isdigit() and len(value) >= 6))
 
 
-def _assigned(text: bytes, match: Match) -> tuple[int, int] | None:
+def _assigned(text: bytes, match: Match) -> Place | None:
     after_sign = match.span()[1]
     if quoted := _QUOTED_VALUE.match(text, after_sign, after_sign + _LONGEST_VALUE):
         start, end = quoted.start() + 1, quoted.end() - 1
     else:
         start, end = _bare_value(text, after_sign, _JUDGED_BYTES)
     value = text[start : min(end, start + _JUDGED_BYTES)]
-    if len(value) < _SHORTEST_VALUE or _PLACEHOLDER.match(value):
+    if len(value) < _SHORTEST_VALUE or PLACEHOLDER.match(value):
         return None
     word_start, word_end = match.span(1)
-    stem = _NAME_START.search(text[max(0, word_start - 40) : word_start])
+    before = text[max(0, word_start - 40) : word_start]
+    if _IN_ARN.search(before):
+        return None
+    stem = _NAME_START.search(before)
     name = (stem[0] if stem else b"") + text[word_start:word_end]
     # The `n` of an escaped line end, or the `m` of a colour, is not a part of the name.
     name = re.sub(rb"^[a-z0-9.-]*(?=[A-Z_0-9]{4,}\Z)", b"", name)
@@ -145,64 +137,29 @@ def _assigned(text: bytes, match: Match) -> tuple[int, int] | None:
     return (start, end) if quoted else _bare_value(text, after_sign, _LONGEST_VALUE)
 
 
-def _bare_value(text: bytes, position: int, longest: int) -> tuple[int, int]:
+def _bare_value(text: bytes, position: int, longest: int) -> Place:
     value = _BARE_VALUE.match(text, position, position + longest)
     start, end = value.span(1) if value else (position, position)
     following = _NEXT_PARAMETER.search(text, start, end)
     return start, following.start() if following else end
 
 
-def _credential(text: bytes, match: Match) -> tuple[int, int] | None:
-    value = match.group(1)
-    is_word = _WORDS.fullmatch(value) and len(re.findall(rb"[a-z][A-Z]", value)) < 3
-    return (
-        None
-        if is_word or _PLACEHOLDER.match(value) or _CONSTANT.fullmatch(value)
-        else match.span(1)
-    )
+def _shell_password(text: bytes, match: Match) -> Place | None:
+    """For `PASS=`, with which scripts also count their tests, or name a colour or a tick."""
+    place = _assigned(text, match)
+    value = text[slice(*place)] if place else b""
+    return None if _TEST_RESULT.match(value) or not value.isascii() else place
 
 
-def _password(text: bytes, match: Match) -> tuple[int, int] | None:
-    value = match.group(1)
-    is_example = value.lower() in (b"pass", b"password", b"passwd", b"pwd", b"token")
-    return None if is_example or _PLACEHOLDER.match(value) else match.span(1)
-
-
-_CREDENTIAL = "[A-Za-z0-9._~+/|:-]"
-_USER = r"""[^\s/:"'`\\<>?#\[\]]*"""
-
-_BEARER = Rule(
-    "bearer-token",
-    rf"(?i:bearer) +({_CREDENTIAL}{{15,}}[A-Za-z0-9_+/-]=*)",
-    (rf"(?i:bearer) +{_CREDENTIAL}{{8}}",),
-    _credential,
+_TEST_RESULT = re.compile(
+    rb"(?i)\d{1,5}\Z|\W*(?:pass(?:ed)?|ok|success|green)\W*\Z|\\|\x1b|\$\w+\Z"
 )
-_AUTHORIZATION = Rule(
-    "bearer-token",
-    rf"""(?i:authorization["']?\]? ?[:=] *["']?(?:bearer|basic|token)) +({_CREDENTIAL}{{6,}}=*)""",
-    (rf"(?i:authorization{_RAW_SIGN}(?:{_RAW_QUOTE})?(?:bearer|basic|token)) +{_CREDENTIAL}",),
-    _credential,
-)
-_URL = Rule(
-    "url-password",
-    rf"""://{_USER}:([^\s/"`\\<>]+)@[\w\[$%{{]""",
-    (rf"""://{_USER}:[^\s/"`<>]+@""",),
-    _password,
-)
-_CURL = Rule(
-    "url-password",
-    r"""curl(?:[^\n|;&]|\\\n)*? (?:-u|--user) ["']?[^\s:"']*:([^\s"'`\\]{4,})""",
-    (r""" (?:-u|--user) [^\s:]*:""",),
-    _password,
-    rough=(" -u ", " --user "),
-)
-_ELEMENT = Rule("assignment", r"<[Pp]assword>([^\s<\\\"]{4,})</", ("<[Pp]assword>",), _password)
-_FLAG_WORD = "-(?:password|token|api-key)"
-_FLAG = Rule("assignment", f"(-[a-z-]*{_FLAG_WORD})( +)", (_FLAG_WORD + " ",), _assigned)
+_FLAG_WORD = "-(?:password|passwd|passphrase|pass|token|api-key|client-secret)"
 
-# The rules that can take a JSON key for the name and its value for the secret.
-PAIR_RULES = (
-    _AUTHORIZATION,
-    Rule("assignment", _ASSIGNMENT, _ASSIGNMENT_TRIGGERS, _assigned, rough=_ROUGH_TRIGGERS),
+ASSIGNMENT = Rule("assignment", _ASSIGNMENT, _ASSIGNMENT_TRIGGERS, _assigned, rough=_ROUGH_TRIGGERS)
+ASSIGNMENT_RULES = (
+    Rule("assignment", r"<[Pp]assword>([^\s<\\\"]{4,})</", ("<[Pp]assword>",), password),
+    Rule("assignment", f"(-[a-z-]*{_FLAG_WORD})( +)", (_FLAG_WORD + " ",), _assigned),
+    ASSIGNMENT,
+    Rule("assignment", rf"\b({_PASS})(=)", ("PASS=",), _shell_password),
 )
-NAMED_RULES = (_BEARER, _URL, _CURL, _ELEMENT, _FLAG, *PAIR_RULES)

@@ -1,0 +1,106 @@
+"""Rules for the credentials of HTTP: authorization headers, URLs and cookies."""
+
+import re
+
+from cly.ingest.redaction.assignments import RAW_QUOTE, RAW_SIGN
+from cly.ingest.redaction.rule import Match, Place, Rule
+from cly.ingest.redaction.values import PLACEHOLDER, credential, looks_random, password
+
+_CREDENTIAL = "[A-Za-z0-9._~+/|:-]"
+_USER = r"""[^\s/:"'`\\<>?#\[\]]*"""
+_HOST_START = r"[\w\[$%{]"
+_USER_FLAG = "(?:-[uU] |--(?:proxy-)?user[ =])"
+_ATTACHED_USER = r"""-[uU](?:\\*["'])?[\w.@-]+"""
+
+_COOKIE_NAME = r"[\w.$%-]+"
+_COOKIE_VALUE = r"""[^\s;"'`\\\x00\x1b]"""
+# Where the quotes are escaped, as in a JSON pair, the cookies after them still count.
+_COOKIE = rf"""{_COOKIE_NAME}=(?:\\?"{_COOKIE_VALUE}+\\?"|{_COOKIE_VALUE}*)"""
+_COOKIES = rf"((?:{_COOKIE}; ?)*{_COOKIE})"
+_EACH_COOKIE = re.compile(rf"""({_COOKIE_NAME})=(?:\\?")?({_COOKIE_VALUE}*)""".encode())
+_ATTRIBUTES = (b"path", b"domain", b"expires", b"max-age", b"samesite", b"priority")
+_ATTRIBUTE = "; ?(?:[Pp]ath=/|[Ee]xpires=|[Mm]ax-[Aa]ge=|[Hh]ttp[Oo]nly|[Ss]ame[Ss]ite=)"
+_RAW_HEADER = r"""(?i:cookie)[\\"'\] \tt:=,]+"""
+_LOGIN_COOKIE = re.compile(rb"(?i)sess|sid\Z|auth|token|login|remember")
+
+
+def _token_as_user(text: bytes, match: Match) -> Place | None:
+    """A person's or a service's name is made of short words; a token has a long random part."""
+    parts = re.split(rb"[_-]", match.group(1))
+    return match.span(1) if any(looks_random(part, 16) for part in parts) else None
+
+
+def _cookie_values(text: bytes, match: Match) -> list[Place]:
+    """Those that could identify a login. A preference such as `theme=dark` stays."""
+    found = []
+    for cookie in _EACH_COOKIE.finditer(text, *match.span(1)):
+        name, value = cookie[1], cookie[2].rstrip(b",)}")
+        if name.lower() in _ATTRIBUTES or PLACEHOLDER.match(value):
+            continue
+        is_login = _LOGIN_COOKIE.search(name)
+        if looks_random(value, 6 if is_login else 12) or (is_login and len(value) >= 16):
+            found.append((cookie.start(2), cookie.start(2) + len(value)))
+    return found
+
+
+AUTHORIZATION = Rule(
+    "bearer-token",
+    rf"""(?i:authorization["']?\]? ?[:=] *["']?(?:bearer|basic|token)) +({_CREDENTIAL}{{6,}}=*)""",
+    (rf"(?i:authorization{RAW_SIGN}(?:{RAW_QUOTE})?(?:bearer|basic|token)) +{_CREDENTIAL}",),
+    credential,
+)
+WEB_RULES = (
+    Rule(
+        "bearer-token",
+        rf"(?i:bearer) +({_CREDENTIAL}{{15,}}[A-Za-z0-9_+/-]=*)",
+        (rf"(?i:bearer) +{_CREDENTIAL}{{8}}",),
+        credential,
+    ),
+    AUTHORIZATION,
+    Rule(
+        "url-password",
+        rf"""://{_USER}:([^\s/"`\\<>]+)@{_HOST_START}""",
+        (rf"""://{_USER}:[^\s/"`<>]+@""",),
+        password,
+        rough=(r"""://[^\s/"`<>]+@""",),
+    ),
+    Rule(
+        "url-password",
+        rf"""://([\w-]{{20,}})(?::[^\s/"`\\<>@]*)?@{_HOST_START}""",
+        (r"""://[\w-]{20}[^\s/"`<>]*@""",),
+        _token_as_user,
+        rough=(r"""://[^\s/"`<>]+@""",),
+    ),
+    Rule(
+        "url-password",
+        rf"""curl(?:[^\n|;&]|\\\n)*? (?:{_USER_FLAG}["']?[^\s:"']*|{_ATTACHED_USER}):"""
+        r"""([^\s"'`\\]{4,})""",
+        (rf" (?:{_USER_FLAG}[^\s:]*|{_ATTACHED_USER}):",),
+        password,
+        rough=(" -[uU]", "-user[ =]"),
+    ),
+)
+
+COOKIE_HEADER = Rule(
+    "cookie",
+    rf"""(?i:cookie)(?:["']\]? ?[:=,]| ?[:=]| )[ \t]*["']?{_COOKIES}""",
+    (rf"""{_RAW_HEADER}(?:[^\s;]*; ?)*{_COOKIE_NAME}=[\\"]*(?:[^\s;"\\]{{6}}|[^\s;"\\]*\\+u)""",),
+    _cookie_values,
+    rough=(f"{_RAW_HEADER}{_COOKIE_NAME}=",),
+)
+COOKIE_RULES = (
+    COOKIE_HEADER,
+    # Without its header's name, as in a list, a cookie that is being set has attributes.
+    Rule(
+        "cookie",
+        rf"({_COOKIE})(?:; ?(?:[Ss]ecure|[Dd]omain=[\w.-]+))*{_ATTRIBUTE}",
+        (_ATTRIBUTE,),
+        _cookie_values,
+    ),
+    Rule(
+        "cookie",
+        rf"""curl(?:[^\n|&]|\\\n|'[^'\n]*')*? -b \$?["']?{_COOKIES}""",
+        (rf""" -b [$\\"']*{_COOKIE_NAME}=""",),
+        _cookie_values,
+    ),
+)
