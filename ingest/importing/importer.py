@@ -1,5 +1,6 @@
 """Putting imported conversations into the library, in one commit, without harming what is there."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from cly.ingest.exclusions import Exclusions
 from cly.ingest.importing.formats.format import Conversation
 from cly.ingest.importing.formats.registry import read_conversation
 from cly.ingest.importing.inputs import Item
+from cly.ingest.importing.likeness import differ_by_redaction
 from cly.ingest.importing.report import Outcome, Problem, Refusal, Report, Status
 from cly.ingest.reader import Facts
 from cly.ingest.redaction import Redactor
@@ -61,7 +63,7 @@ class Importer:
 
     def add(self, conversation: Conversation, receipts: Iterable[Kind] = ()) -> None:
         """`receipts` name the work that was already done on these messages."""
-        session, redactions = conversation.session, dict[str, int]()
+        session, redactions = conversation.session, Counter[str]()
         messages = self._identified(conversation.messages, redactions)
         plan = self._plan(session, messages)
         receipts = tuple(receipts)
@@ -79,7 +81,7 @@ class Importer:
         )
         if plan.messages:
             self.report.imported += 1
-            self.report.redactions = _sum(self.report.redactions, redactions)
+            self.report.redactions = dict(Counter(self.report.redactions) + redactions)
 
     def finish(self) -> Report:
         if self._transaction:
@@ -108,9 +110,7 @@ class Importer:
         plan = _Plan("new", messages)
         for copy in reversed((self._transaction or self._library.catalog).copies(*key)):
             archived = list(read_messages(source.objects, copy))
-            # Redacted again: the copy may be from before a rule was added.
-            names = (each.id for each in self._identified(archived, {}))
-            known = dict(zip(names, archived, strict=True))
+            known = self._by_offered_id(archived, messages)
             if offered < known.keys():
                 return _Plan("unchanged")
             if offered == known.keys():
@@ -124,13 +124,23 @@ class Importer:
                 plan = _Plan("updated", messages)
         return plan
 
+    def _by_offered_id(self, archived: list[Message], offered: list[Message]) -> dict[str, Message]:
+        """The archived messages by the ids that the file gives them, under any rules."""
+        today = self._identified(archived, {})
+        names = [message.id for message in today]
+        unmatched = set(names).symmetric_difference(message.id for message in offered)
+        for at, (old, new) in enumerate(zip(today, offered, strict=False)):
+            if {old.id, new.id} <= unmatched and differ_by_redaction(old, new):
+                names[at] = new.id
+        return dict(zip(names, archived, strict=True))
+
     def _renames(self, offered: Session, archived: Session) -> bool:
         title = " ".join(self._redactor.text(offered.title).split())[:4096]
         is_older = (offered.updated or "~") < (archived.updated or "")
         return not archived.origin and not is_older and title not in ("", archived.title)
 
     def _write(
-        self, transaction: Transaction, offered: Session, plan: _Plan, redactions: dict[str, int]
+        self, transaction: Transaction, offered: Session, plan: _Plan, redactions: Counter[str]
     ) -> Entry | None:
         """Return the archived copy that has exactly the offered messages, if there is one."""
         if not plan.messages:
@@ -141,15 +151,18 @@ class Importer:
         prose.add(plan.messages)
         revision = prose.close()
         session = prose.describe(offered.agent, offered.session_id, _facts(offered, old))
+        redacted = dict(Counter(session.redactions) + redactions)
+        has_same_prose = bool(base and base.revision == revision)
         session = replace(
             session,
             origin=old.origin,
             native=old.native,
-            reader_version=old.reader_version,
+            # Prose that has outgrown the native copy must never be derived from it again.
+            reader_version=old.reader_version if has_same_prose else 0,
             unreadable_lines=old.unreadable_lines,
-            redactions=old.redactions if old.native else _sum(session.redactions, redactions),
+            redactions=old.redactions if old.native else redacted,
             # A new title alone must also win wherever the old copy was synced to.
-            generation=old.generation + bool(base and base.revision == revision),
+            generation=old.generation + has_same_prose,
         )
         entry = write_session(
             objects, session, revision, native_trees(objects, base) if base else {}
@@ -174,7 +187,3 @@ def _facts(offered: Session, old: Session) -> Facts:
         subagent_of=old.subagent_of,
         unknown_records=old.unknown_records,
     )
-
-
-def _sum(first: dict[str, int], second: dict[str, int]) -> dict[str, int]:
-    return {kind: first.get(kind, 0) + second.get(kind, 0) for kind in first | second}

@@ -3,6 +3,8 @@ import random
 
 import pytest
 
+from cly.ingest.capture import capture
+from cly.ingest.registry import reader_for
 from tests.ingest.importing.conftest import conversation, said, statuses
 from tests.ingest.redaction.secrets import GITHUB
 from tests.rig.transcripts import ClaudeTranscript
@@ -124,3 +126,12 @@ def test_one_bad_file_stops_no_other(home):
     assert (reply["code"], reply["imported"]) == ("import-invalid", 1)
     assert reply["error"].startswith("in/bad.json:1: the agent 'con' is a reserved name")
     assert [each["file"] for each in reply["problems"]] == ["in/bad.json", "missing.json"]
+
+
+def test_a_better_reader_keeps_what_an_import_added(home, take, library, monkeypatch):
+    transcript = ClaudeTranscript(home).turn("a", "b")
+    capture(library)
+    take(conversation("a", "b", "c", agent="claude", session_id=transcript.id))
+    monkeypatch.setattr(reader_for("claude"), "version", reader_for("claude").version + 1)
+    capture(library)
+    assert [text for _, text in said(library, transcript.id)] == ["a", "b", "c"]
