@@ -8,15 +8,17 @@ from pathlib import Path
 import msgspec
 
 from cly.ingest import layout
+from cly.ingest.exclusions import Exclusions
 from cly.ingest.parsing import BaseParser, State, check_document_size, decode_document
 from cly.ingest.reader import Archive, Parser, Reader, Source, SourceFile
 from cly.ingest.scan import Found, Scan, stamp
-from cly.store.encoding import decode_text, well_formed
+from cly.store.encoding import decode_text, detect_encoding, well_formed
 from cly.store.errors import ClyError
 from cly.store.locations import library_home
 from cly.store.times import stored_time
 
 _SUFFIXES = (".md", ".markdown")
+_NOT_DIARIES = (".#", "._")  # Emacs's lock beside a file, and macOS's attributes of one
 _MESSAGE_ID = "diary"
 _NAME_LENGTH = 80
 
@@ -50,6 +52,8 @@ class MarkdownParser(BaseParser[State]):
 
 def _heading(text: str) -> str | None:
     """The first `# heading` that is not a comment in front matter or in a code block."""
+    if "#" not in text:
+        return None
     closer = None
     for match in re.finditer(r"\n((?:#|```|~~~|---).*)", f"\n{text.lstrip(' ')}"):
         line = match[1].strip()
@@ -73,7 +77,7 @@ class MarkdownReader(Reader):
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         top = str(store if store.is_dir() else store.parent)
-        for path, status in _diaries(scan, str(store)):
+        for path, status in _Walk(scan, top).diaries(str(store)):
             relative = well_formed(os.path.relpath(path, top).replace(os.sep, "/"))
             yield Source(
                 _session_id(path),
@@ -91,7 +95,7 @@ class MarkdownReader(Reader):
         text, modified = _text(source.path), stored_time(source.modified)
         before = b"".join(archive(source.session_id, "item.json") or ())
         earlier = decode_document(before, _Item) if before else _Item()
-        if text == b"".join(archive(source.session_id, "diary.md") or ()):
+        if _is_same(text, b"".join(archive(source.session_id, "diary.md") or ())):
             modified = earlier.modified or modified  # touched, not changed
         item = msgspec.json.encode(_Item(relative, top, earlier.created or modified, modified))
         return [
@@ -103,15 +107,52 @@ class MarkdownReader(Reader):
         return MarkdownParser(State, checkpoint)
 
 
-def _diaries(scan: Scan, top: str) -> Iterator[Found]:
-    # The library's own Markdown would be captured again, and again after that.
-    library = os.path.join(library_home(), "")
-    spellings = tuple({form for s in _SUFFIXES for form in (s, s.upper(), s.title())})
-    for found in scan.walk(top, spellings):
-        folders = found[0][len(top) :].split(os.sep)[:-1]
-        is_hidden = any(name.startswith(".") or name == "node_modules" for name in folders)
-        if not is_hidden and not found[0].startswith(library):
-            yield found
+class _Walk:
+    """Finds diaries without entering a folder that is hidden, excluded or the library's."""
+
+    def __init__(self, scan: Scan, top: str) -> None:
+        self._scan = scan
+        # A diary's directory is `top`. Where that is excluded, the capture skips and counts each.
+        exclusions = Exclusions.configured()
+        self._exclusions = Exclusions() if exclusions.has_directory(top) else exclusions
+        # The library's own Markdown would be captured again, and again after that.
+        self._library = os.path.realpath(library_home())
+        self._entered = set[str]()
+
+    def diaries(self, path: str) -> Iterator[Found]:
+        if os.path.isdir(path):
+            yield from self._below(path)
+        elif path.lower().endswith(_SUFFIXES):
+            is_wanted = not os.path.islink(path) or self._is_wanted(path)
+            if is_wanted and (status := self._scan.regular(path)):
+                yield path, status
+
+    def _below(self, folder: str) -> Iterator[Found]:
+        if self._entered and os.path.islink(folder):
+            target, here = os.path.realpath(folder), os.path.realpath(layout.parent(folder))
+            if target in self._entered or Path(here).is_relative_to(target):
+                return  # It leads in a circle.
+        if not self._is_wanted(folder):
+            return
+        self._entered.add(os.path.realpath(folder))
+        for name in layout.names(self._scan, folder):
+            path = os.path.join(folder, name)
+            is_hidden = name == "node_modules" or (name[0] == "." and os.path.isdir(path))
+            if not is_hidden and not name.startswith(_NOT_DIARIES):
+                yield from self.diaries(path)
+
+    def _is_wanted(self, path: str) -> bool:
+        real = os.path.realpath(path)
+        is_excluded = any(map(self._exclusions.has_directory, (path, real)))
+        return not is_excluded and not Path(real).is_relative_to(self._library)
+
+
+def _is_same(text: bytes, archived: bytes) -> bool:
+    if b"[REDACTED:" not in archived:
+        return text == archived
+    from cly.ingest.redaction import Redactor
+
+    return Redactor.configured().plain(text, {}) == archived
 
 
 def _session_id(path: str) -> str:
@@ -125,7 +166,9 @@ def _session_id(path: str) -> str:
 
 
 def _text(path: str) -> bytes:
-    text = decode_text(Path(path).read_bytes())
-    if "\0" in text:
+    data = Path(path).read_bytes()
+    if not data.isascii() or b"\r" in data or detect_encoding(data) != "utf-8":
+        data = decode_text(data).encode()
+    if b"\0" in data:
         raise ClyError("it holds NUL bytes, so it is not Markdown", code="source-unreadable")
-    return text.encode()
+    return data

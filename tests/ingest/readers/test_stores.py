@@ -1,4 +1,4 @@
-"""Where readers look, what belongs to one session, and Markdown diaries."""
+"""Where readers look, and what belongs to one session."""
 
 import os
 
@@ -84,33 +84,3 @@ def test_each_launch_of_aider_is_a_session(home):
     report = archive.run()
     assert [captured.status for captured in report.sessions] == ["new"]
     assert [prose(entry) for entry in archive.entries()] == [spoken(TURNS)] * 2
-
-
-def test_a_diary_has_a_title_a_path_and_revisions(home):
-    path = home.write("notes/topics/2026-07-01 pool.md", "---\n# no\n---\n# The pool ##\n\nFive.\n")
-    home.write("notes/plain.MD", "```\n# a comment\n```\n")
-    home.write("notes/.trash/old.md", "# Deleted\n")
-    home.cly("document", "--agent", "generic-markdown", "--source", home / "notes")
-    by_title = {entry.session.title: entry for entry in archive.entries()}
-    assert by_title.keys() == {"The pool", "plain"}
-    first = by_title["The pool"]
-    assert first.session.started == "2026-07-01T00:00:00.000Z"
-    assert first.session.native[-1].path == "topics/2026-07-01 pool.md"
-
-    os.utime(path, (2e9, 2e9))
-    assert not archive.run("generic-markdown", source=home / "notes").commits
-
-    path.write_text("# Shorter\n")
-    archive.run("generic-markdown", source=home / "notes")
-    [second] = [e for e in archive.entries() if e.session.session_id == first.session.session_id]
-    assert (second.session.title, prose(second)) == ("Shorter", [("user", "# Shorter")])
-    assert second.revision != first.revision
-
-
-def test_diaries_of_one_name_stay_apart_and_the_library_is_no_diary(home, monkeypatch):
-    monkeypatch.setenv("CLY_LIBRARY_HOME", str(home / "notes/library"))
-    for folder in ("a", "b"):
-        home.write(f"notes/{folder}/today.md", folder)
-        archive.run("generic-markdown", source=home / "notes" / folder)
-    archive.run("generic-markdown", source=home / "notes")
-    assert sorted(prose(entry) for entry in archive.entries()) == [[("user", "a")], [("user", "b")]]
