@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from cly.ingest.background.worker import Schedule, Worker, WorkerStatus
+from cly.ingest.exclusions import Exclusions
 from cly.ingest.registry import canonical_agent, reader_for
-from cly.store.config_file import read_config
 
 NAME = "collector"
 DEFAULT_INTERVAL = 900
@@ -32,7 +32,10 @@ class Plan(Struct, frozen=True):
 
 def plan(interval: float, agents: Sequence[str], *, sync: bool) -> Plan:
     """Refuse now what would otherwise fail in every round, where nobody is looking."""
-    read_config()
+    from cly.ingest.redaction import Redactor
+
+    Exclusions.configured()
+    Redactor.configured()
     names = tuple(sorted({canonical_agent(agent) for agent in agents}))
     for name in names:
         reader_for(name)

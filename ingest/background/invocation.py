@@ -5,12 +5,19 @@ import re
 import sys
 from collections.abc import Iterable
 
+from cly.ingest.exclusions import Exclusions
+from cly.store.settings import read_table
+
 _LOCATION = re.compile(
-    r"CLY_CONFIG|(?:CLY|XDG|CLAUDE|CODEX|GEMINI|QWEN|KIMI|COPILOT|PI|OPENCODE|CLINE|CURSOR)"
+    r"CLY_CONFIG|AIDER_CHAT_HISTORY_FILE"
+    r"|(?:CLY|XDG|CLAUDE|CODEX|GEMINI|QWEN|KIMI|COPILOT|PI|OPENCODE|CLINE|CURSOR)"
     r"_(?:\w+_)?(?:HOME|DIR)"
 )
 _PER_LOGIN = ("XDG_RUNTIME_DIR",)
-_SETTINGS = ("PATH", "AWS_PROFILE", "CLY_TERMINAL", "CLY_LAUNCHER", "CLY_NATIVE_DISCOVERY")
+_SETTINGS = (
+    "PATH", "AWS_PROFILE", "CLY_TERMINAL", "CLY_LAUNCHER", "CLY_NATIVE_DISCOVERY",
+    "OPENCODE_DB",  # no location: it is relative to OpenCode's store
+)  # fmt: skip
 
 
 def python_module(module: str, *arguments: str) -> list[str]:
@@ -33,4 +40,13 @@ def locations() -> dict[str, str]:
 
 def login_environment() -> dict[str, str]:
     """What a login service needs from this shell. It is written to a file, so no credential."""
-    return {name: os.environ[name] for name in _SETTINGS if name in os.environ} | locations()
+    names = (*_SETTINGS, *_variables_in_config())
+    return {name: os.environ[name] for name in names if name in os.environ} | locations()
+
+
+def _variables_in_config() -> list[str]:
+    """Without those in its paths, an exclusion would match nothing and a store would be missed."""
+    stores = read_table("stores", dict[str, list[str] | str]).values()
+    paths = [path for roots in stores for path in ([roots] if isinstance(roots, str) else roots)]
+    text = " ".join([*paths, *Exclusions.configured().directories])
+    return ["".join(found) for found in re.findall(r"\$\{?(\w+)|%(\w+)%", text)]

@@ -99,3 +99,20 @@ def test_a_login_starts_the_collector_with_the_stores_of_the_shell(home, systemc
     assert first_round().interval == 1200
     assert commits(home) == 1
     assert home.json("document", "startup", "disable")["removed"] == [enabled["path"]]
+
+
+def test_a_login_keeps_the_variables_that_exclusions_and_stores_need(home, systemctl):
+    home.configure('[exclude]\ndirectories = ["${CLIENT}/api"]\n')
+    ClaudeTranscript(home, directory="/client/api").turn("Confidential", "Yes")
+    history = "# aider chat started at 2026-03-01 10:00:00\n\n#### Hello  \n\nHi\n"
+    env = {"CLIENT": "/client", "AIDER_CHAT_HISTORY_FILE": str(home.write("chat.md", history))}
+    assert run_login(home, home.json("document", "startup", "enable", env=env)["path"]).status == 0
+    first_round()
+    assert [session["agent"] for session in home.sessions()] == ["aider"]
+
+
+@pytest.mark.parametrize("config", ["[redaction]\npatterns = ['(']", "[exclude]\nagents = 1"])
+def test_a_config_that_would_fail_every_round_starts_nothing(home, config):
+    home.configure(config)
+    assert home.json("document", "start", status=None)["code"] == "config-invalid"
+    assert not collector_status().running
