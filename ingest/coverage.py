@@ -1,6 +1,7 @@
 """How much of each agent's history is archived, and what stands in the way."""
 
 from collections import Counter
+from pathlib import PurePath
 
 from msgspec import Struct
 
@@ -64,7 +65,7 @@ def store_statuses(library: Library, agents: tuple[str, ...] = ()) -> list[Store
     statuses = []
     for root in found.roots:
         reader, scan = reader_for(root.agent), found.scans[root.agent]
-        within = root.path if roots_of[root.agent] > 1 else ""
+        within = root.path if roots_of[root.agent] > 1 else None
         ids = {source.session_id for source in root.sources}
         statuses.append(
             StoreStatus(
@@ -76,8 +77,12 @@ def store_statuses(library: Library, agents: tuple[str, ...] = ()) -> list[Store
                 sessions=len(ids),
                 archived=sum(bool(catalog.copies(root.agent, each)) for each in ids),
                 bytes=sum(source.size for source in root.sources),
-                unsupported=[p for p in scan.unsupported if p.path.startswith(within)],
-                errors=[p for p in scan.problems if p.path.startswith(within)],
+                unsupported=_at(within, scan.unsupported),
+                errors=_at(within, scan.problems),
             )
         )
     return statuses
+
+
+def _at(store: str | None, problems: list[Problem]) -> list[Problem]:
+    return [p for p in problems if store is None or PurePath(p.path).is_relative_to(store)]

@@ -59,17 +59,24 @@ def snapshot(path: str) -> "Iterator[Connection]":
 
     before, log = _stamp(os.stat(path)), _status(path + "-wal")
     shared = os.path.exists(path + "-shm")
+    # Opened in the usual way, an idle database in WAL mode would get -wal and -shm files.
+    idle = not (log and shared) and _uses_wal(path)
+
+    def check_unchanged() -> None:
+        """An idle database is read without a lock, so a writer can make it look damaged."""
+        if idle and _stamp(_status(path)) != before:
+            cause = "the database changed while it was read; capture again"
+            raise ClyError(cause, code="source-locked") from None
+
     try:
         if log and log.st_size and not shared:
             yield _private_copy(path, before + _stamp(log), os.getpid())
             return
-        # Opened in the usual way, an idle database in WAL mode would get -wal and -shm files.
-        idle = not (log and shared) and _uses_wal(path)
         with closing(_connect(path, "immutable=1" if idle else "readonly_shm=1")) as database:
             yield database
-        if idle and _stamp(_status(path)) != before:
-            raise ClyError("the database changed while it was read", code="source-locked")
+        check_unchanged()
     except sqlite3.Error as error:
+        check_unchanged()
         if "locked" in str(error) or "readonly" in str(error):
             raise ClyError(
                 f"the database is locked by another program ({error}); capture again later",

@@ -174,6 +174,9 @@ class CursorReader(layout.FileReader):
         self._in_editor = {scan: in_editor}
         for source in sources:
             in_editor.update([source.session_id, *source.related[1:]])
+        # Which chats the editor has is not known now, and a second reading would be a second side.
+        if any(problem.code == "source-locked" for problem in scan.problems):
+            return sources
         return sources or list(self._transcripts(store, scan))
 
     def files(self, source: Source, archive: Archive) -> Sequence[SourceFile]:

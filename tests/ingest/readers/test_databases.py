@@ -198,3 +198,12 @@ def test_a_cursor_chat_is_taken_once_with_its_workspace_and_subagent(home):
     entry = only_session()
     assert entry.session.directory == "/home/alice/my api"
     assert f"subagents/{OTHER}.jsonl" in archive.native(entry)
+
+
+def test_a_locked_editor_does_not_turn_its_transcripts_into_second_sides(home):
+    path = databases.cursor_editor(home, SESSION, TURNS)
+    FORMATS["cursor"].write(home, SESSION, TURNS)
+    with closing(connect(path)) as agent:
+        agent.execute("BEGIN EXCLUSIVE")
+        assert [problem.code for problem in archive.run().problems] == ["source-locked"]
+    assert "rows.jsonl" in archive.native(only_session())
