@@ -87,7 +87,7 @@ class Reviews:
         self.folders = _folders(library.objects, node.oid if node else EMPTY_TREE)
 
     def sources(self, name: str) -> Sources:
-        return _read_sources(self._objects, name, self.folders[name])
+        return read_sources(self._objects, name, self.folders[name])
 
     def text(self, name: str) -> bytes:
         return _read_file(self._objects, name, self.folders[name], _TEXT)
@@ -97,7 +97,7 @@ def without_sessions(objects: Writable, tree: str, is_erased: Callable[[str, str
     """The tree `reviews/` without all that was made from an erased (agent, session id)."""
     entries = read_tree(objects, tree)
     for name, folder in _folders(objects, tree).items():
-        spans = _read_sources(objects, name, folder).spans
+        spans = read_sources(objects, name, folder).spans
         if any(is_erased(span.agent, span.session_id) for span in spans):
             del entries[name]
     return write_tree(objects, entries) if entries else EMPTY_TREE
@@ -158,7 +158,7 @@ def _read_file(objects: Readable, name: str, folder: str, file: str) -> bytes:
     return objects.read(node.oid)
 
 
-def _read_sources(objects: Readable, name: str, folder: str) -> Sources:
+def read_sources(objects: Readable, name: str, folder: str) -> Sources:
     data = _read_file(objects, name, folder, _SOURCES)
     try:
         version = msgspec.json.decode(data, type=_Versioned).format

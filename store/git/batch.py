@@ -103,6 +103,9 @@ class Batch:
         if self._path:
             self._path.unlink(missing_ok=True)
 
+    def close(self) -> None:
+        self.discard()
+
     def _append(self, data: bytes) -> int:
         offset = self._size
         if not self._path and offset + len(data) > _IN_MEMORY_BYTES:

@@ -25,8 +25,10 @@ class Address:
         self.scheme = found[1].lower() if found else "file"
         rest = text[found.end() :] if found else text
         self._secrets: list[str] = []
+        self.is_relative = False
         if self.scheme == "file":
             path = re.sub(r"^localhost(?=/)|^/(?=[A-Za-z]:)", "", unquote(rest)) if found else rest
+            self.is_relative = not os.path.isabs(os.path.expanduser(path))
             self.full = self._shown = os.path.abspath(os.path.expanduser(path))
         else:
             self.full = f"{self.scheme}://{rest}".rstrip("/")

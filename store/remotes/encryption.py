@@ -1,5 +1,6 @@
 """Streaming encryption in the age format, which the stock `age` program reads too."""
 
+import base64
 import io
 import os
 from collections.abc import Iterable, Sequence
@@ -130,7 +131,8 @@ def _pyrage() -> Any:
 
 
 def _without_comment(recipient: str) -> str:
-    return " ".join(recipient.split()[:2])
+    words = recipient.split()[:2]
+    return " ".join(words).lower() if recipient.lstrip().startswith("AGE1") else " ".join(words)
 
 
 def _recipient(text: str) -> Any:
@@ -155,12 +157,32 @@ def _read_key_file(path: Path) -> tuple[Sequence[Any], list[str]]:
         message = f"Cannot read the key from {name}: {error.strerror}."
         raise ClyError(message, hint=hint, code="key-missing") from None
     lines = [line.strip() for line in text.splitlines() if line.strip()]
-    with suppress(pyrage.IdentityError, OSError):
+    with suppress(pyrage.IdentityError, OSError, ValueError):
         if lines and lines[0].startswith("-----BEGIN"):
             identity = pyrage.ssh.Identity.from_buffer("\n".join([*lines, ""]).encode())
-            return [identity], [decode_text(Path(f"{path}.pub").read_bytes()).strip()]
+            return [identity], [_ssh_public_key(path, lines)]
         secrets = [line.upper() for line in lines if not line.startswith("#")]
         if identities := [pyrage.x25519.Identity.from_str(secret) for secret in secrets]:
             return identities, [str(identity.to_public()) for identity in identities]
-    hint = "Give a file from `age-keygen`, or an SSH key with no passphrase and its .pub beside it."
+    hint = "Give a file from `age-keygen` or an SSH key, without a passphrase."
     raise ClyError(f"{path} holds no usable key.", hint=hint, code="key-invalid")
+
+
+def _ssh_public_key(path: Path, lines: list[str]) -> str:
+    """OpenSSH's own format holds it. The .pub file may be lost, or be another key's."""
+    if "OPENSSH" not in lines[0]:
+        return decode_text(Path(f"{path}.pub").read_bytes()).strip()
+
+    def field(source: io.BytesIO) -> bytes:
+        return source.read(int.from_bytes(source.read(4)))
+
+    body = base64.b64decode("".join(line for line in lines if not line.startswith("-----")))
+    source = io.BytesIO(body.partition(b"\0")[2])
+    _cipher, _kdf, _kdf_options, _count = (
+        field(source),
+        field(source),
+        field(source),
+        source.read(4),
+    )
+    public = field(source)
+    return f"{field(io.BytesIO(public)).decode()} {base64.b64encode(public).decode()}"

@@ -33,6 +33,12 @@ class StoreFailed(ClyError):
     code = "store-failed"
 
 
+class DiskFailed(ClyError):
+    """A folder's file system gave an error."""
+
+    code = "io-error"
+
+
 class FileTooLarge(ClyError):
     code = "file-too-large"
 

@@ -2,14 +2,17 @@
 
 import os
 import shutil
-from contextlib import suppress
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from cly.store.errors import ClyError
-from cly.store.files import replacing, write_atomic
+from cly.store.files import replacing
 from cly.store.remotes.address import Address
 from cly.store.remotes.backend import Backend, Kind, Stored, kind_of_mode
-from cly.store.remotes.errors import FileMissing, StoreDenied, StoreUnreachable
+from cly.store.remotes.errors import DiskFailed, FileMissing, StoreDenied, StoreUnreachable
 
 
 class Folder(Backend):
@@ -46,10 +49,11 @@ class Folder(Backend):
         shutil.copyfile(self._file(key), path)
 
     def write(self, key: str, data: bytes) -> None:
-        write_atomic(self._folder(key), data, mode=self._mode())
+        with self._replacing(key) as target:
+            target.write(data)
 
     def upload(self, key: str, path: Path) -> None:
-        with path.open("rb") as source, replacing(self._folder(key), mode=self._mode()) as target:
+        with path.open("rb") as source, self._replacing(key) as target:
             shutil.copyfileobj(source, target, 1 << 20)
 
     def delete(self, key: str) -> None:
@@ -60,7 +64,9 @@ class Folder(Backend):
             return FileMissing
         if isinstance(error, PermissionError):
             return StoreDenied
-        return StoreUnreachable if isinstance(error, NotADirectoryError | FileExistsError) else None
+        if isinstance(error, NotADirectoryError | FileExistsError):
+            return StoreUnreachable
+        return DiskFailed if isinstance(error, OSError) else None
 
     def reset(self) -> None:
         pass
@@ -71,17 +77,26 @@ class Folder(Backend):
             raise FileNotFoundError(key)
         return path
 
-    def _folder(self, key: str) -> Path:
-        """The file's path, its folders made as open as the store's own, which a team may share."""
-        path = self._root
-        for name in key.split("/")[:-1] if self._root.is_dir() else ():
+    @contextmanager
+    def _replacing(self, key: str) -> Iterator[BinaryIO]:
+        """New files and folders are as open as the store's own, which a team may share."""
+        is_there = self._root.is_dir()
+        mode, path = self._root.stat().st_mode & 0o777 if is_there else 0o700, self._root
+        for name in key.split("/")[:-1] if is_there else ():
             path /= name
             with suppress(FileExistsError):
-                path.mkdir(self._root.stat().st_mode & 0o777)
-        return self._root / key
+                path.mkdir(mode)
+                _share(path, mode)
+        with replacing(self._root / key, mode=mode & 0o666) as target:
+            _share(Path(target.name), mode & 0o666)
+            yield target
 
-    def _mode(self) -> int:
-        return self._root.stat().st_mode & 0o666 if self._root.is_dir() else 0o600
+
+def _share(path: Path, mode: int) -> None:
+    """A umask would keep the rest of the group from writing, or even from reading."""
+    if mode & stat.S_IWGRP:
+        with suppress(OSError):  # Some file systems have no modes.
+            path.chmod(path.stat().st_mode | mode & stat.S_IRWXG)
 
 
 def _unless_absent(error: OSError) -> None:

@@ -12,6 +12,7 @@ from cly.store.errors import ClyError
 from cly.store.remotes.address import Address
 from cly.store.remotes.backend import Backend, Kind, Stored
 from cly.store.remotes.errors import (
+    DiskFailed,
     FileMissing,
     FileTooLarge,
     StoreDenied,
@@ -30,13 +31,14 @@ _HINTS: dict[type[ClyError], str] = {
     StoreUnreachable: "Check the address and the network, then run the command again.",
     StoreDenied: "Check the credentials and what they allow. For SFTP, `ssh` must know the host.",
     StoreMissing: "Check its name, or create it first.",
+    DiskFailed: "Check that the drive is mounted and can be written, then run the command again.",
 }
 
 
 class Storage:
     """Keys are relative, with slashes. A file appears whole or not at all.
 
-    Raises FileMissing, StoreMissing, StoreUnreachable, StoreDenied and StoreFailed.
+    Raises FileMissing, StoreMissing, StoreUnreachable, StoreDenied, StoreFailed and DiskFailed.
     """
 
     def __init__(self, remote: Remote) -> None:
@@ -123,8 +125,13 @@ class Storage:
                 return result
 
     def _explain(self, key: str, error: Exception) -> Exception:
-        is_our_disk = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-        kind = None if is_our_disk or isinstance(error, ClyError) else self._backend.classify(error)
+        if isinstance(error, ClyError):
+            return error
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            hint = "Free some space here or there, and run the command again."
+            message = f"A disk became full during a transfer to or from {self.url}."
+            return ClyError(message, hint=hint, code="disk-full")
+        kind = self._backend.classify(error)
         if kind is None:
             return error
         if kind is FileMissing:

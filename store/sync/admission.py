@@ -6,16 +6,16 @@ from contextlib import closing
 
 from cly.store import reviews
 from cly.store.erasure.held import hold
-from cly.store.erasure.markers import epoch_of, read_markers, read_redaction, read_tombstone
+from cly.store.erasure.markers import epoch_of, read_markers
 from cly.store.erasure.purge import owe_purge
 from cly.store.erasure.replaced import note_replaced
 from cly.store.erasure.swaps import Scrubber
 from cly.store.errors import LibraryDamaged
-from cly.store.folders import by_session, changed_folders, key_of, session_folders, subfolders
+from cly.store.folders import by_session, changed_folders, key_of, session_folders
 from cly.store.git.batch import Batch, deflated_part
 from cly.store.git.commits import read_commit
 from cly.store.git.entries import entry_header
-from cly.store.git.objects import BLOB, COMMIT, EMPTY_TREE, TREE, look_up, read_tree
+from cly.store.git.objects import BLOB, COMMIT, EMPTY_TREE, TREE
 from cly.store.git.reach import added_objects, history
 from cly.store.git.repack import write_packs
 from cly.store.library import Library
@@ -26,7 +26,13 @@ from cly.store.sync.merge import Joined, join
 from cly.store.sync.pool import Pool
 from cly.store.sync.report import SyncReport
 from cly.store.transaction import Transaction
-from cly.store.upkeep.invariants import check_breadth, check_commit, check_session, check_tree
+from cly.store.upkeep.invariants import (
+    check_breadth,
+    check_commit,
+    check_records,
+    check_session,
+    check_tree,
+)
 
 _SMALL_TREE_BYTES, _MOST_TREES = 1024, 20_000
 _WORTH_A_THREAD = 1000  # objects
@@ -54,9 +60,6 @@ class Arrival(Batch):
         """The search index keeps a page as it came."""
         is_fetched = oid not in self and self.pool.is_fetched(oid)
         return deflated_part(self.pool.entry(oid)) if is_fetched else super().deflated(oid)
-
-    def close(self) -> None:
-        self.discard()
 
     def describe(self, oid: str) -> tuple[int, int]:
         return entry_header(self.entry(oid))[:2] if oid in self else self.pool.describe(oid)
@@ -123,22 +126,14 @@ def _install(
 
 
 def _check_root(objects: Arrival, before: str, after: str) -> list[Entry]:
-    changed = changed_folders(objects, before, after)
-    was, markers = (read_markers(objects, root) for root in (before, after))
-    for folder in session_folders(objects, after) if markers.tombstones else ():
-        if key_of(folder) in markers.tombstones:
+    changed, erased = (
+        changed_folders(objects, before, after),
+        read_markers(objects, after).tombstones,
+    )
+    for folder in session_folders(objects, after) if erased else ():
+        if key_of(folder) in erased:
             raise LibraryDamaged(f"{folder} is there although it was erased.")
-    # What cannot be read now would make every later erasure fail.
-    for blob in {*markers.tombstones.values()} - {*was.tombstones.values()}:
-        read_tombstone(objects, blob)
-    for blob in {*markers.redactions.values()} - {*was.redactions.values()}:
-        read_redaction(objects, blob)
-    old, new = (look_up(objects, root, reviews.REVIEWS) for root in (before, after))
-    if new and new != old:
-        reviews.without_sessions(objects, new.oid, lambda *_: False)
-        for name, tree in subfolders(objects, new.oid).items():
-            if read_tree(objects, tree).get("text", new).kind != BLOB:
-                raise LibraryDamaged(f"The review {name} has no text.")
+    check_records(objects, before, after)
     earlier = session_folders(objects, before)
     return [objects.check_session(at, tree, earlier.get(at, "")) for at, tree in changed.items()]
 

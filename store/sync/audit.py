@@ -1,11 +1,19 @@
 """Checking a remote by reading all of it, and mending it from this library."""
 
+from contextlib import suppress
+
+from cly.store.device import device_id
 from cly.store.erasure.purge import INCOMING
+from cly.store.errors import LibraryDamaged
+from cly.store.git.commits import read_commit
+from cly.store.git.objects import BLOB, COMMIT, EMPTY_TREE
+from cly.store.git.reach import reachable
 from cly.store.library import Library
 from cly.store.progress import Progress
 from cly.store.sync.configure import choose_remotes
 from cly.store.sync.exchange import Exchange, Options
-from cly.store.sync.pool import Pool
+from cly.store.sync.memory import judge, recall
+from cly.store.sync.pool import Pool, Unavailable
 from cly.store.sync.records import leading
 from cly.store.sync.report import SyncReport
 from cly.store.sync.run import open_site, sync_lock
@@ -13,6 +21,7 @@ from cly.store.sync.salvage import salvage
 from cly.store.sync.site import Site, Survey
 from cly.store.sync.standing import Standing
 from cly.store.upkeep.findings import Finding, Repaired, Verdict
+from cly.store.upkeep.invariants import check_breadth, check_commit, check_records, check_tree
 from cly.store.upkeep.walk import Walk
 
 
@@ -38,8 +47,7 @@ def _audit(library: Library, site: Site, progress: Progress) -> Verdict:
         errors = [*survey.unreadable.values(), *site.damage.values()]
         verdict.problems += [Finding("remote", error.message) for error in errors]
         for tip in sorted({head.commit for head in leading(survey.heads.values())}):
-            found = Verdict()
-            Walk(pool, tip).judge(found)
+            found = _judge_history(pool, tip)
             verdict.commits = max(verdict.commits, found.commits)
             verdict.sessions = max(verdict.sessions, found.sessions)
             verdict.problems += [each for each in found.problems if each not in verdict.problems]
@@ -48,6 +56,30 @@ def _audit(library: Library, site: Site, progress: Progress) -> Verdict:
         pool.clear()
     if survey.packs and not survey.heads:
         verdict.problems.append(Finding("remote", f"{site.url} has packs, and no head."))
+    device = device_id()
+    if (
+        judge(recall(site.storage.remote), device, survey.heads.get(site.head_key(device)))
+        == "older"
+    ):
+        detail = f"{site.url} no longer has what this device last sent."
+        verdict.problems.append(Finding("remote", detail))
+    return verdict
+
+
+def _judge_history(pool: Pool, tip: str) -> Verdict:
+    """As a library is judged, and by the further rules by which a sync refuses a history."""
+    verdict = Verdict()
+    try:
+        with suppress(Unavailable):  # The walk says what is missing, and whose it is.
+            check_breadth(pool, read_commit(pool, tip).tree)
+        Walk(pool, tip).judge(verdict)
+        if not verdict.problems:
+            for oid, kind in reachable(pool, tip).items():
+                if kind != BLOB:
+                    (check_commit if kind == COMMIT else check_tree)(oid, pool.read(oid))
+            check_records(pool, EMPTY_TREE, read_commit(pool, tip).tree)
+    except LibraryDamaged as error:
+        verdict.problems.append(Finding("tree", error.message))
     return verdict
 
 

@@ -17,6 +17,7 @@ from cly.store.remotes.encryption import Keys, new_key
 from cly.store.remotes.errors import StoreDenied, StoreMissing, StoreUnreachable
 from cly.store.remotes.settings import Remote, configured_remotes
 from cly.store.remotes.storage import Storage
+from cly.store.sync.memory import recall, remember
 from cly.store.sync.report import Problem
 from cly.store.sync.site import Site, Survey
 
@@ -69,6 +70,8 @@ def add_remote(name: str, wanted: Remote, *, encrypt: bool) -> Added:
         everyone = Keys([*remote.recipients, *(others if is_first else ())], remote.key).recipients
         remote = replace(remote, recipients=everyone)
     _save(name, remote)
+    if (memory := recall(remote)).drive:
+        remember(remote, replace(memory, drive=""))
     return replace(added, remote=remote)
 
 
@@ -84,6 +87,9 @@ def _checked_url(name: str, url: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
         raise UsageError("A remote's name is letters, digits, - and _, and comes before the URL.")
     address = Address(url)
+    if address.is_relative and re.match(r"[\w.-]{2,}:", url) and not os.path.isdir(url):
+        hint = "Write sftp://HOST/PATH or s3://BUCKET/PREFIX, or begin a folder's name with ./"
+        raise UsageError("That is no URL, and would become a folder on this machine.", hint=hint)
     if address.has_credentials:
         raise UsageError(
             "The URL holds a password or a token, and cly stores none.",

@@ -1,5 +1,6 @@
 """One sync with one remote: look, pull, push, look again, and only then delete."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -43,7 +44,8 @@ class Exchange:
         self._library, self._site, self._options, self._report = library, site, options, report
         self._memory = recall(site.storage.remote)
         self._tidying = options.tidying
-        self._doomed: set[str] = set()
+        self._doomed: set[str] = set()  # packs to delete once our head is known to be whole
+        self._is_rolled_back = False
 
     def run(self) -> None:
         self._refuse_unmounted()
@@ -52,16 +54,18 @@ class Exchange:
         if self._options.dry_run:
             self._foresee(survey)
             return
-        for rounds_left in reversed(range(_ROUNDS)):
+        for _ in range(_ROUNDS):
             failures = self._pull(survey)
             plan = self._push(survey)
             if not (failures or plan.is_needed or plan.delete or self._doomed):
                 break
             earlier, survey = survey, self._site.survey()
-            if rounds_left and self._is_overtaken(earlier, survey, plan, bool(failures)):
-                continue
-            self._delete(plan, survey)
-            break
+            if not self._is_overtaken(earlier, survey, plan, bool(failures)):
+                self._delete(plan, survey)
+                break
+        else:
+            message = f"{self._site.url} kept changing, or does not keep what is sent to it."
+            failures = failures or [ClyError(message, hint="Sync again.", code="remote-incomplete")]
         self._finish(survey, failures)
 
     def _pull(self, survey: Survey) -> list[ClyError]:
@@ -80,6 +84,7 @@ class Exchange:
             self._tidying = max(self._tidying, Tidying.ERASURE)
         if not survey.is_marked:
             self._site.put_mark()
+        plan.is_needed |= self._is_rolled_back  # Even at the same commit, or the warning stays.
         if not plan.is_needed:
             return plan
         device, recipients = device_id(), self._site.recipients
@@ -128,7 +133,8 @@ class Exchange:
         memory.nonces.append(head.nonce)
         remember(self._site.storage.remote, memory)
         self._site.put_head(head)
-        memory.sequence = head.sequence
+        memory.sequence, self._is_rolled_back = head.sequence, False
+        memory.drive = _drive_of(self._site.url) if self._site.storage.is_folder else ""
         remember(self._site.storage.remote, memory)
 
     def _is_overtaken(self, earlier: Survey, later: Survey, plan: PushPlan, failed: bool) -> bool:
@@ -198,6 +204,7 @@ class Exchange:
         key = self._site.head_key(device)
         verdict = judge(self._memory, device, survey.heads.get(key))
         if verdict == "older" and key not in survey.unreadable:
+            self._is_rolled_back = True
             message = f"{url} was emptied or rolled back. Nothing here is lost."
             self._report.warn("remote-rolled-back", message, "A push fills it again.")
         elif verdict == "cloned":
@@ -215,7 +222,19 @@ class Exchange:
 
     def _refuse_unmounted(self) -> None:
         """Or the library would be copied to the disk underneath."""
-        is_gone = self._site.storage.is_folder and not Path(self._site.url).parent.is_dir()
-        if is_gone and self._memory.sequence:
-            hint = "Mount the drive, or create the folder to start the remote anew."
-            raise StoreUnreachable(f"The folder above {self._site.url} is gone.", hint=hint)
+        folder, drive = Path(self._site.url), self._memory.drive
+        if not (self._site.storage.is_folder and self._memory.sequence):
+            return
+        is_unmounted = bool(drive) and not os.path.ismount(drive)
+        if os.path.isdir(folder):
+            is_gone = is_unmounted and os.path.realpath(folder) == drive and not os.listdir(folder)
+        else:
+            is_gone = is_unmounted or not os.path.isdir(folder.parent)
+        if is_gone:
+            hint = "Mount the drive. To start the remote anew, create the folder and add it again."
+            raise StoreUnreachable(f"The drive or folder that held {folder} is gone.", hint=hint)
+
+
+def _drive_of(folder: str) -> str:
+    path = Path(os.path.realpath(folder))
+    return next((str(each) for each in [path, *path.parents] if os.path.ismount(each)), "")

@@ -20,6 +20,7 @@ class Memory(msgspec.Struct):
     sequence: int = 0  # of the last head that the remote accepted
     nonces: list[str] = []  # of the last heads that were sent, whether or not they got there
     synced: str | None = None
+    drive: str = ""  # the mount point of a folder
 
 
 def recall(remote: Remote) -> Memory:

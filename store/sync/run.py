@@ -7,10 +7,11 @@ from msgspec.structs import replace
 
 from cly.store.erasure.held import release_expired
 from cly.store.erasure.purge import purge_if_owed
-from cly.store.errors import ClyError, LibraryBusy, LibraryDamaged
+from cly.store.errors import ClyError, ConfigInvalid, LibraryBusy, LibraryDamaged
 from cly.store.git.repository import made_by_cly
 from cly.store.layout import MANIFEST
 from cly.store.library import Library
+from cly.store.locations import config_path
 from cly.store.locks import locked
 from cly.store.manifest import NotALibrary
 from cly.store.remotes.address import Address
@@ -44,6 +45,9 @@ def sync_lock(library: Library) -> Iterator[None]:
 
 @contextmanager
 def open_site(library: Library, remote: Remote, *, cached: bool = True) -> Iterator[Site]:
+    if Address(remote.url).is_relative:
+        message = f"The remote's url {remote.url!r} would be another folder in each directory."
+        raise ConfigInvalid(message, hint=f"In {config_path()}, begin it with / or ~/.")
     with Storage(remote) as storage:
         yield Site(storage, Keys.of(remote), library.cache_folder if cached else None)
 

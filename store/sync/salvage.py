@@ -6,14 +6,15 @@ from cly.store.erasure.purge import INCOMING
 from cly.store.erasure.replaced import note_replaced
 from cly.store.erasure.swaps import Scrubber
 from cly.store.errors import LibraryDamaged
-from cly.store.git.objects import TREE, read_tree
+from cly.store.git.objects import EMPTY_TREE, TREE, read_tree, write_tree
 from cly.store.git.reach import tree_objects
-from cly.store.layout import SESSIONS
+from cly.store.layout import SESSIONS, is_portable
 from cly.store.library import Library
 from cly.store.sync.admission import Arrival
 from cly.store.sync.pool import Pool
 from cly.store.sync.site import Site, Survey
 from cly.store.transaction import Transaction
+from cly.store.upkeep.invariants import check_breadth, check_records
 from cly.store.upkeep.walk import Walk
 
 
@@ -42,10 +43,12 @@ def salvage(library: Library, site: Site, survey: Survey, tip: str, scrubber: Sc
 def _take_other_folders(transaction: Transaction, objects: Arrival, root: str) -> None:
     """Only into an empty library, where tombstones have no history to filter."""
     with suppress(LibraryDamaged):
-        objects.check_objects({root: TREE})
         for name, node in read_tree(objects, root).items():
             with suppress(LibraryDamaged):
-                if name != SESSIONS and node.kind == TREE:
+                if name != SESSIONS and node.kind == TREE and is_portable(name):
+                    alone = write_tree(objects, {name: node})
+                    check_breadth(objects, alone)
+                    check_records(objects, EMPTY_TREE, alone)
                     _copy(transaction, objects, node.oid)
                     transaction.tree.set(name, node)
 

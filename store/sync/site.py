@@ -65,8 +65,7 @@ class Site:
         listed = [each.key for each in self.storage.list(HEADS, drafts=True)]
         # A copy that Dropbox or Syncthing made after a conflict is a head like any other.
         keys = [key for key in listed if re.fullmatch(r"heads/[^./][^/]*\.(json|age)", key)]
-        if not (survey.is_marked or self.keys) and any(key.endswith(".age") for key in keys):
-            raise self._key_required()
+        self._refuse_if_encrypted(survey, keys)
         for key, head in zip(keys, self.each(self._read_head, keys), strict=True):
             if isinstance(head, Head):
                 survey.heads[key] = head
@@ -74,6 +73,7 @@ class Site:
                 survey.unreadable[key] = head
         self._refuse_if_not_ours(survey)
         files = dict(self.storage.list(PACKS, drafts=True))
+        self._refuse_if_encrypted(survey, files)
         survey.drafts = [key for key in [*listed, *files] if is_draft(key)]
         for key in files:
             if found := re.fullmatch(rf"packs/([0-9a-f]{{32}})\.(pack|ids){self._suffix}", key):
@@ -175,6 +175,11 @@ class Site:
     def _key_required(self) -> ClyError:
         hint = "Give its key: cly remote add NAME URL --key FILE"
         return ClyError(f"{self.url} is encrypted.", hint=hint, code="key-required")
+
+    def _refuse_if_encrypted(self, survey: Survey, keys: Iterable[str]) -> None:
+        """In a folder that a program is still copying, any file may come before the mark."""
+        if not (survey.is_marked or self.keys) and any(key.endswith(".age") for key in keys):
+            raise self._key_required()
 
     def _refuse_if_not_ours(self, survey: Survey) -> None:
         if survey.heads:

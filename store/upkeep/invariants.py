@@ -5,18 +5,21 @@ from collections import Counter
 from collections.abc import Callable
 from functools import cache
 
+from cly.store.erasure.markers import read_markers, read_redaction, read_tombstone
 from cly.store.errors import LibraryDamaged
+from cly.store.folders import subfolders
 from cly.store.git.objects import BLOB, EMPTY_TREE, TREE, Node, Readable, read_tree
 from cly.store.git.reach import DEEPEST
 from cly.store.layout import NATIVE, PROSE, SESSION_FILE, SESSIONS, session_folder
 from cly.store.model import Entry
 from cly.store.pages import list_pages
+from cly.store.reviews import REVIEWS, read_sources
 from cly.store.sessions import native_trees, read_messages, read_session
 
 _TREE_ENTRY = re.compile(
     rb"(40000|100644) ([A-Za-z0-9_+~=@,%.-]{1,255})\0(?!\0{20}).{20}", re.DOTALL
 )
-_RESERVED = re.compile(rb"\.git.*|git~\d.*|gitmod~\d|gi7eba~\d|.*\.", re.IGNORECASE)
+_RESERVED = re.compile(rb"\.git.*|git~\d|gitmod~\d|gi7eba~\d|.*\.", re.IGNORECASE)
 _PERSON = rb"[^<>\n\0]+ <[^<>\n\0]*> (?:0|[1-9]\d{0,10}) [+-]\d{4}\n"
 _COMMIT = re.compile(
     rb"tree [0-9a-f]{40}\n(?:parent [0-9a-f]{40}\n)*author %scommitter %s"
@@ -60,6 +63,23 @@ def check_breadth(objects: Readable, root: str) -> None:
     folders = ((name, node.oid) for name, node in entries.items() if node.kind == TREE)
     if sum(files(oid, 0, name == SESSIONS) for name, oid in folders) > _MOST_FILES:
         raise LibraryDamaged("The tree holds more files than a library can.")
+
+
+def check_records(objects: Readable, before: str, after: str) -> None:
+    """The markers and reviews that root `after` adds. One unreadable would stop every erasure."""
+    was, now = (read_markers(objects, root) for root in (before, after))
+    for blob in {*now.tombstones.values()} - {*was.tombstones.values()}:
+        read_tombstone(objects, blob)
+    for blob in {*now.redactions.values()} - {*was.redactions.values()}:
+        read_redaction(objects, blob)
+    old, new = (
+        subfolders(objects, subfolders(objects, root).get(REVIEWS, EMPTY_TREE))
+        for root in (before, after)
+    )
+    for name, tree in new.items() - old.items():
+        read_sources(objects, name, tree)
+        if read_tree(objects, tree).get("text", Node(TREE, "")).kind != BLOB:
+            raise LibraryDamaged(f"The review {name} has no text.")
 
 
 def _has_shape(objects: Readable, node: Node, depth: int) -> bool:

@@ -1,6 +1,7 @@
 """One contract, on every kind of store."""
 
 import io
+import os
 import random
 import socket
 import sys
@@ -43,6 +44,20 @@ def test_files_are_written_listed_read_and_deleted(place, tmp_path):
         assert code_of(storage.download, "a/large", tmp_path / "out") == "file-not-found"
         assert code_of(storage.write, "../outside", b"") == "file-not-found"
     assert place.files() == {"a/b%2Fc [x]*/empty": b"", "ab/small": b"newer"}
+
+
+def test_a_teams_folder_stays_open_to_the_team_whatever_the_umask(tmp_path):
+    shared = tmp_path / "shared"
+    shared.mkdir(), shared.chmod(0o2770)
+    usual = os.umask(0o077)
+    try:
+        with Storage.open(str(shared)) as storage:
+            storage.write("heads/a", b"")
+            storage.upload("packs/b", shared / "heads/a")
+    finally:
+        os.umask(usual)
+    modes = {path.name: path.stat().st_mode & 0o7777 for path in shared.rglob("*")}
+    assert modes == {"heads": 0o2770, "packs": 0o2770, "a": 0o660, "b": 0o660}
 
 
 def test_any_fsspec_url_is_a_store(tmp_path):

@@ -250,6 +250,38 @@ def test_a_hostile_history_is_refused(place, tmp_path, monkeypatch):
 
 
 @folder_only
+def test_a_history_that_sync_refuses_is_found_by_verify_and_salvaged(place, tmp_path):
+    lost, heir = (Device(tmp_path / name, place) for name in ("lost", "heir"))
+    lost.talk("one")
+    commit_by_hand(lost, lambda objects, blob, own: ("my notes.md", Node(BLOB, blob)))
+    lost.sync()
+    assert heir.do("sync", ok=False)["code"] == "remote-damaged"
+    assert heir.do("verify", "--remote", "origin", ok=False)["code"] == "remote-damaged"
+    heir.do("verify", "--remote", "origin", "--repair"), heir.sync()
+    assert heir.prompts() == {"one"}
+
+
+@folder_only
+def test_verify_does_not_call_an_emptied_remote_sound(place, tmp_path):
+    a, b = (Device(tmp_path / name, place) for name in "ab")
+    a.talk("one"), a.sync()
+    shutil.rmtree(place.folder)
+    assert a.do("verify", "--remote", "origin", ok=False)["code"] == "remote-damaged"
+    a.do("verify", "--remote", "origin", "--repair"), b.sync()
+    assert b.prompts() == {"one"}
+
+
+@folder_only
+def test_a_push_that_never_arrives_whole_is_no_success(place, tmp_path, monkeypatch):
+    a = Device(tmp_path / "a", place)
+    a.talk("one")
+    with monkeypatch.context() as patch:
+        patch.setattr("cly.store.remotes.folder.Folder.upload", lambda *_: None)
+        assert a.do("sync", ok=False)["code"] == "remote-incomplete"
+    a.sync(), a.do("verify", "--remote", "origin")
+
+
+@folder_only
 def test_a_later_commit_cannot_remove_a_session_without_a_tombstone(place, tmp_path):
     a, b = (Device(tmp_path / name, place) for name in "ab")
     a.talk("one"), a.sync(), b.sync()

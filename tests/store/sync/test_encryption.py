@@ -43,6 +43,29 @@ def test_a_plain_remote_is_not_taken_for_an_encrypted_one(place, tmp_path):
     assert answer["code"] == "remote-not-encrypted" and not (b / KEY).exists()
 
 
+def test_no_plain_text_goes_into_an_encrypted_folder_that_is_still_arriving(place, tmp_path):
+    a, b = Device(tmp_path / "a", place, "--encrypt"), Device(tmp_path / "b", place)
+    a.talk("one"), a.sync(), b.talk("confidential")
+    for late in [place.folder / "cly-remote.json", *place.folder.glob("heads/*")]:
+        late.unlink()
+    assert b.do("sync", ok=False)["code"] == "key-required"
+    assert "confidential" not in remote_text(place)
+
+
+@pytest.mark.parametrize("kind", [["ed25519"], ["rsa", "-b", "2048"]], ids=lambda kind: kind[0])
+def test_an_ssh_key_needs_no_public_half_and_ignores_a_wrong_one(place, tmp_path, kind):
+    a, b = Device(tmp_path / "a"), Device(tmp_path / "b")
+    for name in ("key", "other"):
+        a.run(require("ssh-keygen"), "-q", "-t", *kind, "-N", "", "-f", name)
+    public = " ".join((a / "key.pub").read_text().split()[:2])
+    (a / "other.pub").replace(a / "key.pub")
+    add = ("remote", "add", "origin", place.url, "--key")
+    assert a.do(*add, a / "key")["recipients"] == [public]
+    a.talk("one"), a.sync()
+    b.do(*add, b.write("only-the-secret", (a / "key").read_bytes())), b.sync()
+    assert b.prompts() == {"one"}
+
+
 def test_each_recipient_reads_with_its_own_key_even_if_added_later(place, tmp_path):
     a, b, c = (Device(tmp_path / name) for name in "abc")
     b.run(require("age-keygen"), "-o", "key")

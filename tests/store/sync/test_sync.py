@@ -178,12 +178,58 @@ def test_an_emptied_or_rolled_back_remote_is_filled_again(place, tmp_path):
         assert a.prompts() == fresh.prompts() == {"one", "two"}
 
 
+@folder_only
+def test_a_rollback_to_the_same_commit_is_reported_once(place, tmp_path):
+    a = Device(tmp_path / "a", place)
+    a.talk("one"), a.sync(), a.talk("two"), a.sync()
+    shutil.copytree(place.folder, tmp_path / "backup")
+    a.do("gc"), shutil.rmtree(place.folder), shutil.copytree(tmp_path / "backup", place.folder)
+    assert [len(a.sync()["warnings"]) for _ in range(2)] == [1, 0]
+
+
 def test_an_unmounted_drive_is_not_written_under(tmp_path):
     a = Device(tmp_path / "a")
     a.do("remote", "add", "usb", tmp_path / "drive/cly"), a.talk("one"), a.sync()
     shutil.rmtree(tmp_path / "drive")
     assert a.do("sync", ok=False)["code"] == "store-unreachable"
     assert not (tmp_path / "drive").exists()
+
+
+@pytest.mark.parametrize("below", ["cly", ""])
+def test_a_drive_whose_mount_point_stays_is_not_written_under(tmp_path, monkeypatch, below):
+    a, drive = Device(tmp_path / "a"), tmp_path.resolve() / "drive"
+    a.do("remote", "add", "usb", drive / below), a.talk("one")
+    with monkeypatch.context() as patch:
+        patch.setattr("os.path.ismount", lambda path: str(path) == str(drive))
+        a.sync()
+    shutil.rmtree(drive), drive.mkdir()
+    assert a.do("sync", ok=False)["code"] == "store-unreachable"
+    assert list(drive.iterdir()) == []
+    a.do("remote", "add", "usb", drive / below)
+    assert a.sync()["pushed"] == 1
+
+
+def test_a_remote_whose_disk_fails_stops_no_other(tmp_path):
+    a, b = Device(tmp_path / "a"), Device(tmp_path / "b")
+    a.do("remote", "add", "broken", tmp_path / "broken")
+    for device in (a, b):
+        device.do("remote", "add", "good", tmp_path / "good")
+    (tmp_path / "broken").symlink_to("broken")
+    regretted = a.talk("one")
+    answer = a.do("sync", ok=False)
+    assert answer["code"] == "io-error" and "broken" in answer["error"]
+    assert b.sync()["pulled"] == 1
+    assert a.do("erase", regretted.id, "--yes", ok=False)["code"] == "erase-incomplete"
+    assert b.sync()["erased"]
+
+
+@pytest.mark.parametrize("url", ["backup", "$HOME/backup", "nas:backup"])
+def test_a_folder_that_depends_on_the_current_one_is_refused(home, url):
+    home.add_sample("claude"), home.cly("document")
+    home.configure(f'[remotes.typed]\nurl = "{url}"\n')
+    assert home.json("sync", status=1)["code"] == "config-invalid"
+    assert not (home / url).exists()
+    home.cly("remote", "remove", "typed")
 
 
 @folder_only
@@ -227,6 +273,8 @@ def test_remotes_are_added_listed_and_removed_without_disturbing_the_config(home
     refused = {
         ("usb", tmp_path): "remote-exists",
         ("a/b", tmp_path): "usage",
+        ("nas", "nas:backup"): "usage",
+        ("bucket", "s3:/bucket/cly"): "usage",
         ("inside", home.library / "x"): "usage",
         ("nas", "sftp://me:hunter2@127.0.0.1:9/x"): "url-has-credentials",
         ("home", home.path.parent): "remote-foreign",
