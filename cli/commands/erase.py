@@ -175,17 +175,18 @@ def _drop_held(library: "Library", yes: bool, dry_run: bool) -> Reply:
 
 
 def _undo(library: "Library", names: list[str], dry_run: bool) -> Reply:
+    from cly.ingest.scrubbing import RuleScrubber
     from cly.store.erasure.erase import find_held
     from cly.store.erasure.held import bring_back
     from cly.store.sync.run import sync_lock
 
-    held = list(dict.fromkeys(each for name in names for each in find_held(library, name)))
+    held = list(dict.fromkeys(find_held(library, name) for name in names))
     if not dry_run:
         with sync_lock(library):
             for each in held:
-                bring_back(library, each)
+                bring_back(library, each, RuleScrubber())
     verb = "Would bring" if dry_run else "Brought"
-    text = [f"{verb} back {name}." for name in dict.fromkeys(each.name for each in held)]
+    text = [f"{verb} back {each.name}." for each in held]
     return Reply({"dry_run": dry_run, "sessions": held}, [*text, "`cly sync` tells other devices."])
 
 

@@ -81,14 +81,15 @@ def publish_rewrite(
     transaction.advance(head)
 
 
-def find_held(library: Library, name: str) -> list[Held]:
-    """Both copies, where a session was first redacted and then erased."""
+def find_held(library: Library, name: str) -> Held:
+    """Where a session was redacted and then erased, only the erasure: the secret stays out."""
     held = list_held(library)
     chosen = _only(name, [Target(each.agent, each.session_id, "held") for each in held])
     if not chosen:
         hint = "`cly erase --held --dry-run` lists the sessions that can be brought back."
         raise SessionNotFound(f"No held session is named {name!r}.", hint=hint)
-    return [each for each in held if each.name == chosen.name]
+    copies = (each for each in held if each.name == chosen.name)
+    return min(copies, key=lambda each: each.reason != "erased")
 
 
 def _find(library: Library, name: str) -> Target:

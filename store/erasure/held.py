@@ -11,7 +11,9 @@ import msgspec
 from msgspec.structs import replace
 
 from cly.store.erasure.markers import lift_tombstone, session_key
+from cly.store.erasure.swaps import Scrubber
 from cly.store.files import make_private_folder, write_atomic
+from cly.store.git.batch import Batch
 from cly.store.git.database import Database
 from cly.store.git.entries import entries_of
 from cly.store.git.pack import PackWriter
@@ -53,7 +55,8 @@ def hold(library: Library, copies: list[Entry], reason: Reason) -> Held:
         make_private_folder(database.pack_folder)
         writer = PackWriter(database)
         try:
-            _copy(library.objects, trees, writer)
+            for tree in trees:
+                _copy(library.objects, tree_objects(library.objects, tree), writer)
             writer.publish()
         finally:
             writer.discard()
@@ -86,27 +89,30 @@ def release_expired(library: Library) -> list[Held]:
     return expired
 
 
-def bring_back(library: Library, held: Held) -> None:
+def bring_back(library: Library, held: Held, scrubber: Scrubber) -> None:
     """Archive the held copies again, in a way that wins on every device."""
     database = Database(_folder(library, held))
     with closing(database), library.transaction() as transaction:
-        objects = transaction.objects
-        _copy(database, held.trees, objects)
         lift_tombstone(transaction, held.agent, held.session_id)
-        for tree in held.trees:
-            entry = read_session(objects, tree)
-            if held.reason == "redacted":
-                session = replace(entry.session, generation=entry.session.generation + 2)
-                entry = write_session(
-                    objects, session, entry.revision, native_trees(objects, entry)
-                )
-            transaction.put_session(entry)
+        with closing(Batch(library.objects.scratch(), database)) as objects:
+            for tree in held.trees:
+                entry = read_session(objects, tree)
+                if held.reason == "erased":  # Rules that were added meanwhile never saw it.
+                    entry = scrubber.session(objects, entry)
+                else:
+                    session = replace(entry.session, generation=entry.session.generation + 2)
+                    native = native_trees(objects, entry)
+                    entry = write_session(objects, session, entry.revision, native)
+                below = tree_objects(objects, entry.tree)
+                _copy(database, (oid for oid in below if oid not in objects), transaction.objects)
+                transaction.objects.adopt(objects)
+                transaction.put_session(entry)
         transaction.commit(f"Bring back 1 {held.reason} session")
     release(library, held)
 
 
-def _copy(source: Database, trees: Iterable[str], writer: PackWriter) -> None:
-    wanted = {oid for tree in trees for oid in tree_objects(source, tree) if oid not in writer}
+def _copy(source: Database, oids: Iterable[str], writer: PackWriter) -> None:
+    wanted = {oid for oid in oids if oid not in writer}
     for oid, entry in entries_of(source, wanted):
         writer.add_entry(oid, entry)
 

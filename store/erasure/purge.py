@@ -1,16 +1,17 @@
 """After history was rewritten: removing every trace of the old one from this machine."""
 
 import shutil
+from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 
 from cly.store import reviews
 from cly.store.derived import refresh_derived
-from cly.store.errors import LibraryBusy
+from cly.store.errors import LibraryBusy, LibraryDamaged
 from cly.store.files import write_atomic
 from cly.store.git.pack import pack_listing
 from cly.store.git.reach import reachable
-from cly.store.git.repack import repack
+from cly.store.git.repack import loose_objects, repack
 from cly.store.git.repository import BRANCH
 from cly.store.library import Library
 from cly.store.locations import state_home
@@ -35,7 +36,8 @@ def purge_if_owed(library: Library) -> None:
         return
     with library.lock():
         live = reachable(library.objects, library.head())
-        _drop_stale_refs(library, set(live))
+        _refuse_if_an_index_is_lost(library, live)
+        _drop_stale_refs(library, live)
         _drop_objects(library, live)
         rebuild_caches(library)
         reviews.refresh_copies(library, purge=True)
@@ -61,7 +63,16 @@ def _drop_state() -> None:
         shutil.rmtree(Path(state_home(), "handoffs"))
 
 
-def _drop_stale_refs(library: Library, live: set[str]) -> None:
+def _refuse_if_an_index_is_lost(library: Library, live: dict[str, int]) -> None:
+    """A pack without one would go as a crash's leftover, though a repair can still read it."""
+    database = library.objects
+    if {*database.pack_folder.glob("*.pack")} - {*database.packs()}:
+        packed, loose = database.packed_ids(), loose_objects(database)
+        if not all(oid in packed or oid in loose for oid in live):
+            raise LibraryDamaged("A pack has lost its index, so the erasure is not finished.")
+
+
+def _drop_stale_refs(library: Library, live: Container[str]) -> None:
     """A tag or a branch that someone made with git would point into the old history."""
     from dulwich.refs import DiskRefsContainer
 

@@ -29,18 +29,13 @@ class RedactPlan(msgspec.Struct, frozen=True):
     unreachable: list[Trace] = []
 
 
-class _Trial(Batch):
-    def close(self) -> None:
-        self.discard()
-
-
 def plan_redaction(library: Library, scrubber: Scrubber) -> RedactPlan:
     head = library.catalog.note("head")
     if not head:
         return RedactPlan()
     with (
         TemporaryDirectory(prefix="trial-", dir=library.cache_folder) as scratch,
-        closing(_Trial(Path(scratch), library.objects)) as objects,
+        closing(Batch(Path(scratch), library.objects)) as objects,
     ):
         rules = ByRules(objects, scrubber)
         Rewrite(objects, (), rules).history(head)

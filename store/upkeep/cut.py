@@ -8,7 +8,7 @@ from cly.store.copies import settle
 from cly.store.erasure.markers import TOMBSTONES, session_key
 from cly.store.errors import LibraryDamaged
 from cly.store.filters import Filter
-from cly.store.folders import key_of
+from cly.store.folders import key_of, subfolders
 from cly.store.git.commits import Commit, write_commit
 from cly.store.git.editor import TreeEditor
 from cly.store.git.objects import BLOB, EMPTY_TREE, TREE, Node, read_tree, write_tree
@@ -27,14 +27,15 @@ from cly.store.upkeep.walk import Walk, is_session_folder
 def cut_out_damage(
     library: Library, seen: Inspection, start: str | None, fresh: Library, *, drop: bool
 ) -> list[str]:
-    """Unless `drop`, this is done only if no session ends up with fewer messages than it had."""
+    """Unless `drop`, this is done only if no message, review or other file is given up."""
     writer = PackWriter(library.objects, tight=True)
     try:
         cut = _Cut(writer, seen, Walk(seen.scan, start or "0" * 40))
         tip = cut.history()
         editor = TreeEditor(writer, cut.tree_of(tip))
-        shortened = cut.refill(editor, fresh)
-        if shortened and not drop:
+        losses = [f"files in {name}/" for name in cut.keep_other_folders(editor)]
+        losses += [f"messages of {name}" for name in cut.refill(editor, fresh)]
+        if losses and not drop:
             return []
         editor.set(MANIFEST, Node(BLOB, writer.add(BLOB, manifest.CONTENT)))
         parents = (tip,) if tip else ()
@@ -45,7 +46,7 @@ def cut_out_damage(
         writer.discard()
     # No transaction can start while the newest commit cannot be read.
     move_head(library.git_folder, seen.head, head)
-    lines = [f"Gave up messages of {name}, which are nowhere else." for name in shortened]
+    lines = [f"Gave up {loss}, which are nowhere else." for loss in losses]
     return [
         "Took the damaged states out of the history, and kept each session's best copy.",
         *lines,
@@ -75,8 +76,24 @@ class _Cut:
     def tree_of(self, tip: str | None) -> str:
         return self._commits[self._walk.tip][1] if tip else EMPTY_TREE
 
+    def keep_other_folders(self, editor: TreeEditor) -> list[str]:
+        """Those of the newest root that can be read. Name the ones that lose a file."""
+        roots = (commit.tree for commit in self._walk.commits.values())
+        root = next((tree for tree in roots if tree not in self._walk.missing), EMPTY_TREE)
+        hurt = []
+        for name, tree in subfolders(self._writer, root).items():
+            if name != SESSIONS:
+                kept = self._without_damage(name, tree)
+                editor.set(name, Node(TREE, kept) if kept != EMPTY_TREE else None)
+                hurt += [name] * (kept != tree)
+        return hurt
+
     def refill(self, editor: TreeEditor, fresh: Library) -> list[str]:
         """Put in each session's best sound copies; name those that are shorter than they were."""
+
+        def is_erased(key: str) -> bool:
+            return bool(editor.get(f"{TOMBSTONES}/{key}.json"))
+
         had = self._message_counts()
         candidates = [*self._walk.newest_folders().items(), *self._walk.sound.items()]
         candidates += [(entry.folder, entry.tree) for entry in self._seen.remembered]
@@ -86,12 +103,13 @@ class _Cut:
                 copies.setdefault(key_of(folder), []).append(entry)
         for entry in fresh.sessions(Filter(unlisted=True)):
             key = key_of(entry.folder)
-            if key not in copies or self._is_hurt(key, had, copies[key]):
+            # The agent may still have a session that was erased.
+            if not is_erased(key) and (key not in copies or self._is_hurt(key, had, copies[key])):
                 for oid, kind in tree_objects(fresh.objects, entry.tree).items():
                     self._writer.add(kind, fresh.objects.read(oid))
                 copies.setdefault(key, []).append(entry)
         editor.set(SESSIONS, None)
-        erased = {key for key in [*had, *copies] if editor.get(f"{TOMBSTONES}/{key}.json")}
+        erased = set(filter(is_erased, [*had, *copies]))
         for key in copies.keys() - erased:
             for copy in settle(self._writer, copies[key]):
                 editor.set(copy.folder, Node(TREE, copy.tree))

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, suppress
 from pathlib import Path
@@ -115,7 +116,7 @@ class Repair:
     def _find_branch(self) -> None:
         if not any(finding.kind == "branch" for finding in self._seen.verdict.problems):
             return
-        head = self._seen.remembered_head or best_commit(self._seen)
+        head = _best_commit(self._seen, self._seen.remembered_head)
         ref = self._library.git_folder / BRANCH
         if head:
             write_atomic(ref, f"{head}\n".encode())
@@ -146,7 +147,7 @@ class Repair:
                 self._take(_Regrown(fresh, walk).give, "the agents' own stores")
             # A remote that did not answer may still have what is missing.
             if not self._is_sound() and (drop or not self._warnings):
-                start = self._seen.head if walk and walk.commits else best_commit(self._seen)
+                start = self._seen.head if walk and walk.commits else _best_commit(self._seen)
                 self._actions += cut_out_damage(self._library, self._seen, start, fresh, drop=drop)
                 self._look_again()
 
@@ -185,8 +186,18 @@ class _Regrown:
         return self._fresh.objects.read_typed(oid)
 
 
-def best_commit(inspection: Inspection) -> str | None:
-    """Of the commits that are left, the newest one that no other has as its parent."""
+def _best_commit(inspection: Inspection, known: str | None = None) -> str | None:
+    """The newest commit that has no child. The catalog's `known` one may be a little behind."""
     commits = {oid: read_commit(inspection.scan, oid) for oid in inspection.scan.of_kind(COMMIT)}
-    parents = {parent for commit in commits.values() for parent in commit.parents}
-    return max(commits.keys() - parents, key=lambda oid: (commits[oid].time, oid), default=None)
+    children = defaultdict[str, list[str]](list)
+    for oid, commit in commits.items():
+        for parent in commit.parents:
+            children[parent].append(oid)
+    candidates = {known} if known else set(commits)
+    waiting = list(candidates)
+    while waiting:
+        new = set(children[waiting.pop()]) - candidates
+        candidates |= new
+        waiting += new
+    tips = (oid for oid in candidates if oid in commits and not children[oid])
+    return max(tips, key=lambda oid: (commits[oid].time, oid), default=known)

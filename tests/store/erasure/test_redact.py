@@ -75,3 +75,17 @@ def test_another_devices_redaction_can_be_undone(place, tmp_path):
     assert b.prompts() == {"[REDACTED:custom]"}
     b.do("erase", "--undo", transcript.id)
     assert b.prompts() == {SECRET}
+
+
+@pytest.mark.parametrize("place", ["folder"], indirect=True)
+@pytest.mark.parametrize("hears_of", ["each in turn", "both at once"])
+def test_undoing_an_erasure_does_not_undo_an_earlier_redaction(place, tmp_path, hears_of):
+    a, b = (Device(tmp_path / name, place) for name in "ab")
+    transcript = a.talk(SECRET)
+    a.sync(), b.sync(), add_rule(a), a.do("redact", "--rewrite", "--yes")
+    b.sync() if hears_of == "each in turn" else add_rule(b)
+    a.do("erase", transcript.id, "--yes"), b.sync()
+    b.do("erase", "--undo", transcript.id), b.sync()
+    assert b.prompts() == {"[REDACTED:custom]"}
+    b.do("erase", "--held", "--yes")
+    assert SECRET not in b.everything_stored() + remote_text(place)

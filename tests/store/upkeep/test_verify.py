@@ -11,6 +11,7 @@ import pytest
 from cly.store.git.pack import pack_listing
 from tests.rig.devices import Device
 from tests.rig.fuzz import rounds
+from tests.store.erasure.test_erase import review
 from tests.store.sync.test_bad_remotes import HOSTILE, commit_by_hand
 
 
@@ -79,6 +80,52 @@ def test_a_library_that_lost_every_pack_is_made_again_from_the_sources(device):
         pack.unlink()
     assert len(device.do("verify", ok=False)["damaged_sessions"]) == 2
     assert_mended(device)
+
+
+@pytest.mark.parametrize("revision", ["main~2", "main^{tree}"])
+def test_a_repair_from_the_sources_stores_nothing_that_was_erased(device, revision):
+    secret = device.talk("zanzibar")
+    device.do("erase", secret.id, "--yes"), device.talk("four")
+    corrupt(device, revision)
+    assert_mended(device, prompts=["one", "two", "three", "four"])
+    assert "zanzibar" not in device.everything_stored()
+
+
+def test_a_lost_review_is_given_up_only_on_request(device):
+    review(device, device.first.id, "A costly review")
+    (copy,) = device.library.glob("reviews/*")
+    corrupt(device, f"main:reviews/{copy.name}/text")
+    assert "--drop-damaged" in device.do("verify", "--repair", ok=False)["hint"]
+    assert any(
+        "reviews" in each for each in device.do("verify", "--repair", "--drop-damaged")["actions"]
+    )
+
+
+def test_a_lost_branch_is_not_set_back_to_what_an_older_catalog_saw(device, tmp_path):
+    shutil.copytree(device.library / ".cache", tmp_path / "older")
+    device.talk("four").path.unlink()
+    shutil.rmtree(device.library / ".cache")
+    shutil.copytree(tmp_path / "older", device.library / ".cache")
+    (device.library / ".git/refs/heads/main").write_bytes(b"")
+    assert_mended(device, prompts=["one", "two", "three", "four"])
+
+
+def test_an_erasure_spares_a_pack_that_lost_its_index(device):
+    device.do("gc")
+    (pack,) = packs(device)
+    page = device.git("rev-parse", f"main:{device.folder}/native/transcript.jsonl/0000/0000")
+    listed = device.git("cat-file", "--batch-all-objects", "--batch-check=%(objectname)").split()
+    words = ("git", "pack-objects", "--window=0", "--no-reuse-delta", ".git/objects/pack/pack")
+    lonely, _ = (
+        device.run(*words, cwd=device.library, stdin="\n".join([*some, ""])).out.strip()
+        for some in ([page], {*listed} - {page})
+    )
+    for lost in (pack, pack.with_suffix(".idx"), pack.with_name(f"pack-{lonely}.idx")):
+        lost.unlink()
+    shutil.rmtree(device / ".claude")
+    assert device.do("erase", device.second.id, "--yes", ok=False)["code"] == "library-damaged"
+    assert_mended(device, prompts=["one", "three"])
+    assert "About two" not in device.everything_stored()
 
 
 def test_what_is_nowhere_else_is_given_up_only_on_request(device):
