@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
@@ -11,6 +11,7 @@ from cly.cli.options import a_number
 from cly.cli.output import Reply, tell
 from cly.cli.text import Line, Styled, count, short_path, table
 from cly.store.errors import ClyError, NothingSelected
+from cly.store.signatures import spread
 
 if TYPE_CHECKING:
     from cly.restore.snapshots.plan import Plan, Request
@@ -20,36 +21,43 @@ Selector = Annotated[
     str, typer.Argument(metavar="[latest|DATE|ID|auto]", help="A date is a UTC date.")
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Check and show the plan; change nothing.")]
-TerminalName = Annotated[
-    str | None, typer.Option("--terminal", metavar="NAME", help="Default: CLY_TERMINAL.")
-]
-MapDir = Annotated[
-    list[str] | None,
-    typer.Option("--map-dir", metavar="OLD=NEW", help="A directory has moved. Repeatable."),
-]
-SkipUnresolved = Annotated[
-    bool, typer.Option("--skip-unresolved", help="Leave out runs with no known conversation.")
-]
-Skip = Annotated[
-    list[str] | None,
-    typer.Option("--skip", metavar="ID", help="Leave out this run or session. Repeatable."),
-]
-KeepBypass = Annotated[
-    bool,
-    typer.Option("--keep-bypass", help="Trust another machine's bypass, settings and tool grants."),
-]
 _WORDS = {"planned": "to open", "active": "already open"}
 
 
-def restore(
-    selector: Selector = "latest",
-    dry_run: DryRun = False,
-    terminal: TerminalName = None,
-    map_dir: MapDir = None,
-    skip_unresolved: SkipUnresolved = False,
-    skip: Skip = None,
-    keep_bypass: KeepBypass = False,
-) -> Reply:
+class Opening(NamedTuple):
+    """The options that say what opens, and how."""
+
+    terminal: Annotated[
+        str | None, typer.Option("--terminal", metavar="NAME", help="Default: CLY_TERMINAL.")
+    ] = None
+    map_dir: Annotated[
+        list[str] | None,
+        typer.Option("--map-dir", metavar="OLD=NEW", help="A directory has moved. Repeatable."),
+    ] = None
+    skip_unresolved: Annotated[
+        bool, typer.Option("--skip-unresolved", help="Leave out runs with no known conversation.")
+    ] = False
+    skip: Annotated[
+        list[str] | None,
+        typer.Option("--skip", metavar="ID", help="Leave out this run or session. Repeatable."),
+    ] = None
+    keep_bypass: Annotated[
+        bool,
+        typer.Option(
+            "--keep-bypass", help="Trust another machine's bypass, settings and tool grants."
+        ),
+    ] = False
+
+    def request(self) -> "Request":
+        from cly.restore.snapshots.plan import Request
+        from cly.restore.snapshots.relocation import parse_mappings
+
+        mappings, skip = parse_mappings(self.map_dir or ()), self.skip or ()
+        return Request(self.terminal, mappings, self.skip_unresolved, skip, self.keep_bypass)
+
+
+@spread
+def restore(selector: Selector = "latest", dry_run: DryRun = False, *, how: Opening) -> Reply:
     """Reopen a snapshot's conversations, each in its own window, directory and flags.
 
     If any of them cannot be opened, none is.
@@ -63,7 +71,7 @@ def restore(
     from cly.restore.snapshots.plan import make_plan
     from cly.store.library import Library
 
-    request = _request(terminal, map_dir, skip_unresolved, skip, keep_bypass)
+    request = how.request()
     with Library.open() as library:
         snapshot = shelf.select(shelf.read_shelf(library), selector)
         if dry_run:
@@ -74,6 +82,7 @@ def restore(
     return Reply(_payload(plan, dry_run), _plan_lines(plan), failure)
 
 
+@spread
 def reload(
     selector: Selector = "latest",
     dry_run: DryRun = False,
@@ -85,11 +94,8 @@ def reload(
             metavar="SECONDS", min=0, callback=a_number, help="How long agents get to stop."
         ),
     ] = 10,
-    terminal: TerminalName = None,
-    map_dir: MapDir = None,
-    skip_unresolved: SkipUnresolved = False,
-    skip: Skip = None,
-    keep_bypass: KeepBypass = False,
+    *,
+    how: Opening,
 ) -> Reply:
     """Stop every running agent, then reopen a snapshot's conversations.
 
@@ -104,7 +110,7 @@ def reload(
     from cly.restore.snapshots import reload as reloading
     from cly.store.library import Library
 
-    request = _request(terminal, map_dir, skip_unresolved, skip, keep_bypass)
+    request = how.request()
     with Library.open() as library:
         snapshot = shelf.select(shelf.read_shelf(library), selector)
         shown = reloading.plan_reload(library, snapshot, request)
@@ -127,21 +133,6 @@ def reload(
     if receipt.recovery_snapshot_id:
         lines.append(f"What was running is saved as snapshot {receipt.recovery_snapshot_id}.")
     return Reply(payload, lines, failure)
-
-
-def _request(
-    terminal: str | None,
-    map_dir: list[str] | None,
-    skip_unresolved: bool,
-    skip: list[str] | None,
-    keep_bypass: bool,
-) -> "Request":
-    from cly.restore.snapshots.plan import Request
-    from cly.restore.snapshots.relocation import parse_mappings
-
-    return Request(
-        terminal, parse_mappings(map_dir or ()), skip_unresolved, skip or (), keep_bypass
-    )
 
 
 def _nothing(plan: "Plan") -> ClyError | None:

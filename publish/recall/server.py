@@ -18,6 +18,7 @@ from cly.publish.recall.scope import Scope
 from cly.publish.recall.tools import Tools
 from cly.store.errors import ClyError
 from cly.store.library import discard_caches_after
+from cly.store.signatures import spread
 from cly.store.version import VERSION
 
 _INSTRUCTIONS = """The user's archived conversations with coding agents. Search it to recall \
@@ -72,8 +73,8 @@ def build_server(
 
         server.tool(annotations=_READ_ONLY, structured_output=False)(answer)
 
-    register(tools.search_sessions)
-    register(tools.list_sessions)
+    register(spread(tools.search_sessions))
+    register(spread(tools.list_sessions))
     register(tools.read_session)
     register(tools.read_tool_call)
     return server

@@ -4,9 +4,8 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
-from msgspec.structs import replace
 from pydantic import Field
 
 from cly.ingest.activity.calls import Calls
@@ -27,14 +26,21 @@ _PATIENCE_SECONDS = 20.0  # Clients give up on a call after about a minute.
 _MOST = 100
 
 Session = Annotated[str, Field(description="A session's name, such as claude:71e9…")]
-Agent = Annotated[str, Field(description="Only this agent, such as claude or codex")]
-Project = Annotated[str, Field(description="Only sessions in or below this folder")]
-Branch = Annotated[str, Field(description="Only sessions on this git branch")]
-Since = Annotated[str, Field(description="Only sessions active since a date, or an age such as 3d")]
-File = Annotated[str, Field(description="Only sessions that edited this file")]
-Commit = Annotated[str, Field(description="Only sessions that made the commit with this id")]
 Limit = Annotated[int, Field(ge=1, description="At most so many; a reply's size is bounded too")]
 Position = Annotated[int, Field(ge=0, le=2**40)]
+
+
+class Filters(NamedTuple):
+    agent: Annotated[str, Field(description="Only this agent, such as claude or codex")] = ""
+    project: Annotated[str, Field(description="Only sessions in or below this folder")] = ""
+    branch: Annotated[str, Field(description="Only sessions on this git branch")] = ""
+    since: Annotated[
+        str, Field(description="Only sessions active since a date, or an age such as 3d")
+    ] = ""
+    file: Annotated[str, Field(description="Only sessions that edited this file")] = ""
+    commit: Annotated[str, Field(description="Only sessions that made the commit with this id")] = (
+        ""
+    )
 
 
 class Tools:
@@ -45,12 +51,8 @@ class Tools:
         self,
         query: Annotated[str, Field(description='Words, "a phrase", a prefix*, or a question')],
         tools: Annotated[bool, Field(description="Also look in tool calls and output")] = False,
-        agent: Agent = "",
-        project: Project = "",
-        branch: Branch = "",
-        since: Since = "",
-        file: File = "",
-        commit: Commit = "",
+        *,
+        only: Filters,
         limit: Limit = 10,
     ) -> str:
         """Search past conversations with coding agents, the best matches first.
@@ -58,7 +60,7 @@ class Tools:
         Each hit names a session and a message number to pass to read_session as `start`.
         """
         with _opened() as (library, activity):
-            which = _narrowed(activity, self._filter(agent, project, branch, since), file, commit)
+            which = self._filter(activity, only)
             if not tools:
                 return replies.hits(search(library.catalog, query, which, min(limit, _MOST)))
             _require(activity.update(seconds=_PATIENCE_SECONDS))
@@ -67,18 +69,14 @@ class Tools:
 
     def list_sessions(
         self,
-        agent: Agent = "",
-        project: Project = "",
-        branch: Branch = "",
-        since: Since = "",
-        file: File = "",
-        commit: Commit = "",
+        *,
+        only: Filters,
         limit: Limit = 20,
         offset: Position = 0,
     ) -> str:
         """List past conversations, the newest first: also those behind a file or a commit."""
         with _opened() as (library, activity):
-            which = _narrowed(activity, self._filter(agent, project, branch, since), file, commit)
+            which = self._filter(activity, only)
             entries = library.sessions(which, min(limit, _MOST), offset)
             return replies.listing(entries, offset, library.catalog.count(which))
 
@@ -115,24 +113,26 @@ class Tools:
                 row, calls.open(row, offset + replies.REPLY_LETTERS), offset
             )
 
-    def _filter(self, agent: str, project: str, branch: str, since: str) -> Filter:
-        which = Filter(directories=self._scope.narrowed(project), branch=branch or None)
-        agents = (canonical_agent(agent),) if agent else ()
-        return replace(which, agents=agents, since=parse_since(since) if since else None)
+    def _filter(self, activity: Activity, only: Filters) -> Filter:
+        which = Filter(
+            agents=(canonical_agent(only.agent),) if only.agent else (),
+            directories=self._scope.narrowed(only.project.replace("\0", "")),
+            branch=only.branch or None,
+            since=parse_since(only.since) if only.since else None,
+        )
+        if only.file or only.commit:
+            _require(activity.update(seconds=_PATIENCE_SECONDS))
+        # A relative name that is no file where the server runs matches the end of any path.
+        here = Path.cwd() if os.path.lexists(only.file) and not which.directories else None
+        return activity.narrowed(
+            which, file_query(only.file, here) if only.file else None, only.commit
+        )
 
 
 @contextmanager
 def _opened() -> Iterator[tuple[Library, Activity]]:
     with Library.open() as library, Activity(library) as activity:
         yield library, activity
-
-
-def _narrowed(activity: Activity, which: Filter, file: str, commit: str) -> Filter:
-    if file or commit:
-        _require(activity.update(seconds=_PATIENCE_SECONDS))
-    # A relative name that is no file where the server runs matches the end of any path.
-    here = Path.cwd() if os.path.lexists(file) and not which.directories else None
-    return activity.narrowed(which, file_query(file, here) if file else None, commit)
 
 
 def _require(is_indexed: bool) -> None:
