@@ -16,6 +16,7 @@ from cly.store.errors import ClyError, ConfigInvalid, UsageError
 from cly.store.line_config import split_words
 
 _SECRET_NAME = r"(?i)key|token|secret|passw|credential"
+_SECRET_FLAG = r"(?i)(?:--config=)?[\w.-]*(?:key|token|secret|password)"
 
 
 class ProfileView(msgspec.Struct, frozen=True):
@@ -60,9 +61,19 @@ def view(profile: Profile) -> ProfileView:
         name: "[REDACTED]" if re.search(_SECRET_NAME, name) and value[:1] != "$" else redact(value)
         for name, value in profile.env.items()
     }
-    flags, directory = list(map(redact, profile.flags)), profile.dir or None
+    flags, directory = list(map(redact, _masked(profile.flags))), profile.dir or None
     head = (profile.name, profile.kind, profile.bin, executable)
     return ProfileView(*head, flags, shown, store, directory, profile.configured)
+
+
+def _masked(flags: Sequence[str]) -> Iterator[str]:
+    """A value such as that of `--api-key` or of `-c api_key=` need not have a secret's shape."""
+    for before, word in zip(["", *flags], flags, strict=False):
+        if named := re.match(rf"{_SECRET_FLAG}=", word):
+            yield f"{named[0]}[REDACTED]"
+        else:
+            is_value = before.startswith("--") and not word.startswith("-")
+            yield "[REDACTED]" if is_value and re.fullmatch(_SECRET_FLAG, before) else word
 
 
 def set_profile(name: str, change: Change) -> Profile:
@@ -137,4 +148,7 @@ def _apply(change: Change, table: MutableMapping[str, Any]) -> None:
 
 def _anchored(path: str | None) -> str | None:
     """A relative path would mean something else in each directory."""
-    return os.path.abspath(path) if path and path[0] not in "~$" else path
+    if not path or path[0] in "~$":
+        return path
+    here = "" if os.path.isabs(path) else os.getcwd().replace("$", "$$")
+    return os.path.abspath(os.path.join(here, path))

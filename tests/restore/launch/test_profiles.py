@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 
@@ -122,3 +123,15 @@ def test_fuzzed_files_give_profiles_or_a_clear_error(home, monkeypatch):
         except ConfigInvalid:
             outcomes.add(None)
     assert outcomes == {True, False, None}
+
+
+def test_secret_flag_values_are_masked_whatever_their_shape(home):
+    flags = "--api-key one --openai-api-key=two -c p.x.api_key=three -c auto_token_limit=9 -m big"
+    shown = home.json("profile", "set", "work", "--kind", "pi", "--flags", flags)["profile"]
+    assert " ".join(shown["flags"]) == re.sub("one|two|three", "[REDACTED]", flags)
+
+
+def test_a_relative_folder_below_one_with_a_dollar_sign_is_kept(home):
+    here = home.write("a$b/file", "").parent
+    shown = home.json("profile", "set", "codex", "--store", "store", cwd=here)["profile"]
+    assert shown["store"] == str(here / "store")
