@@ -10,6 +10,7 @@ from cly.store.markdown import fenced
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
+_MARKUP = re.compile(r"[\\`*\[\]<>]")
 _PARSED_LETTERS = 200_000
 _DEEPEST = 20  # The parser skips whatever is nested deeper.
 
@@ -22,7 +23,7 @@ def inert_block(text: str) -> str:
 
 
 def inert_line(text: str) -> str:
-    return re.sub(r"[\\`\[\]<>]", r"\\\g<0>", " ".join(text.split()))
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
 
 
 def _is_live(text: str) -> bool:
