@@ -135,6 +135,8 @@ def _running(running: Sequence[RunStatus]) -> Iterator[Line]:
     for one in running:
         if one.problem:
             yield [Styled(f"{one.run_id} cannot be restored: ", "yellow"), one.problem]
+        if one.candidates:
+            yield Styled(f"  Written there since it began: {', '.join(one.candidates)}", "dim")
 
 
 def _session(one: RunStatus) -> Span:

@@ -3,19 +3,14 @@
 import re
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterable, Mapping
 
-from cly.ingest.reader import Reader, Source
-from cly.ingest.registry import agents, reader_for
-from cly.ingest.scan import Scan
 from cly.restore.own_command import own_command
 from cly.restore.runs.fold import Run
-from cly.store.errors import ClyError
+from cly.restore.runs.histories import recent_prose
 from cly.store.model import Message
 
 _LONG = 40  # letters and digits; anything shorter could have been said anywhere
-_EDGE = 1 << 20  # how much is read at each end of a history
 
 
 def session_on_console(run: Run) -> str | None:
@@ -32,22 +27,6 @@ def match_screen(screen: str, candidates: Mapping[str, Iterable[Message]]) -> st
         if {m.role for m in messages if _shows(shown, m.content)} == {"user", "assistant"}
     ]
     return matches[0] if len(matches) == 1 else None
-
-
-def recent_prose(run: Run) -> dict[str, list[Message]]:
-    """From each conversation in the run's store and directory."""
-    found: dict[str, list[Message]] = {}
-    if run.agent not in agents():
-        return found
-    reader = reader_for(run.agent)
-    try:
-        for source in reader.discover(Path(run.store), Scan(run.agent)):
-            directory, messages = _read(reader, source)
-            if directory and Path(directory) == Path(run.directory):
-                found[source.session_id] = messages
-    except (ClyError, OSError):
-        return {}  # What could not be read might have matched too.
-    return found
 
 
 def print_console(pid: int) -> None:
@@ -78,25 +57,6 @@ def _console_text(pid: int) -> str:
     except (OSError, subprocess.TimeoutExpired):
         return ""
     return done.stdout.decode(errors="replace")
-
-
-def _read(reader: Reader, source: Source) -> tuple[str | None, list[Message]]:
-    parser, messages = reader.parser(None), list[Message]()
-    for file in reader.files(source, lambda *_: None):
-        if file.parsed and file.path and file.format == "jsonl":
-            for chunk in _ends(file.path):
-                messages += parser.feed(file.name, chunk, lambda *_: None)
-    messages += parser.finish()
-    return parser.facts.directory, messages
-
-
-def _ends(path: str) -> Iterator[bytes]:
-    with open(path, "rb") as file:
-        yield file.read(_EDGE) + file.readline(_EDGE)
-        if (tail := Path(path).stat().st_size - _EDGE) > file.tell():
-            file.seek(tail)
-            file.readline()
-        yield file.read(_EDGE)
 
 
 def _shows(shown: str, text: str) -> bool:

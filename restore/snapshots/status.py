@@ -24,15 +24,24 @@ class RunStatus(msgspec.Struct, frozen=True, kw_only=True):
     bypass: bool
     resume_options: ResumeOptions
     problem: str | None
+    candidates: list[str]  # what a run with no known conversation may hold, the newest first
 
 
 def status_of(*, register: bool = False) -> tuple[list[SavedRun], list[RunStatus]]:
     active = inventory(register=register)
     records = records_of(active)
-    return records, list(map(_status, active, records))
+    possible: dict[str, list[str]] = {}
+    if unbound := [one.run for one in active if not (one.run.session_id or one.fresh)]:
+        from cly.restore.runs.histories import candidates
+
+        possible = candidates(unbound, [one.run for one in active])
+    return records, [
+        _status(one, record, possible.get(record.run_id, []))
+        for one, record in zip(active, records, strict=True)
+    ]
 
 
-def _status(active: Active, record: SavedRun) -> RunStatus:
+def _status(active: Active, record: SavedRun, candidates: list[str]) -> RunStatus:
     run, options = active.run, record.resume_options or ResumeOptions()
     return RunStatus(
         run_id=run.run_id,
@@ -50,6 +59,7 @@ def _status(active: Active, record: SavedRun) -> RunStatus:
         bypass=record.bypass,
         resume_options=options,
         problem=_problem(active, options),
+        candidates=candidates,
     )
 
 

@@ -7,13 +7,7 @@ import pytest
 
 from cly.ingest.windows_process import terminate
 from cly.restore.launch.windows import command_line, find_program
-from cly.restore.runs.console import match_screen, recent_prose
-from cly.restore.runs.fold import Run
 from cly.store.errors import ClyError
-from tests.rig.transcripts import ClaudeTranscript
-
-PROMPT = "Why does the connection pool time out when the nightly export is running?"
-ANSWER = "The **export** holds every connection for its whole run, so requests wait for one."
 
 
 def through_cmd(line):
@@ -76,15 +70,3 @@ def test_termination_checks_the_process_while_its_handle_is_open():
     assert recycled.calls == ["OpenProcess", "CloseHandle"]
     with pytest.raises(PermissionError):
         terminate(1, lambda: True, Kernel(0))
-
-
-def test_console_text_binds_only_a_unique_conversation_of_that_directory(home):
-    run = Run(process="", agent="claude", store=str(home / ".claude"), directory="/code/api")
-    screen = f"│ > {PROMPT[:30]}\n│ {PROMPT[30:]}\n● {ANSWER.replace('**', '')}"
-    wanted = ClaudeTranscript(home).turn("hi", "hello").turn(PROMPT, ANSWER)
-    ClaudeTranscript(home).turn(PROMPT, "Something quite different, and long enough to count too.")
-    ClaudeTranscript(home, directory="/code/web").turn(PROMPT, ANSWER)
-    assert match_screen(screen, recent_prose(run)) == wanted.id
-    assert match_screen("> hi\n● hello", recent_prose(run)) is None
-    ClaudeTranscript(home).turn(PROMPT, ANSWER)  # a fork
-    assert match_screen(screen, recent_prose(run)) is None
