@@ -102,7 +102,9 @@ class ProseWriter:
         # Again, because a reader may have joined or unescaped the parts of a secret.
         if (redacted := self._redactor.json(lines, state.redactions)) is not lines:
             lines, messages = redacted, decode_page(redacted)
-        flags = [message.quarantine or is_suspicious(message.content) for message in messages]
+        # One look at them all spares nearly every message a search of its own.
+        is_doubtful = is_suspicious("\0".join([message.content for message in messages]))
+        flags = [m.quarantine or (is_doubtful and is_suspicious(m.content)) for m in messages]
         if any(flags):
             messages = [
                 replace(m, quarantine=flag) for m, flag in zip(messages, flags, strict=True)

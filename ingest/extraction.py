@@ -5,6 +5,7 @@ import socket
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -29,13 +30,18 @@ _KEPT_HEAP_BYTES = 8 << 20
 
 
 def extract_all(workplace: Workplace, jobs: Sequence[Job]) -> list[Outcome]:
-    # Freeing one large block makes glibc keep, and not map anew, the memory of every chunk.
-    bytes(_KEPT_HEAP_BYTES)
+    _keep_heap()
     database = Database(workplace.git_folder)
     try:
         return [_extract(workplace, database, job) for job in jobs]
     finally:
         database.close()
+
+
+@cache
+def _keep_heap() -> None:
+    """Freeing one large block makes glibc keep, and not map anew, the memory of every chunk."""
+    bytes(_KEPT_HEAP_BYTES)
 
 
 def _extract(workplace: Workplace, database: Database, job: Job) -> Outcome:
@@ -266,4 +272,4 @@ class _Extraction:
 
 
 def _total(counts: Iterable[dict[str, int]]) -> dict[str, int]:
-    return dict(sum(map(Counter, counts), Counter[str]()))
+    return dict(sum(map(Counter, filter(None, counts)), Counter[str]()))

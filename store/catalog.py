@@ -174,7 +174,7 @@ class Catalog:
             "host": session.origin and session.origin.host,
             "started": session.started,
             "updated": session.updated,
-            "listed": session.message_count > 0 and not session.subagent_of,
+            "listed": session.is_listed,
             "reader_version": session.reader_version if session.native else 0,
             "session": msgspec.json.encode(session),
         }

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +11,7 @@ import msgspec
 
 from cly.store.catalog import Catalog
 from cly.store.controls import without_controls
-from cly.store.files import replacing
+from cly.store.files import create_private, make_private_folder, replacing
 from cly.store.git.objects import Readable
 from cly.store.layout import SESSIONS
 from cly.store.model import Entry
@@ -23,6 +25,36 @@ class MonthPlan(NamedTuple):
     month: str
     entries: list[Entry]  # whose files are to be written
     unclaimed: set[str]  # the names in the folder that no current session has
+
+
+class Drafts:
+    """Files written ahead of their commit, which then only has to move them into place."""
+
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+        self._paths: dict[tuple[str, str, str], str] = {}
+
+    def add(self, objects: Readable, entry: Entry) -> None:
+        for suffix in _MARKS if entry.session.is_listed else ():
+            if (key := (entry.folder, entry.tree, suffix)) not in self._paths:
+                self._paths[key] = f"{self._scratch}{os.sep}{os.urandom(8).hex()}"
+                with create_private(self._paths[key]) as out:
+                    out.writelines(derived_document(objects, entry, suffix))
+
+    def place(self, entry: Entry, suffix: str, path: Path) -> bool:
+        """False if there is no such draft, or `.git` is on another file system."""
+        key = (entry.folder, entry.tree, suffix)
+        try:
+            os.replace(self._paths[key], path)
+        except (KeyError, OSError):
+            return False
+        del self._paths[key]
+        return True
+
+    def discard(self) -> None:
+        while self._paths:
+            with suppress(OSError):
+                os.unlink(self._paths.popitem()[1])
 
 
 def derived_path(root: Path, entry: Entry, suffix: str = ".md") -> Path:
@@ -72,10 +104,20 @@ def plan_derived(root: Path, catalog: Catalog) -> list[MonthPlan]:
     return plans
 
 
-def write_derived(root: Path, objects: Readable, plans: list[MonthPlan]) -> dict[str, str]:
+def write_derived(
+    root: Path, objects: Readable, plans: list[MonthPlan], drafts: Drafts | None = None
+) -> dict[str, str]:
     """Carry out the plans without touching the catalog, and return each month's new stamp."""
     for month, entries, unclaimed in plans:
-        written = {_write(root, objects, e, suffix).name for e in entries for suffix in _MARKS}
+        if entries:
+            make_private_folder(root / month)
+        written = set()
+        for entry, suffix in product(entries, _MARKS):
+            path = derived_path(root, entry, suffix)
+            if not (drafts and drafts.place(entry, suffix, path)):
+                with replacing(path, durable=False) as out:
+                    out.writelines(derived_document(objects, entry, suffix))
+            written.add(path.name)
         for name in unclaimed - written:
             path = root / month / name
             if is_derived(path) or (name.startswith(".cly-") and name.endswith(".tmp")):
@@ -110,13 +152,6 @@ def _json_document(objects: Readable, entry: Entry) -> Iterator[bytes]:
 def derived_document(objects: Readable, entry: Entry, suffix: str) -> Iterator[bytes]:
     yield _MARKS[suffix]
     yield from (markdown_document if suffix == ".md" else _json_document)(objects, entry)
-
-
-def _write(root: Path, objects: Readable, entry: Entry, suffix: str) -> Path:
-    path = derived_path(root, entry, suffix)
-    with replacing(path, durable=False) as out:
-        out.writelines(derived_document(objects, entry, suffix))
-    return path
 
 
 def _stamp(folder: Path) -> str:

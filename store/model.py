@@ -62,6 +62,10 @@ class Session(Struct, frozen=True, omit_defaults=True, kw_only=True):
     # Raised when a rewritten source replaces a copy that would otherwise win a merge.
     generation: int = 0
 
+    @property
+    def is_listed(self) -> bool:
+        return self.message_count > 0 and not self.subagent_of
+
 
 class Entry(Struct, frozen=True):
     """A session at its place in one commit."""

@@ -27,7 +27,7 @@ def index_form(text: str) -> str:
     """The text with each unspaced run as overlapping pairs, which FTS5 can then find."""
     if text.isascii():
         return text
-    return _unspaced().sub(lambda run: f" {' '.join(_pairs(run[0]))} ", _composed(text))
+    return "\n".join(map(_line_form, _composed(text).split("\n")))
 
 
 def parse_query(text: str) -> list[Term]:
@@ -90,6 +90,13 @@ def _phrase(term: Term) -> str:
         elif term.words[-1].endswith(runs[-1]):
             is_prefix = True
     return f'"{" ".join(tokens)}"' + ("*" if is_prefix else "")
+
+
+def _line_form(line: str) -> str:
+    """Line by line, because the pattern is slow and most lines can do without it."""
+    if line.isascii():
+        return line
+    return _unspaced().sub(lambda run: f" {' '.join(_pairs(run[0]))} ", line)
 
 
 def _pairs(run: str) -> list[str]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from cly.store import manifest
 from cly.store.copies import settle
 from cly.store.cursors import CursorRow
-from cly.store.derived import plan_derived, write_derived
+from cly.store.derived import Drafts, MonthPlan, plan_derived, write_derived
 from cly.store.git.batch import Batch
 from cly.store.git.commits import Commit, read_commit, write_commit
 from cly.store.git.editor import TreeEditor
@@ -17,6 +17,7 @@ from cly.store.git.pack import PackWriter, merge_small_packs
 from cly.store.git.repository import move_head
 from cly.store.layout import MANIFEST, tombstone_path
 from cly.store.model import Entry
+from cly.store.overlap import beside
 
 if TYPE_CHECKING:
     from cly.store.library import Library
@@ -40,6 +41,8 @@ class Transaction:
         self.tree = TreeEditor(self.objects, self._parent_tree)
         self._copies: dict[tuple[str, str], list[Entry]] = {}
         self._cursors: list[CursorRow] = []
+        self._drafts = Drafts(library.objects.scratch())
+        self._plans: list[MonthPlan] = []
         self._catalog.connection.execute("BEGIN IMMEDIATE")
 
     def read(self, path: str) -> bytes | None:
@@ -79,8 +82,9 @@ class Transaction:
             self.tree.set(copy.folder, None)
         for copy in after:
             self.tree.set(copy.folder, Node(TREE, copy.tree))
-            # Indexed now and not at the commit, so that it overlaps with a capture's workers.
+            # Now and not at the commit, so that it overlaps with a capture's workers.
             self._catalog.text.add_pages(self.objects, copy)
+            self._drafts.add(self.objects, copy)
         self._copies[agent, session_id] = after
         return True
 
@@ -94,7 +98,8 @@ class Transaction:
         """
         tree = self.tree.write()
         if tree == self._parent_tree and not merging:
-            self._update_caches(self.parent, tree)
+            self._prepare_caches(self.parent, tree)
+            self._publish_caches()
             return None
         if not self.tree.get(MANIFEST):
             self.write(MANIFEST, manifest.CONTENT)
@@ -109,31 +114,33 @@ class Transaction:
         """Move the branch to a commit that was fetched, or written to `self.objects`."""
         library, tree = self._library, read_commit(self.objects, head).tree
         manifest.check_format(self.objects, tree, str(library.root))
-        self.objects.publish()
+        self.objects.publish(meanwhile=partial(self._prepare_caches, head, tree))
         move_head(library.git_folder, self.parent, head)
-        self._update_caches(head, tree)
+        self._publish_caches()
         self.objects.detach()
         merge_small_packs(library.objects)
 
     def close(self) -> None:
         self.objects.discard()
+        self._drafts.discard()
         self._catalog.connection.rollback()
 
-    def _update_caches(self, head: str | None, tree: str) -> None:
+    def _prepare_caches(self, head: str | None, tree: str) -> None:
+        """Nobody sees any of this before `_publish_caches`."""
         self._catalog.follow(self.objects, head, tree)
         self._catalog.cursors.save(self._cursors)
-        plans = plan_derived(self._library.root, self._catalog)
-        write = partial(write_derived, self._library.root, self.objects, plans)
-        if sum(len(plan.entries) for plan in plans) < _WORTH_A_THREAD:
-            self._catalog.connection.commit()
-            stamps = write()
-        else:
-            from concurrent.futures import ThreadPoolExecutor
+        self._plans = plan_derived(self._library.root, self._catalog)
 
-            with ThreadPoolExecutor(1) as pool:
-                committed = pool.submit(self._catalog.connection.commit)
-                stamps = write()
-            committed.result()
+    def _publish_caches(self) -> None:
+        stamps: dict[str, str] = {}
+
+        def write() -> None:
+            stamps.update(
+                write_derived(self._library.root, self.objects, self._plans, self._drafts)
+            )
+
+        is_long = sum(len(plan.entries) for plan in self._plans) >= _WORTH_A_THREAD
+        beside(self._catalog.connection.commit, write, threaded=is_long)
         self._catalog.mark_derived(stamps)
 
     def _message(self, subject: str) -> str:

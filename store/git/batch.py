@@ -2,7 +2,6 @@
 
 import io
 import os
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -12,7 +11,8 @@ from cly.store.files import create_private
 from cly.store.git.deflate import crc32, deflate, inflate
 from cly.store.git.objects import Readable, object_id
 
-_IN_MEMORY_BYTES = 256 << 10
+_IN_MEMORY_BYTES = 32 << 10  # More than that goes to another process faster as a file.
+_COPIED_AT_ONCE = 256 << 10
 
 
 class Place(NamedTuple):
@@ -81,14 +81,20 @@ class Batch:
 
     def entry(self, oid: str) -> bytes:
         offset, length, _ = self.places[oid]
-        file = self._opened()
-        self._at_end = False
-        file.seek(offset)
-        return file.read(length)
+        return self._bytes(offset, length)
 
-    def entries(self) -> Iterator[tuple[str, bytes, int]]:
-        for oid, place in self.places.items():
-            yield oid, self.entry(oid), place.crc
+    def adopt(self, batch: "Batch") -> None:
+        """Add its objects, as they are encoded. Neighbours are copied in one piece."""
+        run: dict[str, Place] = {}
+        start = end = 0
+        for oid, place in batch.places.items():
+            if oid in self:
+                continue
+            if place.offset != end or end - start > _COPIED_AT_ONCE:
+                self._add_run(run, batch._bytes(start, end - start), start)
+                run, start = {}, place.offset
+            run[oid], end = place, place.offset + place.length
+        self._add_run(run, batch._bytes(start, end - start), start)
 
     def detach(self) -> None:
         """Let go of all that cannot travel to another process."""
@@ -105,6 +111,17 @@ class Batch:
 
     def close(self) -> None:
         self.discard()
+
+    def _add_run(self, places: dict[str, Place], data: bytes, was_at: int) -> None:
+        shift = self._append(data) - was_at
+        for oid, (offset, length, crc) in places.items():
+            self.places[oid] = Place(offset + shift, length, crc)
+
+    def _bytes(self, offset: int, length: int) -> bytes:
+        file = self._opened()
+        self._at_end = False
+        file.seek(offset)
+        return file.read(length)
 
     def _append(self, data: bytes) -> int:
         offset = self._size

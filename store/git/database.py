@@ -11,18 +11,21 @@ from cly.store.files import make_private_folder
 if TYPE_CHECKING:
     from dulwich.object_store import DiskObjectStore
 
-# dulwich maps packs, and each page that it touches counts as our memory until they are closed.
+    from cly.store.git.packed import Packed
+
+# Packs are mapped, and each page that a read touches counts as our memory until they are closed.
 _MOST_MAPPED_BYTES = 48 << 20
 _MAPPED_BY_A_READ = 64 << 10
 
 
 class Database:
-    """Imports dulwich at the first read, which a capture with nothing new never makes."""
+    """Imports dulwich only for what git or `cly gc` left: deltas and loose objects."""
 
     def __init__(self, git_folder: Path) -> None:
         self.git_folder = git_folder
         self.pack_folder = git_folder / "objects" / "pack"
         self._opened: DiskObjectStore | None = None
+        self._packed: Packed | None = None
         self._mapped = 0
 
     def read(self, oid: str) -> bytes:
@@ -49,7 +52,9 @@ class Database:
 
     def packed_ids(self) -> Container[str]:
         """The ids in today's packs. Unlike a read, a miss does not scan the folder again."""
-        return _PackedIds(self) if self.packs() else frozenset()
+        from cly.store.git.packed import Packed
+
+        return Packed(self.packs())
 
     def scratch(self) -> Path:
         """For temporary files of whoever holds the library's lock; the next holder clears it."""
@@ -57,53 +62,31 @@ class Database:
         make_private_folder(folder)
         return folder
 
-    def store(self) -> "DiskObjectStore":
-        if self._opened is None:
-            from dulwich.object_store import DiskObjectStore
-
-            self._opened = DiskObjectStore(self.git_folder / "objects")
-        return self._opened
-
     def close(self) -> None:
+        self._packed = None
         if self._opened is not None:
             with suppress(BufferError):  # The traceback of a failed read still has a pack mapped.
                 self._opened.close()
             self._opened = None
 
     def _get(self, oid: str) -> tuple[int, bytes]:
-        from dulwich.objects import RawObjectID
-
         if self._mapped > _MOST_MAPPED_BYTES:
             self.close()
             self._mapped = 0
-        kind, data = self.store().get_raw(RawObjectID(bytes.fromhex(oid)))
+        found = self._packed and self._packed.whole(oid)
+        if not found and not (self._packed and oid in self._packed):
+            from cly.store.git.packed import Packed
+
+            self._packed = Packed(self.packs())
+            found = self._packed.whole(oid)
+        kind, data = found or self._get_any(oid)
         self._mapped += _MAPPED_BY_A_READ + len(data) // 2
         return kind, data
 
+    def _get_any(self, oid: str) -> tuple[int, bytes]:
+        from dulwich.object_store import DiskObjectStore
+        from dulwich.objects import RawObjectID
 
-class _PackedIds:
-    """Searches the sorted names of each version 2 index in place."""
-
-    _NAMES_AT = 8 + 256 * 4
-
-    def __init__(self, database: Database) -> None:
-        import mmap
-        import struct
-
-        self._indexes = []
-        for pack in database.packs():
-            try:
-                with pack.with_suffix(".idx").open("rb") as file:
-                    index = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-                if index[:8] == b"\xfftOc\0\0\0\2":
-                    self._indexes.append((index, (0, *struct.unpack_from(">256L", index, 8))))
-            except (OSError, ValueError, struct.error):
-                continue  # Its objects are then stored a second time, which is safe.
-
-    def __contains__(self, oid: object) -> bool:
-        raw = bytes.fromhex(str(oid))
-        first, names_at = raw[0], self._NAMES_AT
-        return any(
-            index.find(raw, names_at + 20 * fan[first], names_at + 20 * fan[first + 1]) >= 0
-            for index, fan in self._indexes
-        )
+        if self._opened is None:
+            self._opened = DiskObjectStore(self.git_folder / "objects")
+        return self._opened.get_raw(RawObjectID(bytes.fromhex(oid)))

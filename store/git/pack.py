@@ -3,21 +3,27 @@
 import hashlib
 import os
 import struct
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from cly.store.errors import LibraryDamaged
-from cly.store.files import replacing
+from cly.store.files import start_writeback, write_atomic
 from cly.store.git.batch import Batch, encode_entry
 from cly.store.git.database import Database
 from cly.store.git.deflate import crc32
+from cly.store.git.index import encode_index
+from cly.store.overlap import beside
 
 _HEADER = struct.Struct(">4sLL")
 _CHECKSUM_BYTES = 20
 _FIRST_DELTA_KIND = 6
 _MOST_SMALL_PACKS = 24
 _LARGE_PACK_BYTES = 128 << 20
+_WORTH_A_THREAD_BYTES = 8 << 20
+_SENT_AHEAD_BYTES = 8 << 20
+_HASHED_AT_ONCE = 4 << 20
 
 
 class PackWriter(Batch):
@@ -27,30 +33,32 @@ class PackWriter(Batch):
         super().__init__(database.scratch(), database, tight=tight)
         self._database = database
         self._known = database.packed_ids() if fresh_only else frozenset()
+        self._sent = 0  # so many bytes are on their way to the disk
         self._append(_HEADER.pack(b"PACK", 2, 0))
 
     def __contains__(self, oid: str) -> bool:
         return oid in self.places or oid in self._known
 
-    def adopt(self, batch: Batch) -> None:
-        for oid, entry, crc in batch.entries():
-            if oid not in self:
-                self.add_entry(oid, entry, crc)
+    def publish(self, meanwhile: Callable[[], None] = lambda: None) -> Path | None:
+        """Make the pack durable, then its index, which is what readers look for.
 
-    def publish(self) -> Path | None:
-        """Make the pack durable, then its index, which is what readers look for."""
+        `meanwhile` may read these objects, and is called while a large pack is hashed and synced.
+        """
         if not self.places:
+            meanwhile()
             return None
-        from dulwich.pack import write_pack_index_v2
-
-        checksum = self._seal()
+        if not self._path:
+            self._spill()
         assert self._path
+        self._opened().flush()
+        seal = partial(_seal, self._path, len(self.places))
+        checksum = beside(seal, meanwhile, threaded=self._size > _WORTH_A_THREAD_BYTES)
+        self._opened().close()
+        self._file = None
         pack = self._database.pack_folder / f"pack-{checksum.hex()}.pack"
         os.replace(self._path, pack)
         self._path = pack
-        listing = sorted((bytes.fromhex(oid), at.offset, at.crc) for oid, at in self.places.items())
-        with replacing(pack.with_suffix(".idx")) as index:
-            write_pack_index_v2(index, listing, checksum)
+        write_atomic(pack.with_suffix(".idx"), encode_index(self.places, checksum))
         return pack
 
     def discard(self) -> None:
@@ -59,22 +67,27 @@ class PackWriter(Batch):
         else:
             super().discard()
 
-    def _seal(self) -> bytes:
-        if not self._path:
-            self._spill()
-        file = self._opened()
+    def _append(self, data: bytes) -> int:
+        offset = super()._append(data)
+        if self._path and self._size - self._sent > _SENT_AHEAD_BYTES:
+            start_writeback(self._opened().fileno(), self._sent, self._size - self._sent)
+            self._sent = self._size
+        return offset
+
+
+def _seal(path: Path, count: int) -> bytes:
+    """Fill in the number of objects and append the checksum, which is returned."""
+    with path.open("r+b") as file:
+        file.write(_HEADER.pack(b"PACK", 2, count))
         file.seek(0)
-        file.write(_HEADER.pack(b"PACK", 2, len(self.places)))
-        file.seek(0)
-        digest = hashlib.sha1(usedforsecurity=False)
-        while block := file.read(1 << 20):
-            digest.update(block)
+        # In few, large steps: each one waits for the other thread to let go of the interpreter.
+        digest, block = hashlib.sha1(usedforsecurity=False), memoryview(bytearray(_HASHED_AT_ONCE))
+        while length := file.readinto(block):
+            digest.update(block[:length])
         file.write(digest.digest())
         file.flush()
         os.fsync(file.fileno())
-        file.close()
-        self._file = None
-        return digest.digest()
+    return digest.digest()
 
 
 def pack_listing(pack: Path) -> list[tuple[int, str, int | None]]:

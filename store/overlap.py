@@ -1,0 +1,20 @@
+"""Doing two things at once, where one of them mostly waits for the disk or for C code."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def beside(work: Callable[[], T], meanwhile: Callable[[], object], *, threaded: bool) -> T:
+    """The result of `work`. Both have ended on return, also when one of them fails."""
+    if not threaded:
+        result = work()
+        meanwhile()
+        return result
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(work)
+        meanwhile()
+    return future.result()
