@@ -9,11 +9,10 @@ import msgspec
 from cly.ingest.admission import Verdict, judge
 from cly.ingest.exclusions import Exclusions
 from cly.ingest.jobs import Cursor, Extracted, Job, Outcome, Workplace
-from cly.ingest.reader import Source
 from cly.ingest.redaction import Redactor
 from cly.ingest.report import Captured, Report, Request, commit_subject
 from cly.ingest.scan import Problem, needs_export
-from cly.ingest.survey import cursor_key
+from cly.ingest.survey import Change, source_key
 from cly.ingest.workers import run_jobs
 from cly.store.cursors import CursorRow
 from cly.store.layout import tombstone_path
@@ -25,8 +24,6 @@ from cly.store.transaction import Transaction
 STEP_BYTES = 1_000_000_000
 _STEP_SESSIONS = 10_000
 _TIGHT_BYTES = 2_000_000
-
-Change = tuple[str, Source, str]  # agent, source, and the stamp under which it counts as read
 
 
 def archive(
@@ -59,7 +56,7 @@ class _Archiver:
         self.waiting = deque((agent, source) for agent, source, _ in changed)
         self.captured: dict[tuple[str, str], Captured] = {}
         self._library, self._request, self._report = library, request, report
-        self._stamps = {cursor_key(agent, source): stamp for agent, source, stamp in changed}
+        self._stamps = {source_key(agent, source): stamp for agent, source, stamp in changed}
         self._redactor = Redactor.configured()
         self._exclusions = Exclusions.configured()
         self._progress = progress
@@ -92,7 +89,7 @@ class _Archiver:
         size, cursors = 0, self._library.catalog.cursors
         while self.waiting and size < STEP_BYTES and len(jobs) < _STEP_SESSIONS:
             agent, source = self.waiting.popleft()
-            cursor = Cursor.decode(cursors.state(cursor_key(agent, source)))
+            cursor = Cursor.decode(cursors.state(source_key(agent, source)))
             job = Job(agent, source, cursor, self._copies(agent, source.session_id))
             if self._is_erased(agent, source.session_id):
                 self._report.skipped += 1
@@ -189,7 +186,7 @@ class _Archiver:
 
     def _remember(self, job: Job, cursor: Cursor, *, is_read: bool = True) -> None:
         if self._transaction:
-            key, state = cursor_key(job.agent, job.source), msgspec.msgpack.encode(cursor)
+            key, state = source_key(job.agent, job.source), msgspec.msgpack.encode(cursor)
             stamp = self._stamps[key] if is_read else ""
             row = CursorRow(key, job.agent, job.source.session_id, stamp, state)
             self._transaction.set_cursor(row)

@@ -1,16 +1,17 @@
 """A capture: survey the stores and, only if something changed, take the lock and archive it."""
 
+from collections.abc import Collection, Iterable
+from contextlib import ExitStack
 from zlib import crc32
 
 import msgspec
 
 from cly.ingest.exclusions import Exclusions
 from cly.ingest.importing.original import import_original_once
-from cly.ingest.reader import Source
 from cly.ingest.registry import reader_for
 from cly.ingest.report import CaptureSettings, Looked, Report, Request
 from cly.ingest.scan import Problem
-from cly.ingest.survey import Survey, cursor_key, survey
+from cly.ingest.survey import Change, Survey, source_key, stamp_suffix, survey
 from cly.store.cache import writing
 from cly.store.catalog import Catalog
 from cly.store.derived import refresh_derived, stale_months
@@ -32,7 +33,9 @@ def capture(
     """Archive what is new. What could not be read is in the report, and stops nothing else."""
     if read_table("capture", CaptureSettings).prose_only:
         request = msgspec.structs.replace(request, prose_only=True)
-    found = survey(library.catalog, request.agents, request.sources)
+    exclusions = Exclusions.configured()
+    rules = str(crc32(repr((request.prose_only, exclusions)).encode()))
+    found = survey(library.catalog, request.agents, request.sources, rules)
     report = _start_report(found, request)
     # First, so that a source is only ever compared with what the same reader made of it.
     if not request.dry_run and _outdated(library.catalog, found):
@@ -40,19 +43,27 @@ def capture(
 
         with library.lock(request.wait):
             rederive(library, _outdated(library.catalog, found), report)
-    changed = _changed(library.catalog, found, request, report)
-    if changed:
-        from cly.ingest.archiving import archive
+    listed = _listed(found, rules)
+    unread = _unread(library.catalog, listed)
+    changed = _wanted(unread.values(), request, exclusions)
+    report.unchanged += sum(root.passed_over for root in found.roots) + len(listed) - len(unread)
+    report.skipped += len(unread) - len(changed)
+    with ExitStack() as stack:
+        if changed:
+            from cly.ingest.archiving import archive
 
-        archive(library, request, changed, report, progress)
-    if request.dry_run:
-        return report
-    if imported := import_original_once(library):
-        report.imported = imported.imported
-        report.warnings += [
-            Problem("cly", p.file, p.error, p.line, p.code) for p in imported.problems
-        ]
-    _record(library, found, request, report)
+            if not request.dry_run:
+                stack.enter_context(library.lock(request.wait))
+            archive(library, request, changed, report, progress)
+        if request.dry_run:
+            return report
+        if imported := import_original_once(library):
+            report.imported = imported.imported
+            report.warnings += [
+                Problem("cly", p.file, p.error, p.line, p.code) for p in imported.problems
+            ]
+        _settle(found, _unread(library.catalog, unread).values())
+        _record(library, found, request, report)
     return report
 
 
@@ -67,32 +78,45 @@ def _start_report(found: Survey, request: Request) -> Report:
         dry_run=request.dry_run,
         problems=[problem for scan in scans for problem in scan.problems],
         warnings=[problem for scan in scans for problem in scan.unsupported],
-        stores=[Looked(r.agent, r.path, r.exists, len(r.sources)) for r in found.roots],
+        stores=[
+            Looked(r.agent, r.path, r.exists, len(r.sources) + r.passed_over) for r in found.roots
+        ],
     )
 
 
-def _changed(
-    catalog: Catalog, found: Survey, request: Request, report: Report
-) -> list[tuple[str, Source, str]]:
-    """Each source to read, with its agent and the stamp under which it will count as read."""
-    exclusions = Exclusions.configured()
-    cutoff = epoch_seconds(request.since) if request.since else None
-    rules = crc32(repr((request.prose_only, exclusions)).encode())
-    changed = {}
+def _listed(found: Survey, rules: str) -> dict[bytes, Change]:
+    """By the key of its cursor: two stores may lead to one source."""
+    listed = {}
     for root in found.roots:
-        known = catalog.cursors.stamps(root.agent) if root.sources else {}
-        suffix = f"|{reader_for(root.agent).version}|{rules}"
+        suffix = stamp_suffix(root.agent, rules)
         for source in root.sources:
-            key, stamp = cursor_key(root.agent, source), source.stamp + suffix
-            if known.get(key) == stamp:
-                report.unchanged += 1
-            elif (cutoff and source.modified < cutoff) or exclusions.has_session(
-                root.agent, source.session_id
-            ):
-                report.skipped += 1
-            else:
-                changed[key] = (root.agent, source, stamp)
-    return list(changed.values())
+            listed[source_key(root.agent, source)] = Change(
+                root.agent, source, source.stamp + suffix
+            )
+    return listed
+
+
+def _unread(catalog: Catalog, listed: dict[bytes, Change]) -> dict[bytes, Change]:
+    known = catalog.cursors.stamps(list(listed))
+    return {key: change for key, change in listed.items() if known.get(key) != change.stamp}
+
+
+def _wanted(unread: Iterable[Change], request: Request, exclusions: Exclusions) -> list[Change]:
+    cutoff = epoch_seconds(request.since) if request.since else None
+    return [
+        change
+        for change in unread
+        if not (cutoff and change.source.modified < cutoff)
+        and not exclusions.has_session(change.agent, change.source.session_id)
+    ]
+
+
+def _settle(found: Survey, unread: Collection[Change]) -> None:
+    """Learn which parts of the stores the next capture may pass over."""
+    for agent, scan in found.scans.items():
+        if scan.parts:
+            paths = [change.source.path for change in unread if change.agent == agent]
+            scan.learned |= scan.parts.settled([*paths, *(p.path for p in scan.problems)])
 
 
 def _outdated(catalog: Catalog, found: Survey) -> list[Entry]:

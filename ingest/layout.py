@@ -29,7 +29,8 @@ def chosen(env: Mapping[str, str], variable: str) -> Path | None:
     value = env.get(variable)
     if not value:
         return None
-    return home(env) / value[2:] if value == "~" or value[:2] in ("~/", "~\\") else Path(value)
+    is_own = value == "~" or value[:2] in ("~/", "~\\")
+    return home(env) / value[2:] if is_own else Path(os.path.expanduser(value))
 
 
 def data_home(env: Mapping[str, str]) -> Path:

@@ -2,12 +2,15 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
+from cly.ingest.outline import Outline
+from cly.ingest.parts import Parts
+from cly.store.cursors import Cursors, Discovery
 from cly.store.errors import ClyError
 
 T = TypeVar("T")
@@ -40,12 +43,19 @@ def stamp(*stats: os.stat_result) -> str:
 class Scan:
     """One agent's discovery. What goes wrong costs that file, and is kept in `problems`."""
 
-    def __init__(self, agent: str, memory: dict[bytes, tuple[str, bytes]] | None = None) -> None:
+    def __init__(
+        self, agent: str, cursors: Cursors | None = None, parts: Parts | None = None
+    ) -> None:
         self.agent = agent
         self.problems: list[Problem] = []
         self.unsupported: list[Problem] = []
-        self.learned: dict[bytes, tuple[str, bytes]] = {}
-        self._memory = memory or {}
+        self.learned: dict[bytes, Discovery] = {}
+        self.parts = parts
+        self._cursors = cursors
+
+    @property
+    def passed_over(self) -> int:
+        return self.parts.passed_over if self.parts else 0
 
     def walk(self, top: Path | str, suffixes: tuple[str, ...] = ("",)) -> Iterator[Found]:
         """The regular files at or below `top` whose names end in one of `suffixes`."""
@@ -71,12 +81,23 @@ class Scan:
     def remember(self, key: str, version: str, shape: type[T], compute: Callable[[], T]) -> T:
         """`compute()`, or its result from an earlier capture with the same key and version."""
         name = os.fsencode(key)
-        known = self._memory.get(name)
-        if known and known[0] == version:
-            return msgspec.msgpack.decode(known[1], type=shape)
+        known = self.learned.get(name) or (
+            self._cursors and self._cursors.discovery(self.agent, name)
+        )
+        if known and known.version == version:
+            return msgspec.msgpack.decode(known.value, type=shape)
         value = compute()
-        self.learned[name] = (version, msgspec.msgpack.encode(value))
+        self.learned[name] = Discovery(version, msgspec.msgpack.encode(value))
         return value
+
+    def part(
+        self, outlines: Sequence[Outline], discover: Callable[[], Iterable[T]], context: str = ""
+    ) -> Iterable[T]:
+        """The sources of these folders; none if a capture may pass them over as they are.
+
+        They must depend on nothing but the folders' files and `context`.
+        """
+        return self.parts.sources(outlines, context, discover) if self.parts else discover()
 
     def fail(self, path: Path | str, cause: str, *, code: str = "source-unreadable") -> None:
         self.problems.append(Problem(self.agent, os.fspath(path), cause, code=code))

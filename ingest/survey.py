@@ -3,15 +3,18 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from cly.ingest.exclusions import Exclusions
+from cly.ingest.parts import Parts
 from cly.ingest.reader import Source
 from cly.ingest.registry import agents, canonical_agent, reader_for
 from cly.ingest.scan import Scan, cause_of
 from cly.ingest.stores import configured_stores, stores_at
 from cly.store.catalog import Catalog
+from cly.store.cursors import cursor_key
 from cly.store.encoding import well_formed
 from cly.store.errors import ClyError, UsageError
 
@@ -23,6 +26,13 @@ class Root(Struct, frozen=True):
     path: str
     exists: bool
     sources: list[Source]
+    passed_over: int  # further sources, which are as they were when they were read
+
+
+class Change(NamedTuple):
+    agent: str
+    source: Source
+    stamp: str  # under which it will count as read
 
 
 class Survey(Struct, frozen=True):
@@ -30,8 +40,13 @@ class Survey(Struct, frozen=True):
     scans: dict[str, Scan]  # by agent
 
 
-def survey(catalog: Catalog, chosen: Sequence[str] = (), paths: Sequence[str] = ()) -> Survey:
-    """The stores of the `chosen` agents, by default all; or those at `paths`."""
+def survey(
+    catalog: Catalog, chosen: Sequence[str] = (), paths: Sequence[str] = (), rules: str = ""
+) -> Survey:
+    """The stores of the `chosen` agents, by default all; or those at `paths`.
+
+    With a capture's `rules`, sources that it has read may be counted and not listed.
+    """
     chosen = list(dict.fromkeys(map(canonical_agent, chosen)))
     for agent in chosen:
         reader_for(agent)
@@ -46,15 +61,23 @@ def survey(catalog: Catalog, chosen: Sequence[str] = (), paths: Sequence[str] = 
     for agent, root in dict.fromkeys(stores):
         if not exclusions.has_agent(agent):
             if agent not in result.scans:
-                result.scans[agent] = Scan(agent, catalog.cursors.discoveries(agent))
+                parts = Parts(agent, catalog.cursors, stamp_suffix(agent, rules))
+                result.scans[agent] = Scan(
+                    agent, catalog.cursors, parts if rules and not paths else None
+                )
             result.roots.append(_discover(root, result.scans[agent]))
     if paths and not any(root.sources for root in result.roots):
         _refuse_empty(result)
     return result
 
 
-def cursor_key(agent: str, source: Source) -> bytes:
-    return os.fsencode(f"{agent}\0{source.session_id}\0{source.path}")
+def source_key(agent: str, source: Source) -> bytes:
+    return cursor_key(agent, source.session_id, source.path)
+
+
+def stamp_suffix(agent: str, rules: str) -> str:
+    """Follows a source's own stamp in its cursor."""
+    return f"|{reader_for(agent).version}|{rules}"
 
 
 def _roots(agent: str, chosen: Sequence[str], result: Survey) -> list[Path]:
@@ -72,7 +95,7 @@ def _roots(agent: str, chosen: Sequence[str], result: Survey) -> list[Path]:
 
 
 def _discover(root: Path, scan: Scan) -> Root:
-    exists, sources = os.path.lexists(root), []
+    exists, sources, before = os.path.lexists(root), [], scan.passed_over
     try:
         if exists:
             os.stat(root)  # A dangling link or a loop is an error, not an empty store.
@@ -83,7 +106,7 @@ def _discover(root: Path, scan: Scan) -> Root:
                     scan.fail(source.path, "its session id is not valid text")
     except Exception as error:  # One store's failure, whatever it is, must not stop the others.
         scan.fail(getattr(error, "filename", None) or root, cause_of(error))
-    return Root(scan.agent, str(root), exists, sources)
+    return Root(scan.agent, str(root), exists, sources, scan.passed_over - before)
 
 
 def _refuse_empty(result: Survey) -> None:

@@ -1,7 +1,8 @@
 """The cache of how far each source was read. Its contents mean something to ingest alone."""
 
+import os
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 SCHEMA = """
@@ -9,6 +10,18 @@ CREATE TABLE cursors (key BLOB PRIMARY KEY, agent TEXT, session_id TEXT, stamp T
 CREATE INDEX cursors_by_session ON cursors (agent, session_id, key, stamp);
 CREATE TABLE discoveries (agent TEXT, key BLOB, version TEXT, value BLOB, PRIMARY KEY (agent, key));
 """
+_KEYS_AT_ONCE = 500
+
+
+def cursor_key(agent: str, session_id: str, path: str) -> bytes:
+    return os.fsencode(f"{agent}\0{session_id}\0{path}")
+
+
+class Discovery(NamedTuple):
+    """What looking at a store found out. It holds for as long as `version` is the same."""
+
+    version: str
+    value: bytes
 
 
 class CursorRow(NamedTuple):
@@ -23,9 +36,13 @@ class Cursors:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
 
-    def stamps(self, agent: str) -> dict[bytes, str]:
-        query = "SELECT key, stamp FROM cursors WHERE agent = ?"
-        return dict(self._connection.execute(query, [agent]))
+    def stamps(self, keys: Sequence[bytes]) -> dict[bytes, str]:
+        found: dict[bytes, str] = {}
+        for start in range(0, len(keys), _KEYS_AT_ONCE):
+            some = keys[start : start + _KEYS_AT_ONCE]
+            query = f"SELECT key, stamp FROM cursors WHERE key IN ({','.join('?' * len(some))})"
+            found.update(self._connection.execute(query, some))
+        return found
 
     def state(self, key: bytes) -> bytes | None:
         row = self._connection.execute("SELECT state FROM cursors WHERE key = ?", [key]).fetchone()
@@ -39,10 +56,16 @@ class Cursors:
         query = "UPDATE cursors SET stamp = '' WHERE agent = ? AND session_id = ?"
         self._connection.execute(query, [agent, session_id])
 
-    def discoveries(self, agent: str) -> dict[bytes, tuple[str, bytes]]:
-        query = "SELECT key, version, value FROM discoveries WHERE agent = ?"
-        return {row[0]: row[1:] for row in self._connection.execute(query, [agent])}
+    def expired_paths(self, agent: str) -> list[str]:
+        query = "SELECT key FROM cursors WHERE agent = ? AND stamp = ''"
+        keys = self._connection.execute(query, [agent])
+        return [os.fsdecode(key.rpartition(b"\0")[2]) for (key,) in keys]
 
-    def save_discoveries(self, agent: str, learned: Mapping[bytes, tuple[str, bytes]]) -> None:
+    def discovery(self, agent: str, key: bytes) -> Discovery | None:
+        query = "SELECT version, value FROM discoveries WHERE agent = ? AND key = ?"
+        row = self._connection.execute(query, [agent, key]).fetchone()
+        return Discovery(*row) if row else None
+
+    def save_discoveries(self, agent: str, learned: Mapping[bytes, Discovery]) -> None:
         rows = ((agent, key, *found) for key, found in learned.items())
         self._connection.executemany("REPLACE INTO discoveries VALUES (?, ?, ?, ?)", rows)

@@ -2,15 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from cly.ingest.layout import chosen, home
+from cly.ingest.outline import outlines
 from cly.ingest.reader import Archive, Complain, Facts, Parser, Reader, Source, SourceFile
 from cly.ingest.records import Records, count_unknown, first_record, text_of
-from cly.ingest.scan import Scan, stamp
+from cly.ingest.scan import Found, Scan, stamp
 from cly.store.encoding import well_formed
 from cly.store.model import Message
 from cly.store.times import stored_time
@@ -235,28 +238,16 @@ class ClaudeReader(Reader):
     formats = "JSONL transcripts, with subagents and side files"
 
     def stores(self, env: Mapping[str, str]) -> list[Path]:
-        return [Path(os.path.expanduser(env.get("CLAUDE_CONFIG_DIR") or "~/.claude"))]
+        return [chosen(env, self.variable) or home(env) / ".claude"]
 
     def discover(self, store: Path, scan: Scan) -> Iterator[Source]:
-        found = dict(_walk(store, scan))
-        sides: dict[str, list[str]] = {}
-        for path in found:
-            owner = _owner(path, found, scan)
-            if owner:
-                sides.setdefault(owner, []).extend([path] if owner != path else [])
-        for path, related in sides.items():
-            stats = [found[each] for each in (path, *related)]
-            folder, name = os.path.split(path)
-            root, is_usual, _ = folder.rpartition(f"{os.sep}projects{os.sep}")
-            yield Source(
-                name.removesuffix(".jsonl"),
-                root if is_usual else folder,
-                path,
-                stamp(*stats),
-                sum([status.st_size for status in stats]),
-                max([status.st_mtime for status in stats]),
-                tuple(related),
-            )
+        projects = _projects(store) if scan.parts else None
+        if projects is None:
+            yield from _sources(_walk(store, scan), scan)
+        for project in projects or ():
+            discover = partial(_sources, scan.walk(project), scan)
+            found = outlines(project)
+            yield from scan.part(found, discover) if found else discover()
 
     def files(self, source: Source, archive: Archive) -> list[SourceFile]:
         files = [SourceFile(TRANSCRIPT, source.path, parsed=True)]
@@ -276,7 +267,41 @@ class ClaudeReader(Reader):
         return ClaudeParser(checkpoint)
 
 
-def _walk(store: Path, scan: Scan) -> Iterator[tuple[str, os.stat_result]]:
+def _projects(store: Path) -> list[str] | None:
+    """Each project's folder, if the store is laid out so that no session spans two of them."""
+    try:
+        with os.scandir(store / "projects") as listing:
+            children = list(listing)
+        if any(child.is_symlink() or child.name.endswith(".jsonl") for child in children):
+            return None
+        return sorted(child.path for child in children if child.is_dir())
+    except OSError:
+        return None
+
+
+def _sources(files: Iterable[Found], scan: Scan) -> Iterator[Source]:
+    found = dict(files)
+    sides: dict[str, list[str]] = {}
+    for path in found:
+        owner = _owner(path, found, scan)
+        if owner:
+            sides.setdefault(owner, []).extend([path] if owner != path else [])
+    for path, related in sides.items():
+        stats = [found[each] for each in (path, *related)]
+        folder, name = os.path.split(path)
+        root, is_usual, _ = folder.rpartition(f"{os.sep}projects{os.sep}")
+        yield Source(
+            name.removesuffix(".jsonl"),
+            root if is_usual else folder,
+            path,
+            stamp(*stats),
+            sum([status.st_size for status in stats]),
+            max([status.st_mtime for status in stats]),
+            tuple(related),
+        )
+
+
+def _walk(store: Path, scan: Scan) -> Iterator[Found]:
     if os.path.lexists(store / "projects"):
         yield from scan.walk(store / "projects")
     elif store.suffix == ".jsonl":

@@ -8,7 +8,7 @@ from functools import partial
 from cly.ingest.capture import last_problems
 from cly.ingest.exclusions import Exclusions
 from cly.ingest.reader import Source
-from cly.ingest.survey import cursor_key, survey
+from cly.ingest.survey import source_key, survey
 from cly.restore.doctor.finding import Finding
 from cly.restore.hooks.habits import Retention, habits_of
 from cly.restore.hooks.installation import read_settings
@@ -45,11 +45,11 @@ def retention() -> Iterator[Finding]:
                 continue
             roots = survey(archive.catalog, [site.agent]).roots
             sources = [s for root in roots if root.path == site.store for s in root.sources]
-            stamps = archive.catalog.cursors.stamps(site.agent)
+            stamps = archive.catalog.cursors.stamps([source_key(site.agent, s) for s in sources])
             doomed = [
                 source
                 for source in _expiring(sources, policy)
-                if not stamps.get(cursor_key(site.agent, source), "").startswith(f"{source.stamp}|")
+                if not stamps.get(source_key(site.agent, source), "").startswith(f"{source.stamp}|")
                 and not exclusions.has_session(site.agent, source.session_id)
             ]
             yield _verdict(site, policy, len(doomed))

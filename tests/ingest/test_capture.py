@@ -262,3 +262,13 @@ def test_injection_is_kept_flagged_and_fenced(home):
     assert f"`````quarantine\n{attack}\n`````\n" in markdown
     derived = json.loads((home.library / "sessions/claude/2026-03/s.json").read_bytes())
     assert derived["messages"] == messages
+
+
+@pytest.mark.parametrize("make", [ClaudeTranscript, CodexTranscript])
+def test_store_in_the_home_that_a_profile_sets_is_captured(home, other_home, make):
+    agent = "claude" if make is ClaudeTranscript else "codex"
+    make(other_home, "s").turn("a", "b")
+    profile = f'[profiles.work]\nkind = "{agent}"\nenv = {{ HOME = "{other_home.path}" }}'
+    home.write(".config/cly/config.toml", profile)
+
+    assert [s["session_id"] for s in home.json("document")["sessions"]] == ["s"]

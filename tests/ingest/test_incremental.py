@@ -99,7 +99,7 @@ def test_large_capture_commits_in_steps_with_the_same_result(home, tmp_path, mon
 def test_workers_give_the_same_tree_as_one_process(home, tmp_path, monkeypatch):
     Corpus.create(home.path, 20_000_000, sessions=12)
     home.cly("document")
-    monkeypatch.setattr("cly.ingest.workers._cores", lambda: 1)
+    monkeypatch.setattr("cly.ingest.workers.cores", lambda: 1)
 
     assert captured_tree(tmp_path / "alone") == home.git("rev-parse", "HEAD^{tree}")
     home.fsck()

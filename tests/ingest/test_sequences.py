@@ -123,7 +123,7 @@ def test_ctrl_c_while_workers_start_ends_the_capture(home):
 import os, signal, sys
 from cly.cli.app import run
 from cly.ingest import workers
-workers._BYTES_PER_WORKER, workers._cores = 1, lambda: 2
+workers._BYTES_PER_WORKER, workers.cores = 1, lambda: 2
 signal.signal(signal.SIGINT, signal.default_int_handler)
 os.register_at_fork(after_in_parent=lambda: signal.raise_signal(signal.SIGINT))
 sys.exit(run(["document"]))
