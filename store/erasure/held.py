@@ -51,6 +51,9 @@ def hold(library: Library, copies: list[Entry], reason: Reason) -> Held:
     session, trees = copies[0].session, tuple(copy.tree for copy in copies)
     held = Held(session.agent, session.session_id, reason, now(), trees)
     if _grace():
+        if reason == "erased" and (earlier := _read(_folder(library, held) / _RECORD)):
+            # Another device brought it back meanwhile, perhaps shorter than it was here.
+            held = replace(held, trees=tuple(dict.fromkeys([*trees, *earlier.trees])))
         database = Database(_folder(library, held))
         make_private_folder(database.pack_folder)
         writer = PackWriter(database)
@@ -65,11 +68,8 @@ def hold(library: Library, copies: list[Entry], reason: Reason) -> Held:
 
 
 def list_held(library: Library) -> list[Held]:
-    found = []
-    for record in sorted(_root(library).glob(f"*/{_RECORD}")):
-        with suppress(FileNotFoundError, ValueError):
-            found.append(_dated(msgspec.json.decode(record.read_bytes(), type=Held)))
-    return found
+    records = sorted(_root(library).glob(f"*/{_RECORD}"))
+    return [_dated(held) for held in map(_read, records) if held]
 
 
 def release(library: Library, held: Held) -> None:
@@ -84,7 +84,7 @@ def release_expired(library: Library) -> list[Held]:
     for held in expired:
         release(library, held)
     for folder in _root(library).glob("*/"):
-        if not (folder / _RECORD).exists():
+        if not _read(folder / _RECORD):
             shutil.rmtree(folder)
     return expired
 
@@ -115,6 +115,12 @@ def _copy(source: Database, oids: Iterable[str], writer: PackWriter) -> None:
     wanted = {oid for oid in oids if oid not in writer}
     for oid, entry in entries_of(source, wanted):
         writer.add_entry(oid, entry)
+
+
+def _read(record: Path) -> Held | None:
+    with suppress(FileNotFoundError, ValueError):
+        return msgspec.json.decode(record.read_bytes(), type=Held)
+    return None
 
 
 def _grace() -> timedelta:

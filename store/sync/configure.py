@@ -65,9 +65,8 @@ def add_remote(name: str, wanted: Remote, *, encrypt: bool) -> Added:
         remote = replace(remote, key=str(own_key))
     if remote.key:
         # Taken only now, when the user sees them: whoever can write there could add one.
-        others = [each for head in survey.heads.values() for each in head.recipients]
-        is_first = name not in configured_remotes()
-        everyone = Keys([*remote.recipients, *(others if is_first else ())], remote.key).recipients
+        others = set() if name in configured_remotes() else survey.recipients()
+        everyone = Keys([*remote.recipients, *others], remote.key).recipients
         remote = replace(remote, recipients=everyone)
     _save(name, remote)
     if (memory := recall(remote)).drive:

@@ -212,8 +212,7 @@ class Exchange:
             self._report.warn("device-cloned", message, "This machine takes a new device id.")
             if not self._options.dry_run:
                 renew_device_id()
-        others = {each for head in survey.heads.values() for each in head.recipients}
-        for recipient in sorted(others.difference(self._site.recipients)):
+        for recipient in sorted(survey.recipients().difference(self._site.recipients)):
             self._report.warn(
                 "recipient-missing",
                 f"Another device also encrypts to {recipient}, and this one does not.",

@@ -46,6 +46,8 @@ class Planner:
         self._unmerged = standing.unmerged(survey.heads.values())
         self._merged = [head for head in survey.heads.values() if head not in self._unmerged]
         self._current = [head for head in self._merged if head.epoch == standing.epoch]
+        # Packing anew would take the older history away from a recipient that this device lacks.
+        self._may_repack = survey.recipients().issubset(site.recipients)
 
     def plan(self, tidying: Tidying) -> PushPlan:
         if self._standing.epoch and not self._current:
@@ -74,7 +76,7 @@ class Planner:
         base, usable = self._base(), self._usable(tidying)
         plan.base = base.commit if base else None
         replaced = self._crowded(base.packs) if base else set()
-        if tidying is Tidying.COMPACTION:
+        if tidying is Tidying.COMPACTION and self._may_repack:
             replaced = self._wasteful(usable)
         if tidying or outdated or not base:
             # Only an erasure or a salvage leaves objects that nothing reaches.
@@ -157,7 +159,7 @@ class Planner:
         """Small packs are merged in two steps, so that each byte is sent few times."""
         for step, limit in enumerate([PACK_BYTES // 64, PACK_BYTES // 2], 1):
             small = {name for name, size in packs.items() if size < limit}
-            if len(small) > _MOST_OF_A_SIZE * step:
+            if len(small) > _MOST_OF_A_SIZE * step and self._may_repack:
                 return small
         return set()
 

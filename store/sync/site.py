@@ -49,6 +49,9 @@ class Survey(msgspec.Struct):
     def is_whole(self, head: Head) -> bool:
         return all(self.packs.get(name) == size for name, size in head.packs.items())
 
+    def recipients(self) -> set[str]:
+        return {each for head in self.heads.values() for each in head.recipients}
+
 
 class Site:
     def __init__(self, storage: Storage, keys: Keys | None, cache: Path | None = None) -> None:

@@ -124,6 +124,19 @@ def test_a_held_session_can_be_brought_back_everywhere_and_erased_again(pair, pl
 
 
 @folder_only
+def test_a_second_erasure_does_not_cut_short_what_is_held(pair, place, tmp_path):
+    a, b, secret = pair
+    c = Device(tmp_path / "c", place)
+    longer = b.take_over(secret).turn("only on b", "yes")
+    b.do("document"), longer.path.unlink(), c.sync()
+    a.do("erase", secret.id, "--yes"), b.sync(), c.sync()
+    c.do("erase", "--undo", secret.id), c.sync(), b.sync()
+    c.do("erase", secret.id, "--yes"), b.sync()
+    b.do("erase", "--undo", secret.id)
+    assert b.prompts() == {WORD, "only on b", "harmless"}
+
+
+@folder_only
 def test_two_devices_erase_different_sessions_while_apart(pair, place):
     a, b, secret = pair
     other = a.talk("quixotic")

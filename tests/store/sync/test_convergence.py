@@ -18,10 +18,12 @@ class World:
         self.devices = [first, *(Device(folder / name, place, *self.key) for name in "bc")]
         self.transcripts = {device: {} for device in self.devices}
         self.said, self.erased, self.log = {}, set(), []
+        self.secrets, self.undone = set(), set()
 
     def step(self):
         acts = [self.talk, self.go_on, self.take_over, self.erase, self.gc, self.sync, self.cut]
-        (act,) = self.random.choices([*acts, self.race, self.half], [3, 4, 2, 1, 1, 4, 3, 3, 1])
+        acts += [self.race, self.half, self.redact, self.undo]
+        (act,) = self.random.choices(acts, [3, 4, 2, 1, 1, 4, 3, 3, 1, 1, 1])
         device = self.random.choice(self.devices)
         self.log.append(f"{device.path.name} {act.__name__}")
         act(device)
@@ -53,6 +55,22 @@ class World:
             self.erased.add(session_id := self.random.choice(known))
             device.do("erase", session_id, "--yes", ok=None)
 
+    def redact(self, device):
+        """Every device gets the rule, and one rewrites."""
+        if known := sorted(device.prompts() & self.said.keys() - self.secrets):
+            self.secrets.add(self.random.choice(known))
+            for each in self.devices:
+                config = (each / ".config/cly/config.toml").read_text().partition("[redaction]")[0]
+                each.configure(f"{config}[redaction]\npatterns = {sorted(self.secrets)}\n")
+            device.do("redact", "--rewrite", "--yes", ok=None)
+
+    def undo(self, device):
+        """Another device's erasure may still win, so the session may end up there or not."""
+        held = device.do("erase", "--held", "--dry-run")["sessions"]
+        if erased := sorted(each["session_id"] for each in held if each["reason"] == "erased"):
+            self.undone.add(session_id := self.random.choice(erased))
+            device.do("erase", "--undo", session_id)
+
     def gc(self, device):
         device.do("gc", ok=None)
 
@@ -63,7 +81,7 @@ class World:
         device.do("sync", self.random.choice(["--push", "--pull"]), ok=None)
 
     def remote_act(self):
-        act = self.random.choice([self.sync, self.sync, self.gc, self.erase])
+        act = self.random.choice([self.sync, self.sync, self.gc, self.erase, self.redact])
         self.log[-1] += f" {act.__name__}"
         return act
 
@@ -91,7 +109,10 @@ class World:
         fresh.sync()
         assert len({device.head() for device in [*self.devices, fresh]}) == 1
         kept = {text for text, session_id in self.said.items() if session_id not in self.erased}
-        assert fresh.prompts() == kept
+        found = fresh.prompts() - {"[REDACTED:custom]"}
+        kept |= {text for text in found if self.said[text] in self.undone}
+        kept -= self.secrets
+        assert found == kept
         stored = [remote_text(self.place, self.devices[0] if self.key else None)]
         for device in [*self.devices, fresh]:
             device.fsck()

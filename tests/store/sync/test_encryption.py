@@ -82,6 +82,17 @@ def test_each_recipient_reads_with_its_own_key_even_if_added_later(place, tmp_pa
     assert c.prompts() == {"from a", "from b"}
 
 
+def test_a_device_that_lacks_a_recipient_does_not_lock_it_out_by_tidying(place, tmp_path):
+    a, heir = Device(tmp_path / "a", place, "--encrypt"), Device(tmp_path / "heir")
+    b = Device(tmp_path / "b", place, "--key", a / KEY)
+    heir.run(require("age-keygen"), "-o", "key")
+    add = ("remote", "add", "origin", place.url)
+    a.do(*add, "--recipient", heir.run(require("age-keygen"), "-y", "key").out.strip())
+    a.talk("one"), a.sync(), b.do("gc"), a.sync()
+    heir.do(*add, "--key", heir / "key"), heir.sync(ok=None)
+    assert heir.prompts() == {"one"}
+
+
 def test_the_documented_steps_recover_a_library_with_age_and_git(place, tmp_path):
     a = Device(tmp_path / "a", place, "--encrypt")
     b, rescue = Device(tmp_path / "b", place, "--key", a / KEY), Device(tmp_path / "rescue")
