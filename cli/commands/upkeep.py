@@ -135,8 +135,8 @@ def _check_remote(
     library: "Library", name: str, progress: "Progress", *, repair: bool
 ) -> "Repaired":
     from cly.ingest.scrubbing import RuleScrubber
-    from cly.store.sync.audit import check_remote
     from cly.store.sync.exchange import Options
+    from cly.store.upkeep.audit import check_remote
 
     how = Options(scrubber=RuleScrubber(), progress=progress)
     return check_remote(library, name, how, repair=repair)

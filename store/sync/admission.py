@@ -18,6 +18,13 @@ from cly.store.git.entries import entry_header
 from cly.store.git.objects import BLOB, COMMIT, EMPTY_TREE, TREE
 from cly.store.git.reach import added_objects, history
 from cly.store.git.repack import write_packs
+from cly.store.invariants import (
+    check_breadth,
+    check_commit,
+    check_records,
+    check_session,
+    check_tree,
+)
 from cly.store.library import Library
 from cly.store.manifest import check_format
 from cly.store.model import Entry
@@ -26,13 +33,6 @@ from cly.store.sync.merge import Joined, join
 from cly.store.sync.pool import Pool
 from cly.store.sync.report import SyncReport
 from cly.store.transaction import Transaction
-from cly.store.upkeep.invariants import (
-    check_breadth,
-    check_commit,
-    check_records,
-    check_session,
-    check_tree,
-)
 
 _SMALL_TREE_BYTES, _MOST_TREES = 1024, 20_000
 _WORTH_A_THREAD = 1000  # objects

@@ -15,11 +15,11 @@ from cly.store.git.objects import BLOB, EMPTY_TREE, TREE, Node, read_tree, write
 from cly.store.git.pack import PackWriter
 from cly.store.git.reach import tree_objects
 from cly.store.git.repository import move_head
+from cly.store.invariants import check_session
 from cly.store.layout import MANIFEST, SESSIONS
 from cly.store.library import Library
 from cly.store.model import Entry
 from cly.store.sessions import read_session
-from cly.store.upkeep.invariants import check_session
 from cly.store.upkeep.verify import Inspection
 from cly.store.upkeep.walk import Walk, is_session_folder
 

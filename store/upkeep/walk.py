@@ -10,11 +10,11 @@ from cly.store.folders import key_of
 from cly.store.git.commits import Commit, read_commit
 from cly.store.git.objects import EMPTY_TREE, TREE, Node, Readable, read_tree
 from cly.store.git.reach import DEEPEST
+from cly.store.invariants import check_session
 from cly.store.layout import SESSIONS
 from cly.store.manifest import NotALibrary, check_format
 from cly.store.sessions import read_session
 from cly.store.upkeep.findings import Finding, Verdict
-from cly.store.upkeep.invariants import check_session
 
 
 class Described(Readable, Protocol):

@@ -5,26 +5,12 @@ import shutil
 
 import pytest
 
-from cly.store import reviews
-from cly.store.library import Library
-from cly.store.receipts import write_receipt
 from tests.rig.devices import Device, Requests, remote_text
 from tests.rig.transcripts import ClaudeTranscript
+from tests.store.by_hand import review
 
 folder_only = pytest.mark.parametrize("place", ["folder"], indirect=True)
 WORD = "zanzibar"
-
-
-def review(device, session_id, text):
-    with Library(device.library) as library:
-        entry = library.find(session_id)
-        span = reviews.Span("claude", session_id, entry.revision, (0, 0), (1, 0))
-        with library.transaction() as transaction:
-            sources = reviews.Sources(task="review", spans=(span,))
-            reviews.write_review(transaction, "review.md", sources, text)
-            write_receipt(transaction, "publication", entry)
-            transaction.commit("Review")
-        reviews.refresh_copies(library)
 
 
 @pytest.fixture

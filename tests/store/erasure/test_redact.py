@@ -4,7 +4,7 @@ import pytest
 
 from tests.rig.devices import Device, remote_text
 from tests.rig.transcripts import ClaudeTranscript
-from tests.store.erasure.test_erase import review
+from tests.store.by_hand import review
 
 SECRET = "plum" + "4711" * 4
 RULE = '\n[redaction]\npatterns = ["plum[0-9]{16}"]\n'

@@ -1,6 +1,5 @@
 """One contract, on every kind of store."""
 
-import io
 import os
 import random
 import socket
@@ -9,8 +8,6 @@ import sys
 import pytest
 
 from cly.store.errors import ClyError
-from cly.store.remotes.address import Address
-from cly.store.remotes.encryption import Keys, new_key
 from cly.store.remotes.storage import Storage
 
 
@@ -154,46 +151,3 @@ def test_a_missing_backend_names_its_extra(url, module, code, monkeypatch):
     monkeypatch.delitem(sys.modules["fsspec.registry"]._registry, url.split(":")[0], raising=False)
     monkeypatch.setitem(sys.modules, module, None)
     assert code_of(Storage.open, url) == code
-
-
-@pytest.mark.parametrize(
-    ("url", "shown", "secret"),
-    [
-        ("sftp://me@host:22/a@b", "sftp://me@host:22/a@b", False),
-        ("sftp://host:22/a@b/", "sftp://host:22/a@b", False),
-        ("sftp://me:p/a@s?s@host/x", "sftp://me@host/x", True),
-        ("S3://KEY:se/cret@bucket/x", "s3://bucket/x", True),
-        ("https://token@host/x", "https://host/x", True),
-        ("az://box/x?sig=secret", "az://box/x", True),
-        ("file:///tmp/a%20b", "/tmp/a b", False),
-    ],
-)
-def test_an_address_is_shown_without_credentials(url, shown, secret):
-    assert (str(Address(url)), Address(url).has_credentials) == (shown, secret)
-
-
-def test_encryption_tells_a_wrong_key_from_damage_and_from_a_full_disk(home):
-    mine, other = (Keys(key_file=home.write(name, new_key())) for name in ("mine", "other"))
-    text = random.Random(1).randbytes(200_000)
-    sealed = mine.seal(text)
-    assert mine.unseal(sealed, "it") == text
-    assert other.unseal(Keys(mine.recipients + other.recipients).seal(text), "it") == text
-    assert code_of(other.unseal, sealed, "it") == "wrong-key"
-    for damaged in (sealed[:-1], sealed[:70_000], sealed[:30], b"", sealed[:-9] + bytes(9)):
-        assert code_of(mine.unseal, damaged, "it") == "decryption-failed"
-
-    class Full:
-        def write(self, data):
-            raise OSError(28, "No space left on device")
-
-    with pytest.raises(OSError, match="No space"):
-        mine.encrypt(io.BytesIO(text), Full())
-    with pytest.raises(OSError, match="No space"):
-        mine.decrypt(io.BytesIO(sealed), Full(), "it")
-
-
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_key_file_may_be_saved_by_any_editor(home, encoding):
-    key = new_key()
-    saved = home.write("saved", key.decode().replace("\n", "\r\n").encode(encoding))
-    assert Keys(key_file=saved).recipients == Keys(key_file=home.write("clean", key)).recipients

@@ -11,8 +11,7 @@ import pytest
 from cly.store.git.pack import pack_listing
 from tests.rig.devices import Device
 from tests.rig.fuzz import rounds
-from tests.store.erasure.test_erase import review
-from tests.store.sync.test_bad_remotes import HOSTILE, commit_by_hand
+from tests.store.by_hand import HOSTILE, commit_by_hand, review
 
 
 @pytest.fixture

@@ -8,13 +8,13 @@ from cly.store.erasure.swaps import Scrubber
 from cly.store.errors import LibraryDamaged
 from cly.store.git.objects import EMPTY_TREE, TREE, read_tree, write_tree
 from cly.store.git.reach import tree_objects
+from cly.store.invariants import check_breadth, check_records
 from cly.store.layout import SESSIONS, is_portable
 from cly.store.library import Library
 from cly.store.sync.admission import Arrival
 from cly.store.sync.pool import Pool
 from cly.store.sync.site import Site, Survey
 from cly.store.transaction import Transaction
-from cly.store.upkeep.invariants import check_breadth, check_records
 from cly.store.upkeep.walk import Walk
 
 

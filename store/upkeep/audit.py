@@ -8,6 +8,7 @@ from cly.store.errors import LibraryDamaged
 from cly.store.git.commits import read_commit
 from cly.store.git.objects import BLOB, COMMIT, EMPTY_TREE
 from cly.store.git.reach import reachable
+from cly.store.invariants import check_breadth, check_commit, check_records, check_tree
 from cly.store.library import Library
 from cly.store.progress import Progress
 from cly.store.sync.configure import choose_remotes
@@ -17,11 +18,10 @@ from cly.store.sync.pool import Pool, Unavailable
 from cly.store.sync.records import leading
 from cly.store.sync.report import SyncReport
 from cly.store.sync.run import open_site, sync_lock
-from cly.store.sync.salvage import salvage
 from cly.store.sync.site import Site, Survey
 from cly.store.sync.standing import Standing
 from cly.store.upkeep.findings import Finding, Repaired, Verdict
-from cly.store.upkeep.invariants import check_breadth, check_commit, check_records, check_tree
+from cly.store.upkeep.salvage import salvage
 from cly.store.upkeep.walk import Walk
 
 
