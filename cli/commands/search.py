@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from cly.cli import options
-from cly.cli.output import Reply
+from cly.cli.output import Reply, wants_json
 from cly.cli.refresh import refresh
 from cly.cli.sessions import describe
 from cly.cli.text import Line, Span, Styled, local_time, one_line
@@ -15,6 +15,8 @@ from cly.store.library import Library
 from cly.store.naming import short_names
 from cly.store.search import Hit, Results
 from cly.store.search import search as search_prose
+
+_RANKED = 10_000
 
 
 def search(
@@ -27,7 +29,9 @@ def search(
     tools: Annotated[
         bool, typer.Option("--tools", help="Also look in tool calls and their output.")
     ] = False,
-    everything: Annotated[bool, typer.Option("--all", hidden=True)] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help=f"Rank every match, also where over {_RANKED:,} do.")
+    ] = False,
     no_refresh: options.NoRefresh = False,
 ) -> Reply:
     """Search every conversation, the best matches first.
@@ -43,7 +47,8 @@ def search(
         if tools:
             results = _search_with_tools(library, " ".join(words), which, limit)
         else:
-            results = search_prose(library.catalog, " ".join(words), which, limit)
+            among = None if everything or wants_json() else _RANKED
+            results = search_prose(library.catalog, " ".join(words), which, limit, among)
         names = short_names(library.catalog, [hit.entry for hit in results.hits])
     payload = {"hits": [_describe(hit) for hit in results.hits], "exact": results.exact}
     return Reply(payload, _text(results, names))
@@ -69,6 +74,8 @@ def _text(results: Results, names: list[str]) -> Iterator[Line]:
         yield "No matches."
     elif not results.exact:
         yield Styled("No message has all of these words. The nearest:", "dim")
+    elif not results.ranked_all:
+        yield Styled(f"The best of the {_RANKED:,} matches archived last; --all ranks all.", "dim")
     for name in dict.fromkeys(names):
         hits = [hit for hit, owner in zip(results.hits, names, strict=True) if owner == name]
         session = hits[0].entry.session

@@ -91,3 +91,18 @@ def test_long_message_gives_a_snippet_around_the_match_and_its_position(home):
             library.catalog.text.messages(entry.folder, 95, 120)
             == [*library.messages(entry)][95:215]
         )
+
+
+def test_very_common_words_rank_the_last_archived_unless_all_are_asked_for(home):
+    ClaudeTranscript(home, "best").turn("common common common", "rarity")
+    home.cly("document")
+    crowd = ClaudeTranscript(home, "crowd")
+    for number in range(5000):
+        crowd.turn(f"a common question, number {number}", "a common answer of some length")
+
+    quick = home.cly("search", "common", "--limit", "1").out.splitlines()
+    assert ("--all ranks all" in quick[0], quick[1].split()[0]) == (True, "crowd")
+    assert home.cly("search", "common", "--all").out.startswith("best")
+    assert home.json("search", "common")["hits"][0]["session_id"] == "best"
+    # No message has both words, and the nearest are always ranked whole.
+    assert home.cly("search", "common rarity").out.splitlines()[1].startswith("best")
