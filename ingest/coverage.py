@@ -45,7 +45,7 @@ def agent_statuses(library: Library) -> list[AgentStatus]:
     for entry in library.sessions(Filter(unlisted=True)):
         session = entry.session
         status = statuses.setdefault(session.agent, AgentStatus(session.agent))
-        if session.message_count and not session.subagent_of:
+        if session.is_listed:
             status.sessions += 1
             status.messages += session.message_count
         elif not session.subagent_of:

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from cly.store.files import make_private_folder
@@ -25,11 +25,23 @@ def open_cache(path: Path | None, schema: str) -> sqlite3.Connection:
     )
     try:
         connection.execute("PRAGMA synchronous = NORMAL")
-        if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
-            connection.executescript(f"BEGIN; {schema}; COMMIT")
+        _create_tables(connection, schema)
     except BaseException:
         connection.close()
         raise
+    return connection
+
+
+def private_copy(path: Path, schema: str, *, in_memory: bool) -> sqlite3.Connection:
+    """For a disk that cannot be written: a copy of the cache, or a new one, that has no name."""
+    place = ":memory:" if in_memory else ""
+    connection = sqlite3.connect(place, isolation_level=None, check_same_thread=False)
+    # With a write-ahead log beside it, the file alone may be half-way through a change.
+    if not os.path.lexists(f"{path}-wal"):
+        address = f"{path.absolute().as_uri()}?mode=ro&immutable=1"
+        with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as original:
+            original.backup(connection)
+    _create_tables(connection, schema)
     return connection
 
 
@@ -45,6 +57,11 @@ def writing(connection: sqlite3.Connection) -> Iterator[None]:
         connection.commit()
     finally:
         connection.rollback()
+
+
+def _create_tables(connection: sqlite3.Connection, schema: str) -> None:
+    if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+        connection.executescript(f"BEGIN; {schema}; COMMIT")
 
 
 def _create(path: Path, schema: str) -> None:

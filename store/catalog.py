@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from cly.store import cursors, text_index
-from cly.store.cache import open_cache, writing
+from cly.store.cache import open_cache, private_copy, writing
 from cly.store.encoding import well_formed
 from cly.store.filters import Filter, place_of
 from cly.store.git.objects import EMPTY_TREE, TREE, Readable, look_up, read_tree
@@ -39,11 +39,13 @@ def entry_from(row: tuple[bytes, str, str, str]) -> Entry:
 
 
 class Catalog:
-    def __init__(self, cache_folder: Path | None) -> None:
+    def __init__(self, cache_folder: Path | None, *, as_copy: bool = False) -> None:
         schema = _SCHEMA + text_index.SCHEMA + cursors.SCHEMA
-        self.connection: sqlite3.Connection = open_cache(
-            cache_folder and cache_folder / _FILE, schema
-        )
+        path = cache_folder and cache_folder / _FILE
+        if path and as_copy:
+            self.connection: sqlite3.Connection = private_copy(path, schema, in_memory=True)
+        else:
+            self.connection = open_cache(path, schema)
         self.text = text_index.TextIndex(self.connection)
         self.cursors = cursors.Cursors(self.connection)
 

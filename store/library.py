@@ -80,7 +80,7 @@ class Library:
                 raise
         # A read-only or full disk can still be read. A writer tries the disk again.
         self.close()
-        self._catalog, self._catalog_is_final = Catalog(None), True
+        self._catalog, self._catalog_is_final = Catalog(self.cache_folder, as_copy=True), True
         return self._current_catalog()
 
     def _current_catalog(self) -> Catalog:

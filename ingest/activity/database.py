@@ -4,12 +4,12 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
 
 from cly.ingest.activity.rows import FILE, SCHEMA
-from cly.store.cache import open_cache
+from cly.store.cache import open_cache, private_copy
 from cly.store.library import Library
 
 # All threads share a stand-in, so that each request goes on with the work of the last.
@@ -44,13 +44,4 @@ def _writable(path: Path) -> sqlite3.Connection | None:
 
 @cache
 def _stand_in(path: Path) -> sqlite3.Connection:
-    """A copy of `path`, or a new index, in a file with no name: nothing outlives the process."""
-    connection = sqlite3.connect("", isolation_level=None, check_same_thread=False)
-    # With a write-ahead log beside it, the file alone may be half-way through a change.
-    if not path.with_name(f"{path.name}-wal").exists():
-        address = f"{path.absolute().as_uri()}?mode=ro&immutable=1"
-        with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as original:
-            original.backup(connection)
-    if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
-        connection.executescript(SCHEMA)
-    return connection
+    return private_copy(path, SCHEMA, in_memory=False)

@@ -77,9 +77,7 @@ def compute_stats(activity: Activity, which: Filter) -> Stats:
 def _tally(name: str | None, cells: list[_Cell]) -> Tally:
     sums = [sum(cell.counts[column] for cell in cells) for column in range(6)]
     sessions = {
-        (cell.session.agent, cell.session.session_id)
-        for cell in cells
-        if cell.session.message_count and not cell.session.subagent_of
+        (cell.session.agent, cell.session.session_id) for cell in cells if cell.session.is_listed
     }
     messages, requests, fresh, output, read, written = sums
     tokens = (fresh, output, read, written)

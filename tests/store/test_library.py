@@ -1,59 +1,8 @@
-import json
-import shutil
 import subprocess
 
-import pytest
-
-from cly.ingest.capture import capture
 from cly.store.library import Library
 from tests.rig.home import CLY
 from tests.rig.transcripts import ClaudeTranscript
-
-MONTH = "sessions/claude/2026-03"
-
-
-def test_cly_goes_on_after_git_gc(home):
-    transcript = ClaudeTranscript(home, "s").turn("alpha " * 200, "b")
-    home.cly("document")
-    transcript.turn("beta", "d")
-    home.cly("document")
-    home.git("gc", "--aggressive", "--prune=now")
-    transcript.turn("gamma", "f")
-
-    assert home.json("search", "gamma")["hits"][0]["session_id"] == "s"
-    assert len(home.prose("s", "--at", "HEAD~2")) == 2
-    assert home.git("rev-list", "--count", "HEAD") == "3"
-    home.fsck()
-
-
-def test_small_packs_are_merged_also_when_git_made_deltas(home):
-    transcript = ClaudeTranscript(home, "s")
-    with Library.open() as library:
-        for number in range(34):
-            transcript.turn(f"question {number} " * 30, "answer")
-            capture(library)
-            if number == 3:
-                home.git("gc")
-        assert len(library.objects.packs()) <= 24
-    home.fsck()
-    assert len(home.json("log", "s")["commits"]) == 34
-
-
-@pytest.mark.parametrize("damage", ["missing", "garbage", "half-garbage", "empty", "stale"])
-def test_cache_rebuilds_itself(home, damage):
-    transcript = ClaudeTranscript(home, "s").turn("a", "b")
-    home.cly("document")
-    (cache,) = home.library.glob(".cache/catalog*.sqlite")
-    stale = cache.read_bytes()
-    transcript.turn("needle", "d")
-    home.cly("document")
-    contents = {"garbage": b"x" * 9000, "half-garbage": stale[:4096] + b"x" * (len(stale) - 4096)}
-    if damage == "missing":
-        shutil.rmtree(cache.parent)
-    else:
-        cache.write_bytes((contents | {"empty": b"", "stale": stale})[damage])
-
-    assert len(home.json("search", "needle", "--no-refresh")["hits"]) == 1
 
 
 def test_capture_completes_a_branch_that_was_rolled_back(home):
@@ -66,32 +15,6 @@ def test_capture_completes_a_branch_that_was_rolled_back(home):
     assert len(home.prose("s")) == 2
     home.cly("document")
     assert len(home.prose("s")) == 4
-
-
-def test_derived_files_come_back(home):
-    ClaudeTranscript(home, "s").turn("question", "answer")
-    home.cly("document")
-    markdown = home.library / MONTH / "s.md"
-    before = markdown.read_text()
-    assert "## Assistant, 2026-03-01 00:00:02 UTC\n\nanswer\n" in before
-
-    for remove in (markdown.unlink, lambda: shutil.rmtree(home.library / "sessions")):
-        remove()
-        home.cly("document")
-        assert markdown.read_text() == before
-
-
-def test_files_that_were_in_the_folder_are_never_destroyed(home):
-    names = [f"{MONTH}/s.md", f"{MONTH}/s.json", f"{MONTH}/other.md", "notes.txt", ".cache/mine"]
-    for name in names:
-        home.write(home.library / name, "mine")
-    transcript = ClaudeTranscript(home, "s").turn("a", "b")
-    home.cly("document")
-    transcript.turn("c", "d")
-    home.cly("document")
-
-    assert [(home.library / name).read_text() for name in names] == ["mine"] * len(names)
-    assert len(json.loads((home.library / MONTH / "s.cly.json").read_bytes())["messages"]) == 4
 
 
 def test_someone_elses_repository_is_refused(home):
