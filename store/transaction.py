@@ -41,7 +41,7 @@ class Transaction:
         self.tree = TreeEditor(self.objects, self._parent_tree)
         self._copies: dict[tuple[str, str], list[Entry]] = {}
         self._cursors: list[CursorRow] = []
-        self._drafts = Drafts(library.objects.scratch())
+        self.drafts = Drafts(library.objects.scratch())
         self._plans: list[MonthPlan] = []
         self._catalog.connection.execute("BEGIN IMMEDIATE")
 
@@ -84,7 +84,7 @@ class Transaction:
             self.tree.set(copy.folder, Node(TREE, copy.tree))
             # Now and not at the commit, so that it overlaps with a capture's workers.
             self._catalog.text.add_pages(self.objects, copy)
-            self._drafts.add(self.objects, copy)
+            self.drafts.add(self.objects, copy)
         self._copies[agent, session_id] = after
         return True
 
@@ -122,7 +122,7 @@ class Transaction:
 
     def close(self) -> None:
         self.objects.discard()
-        self._drafts.discard()
+        self.drafts.discard()
         self._catalog.connection.rollback()
 
     def _prepare_caches(self, head: str | None, tree: str) -> None:
@@ -135,9 +135,7 @@ class Transaction:
         stamps: dict[str, str] = {}
 
         def write() -> None:
-            stamps.update(
-                write_derived(self._library.root, self.objects, self._plans, self._drafts)
-            )
+            stamps.update(write_derived(self._library.root, self.objects, self._plans, self.drafts))
 
         is_long = sum(len(plan.entries) for plan in self._plans) >= _WORTH_A_THREAD
         beside(self._catalog.connection.commit, write, threaded=is_long)

@@ -1,7 +1,6 @@
 """Taking one fetched commit into the library: merge it, check all that is new, then install it."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 from cly.store import reviews
@@ -28,6 +27,7 @@ from cly.store.invariants import (
 from cly.store.library import Library
 from cly.store.manifest import check_format
 from cly.store.model import Entry
+from cly.store.overlap import beside
 from cly.store.sessions import read_session
 from cly.store.sync.merge import Joined, join
 from cly.store.sync.pool import Pool
@@ -111,18 +111,27 @@ def _install(
     added: Mapping[str, int],
     arrived: list[Entry],
 ) -> None:
-    """Fetched objects are copied into packs on one core while their prose is indexed on another."""
+    """One core writes the packs, and a recovery's derived files, while another indexes the prose."""
     pool = objects.pool
     fetched = {oid for oid in added if pool.is_fetched(oid) and oid not in pool.local}
     fetched = fetched if len(fetched) >= _WORTH_A_THREAD else set()
     for oid, entry in objects.new_entries(oid for oid in added if oid not in fetched):
         transaction.objects.add_entry(oid, entry)
-    with ThreadPoolExecutor(1) as thread:
-        written = thread.submit(write_packs, library.objects, pool.fetched_entries(fetched))
-        index = library.catalog.text
+    is_all_fetched = not transaction.parent and len(fetched) == len(added)
+
+    def write() -> None:
+        with closing(pool.reader()) as reader:
+            entries = ((oid, reader.entry(oid)) for oid in pool.in_pack_order(fetched))
+            write_packs(library.objects, entries)
+            for session in arrived if is_all_fetched else ():
+                transaction.drafts.add(reader, session)
+
+    def index() -> None:
+        text = library.catalog.text
         for session in arrived:
-            index.add_pages(objects, session)
-        written.result()
+            text.add_pages(objects, session)
+
+    beside(write, index, threaded=bool(fetched))
 
 
 def _check_root(objects: Arrival, before: str, after: str) -> list[Entry]:

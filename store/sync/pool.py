@@ -5,9 +5,8 @@ import os
 import re
 import shutil
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from itertools import groupby
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -65,6 +64,30 @@ def check_pack(path: Path, index: PackIndex) -> tuple[list[Sound], bool]:
     return sound, is_framed and is_sealed and len(sound) == count
 
 
+class FetchedReader:
+    """Keeps one pack open, since neighbours are read together."""
+
+    def __init__(self, paths: list[Path], place_of: Callable[[str], _Place]) -> None:
+        self._paths, self._place_of = paths, place_of
+        self._open: tuple[int, BinaryIO] | None = None
+
+    def entry(self, oid: str) -> bytes:
+        place = self._place_of(oid)
+        if not self._open or self._open[0] != place.pack:
+            self.close()
+            self._open = place.pack, self._paths[place.pack].open("rb")
+        self._open[1].seek(place.offset)
+        return self._open[1].read(place.length)
+
+    def read(self, oid: str) -> bytes:
+        return inflate(deflated_part(self.entry(oid)))
+
+    def close(self) -> None:
+        if self._open:
+            self._open[1].close()
+            self._open = None
+
+
 class Pool:
     """Fetched packs wait in `folder`, outside the library, where the next sync finds them."""
 
@@ -76,7 +99,7 @@ class Pool:
         self._paths: list[Path] = []
         # Numbers in one array, because there may be a million objects.
         self._rows, self._numbers = dict[str, int](), array("q")
-        self._open: tuple[int, BinaryIO] | None = None
+        self._reader = self.reader()
         self._indexes: dict[str, PackIndex] | None = None
         self.refresh()
 
@@ -132,25 +155,17 @@ class Pool:
 
     def entry(self, oid: str) -> bytes:
         """From the remote, even if the library has it."""
-        number, offset, length, _, _ = self._place(oid)
-        if not self._open or self._open[0] != number:
-            self.close()
-            self._open = number, self._paths[number].open("rb")
-        self._open[1].seek(offset)
-        return self._open[1].read(length)
+        return self._reader.entry(oid)
+
+    def reader(self) -> FetchedReader:
+        """For another thread, while nothing more is fetched."""
+        return FetchedReader(self._paths, self._place)
 
     def is_fetched(self, oid: str) -> bool:
         return oid in self._rows
 
-    def fetched_entries(self, oids: Iterable[str]) -> Iterator[tuple[str, bytes]]:
-        """In the order of their packs. Another thread may go through these."""
-        ordered = sorted(oids, key=self._rows.__getitem__)
-        for number, some in groupby(ordered, lambda oid: self._place(oid).pack):
-            with self._paths[number].open("rb", _BUFFER_BYTES) as file:
-                for oid in some:
-                    place = self._place(oid)
-                    file.seek(place.offset)
-                    yield oid, file.read(place.length)
+    def in_pack_order(self, oids: Iterable[str]) -> list[str]:
+        return sorted(oids, key=self._rows.__getitem__)
 
     def any_entry(self, oid: str) -> bytes:
         """Git may have left the object loose in the library."""
@@ -158,9 +173,7 @@ class Pool:
         return encode_entry(*found) if found else self.entry(oid)
 
     def close(self) -> None:
-        if self._open:
-            self._open[1].close()
-            self._open = None
+        self._reader.close()
 
     def clear(self) -> None:
         self.close()

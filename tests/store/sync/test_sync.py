@@ -119,11 +119,13 @@ def test_a_recovery_knows_its_size_when_the_devices_have_settled(place, tmp_path
 def test_a_large_pull_is_installed_and_indexed_at_once(place, tmp_path, monkeypatch):
     monkeypatch.setattr("cly.store.sync.admission._WORTH_A_THREAD", 1)
     monkeypatch.setattr("cly.store.sync.plan.PACK_BYTES", 700)
-    a, b = (Device(tmp_path / name, place) for name in "ab")
-    a.talk("apricot"), a.sync(), b.talk("blueberry"), b.sync()
-    b.fsck(), b.do("verify")
-    assert b.do("search", "apricot", "--no-refresh")["hits"]
-    assert b.prompts() == {"apricot", "blueberry"}
+    a, b, empty = (Device(tmp_path / name, place) for name in "abc")
+    a.talk("apricot"), a.sync(), b.talk("blueberry"), b.sync(), empty.sync()
+    for device in (b, empty):
+        device.fsck(), device.do("verify")
+        assert device.do("search", "apricot", "--no-refresh")["hits"]
+        assert device.prompts() == {"apricot", "blueberry"}
+        assert len(list(device.library.glob("sessions/*/*/*.md"))) == 2
 
 
 @folder_only
