@@ -54,9 +54,9 @@ _NAMES_OTHER_THING = re.compile(
     rb"(?i)_(?:file|path|dir|url|uri|name|id|arn|env|var|type|header|field|prefix|length|len|size"
     rb"|limit|count|ttl|re|regex|pattern|endpoint|hash|mode|enabled|policy|label|chars|command|param)\Z"
     rb"|(?:public|pub|publishable|cache|primary|foreign|sort|partition|idempotency|gpg)_key\Z"
-    # These mark a place in a list or a request, and grant nothing.
-    rb"|(?:next|page|pagination|continuation|next_?(?:forward|backward)|starting|idempotency"
-    rb"|public_?key)[_-]?token\Z"
+    # These mark a place in a list or a request. Facebook's `page_token` is a credential.
+    rb"|(?:\A|\.|--)(?:next(?:[_-]?(?:page|forward|backward|continuation))?|pagination|starting"
+    rb"|continuation|idempotency|publickey)[_-]?t(?-i:oken)\Z"
 )
 _EXPRESSION = re.compile(
     rb"[*&!@]?[A-Za-z_$][\w.:$?>-]*[(\[<]|[A-Za-z_$]\w*(?:(?:\??\.|->|::)[A-Za-z_][A-Za-z_]*\d{0,3})+!?\Z"
