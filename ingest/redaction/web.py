@@ -20,7 +20,9 @@ _COOKIES = rf"((?:{_COOKIE}; ?)*{_COOKIE})"
 _EACH_COOKIE = re.compile(rf"""({_COOKIE_NAME})=(?:\\?")?({_COOKIE_VALUE}*)""".encode())
 _ATTRIBUTES = (b"path", b"domain", b"expires", b"max-age", b"samesite", b"priority")
 _ATTRIBUTE = "; ?(?:[Pp]ath=/|[Ee]xpires=|[Mm]ax-[Aa]ge=|[Hh]ttp[Oo]nly|[Ss]ame[Ss]ite=)"
+_BEFORE_ATTRIBUTE = r"(?:; ?(?:[Ss]ecure|[Dd]omain=[\w.-]+))*"
 _RAW_HEADER = r"""(?i:cookie)[\\"'\] \tt:=,]+"""
+_RAW_RANDOM = r"""(?:[^\s;"\\]*(?:[0-9]|\\+u)|[^\s;"\\]{16})"""
 _LOGIN_COOKIE = re.compile(rb"(?i)sess|sid\Z|auth|token|login|remember")
 
 
@@ -84,7 +86,7 @@ WEB_RULES = (
 COOKIE_HEADER = Rule(
     "cookie",
     rf"""(?i:cookie)(?:["']\]? ?[:=,]| ?[:=]| )[ \t]*["']?{_COOKIES}""",
-    (rf"""{_RAW_HEADER}(?:[^\s;]*; ?)*{_COOKIE_NAME}=[\\"]*(?:[^\s;"\\]{{6}}|[^\s;"\\]*\\+u)""",),
+    (rf"""{_RAW_HEADER}(?:[^\s;]*; ?)*{_COOKIE_NAME}=[\\"]*{_RAW_RANDOM}""",),
     _cookie_values,
     rough=(f"{_RAW_HEADER}{_COOKIE_NAME}=",),
 )
@@ -93,7 +95,7 @@ COOKIE_RULES = (
     # Without its header's name, as in a list, a cookie that is being set has attributes.
     Rule(
         "cookie",
-        rf"({_COOKIE})(?:; ?(?:[Ss]ecure|[Dd]omain=[\w.-]+))*{_ATTRIBUTE}",
+        f"({_COOKIE}){_BEFORE_ATTRIBUTE}{_ATTRIBUTE}",
         (_ATTRIBUTE,),
         _cookie_values,
     ),
