@@ -1,7 +1,6 @@
 """Reading the registry together with the machine, and noting what no hook could report."""
 
 import os
-import stat
 import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -25,7 +24,6 @@ from cly.restore.runs.events import Event, read_events
 from cly.restore.runs.fold import Run
 from cly.restore.runs.inventory import live_runs, record_start
 from cly.store.errors import SessionAmbiguous, SessionNotFound
-from cly.store.locations import state_home
 
 _SHOWN_MATCHES = 5
 _MOST_NOTICES = 100
@@ -47,16 +45,8 @@ def survey(*, record: bool = True) -> list[Standing]:
     found = standings(events, runs, pids, time.time())
     if record:
         _note_kills(events, found)
-        keep_state_private()
+        log.keep_private()
     return found
-
-
-def keep_state_private() -> None:
-    """Flag values and titles are private. A folder that is shared on purpose is left alone."""
-    with suppress(OSError):
-        mode = os.stat(state_home()).st_mode
-        if mode & 0o077 and not mode & stat.S_ISVTX and os.name != "nt":
-            os.chmod(state_home(), 0o700)
 
 
 def matching(found: Sequence[Standing], name: str) -> list[Standing]:

@@ -68,6 +68,15 @@ def hold_until_exec(name: str) -> None:
         _acquire(name, _REWRITE_WAIT)
 
 
+def keep_private() -> None:
+    """Flags and titles are private. A sticky folder is shared, like /tmp, and stays as it is."""
+    for path in (registry_path(), state_home()) if os.name != "nt" else ():
+        with suppress(OSError):
+            mode = os.stat(path).st_mode
+            if mode & 0o077 and not mode & stat.S_ISVTX:
+                os.chmod(path, mode & 0o700)
+
+
 def timestamp(seconds: float) -> str:
     """The form of `cly.store.times`, without the cost of importing datetime."""
     whole = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))
@@ -84,7 +93,7 @@ def _append(lines: bytes) -> None:
     descriptor = os.open(registry_path(), _OPEN | os.O_APPEND, 0o600)
     try:
         status = os.fstat(descriptor)
-        _keep_private(registry_path(), state_home())
+        keep_private()
         if status.st_size:
             os.lseek(descriptor, -1, os.SEEK_END)
             if os.read(descriptor, 1) != b"\n":  # A torn line must not take this one with it.
@@ -93,15 +102,6 @@ def _append(lines: bytes) -> None:
             lines = lines[os.write(descriptor, lines) :]
     finally:
         os.close(descriptor)
-
-
-def _keep_private(*paths: str) -> None:
-    """Flags can be private. A sticky folder is a shared one, such as /tmp, and stays as it is."""
-    for path in paths if os.name != "nt" else ():
-        with suppress(OSError):
-            mode = os.stat(path).st_mode
-            if mode & 0o077 and not mode & stat.S_ISVTX:
-                os.chmod(path, mode & 0o700)
 
 
 @contextmanager
