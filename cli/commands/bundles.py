@@ -11,6 +11,7 @@ from cly.cli import options
 from cly.cli.output import Reply, warn
 from cly.cli.text import Line, Span, Styled, count, local_time, one_line, size, table
 from cly.store.errors import ClyError, UsageError
+from cly.store.filters import Filter, place_of
 
 if TYPE_CHECKING:
     from cly.store.bundles.index import Summary
@@ -135,11 +136,14 @@ def reindex(store: Store = None, key: Key = None, dry_run: options.DryRun = Fals
     return Reply(payload, text, failure if done.unreadable else None)
 
 
-def list_remote(store: str | None, branch: str | None, every_branch: bool) -> Reply:
+def list_remote(
+    store: str | None, which: Filter, limit: int | None, *, every_branch: bool
+) -> Reply:
     """The saved sessions of one branch: by default the one checked out here, else of all."""
     from cly.store.bundles.shelf import Shelf
     from cly.store.worktrees import current_branch
 
+    branch = which.branch
     if branch is None and not every_branch:
         branch = current_branch(Path.cwd())
     with Shelf.open(store) as shelf:
@@ -150,16 +154,21 @@ def list_remote(store: str | None, branch: str | None, every_branch: bool) -> Re
         warn(
             f"{count(listing.locked, 'encrypted bundle')} not shown; set CLY_KEY to the key's file."
         )
+    matches = [(ref, each) for ref, each in listing.sessions if _matches(each, which)]
+    shown = matches[:limit]
     payload = {
         "store": shelf.url,
         "branch": branch,
-        "sessions": [
-            {"ref": ref, **msgspec.structs.asdict(each)} for ref, each in listing.sessions
-        ],
+        "sessions": [{"ref": ref, **msgspec.structs.asdict(each)} for ref, each in shown],
+        "total": len(matches),
         "damaged": listing.damaged,
         "locked": listing.locked,
     }
-    return Reply(payload, _listing(listing.sessions, shelf.url, branch))
+    if matches:
+        return Reply(payload, _listing(shown, len(matches)))
+    nothing = "Nothing that matches" if listing.sessions else "Nothing"
+    scope = f" for branch {branch}. --all lists every branch" if branch else ""
+    return Reply(payload, [f"{nothing} is saved in {shelf.url}{scope}."])
 
 
 def required(ref: str | None) -> str:
@@ -185,11 +194,17 @@ def _packed_line(session: "Session") -> Line:
     return ["packed ", name, f"{branch} {one_line(session.title, 50)}{secrets}"]
 
 
-def _listing(sessions: list[tuple[str, "Summary"]], url: str, branch: str | None) -> Iterator[Line]:
-    if not sessions:
-        scope = f" for branch {branch}. --all lists every branch" if branch else ""
-        yield f"Nothing is saved in {url}{scope}."
-        return
+def _matches(saved: "Summary", which: Filter) -> bool:
+    """The directory is the one where the session ran, on whichever machine."""
+    place = place_of(saved.directory) if saved.directory else ""
+    return (
+        (not which.agents or saved.agent in which.agents)
+        and (saved.updated or "") >= (which.since or "")
+        and (not which.directories or place.startswith(tuple(map(place_of, which.directories))))
+    )
+
+
+def _listing(sessions: list[tuple[str, "Summary"]], total: int) -> Iterator[Line]:
     rows: list[list[Span]] = [
         [
             Styled(ref[:12], "cyan"),
@@ -203,3 +218,5 @@ def _listing(sessions: list[tuple[str, "Summary"]], url: str, branch: str | None
         for ref, each in sessions
     ]
     yield from table(["REF", "AGENT", "SESSION", "UPDATED", "BRANCH", "FROM", "TITLE"], rows)
+    if total > len(sessions):
+        yield Styled(f"…and {total - len(sessions):,} older; use a larger --limit.", "dim")

@@ -8,7 +8,7 @@ import typer
 from msgspec.structs import replace
 
 from cly.cli import options
-from cly.cli.output import Reply, wants_json
+from cly.cli.output import Reply, wants_json, warn
 from cly.cli.refresh import refresh
 from cly.cli.sessions import describe
 from cly.cli.text import Line, Span, Styled, local_time, one_line, short_path, table
@@ -55,11 +55,13 @@ def list_sessions(
     cly list --all --agent codex --since 2w
     cly list --file src/pool.py
     """
+    which = options.session_filter(agent, branch, directory, since)
     if remote or store:
         from cly.cli.commands.bundles import list_remote
 
-        return list_remote(store, branch, everything)
-    which = options.session_filter(agent, branch, directory, since)
+        if file or commit:
+            warn("--file and --commit are not applied: a store's index has no tool calls.")
+        return list_remote(store, which, limit, every_branch=everything)
     here = () if everything or directory or file or commit else worktrees(Path.cwd())
     if here:
         which = replace(which, directories=here)
