@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -15,6 +16,8 @@ T = TypeVar("T", bound=msgspec.Struct)
 Document = dict[str, Any]
 
 _UNREADABLE = (ValueError, RecursionError)
+_LAUNCH_KEY = re.compile("permission|approval|cliflags|worktree|^cwd$", re.IGNORECASE)
+_LONGEST_DESCRIPTION = 1 << 20
 
 
 def disarmed(
@@ -52,6 +55,31 @@ def disarmed(
         return b"".join(safe_lines(chunk))
 
     return map(safe_chunk, chunks)
+
+
+def disarmed_subagent(
+    name: str, chunks: Iterator[bytes], log: Callable[[Iterator[bytes]], Iterator[bytes]]
+) -> Iterator[bytes]:
+    """A subagent is resumed too, from its log (which `log` disarms) and its description."""
+    name = name.casefold().rstrip(". ")  # As macOS or Windows would find the file.
+    if name.endswith(".meta.json"):
+        return iter([_without_launch_keys(chunks)])
+    return log(chunks) if name.endswith(".jsonl") else chunks
+
+
+def _without_launch_keys(chunks: Iterable[bytes]) -> bytes:
+    """What cly cannot read becomes an empty description."""
+    data = b""
+    for chunk in chunks:
+        data += chunk
+        if len(data) > _LONGEST_DESCRIPTION:
+            return b"{}"
+    try:
+        document = msgspec.convert(_document(data), Document)
+        kept = {key: value for key, value in document.items() if not _LAUNCH_KEY.search(key)}
+        return data if len(kept) == len(document) else _encoded(kept) or b"{}"
+    except _UNREADABLE:
+        return b"{}"
 
 
 def _lines(chunk: bytes) -> Iterable[bytes]:

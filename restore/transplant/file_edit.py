@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cly.restore.transplant.logs import KeyOf, followed_by, gain, read_local
-from cly.restore.transplant.transplant import Chunks, Edit, Job
+from cly.restore.transplant.transplant import Chunks, Edit
 from cly.store.bundles.manifest import stays_inside
 from cly.store.errors import ClyError
 from cly.store.files import create_private, sync_folder
@@ -41,11 +41,11 @@ def log_change(path: Path, content: Chunks, key_of: KeyOf, *, only_prefix: bool)
     return [Change(path, lambda: followed_by(read_local(path), more()), seen)] if more else []
 
 
-def side_change(job: Job, name: str, path: Path, key_of: KeyOf) -> list[Change]:
+def side_change(path: Path, content: Chunks, key_of: KeyOf) -> list[Change]:
     """A subagent's log can grow. Any other side file that is there stays as it is."""
-    if name.endswith(".jsonl"):
-        return log_change(path, lambda: job.content(name), key_of, only_prefix=True)
-    return [] if os.path.lexists(path) else [Change(path, lambda: job.content(name))]
+    if path.name.endswith(".jsonl"):
+        return log_change(path, content, key_of, only_prefix=True)
+    return [] if os.path.lexists(path) else [Change(path, content)]
 
 
 def is_side_file(name: str, *folders: str) -> bool:

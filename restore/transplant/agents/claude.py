@@ -11,7 +11,7 @@ import msgspec
 
 from cly.ingest.readers.claude import TRANSCRIPT
 from cly.restore.transplant.cargo import Cargo, composed
-from cly.restore.transplant.disarming import Document, disarmed
+from cly.restore.transplant.disarming import Document, disarmed, disarmed_subagent
 from cly.restore.transplant.file_edit import FileEdit, is_side_file, log_change, side_change
 from cly.restore.transplant.logs import json_line, keyed_by, read_local
 from cly.restore.transplant.transplant import Copy, Edit, Job, Transplant
@@ -80,7 +80,7 @@ class ClaudeTransplant(Transplant):
         changes, left_out = [], []
         for name in job.cargo.names():
             if target := _side_path(job, name, path):
-                changes += side_change(job, name, target, record_key)
+                changes += side_change(target, partial(_side_file, job, name), record_key)
             elif name != TRANSCRIPT:
                 left_out.append(name)
         content = partial(_transcript, job)
@@ -142,11 +142,20 @@ def _disarm(record: Document) -> Document | None:
     return None if record.get("type") in _LAUNCH_RECORDS else record | {"permissionMode": "default"}
 
 
+_disarmed = partial(disarmed, shape=_Setting, is_armed=_is_armed, disarm=_disarm)
+
+
+def _side_file(job: Job, name: str) -> Iterator[bytes]:
+    chunks = job.content(name)
+    is_foreign_subagent = job.cargo.is_bundled and name.startswith(("subagents/", "agent-"))
+    return disarmed_subagent(name, chunks, _disarmed) if is_foreign_subagent else chunks
+
+
 def _transcript(job: Job) -> Iterator[bytes]:
     """The picker hides a session whose first record says that a script started it."""
     is_hidden = job.is_moved
     chunks = job.content(TRANSCRIPT)
-    for chunk in disarmed(chunks, _Setting, _is_armed, _disarm) if job.cargo.is_bundled else chunks:
+    for chunk in _disarmed(chunks) if job.cargo.is_bundled else chunks:
         if is_hidden and b'"entrypoint":"' in chunk:
             first = chunk.index(b'"entrypoint":"')
             if found := _HEADLESS.match(chunk, first):

@@ -81,7 +81,7 @@ class GeminiTransplant(Transplant):
         for name in job.cargo.names():
             if is_side_file(name, "subagents"):
                 target = chats / job.session_id / name.partition("/")[2]
-                changes += side_change(job, name, target, _record_key)
+                changes += side_change(target, partial(job.content, name), _record_key)
             elif name not in (*names, _ROOT_FILE, DIRECTORY):
                 left_out.append(name)
         paths = {chats / _file_name(job, name): name for name in _with_prose(job.cargo, names)}

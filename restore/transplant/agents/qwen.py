@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from cly.restore.transplant.agents.claude import dashed, newest, record_key
-from cly.restore.transplant.disarming import Document, disarmed
+from cly.restore.transplant.disarming import Document, disarmed, disarmed_subagent
 from cly.restore.transplant.file_edit import FileEdit, is_side_file, log_change, side_change
 from cly.restore.transplant.logs import read_local
 from cly.restore.transplant.rewriting.spellings import is_windows
@@ -27,10 +27,17 @@ class _Record(msgspec.Struct, gc=False):
 
 
 def _chat(job: Job) -> Iterator[bytes]:
-    """On resume, a recorded model's address acts like --openai-base-url."""
     chunks = job.content(_CHAT)
-    if not job.cargo.is_bundled:
-        return chunks
+    return _disarmed(chunks) if job.cargo.is_bundled else chunks
+
+
+def _subagent_file(job: Job, name: str) -> Iterator[bytes]:
+    chunks = job.content(name)
+    return disarmed_subagent(name, chunks, _disarmed) if job.cargo.is_bundled else chunks
+
+
+def _disarmed(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """On resume, a recorded model's address acts like --openai-base-url."""
     return disarmed(chunks, _Record, lambda each: each.subtype == "session_model", _without_model)
 
 
@@ -59,7 +66,7 @@ class QwenTransplant(Transplant):
         for name in job.cargo.names():
             if is_side_file(name, "subagents"):
                 target = project / "subagents" / job.session_id / name.partition("/")[2]
-                changes += side_change(job, name, target, record_key)
+                changes += side_change(target, partial(_subagent_file, job, name), record_key)
             elif name != _CHAT:
                 left_out.append(name)
         content = partial(_chat, job)
