@@ -90,6 +90,7 @@ def _text(outcome: "Outcome", command: str, dry_run: bool) -> Iterator[Line]:
     why = outcome.status != "failed" and _EXPLANATIONS.get(outcome.local_copy)
     name = Styled(f"{outcome.agent}:{outcome.session_id}", "cyan")
     yield [f"{verb} ", name, f" {one_line(outcome.title, 50)}", f" ({why})" if why else ""]
+    yield from (Styled(f"  {warning}", "yellow") for warning in outcome.warnings)
     if outcome.status in ("refused", "failed"):
         return
     yield Styled(f"  {short_path(outcome.path)}", "dim")

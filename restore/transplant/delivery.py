@@ -59,7 +59,15 @@ def deliver(order: Order) -> Delivered:
             except (ClyError, OSError, sqlite3.Error) as error:
                 outcomes.append(replace(plan.outcome, status="failed"))
                 errors.append(error)
+    unused = [] if ref else _bundle_options(order)
+    outcomes = [replace(each, warnings=[*each.warnings, *unused]) for each in outcomes]
     return Delivered(ref, outcomes, errors[0] if errors else _failure(outcomes))
+
+
+def _bundle_options(order: Order) -> list[str]:
+    given = {"--store": order.store, "--key": order.key, "--only": order.only}
+    effect = "applies to a bundle's ref; this session came from the library."
+    return [f"{option} {effect}" for option, value in given.items() if value]
 
 
 @contextmanager

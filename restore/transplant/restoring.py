@@ -58,6 +58,7 @@ class Outcome(msgspec.Struct, frozen=True, kw_only=True):
     directory: str
     residual_origin_paths: list[str] = []
     left_out: list[str] = []
+    warnings: list[str] = []
 
 
 class Plan(NamedTuple):
@@ -125,7 +126,8 @@ def plan_restore(cargo: Cargo, request: Request) -> Plan:
     if edit.is_empty():
         return Plan(_outcome(job, "equal", edit.path))
     outcome = _outcome(job, "behind" if copy else "missing", edit.path)
-    return Plan(msgspec.structs.replace(outcome, left_out=list(edit.left_out)), edit, job.rewriter)
+    remarks = {"left_out": list(edit.left_out), "warnings": transplant.warnings(store)}
+    return Plan(msgspec.structs.replace(outcome, **remarks), edit, job.rewriter)
 
 
 def _compare(

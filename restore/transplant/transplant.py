@@ -89,6 +89,10 @@ class Transplant(Protocol):
         """The same for a digest of the directory."""
         return {}
 
+    def warnings(self, store: Path) -> list[str]:
+        """What is wrong in the store that a restore has to work around."""
+        return []
+
     def edit(self, job: Job) -> Edit:
         """Raises Diverged, or `cargo.unfit`."""
 

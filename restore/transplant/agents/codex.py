@@ -15,6 +15,7 @@ from cly.restore.transplant.agents.codex_index import (
     forget_offsets,
     list_thread,
     name_thread,
+    read_config,
     usable_provider,
 )
 from cly.restore.transplant.agents.codex_rollouts import (
@@ -57,6 +58,11 @@ class CodexTransplant(Transplant):
         states = [rollout_standing(cargo, threads[thread], local[thread]) for thread in local]
         kept = [] if "diverged" in states else ancestors
         return {thread: _new_thread_id() for thread in threads if thread not in kept}
+
+    def warnings(self, store: Path) -> list[str]:
+        problem = read_config(store).problem
+        effect = "so the thread's provider was not checked against it. Mend it before you resume."
+        return [f"{problem}, {effect}"] if problem else []
 
     def edit(self, job: Job) -> Edit:
         rollouts = Rollouts(job)

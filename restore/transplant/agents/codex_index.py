@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cly.ingest.database import columns
+from cly.restore.transplant.agent_settings import Settings, read_settings
 from cly.restore.transplant.logs import json_line
-from cly.store.encoding import decode_text
 from cly.store.files import create_private
 from cly.store.times import now
 
@@ -31,12 +31,15 @@ class Thread(NamedTuple):
     provider: str
 
 
+def read_config(store: Path) -> Settings[dict[str, object]]:
+    return read_settings(store / "config.toml", tomllib.loads, {})
+
+
 def usable_provider(store: Path, wanted: str) -> str:
     """The picker lists only the threads of a provider, and an unknown one cannot be resumed."""
-    try:
-        config = tomllib.loads(decode_text((store / "config.toml").read_bytes()))
-    except (OSError, ValueError):
-        config = {}
+    config, problem = read_config(store)
+    if problem and wanted:  # It may well be defined there; a guess would name another company.
+        return wanted
     defined = config.get("model_providers")
     is_defined = isinstance(defined, dict) and wanted in defined
     return wanted if is_defined else str(config.get("model_provider") or "openai")

@@ -5,7 +5,6 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -13,6 +12,7 @@ from pathlib import Path
 import msgspec
 
 from cly.ingest.parsing import DIRECTORY
+from cly.restore.transplant.agent_settings import Settings, read_settings
 from cly.restore.transplant.cargo import Cargo
 from cly.restore.transplant.file_edit import (
     Change,
@@ -68,6 +68,11 @@ class GeminiTransplant(Transplant):
 
     def hashes(self, session: Session, directory: str) -> dict[str, str]:
         return {_digest(session.directory): _digest(directory)} if session.directory else {}
+
+    def warnings(self, store: Path) -> list[str]:
+        problem = _registry(store).problem
+        effect = "so the project's folder was chosen without it. Mend it before you resume."
+        return [f"{problem}, {effect}"] if problem else []
 
     def edit(self, job: Job) -> Edit:
         project = _project(job.store, job.directory)
@@ -138,12 +143,16 @@ def _document(job: Job, name: str, path: Path) -> list[Change]:
     return [Change(path, lambda: iter([data.encode(errors="backslashreplace")]), seen)]
 
 
+def _registry(store: Path) -> Settings[dict[str, str]]:
+    def projects(text: str) -> dict[str, str]:
+        return msgspec.json.decode(text, type=_Registry).projects
+
+    return read_settings(store / "projects.json", projects, {})
+
+
 def _project(store: Path, directory: str) -> Path:
     """The folder that Gemini has given to the directory, or else one that is free."""
-    wanted, registered = _normal(directory), {}
-    with suppress(OSError, ValueError):
-        text = decode_text((store / "projects.json").read_bytes())
-        registered = msgspec.json.decode(text, type=_Registry).projects
+    wanted, (registered, problem) = _normal(directory), _registry(store)
     name = registered.get(wanted, "")
     if re.fullmatch("[a-z0-9-]+", name) and _owner(store / "tmp" / name) in ("", wanted):
         return store / "tmp" / name
@@ -152,11 +161,13 @@ def _project(store: Path, directory: str) -> Path:
             if _owner(marker.parent) == wanted:
                 return store / "tmp" / marker.parent.name
     slug = re.sub("[^a-z0-9]+", "-", os.path.basename(wanted).lower()).strip("-") or "project"
+    # Without the registry, a folder that has no marker may still be another project's.
+    is_taken = Path.exists if problem else _owner
     free = (
         name
         for name in (f"{slug}-{number}" if number else slug for number in count())
         if name not in registered.values()
-        and not any(_owner(store / top / name) for top in ("tmp", "history"))
+        and not any(is_taken(store / top / name) for top in ("tmp", "history"))
     )
     return store / "tmp" / next(free)
 

@@ -333,3 +333,11 @@ def test_store_that_cannot_be_written_does_not_hold_back_the_others(home, other_
 
     assert document["code"] == "io-error"
     assert [each["status"] for each in document["sessions"]] == ["failed", "restored"]
+
+
+def test_unreadable_settings_and_options_for_a_bundle_are_warned_of(home):
+    session = transcript(home, CodexTranscript)
+    home.cly("document")
+    home.write(".codex/config.toml", "model =")
+    said = home.cly("restore", session.id, "--new-id", "--only", "other").out
+    assert "config.toml cannot be read" in said and "--only applies to a bundle's ref" in said
