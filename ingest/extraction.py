@@ -86,6 +86,7 @@ class _Extraction:
         self._old_trees = native_trees(batch, self._prior) if self._prior else {}
         self._prose = ProseWriter(batch, workplace.redactor)
         self._cursor = Cursor(reader_version=self._reader.version, prose_only=workplace.prose_only)
+        self._cursor.rules = workplace.redactor.fingerprint
         self._trees: dict[str, str] = {}
         self._new_redactions = Counter[str]()
         self._is_cut_short = False
@@ -136,7 +137,9 @@ class _Extraction:
         return parser, continues
 
     def _can_continue(self, settled: list[SourceFile], log: SourceFile) -> bool:
-        if self._job.cursor.parser is None:
+        cursor = self._job.cursor
+        # A parser may know a repeated message by its text, which depends on the rules.
+        if cursor.parser is None or cursor.rules != self._cursor.rules:
             return False
         is_known = all(file.name in self._old for file in (*settled, log))
         return is_known and chunks.only_grew(log, self._old[log.name].position)

@@ -35,6 +35,7 @@ class Cursor(msgspec.Struct):
     files: dict[str, FileCursor] = {}
     parser: bytes | None = None
     prose: bytes = b""
+    rules: int = 0  # the redactor's fingerprint
 
     @classmethod
     def decode(cls, state: bytes | None) -> "Cursor":

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from cly.store.content_ids import PREFIX, content_ids
 from cly.store.git.objects import Readable
 from cly.store.layout import session_folder
+from cly.store.likeness import differ_by_redaction
 from cly.store.model import Entry, Session
 from cly.store.sessions import read_messages
 
@@ -34,7 +35,7 @@ def settle(objects: Readable, copies: Iterable[Entry]) -> list[Entry]:
     ids = {copy.tree: message_ids(objects, copy) for copy in distinct}
     kept: list[Entry] = []
     for copy in sorted(distinct, key=lambda c: (_extent(ids[c.tree]), _rank(c)), reverse=True):
-        if not any(_has_all(objects, longer, ids[longer.tree], ids[copy.tree]) for longer in kept):
+        if not any(_has_all(objects, longer, copy, ids) for longer in kept):
             kept.append(copy)
     # Ordered by ids and not by length, so that the sides keep their names as they grow.
     kept.sort(key=lambda copy: (-copy.session.generation, ids[copy.tree], copy.tree))
@@ -57,11 +58,14 @@ def reads_better(new: Session, old: Session) -> bool:
     )
 
 
-def _has_all(objects: Readable, copy: Entry, ids: list[str], wanted: list[str]) -> bool:
+def _has_all(objects: Readable, copy: Entry, other: Entry, ids: dict[str, list[str]]) -> bool:
     """An imported message has no id of the agent's, and is matched by what it says."""
-    missing = set(wanted).difference(ids)
+    missing = set(ids[other.tree]).difference(ids[copy.tree])
     if missing and all(each.startswith(PREFIX) for each in missing):
         missing.difference_update(content_ids(read_messages(objects, copy)))
+        pairs = zip(read_messages(objects, copy), read_messages(objects, other), strict=False)
+        if missing:
+            missing -= {theirs.id for ours, theirs in pairs if differ_by_redaction(ours, theirs)}
     return not missing
 
 

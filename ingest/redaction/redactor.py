@@ -1,6 +1,7 @@
 """The redactor: a fast scan for candidate lines, then exact edits on those alone."""
 
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -15,6 +16,7 @@ from cly.ingest.redaction.spans import marked, spliced, tally
 from cly.store.errors import ClyError
 from cly.store.settings import Table, read_table
 
+_RULES_VERSION = 2  # Raise it when a built-in rule changes.
 _MOST_PASSES = 32
 
 
@@ -27,6 +29,7 @@ class Redactor:
 
     def __init__(self, patterns: Sequence[str] = ()) -> None:
         self.patterns = tuple(patterns)
+        self.fingerprint = zlib.crc32(repr((_RULES_VERSION, self.patterns)).encode())
         self._finder, self._scanner = _engines(self.patterns)
 
     @classmethod

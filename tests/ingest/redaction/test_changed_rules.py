@@ -1,5 +1,6 @@
 """An archive outlives its rules. A pattern that comes or goes stands for a change of version."""
 
+import json
 import shutil
 
 import pytest
@@ -34,7 +35,7 @@ def test_a_session_grows_and_is_read_again_as_one(tmp_path, name, before, after)
     write(device, SESSION, [FIRST, TURNS[1]])
     device.configure(stores + RULES[after])
     device.do("document")
-    assert said(device)[1:] == ["Yes.", "continue", "Done."]
+    assert said(device) == [f"Use {after} here.", "Yes.", "continue", "Done."]
 
     shutil.rmtree(device.library / ".cache")
     device.do("document")
@@ -77,3 +78,31 @@ def test_an_export_is_known_again(tmp_path, before, after):
 
     take(f"Use {SECRET} there.", "Yes.", "More.")
     assert len(device.listed()) == 2
+
+
+@pytest.mark.parametrize("is_captured", [False, True])
+def test_an_import_meets_a_copy_that_other_rules_redacted(tmp_path, is_captured):
+    devices = [Device(tmp_path / name) for name in "ab"]
+    export = conversation(FIRST.prompt, "Yes.", agent="claude", session_id=SESSION)
+    for device, rules in zip(devices, RULES.values(), strict=True):
+        device.configure(rules)
+        device.do("remote", "add", "origin", tmp_path / "remote")
+        if is_captured and rules:
+            FORMATS["claude"].write(device, SESSION, [FIRST])
+            device.do("document")
+        else:
+            device.do("document", "import", document(device, "export.json", export))
+    for device in devices * 2:
+        device.sync()
+    assert said(devices[0]) == said(devices[1])
+
+
+def test_history_that_gemini_restates_after_a_change_is_not_new(tmp_path):
+    device = Device(tmp_path / "a")
+    path = FORMATS["gemini"].write(device, SESSION, [FIRST])
+    device.do("document")
+    device.configure(RULES[MARKER])
+    again = {"id": "new", "type": "user", "content": [{"text": FIRST.prompt}]}
+    path.write_text(path.read_text() + json.dumps({"$set": {"messages": [again]}}) + "\n")
+    device.do("document")
+    assert said(device) == [f"Use {MARKER} here.", "Yes."]

@@ -1,6 +1,6 @@
 import pytest
 
-from cly.ingest.importing.likeness import differ_by_redaction
+from cly.store.likeness import differ_by_redaction
 from cly.store.model import Message
 
 
