@@ -8,6 +8,8 @@ from cly.ingest.redaction import Redactor
 from cly.ingest.registry import reader_for
 from cly.ingest.report import Captured, Report, commit_subject
 from cly.ingest.scan import Problem, cause_of
+from cly.store.content_ids import PREFIX
+from cly.store.copies import message_ids
 from cly.store.errors import LibraryDamaged
 from cly.store.git.batch import Batch
 from cly.store.library import Library
@@ -37,7 +39,11 @@ def rederive(library: Library, entries: list[Entry], report: Report) -> None:
 
 def derive(objects: Batch, entry: Entry, reader: Reader, redactor: Redactor) -> Entry:
     """The session as `reader` reads its native copy. A reading without prose replaces none."""
-    old, parser, prose = entry.session, reader.parser(None), ProseWriter(objects, redactor)
+    old, trees = entry.session, native_trees(objects, entry)
+    if any(each.startswith(PREFIX) for each in message_ids(objects, entry)):
+        # An import has added messages that the native copy lacks.
+        return write_session(objects, replace(old, reader_version=0), entry.revision, trees)
+    parser, prose = reader.parser(None), ProseWriter(objects, redactor)
     for file in old.native:
         for page in read_native(objects, entry, file.name) if file.parsed else ():
             prose.add(parser.feed(file.name, page, lambda line, cause: None))
@@ -54,4 +60,4 @@ def derive(objects: Batch, entry: Entry, reader: Reader, redactor: Redactor) -> 
         unreadable_lines=old.unreadable_lines,
         generation=old.generation,
     )
-    return write_session(objects, session, revision, native_trees(objects, entry))
+    return write_session(objects, session, revision, trees)

@@ -2,9 +2,11 @@ import json
 import random
 
 import pytest
+from msgspec.structs import replace
 
 from cly.ingest.capture import capture
 from cly.ingest.registry import reader_for
+from cly.store.sessions import native_trees, write_session
 from tests.ingest.importing.conftest import conversation, said, statuses
 from tests.ingest.redaction.secrets import GITHUB
 from tests.rig.transcripts import ClaudeTranscript
@@ -128,10 +130,20 @@ def test_one_bad_file_stops_no_other(home):
     assert [each["file"] for each in reply["problems"]] == ["in/bad.json", "missing.json"]
 
 
-def test_a_better_reader_keeps_what_an_import_added(home, take, library, monkeypatch):
+@pytest.mark.parametrize("names_its_reader", [False, True])
+def test_a_better_reader_keeps_what_an_import_added(
+    home, take, library, monkeypatch, names_its_reader
+):
     transcript = ClaudeTranscript(home).turn("a", "b")
     capture(library)
     take(conversation("a", "b", "c", agent="claude", session_id=transcript.id))
+    if names_its_reader:  # As a library of the first release can.
+        old = library.find(transcript.id)
+        with library.transaction() as transaction:
+            objects, session = transaction.objects, replace(old.session, reader_version=1)
+            new = write_session(objects, session, old.revision, native_trees(objects, old))
+            transaction.put_session(new, replaces=[old.tree])
+            transaction.commit("Import")
     monkeypatch.setattr(reader_for("claude"), "version", reader_for("claude").version + 1)
     capture(library)
     assert [text for _, text in said(library, transcript.id)] == ["a", "b", "c"]
