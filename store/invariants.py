@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 
 from cly.store.erasure.markers import read_markers, read_redaction, read_tombstone
@@ -65,21 +65,26 @@ def check_breadth(objects: Readable, root: str) -> None:
         raise LibraryDamaged("The tree holds more files than a library can.")
 
 
-def check_records(objects: Readable, before: str, after: str) -> None:
-    """The markers and reviews that root `after` adds. One unreadable would stop every erasure."""
+def check_markers(objects: Readable, before: str, after: str) -> None:
+    """Those that root `after` adds. One that cannot be read would stop every later erasure."""
     was, now = (read_markers(objects, root) for root in (before, after))
     for blob in {*now.tombstones.values()} - {*was.tombstones.values()}:
         read_tombstone(objects, blob)
     for blob in {*now.redactions.values()} - {*was.redactions.values()}:
         read_redaction(objects, blob)
-    old, new = (
-        subfolders(objects, subfolders(objects, root).get(REVIEWS, EMPTY_TREE))
-        for root in (before, after)
-    )
-    for name, tree in new.items() - old.items():
-        read_sources(objects, name, tree)
-        if read_tree(objects, tree).get("text", Node(TREE, "")).kind != BLOB:
-            raise LibraryDamaged(f"The review {name} has no text.")
+
+
+def check_reviews(objects: Readable, before: str, roots: Iterable[str]) -> None:
+    """Those that root `before` lacks. An erasure reads the reviews of every commit."""
+    old = subfolders(objects, before).get(REVIEWS, EMPTY_TREE)
+    checked = set(subfolders(objects, old).values())
+    for folder in {subfolders(objects, root).get(REVIEWS, old) for root in roots} - {old}:
+        for name, tree in subfolders(objects, folder).items():
+            if tree not in checked:
+                checked.add(tree)
+                read_sources(objects, name, tree)
+                if read_tree(objects, tree).get("text", Node(TREE, "")).kind != BLOB:
+                    raise LibraryDamaged(f"The review {name} has no text.")
 
 
 def _has_shape(objects: Readable, node: Node, depth: int) -> bool:

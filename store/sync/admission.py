@@ -20,7 +20,8 @@ from cly.store.git.repack import write_packs
 from cly.store.invariants import (
     check_breadth,
     check_commit,
-    check_records,
+    check_markers,
+    check_reviews,
     check_session,
     check_tree,
 )
@@ -88,8 +89,10 @@ def admit(library: Library, pool: Pool, tip: str, scrubber: Scrubber, report: Sy
         check_breadth(objects, read_commit(objects, tip).tree)
         check_format(objects, read_commit(objects, tip).tree, report.url)
         joined = join(objects, ours, tip, scrubber)
-        added = added_objects(objects, history(objects, [joined.commit], history(objects, [ours])))
+        commits = history(objects, [joined.commit], history(objects, [ours]))
+        added = added_objects(objects, commits)
         objects.check_objects(added)
+        check_reviews(objects, before, (commit.tree for commit in commits.values()))
         after = read_commit(objects, joined.commit).tree
         arrived = _check_root(objects, before, after)
         _install(library, transaction, objects, added, arrived)
@@ -111,7 +114,7 @@ def _install(
     added: Mapping[str, int],
     arrived: list[Entry],
 ) -> None:
-    """One core writes the packs, and a recovery's derived files, while another indexes the prose."""
+    """One core writes the packs and a recovery's derived files while another indexes prose."""
     pool = objects.pool
     fetched = {oid for oid in added if pool.is_fetched(oid) and oid not in pool.local}
     fetched = fetched if len(fetched) >= _WORTH_A_THREAD else set()
@@ -142,7 +145,7 @@ def _check_root(objects: Arrival, before: str, after: str) -> list[Entry]:
     for folder in session_folders(objects, after) if erased else ():
         if key_of(folder) in erased:
             raise LibraryDamaged(f"{folder} is there although it was erased.")
-    check_records(objects, before, after)
+    check_markers(objects, before, after)
     earlier = session_folders(objects, before)
     return [objects.check_session(at, tree, earlier.get(at, "")) for at, tree in changed.items()]
 

@@ -8,7 +8,13 @@ from cly.store.errors import LibraryDamaged
 from cly.store.git.commits import read_commit
 from cly.store.git.objects import BLOB, COMMIT, EMPTY_TREE
 from cly.store.git.reach import reachable
-from cly.store.invariants import check_breadth, check_commit, check_records, check_tree
+from cly.store.invariants import (
+    check_breadth,
+    check_commit,
+    check_markers,
+    check_reviews,
+    check_tree,
+)
 from cly.store.library import Library
 from cly.store.progress import Progress
 from cly.store.sync.configure import choose_remotes
@@ -72,12 +78,14 @@ def _judge_history(pool: Pool, tip: str) -> Verdict:
     try:
         with suppress(Unavailable):  # The walk says what is missing, and whose it is.
             check_breadth(pool, read_commit(pool, tip).tree)
-        Walk(pool, tip).judge(verdict)
+        walk = Walk(pool, tip)
+        walk.judge(verdict)
         if not verdict.problems:
             for oid, kind in reachable(pool, tip).items():
                 if kind != BLOB:
                     (check_commit if kind == COMMIT else check_tree)(oid, pool.read(oid))
-            check_records(pool, EMPTY_TREE, read_commit(pool, tip).tree)
+            check_markers(pool, EMPTY_TREE, read_commit(pool, tip).tree)
+            check_reviews(pool, EMPTY_TREE, (commit.tree for commit in walk.commits.values()))
     except LibraryDamaged as error:
         verdict.problems.append(Finding("tree", error.message))
     return verdict

@@ -8,7 +8,7 @@ from cly.store.erasure.swaps import Scrubber
 from cly.store.errors import LibraryDamaged
 from cly.store.git.objects import EMPTY_TREE, TREE, read_tree, write_tree
 from cly.store.git.reach import tree_objects
-from cly.store.invariants import check_breadth, check_records
+from cly.store.invariants import check_breadth, check_markers, check_reviews
 from cly.store.layout import SESSIONS, is_portable
 from cly.store.library import Library
 from cly.store.sync.admission import Arrival
@@ -48,7 +48,8 @@ def _take_other_folders(transaction: Transaction, objects: Arrival, root: str) -
                 if name != SESSIONS and node.kind == TREE and is_portable(name):
                     alone = write_tree(objects, {name: node})
                     check_breadth(objects, alone)
-                    check_records(objects, EMPTY_TREE, alone)
+                    check_markers(objects, EMPTY_TREE, alone)
+                    check_reviews(objects, EMPTY_TREE, [alone])
                     _copy(transaction, objects, node.oid)
                     transaction.tree.set(name, node)
 

@@ -152,6 +152,19 @@ def test_a_hostile_history_is_refused(place, tmp_path, monkeypatch):
 
 
 @folder_only
+def test_an_earlier_commit_cannot_make_erasing_impossible(place, tmp_path):
+    hostile, victim = (Device(tmp_path / name, place) for name in "ab")
+    transcript = hostile.talk("one")
+    hostile.sync(), victim.sync()
+    commit_by_hand(hostile, HOSTILE["review"])
+    commit_by_hand(hostile, lambda *_: ("reviews", None))
+    hostile.sync()
+    assert victim.do("sync", ok=False)["code"] == "remote-damaged"
+    victim.do("erase", transcript.id, "--yes", ok=None)
+    assert victim.listed() == []
+
+
+@folder_only
 def test_a_push_that_never_arrives_whole_is_no_success(place, tmp_path, monkeypatch):
     a = Device(tmp_path / "a", place)
     a.talk("one")
