@@ -6,8 +6,12 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 _BLOCK = re.compile(r"---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
-# JSON leaves these as they are; YAML forbids them, or ends a line at them.
-_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff\ufffe\uffff]")
+_UNSAFE = re.compile(
+    # JSON leaves these as they are; YAML forbids them, or ends a line at them.
+    "[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff\ufffe\uffff]"
+    # A viewer that knows no frontmatter would find HTML, or the address of an image.
+    r"|<|(?<=\])\("
+)
 _LONGEST = 256 << 10
 
 
@@ -21,6 +25,12 @@ def render_frontmatter(values: Mapping[str, str | None]) -> str:
     """Every value is one quoted line, whatever it holds."""
     lines = [f"{key}: {_quoted(value)}" for key, value in values.items() if value]
     return "\n".join(["---", *lines, "---", ""])
+
+
+def frontmatter_block(note: str) -> str:
+    """What a viewer would take for frontmatter, whether or not it is valid."""
+    found = _BLOCK.match(note)
+    return found[0] if found else ""
 
 
 def split_frontmatter(note: str) -> Split:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from cly.publish.notes.inert_note import inert_transcript
 from cly.publish.notes.outcome import NoteOutcome, Status, failed, only_note_writer, vault_is_silent
 from cly.publish.notes.placement import Placement
 from cly.publish.notes.session_note import OldNote, compose, read_old_note
@@ -108,10 +109,12 @@ class _Publisher:
             ) from None
 
     def _draft(self, entry: Entry, path: str, found: bytes | None) -> bytes:
-        transcript = b"".join(markdown_document(self._library.objects, entry)).decode()
+        transcript = inert_transcript(self._library, entry)
         if found is None:
             return compose(entry, transcript)
-        old = read_old_note(found, path, entry, transcript)
+        # A note from an earlier version holds the library's Markdown as it is.
+        plain = b"".join(markdown_document(self._library.objects, entry)).decode()
+        old = read_old_note(found, path, entry, [transcript, plain])
         if not self._request.replace_edited:
             self._refuse_loss(entry, path, old)
         return compose(entry, transcript, old)

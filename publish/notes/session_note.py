@@ -44,7 +44,8 @@ def compose(entry: Entry, transcript: str, old: OldNote | None = None) -> bytes:
     return ("\n\n".join(filter(None, blocks)) + "\n").encode()
 
 
-def read_old_note(data: bytes, path: str, entry: Entry, transcript: str) -> OldNote:
+def read_old_note(data: bytes, path: str, entry: Entry, transcripts: Iterable[str]) -> OldNote:
+    """A line that one of `transcripts` has is not taken for a link of the user's."""
     hint = "Mend the note or move it away, then run the command again."
     try:
         block, values, body = split_frontmatter(decode_text(data))
@@ -59,7 +60,7 @@ def read_old_note(data: bytes, path: str, entry: Entry, transcript: str) -> OldN
     if marker and _digest(lines) == marker[3]:
         links = []
     else:
-        said = {line.strip() for line in transcript.split("\n")}
+        said = {line.strip() for text in transcripts for line in text.split("\n")}
         links = [line for line in lines if _LINK.search(line) and line.strip() not in said]
     if not marker:
         return OldNote(block, links, is_edited=True)

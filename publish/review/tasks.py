@@ -6,6 +6,8 @@ from typing import Protocol
 import msgspec
 
 from cly.ingest.redaction import Redactor
+from cly.publish.inert import inert_line
+from cly.publish.notes.inert_note import inert_answer
 from cly.publish.notes.plan import Note, Proposal, check_notes, make_plan, read_proposal
 from cly.publish.review.model import RETRY_HINT
 from cly.store.controls import without_controls
@@ -42,10 +44,10 @@ class ReportTask(Task):
         return result
 
     def document(self, result: str, entries: Sequence[Entry], model: str) -> str:
-        names = (" ".join(entry.name.split()) for entry in entries)
+        names = (inert_line(entry.name) for entry in entries)
         sources = without_controls("".join(f"- {name}\n" for name in names).encode()).decode()
         credit = f"Written by a model ({model}). Nobody has checked its judgments."
-        return f"{result}\n\n---\n\n{credit} It read:\n\n{sources}"
+        return f"{inert_answer(result)}\n\n---\n\n{credit} It read:\n\n{sources}"
 
 
 class PlanTask(Task):
@@ -69,5 +71,7 @@ class PlanTask(Task):
 
     def document(self, result: str, entries: Sequence[Entry], model: str) -> str:
         revisions = {entry.name: entry.revision for entry in entries}
-        plan = make_plan(read_proposal(result).notes, revisions)
+        proposed = read_proposal(result).notes
+        notes = [Note(note.path, inert_answer(note.content), note.sources) for note in proposed]
+        plan = make_plan(notes, revisions)
         return msgspec.json.format(msgspec.json.encode(plan)).decode() + "\n"

@@ -182,6 +182,17 @@ def test_no_secret_in_an_answer_is_stored(home, stand_in, talks):
     assert SECRET[4:] not in home.stored_text()
 
 
+def test_an_image_in_an_answer_is_fenced(home, stand_in, talks):
+    image = "![a](https://x.test/a.png)"
+    report = stand_in.catch_up(answers=[image])["report"]
+    answer = plan_citing("a").replace('"x"', f'"{image}"')
+    plan = json.loads(
+        Path(stand_in.catch_up("--filing-plan", answers=[answer])["plan"]).read_text()
+    )
+    assert Path(report).read_text().startswith(f"```text\n{image}\n```\n")
+    assert plan["notes"][0]["content"] == f"```text\n{image}\n```"
+
+
 def test_a_kept_model_call_does_not_come_back(home):
     ClaudeTranscript(home, "call", "/tmp/.cly-model-call-x1").turn("Below are", "A report")
     assert home.json("document", "catch-up")["pending"] == 0
