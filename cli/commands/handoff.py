@@ -8,7 +8,7 @@ import typer
 from cly.cli import options
 from cly.cli.interaction import is_interactive
 from cly.cli.output import Reply, tell, wants_json
-from cly.cli.text import Line, count, short_path
+from cly.cli.text import Line, count, labelled, short_path
 from cly.store.errors import UsageError
 
 
@@ -58,6 +58,7 @@ def handoff(
     text: list[Line] = [
         f"{'Would write' if dry_run else 'Wrote'} {count(done.messages, 'message')} to {kind}."
     ]
+    text += [labelled("warning", "yellow", each) for each in done.warnings]
     if done.shortened:
         text.append(
             f"It is shortened to fit --budget; the whole text is in {short_path(done.whole_text)}."

@@ -55,6 +55,7 @@ class Handoff(msgspec.Struct, frozen=True, kw_only=True):
     omitted_messages: int
     shortened: bool
     whole_text: str
+    warnings: tuple[str, ...]
 
 
 def hand_off(
@@ -90,6 +91,7 @@ def hand_off(
         omitted_messages=excerpt.omitted,
         shortened=excerpt.is_shortened,
         whole_text=str(whole),
+        warnings=placed.warnings,
     )
 
 
@@ -99,6 +101,7 @@ class _Placed(NamedTuple):
     path: str
     arguments: list[str]
     prompt_to_paste: str | None = None
+    warnings: tuple[str, ...] = ()
 
 
 def _prepared(library: Library, entry: Entry, directory: str) -> Iterator[Message]:
@@ -133,7 +136,8 @@ def _as_session(
         request = Request(directory, store=store_for(cargo.session, is_bundled=False))
         outcome = plan_restore(cargo, request).carry_out(dry_run=dry_run)
     arguments = client_for(agent).resume_arguments(outcome.session_id, []) or []
-    return _Placed(outcome.session_id, outcome.store, outcome.path, arguments)
+    placed = _Placed(outcome.session_id, outcome.store, outcome.path, arguments)
+    return placed._replace(warnings=tuple(outcome.warnings))
 
 
 def _turns(note: str, messages: list[Message]) -> Iterator[Message]:

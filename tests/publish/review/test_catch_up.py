@@ -271,3 +271,9 @@ def test_a_wrong_command_line_sends_nothing(home, stand_in, options, status, cod
 )
 def test_a_value_that_says_nothing_is_refused(home, stand_in, words):
     assert f"{words[-2]}': it is " in home.cly(*words, status=2).err
+
+
+def test_agent_option_says_that_it_does_not_limit_what_is_sent(home, stand_in, talks):
+    words = ["document", "catch-up", "--profile", "fake", "--dry-run"]
+    assert "every agent is sent" in home.cly(*words, "--agent", "codex").err
+    assert home.cly(*words).err == ""

@@ -81,3 +81,9 @@ def test_directory_whose_name_is_not_text_is_a_usage_error(home):
 def test_unknown_agent_is_a_usage_error(home):
     session = ClaudeTranscript(home).turn("Hi.", "Hello.")
     assert home.json("handoff", session.id, "--to", "ed", status=2)["code"] == "usage"
+
+
+def test_a_config_that_cannot_be_read_is_named(home):
+    session = ClaudeTranscript(home).turn("a", "b")
+    home.write(".codex/config.toml", "model_provider = ")
+    assert "config.toml" in home.cly("handoff", session.id, "--to", "codex").out
