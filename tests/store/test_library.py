@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 
 from cly.store.library import Library
@@ -73,3 +74,24 @@ def test_transaction_without_a_commit_leaves_nothing(home):
             transaction.commit("Note")
         assert library.read("notes/a") == b"x"
     home.fsck()
+
+
+def test_a_lost_branch_stops_reading_and_writing_until_it_is_repaired(home):
+    gone = ClaudeTranscript(home, "gone").turn("a", "b")
+    home.cly("document")
+    gone.path.unlink()
+    (home.library / ".git/refs/heads/main").unlink()
+    ClaudeTranscript(home, "new").turn("c", "d")
+
+    for command in (["document"], ["list"], ["erase", "gone", "--yes"]):
+        assert home.json(*command, status=1)["code"] == "library-damaged"
+    home.cly("verify", "--repair")
+    assert home.json("list", "--all")["total"] == 2
+
+
+def test_deleting_git_starts_a_new_library(home):
+    ClaudeTranscript(home).turn("a", "b")
+    home.cly("document")
+    shutil.rmtree(home.library / ".git")
+
+    assert len(home.json("document")["sessions"]) == 1
