@@ -1,6 +1,8 @@
 """Other tools that do part of the same job, set up to run over the same stores."""
 
 import shutil
+from pathlib import Path
+from tempfile import mkdtemp
 
 from tests.bench.timing import Command
 from tests.rig.programs import find
@@ -11,6 +13,12 @@ STORES = (".claude", ".codex")
 def clear(*folders):
     for folder in folders:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def set_aside(*folders):
+    """Before a timed run: after a deletion, ext4 takes far longer to create each file."""
+    for folder in filter(Path.exists, folders):
+        folder.rename(Path(mkdtemp(prefix=".aside-", dir=folder.parent), "folder"))
 
 
 def _stores(home):
@@ -26,7 +34,7 @@ class Restic:
         self.env = {"RESTIC_REPOSITORY": str(repository), "RESTIC_PASSWORD": "benchmark"}
 
     def reset(self):
-        clear(self.repository, self.home / ".cache/restic")
+        set_aside(self.repository, self.home / ".cache/restic")
         result = self.home.run(self.program, "init", env=self.env)
         assert result.status == 0, result.err
 
@@ -41,7 +49,7 @@ class Git:
         self.env = {"GIT_DIR": str(repository), "GIT_WORK_TREE": str(home.path)}
 
     def reset(self):
-        clear(self.repository)
+        set_aside(self.repository)
         assert self.home.run("git", "init", env=self.env).status == 0
 
     def commit(self, before=None):
@@ -56,5 +64,8 @@ def agentsview_sync(home):
     offline = [unshare, "--map-root-user", "--net"]
     if not (program and unshare) or home.run(*offline, "true").status:
         return None
-    options = {"env": {"AGENTSVIEW_NO_DAEMON": "1"}, "before": lambda: clear(home / ".agentsview")}
+    options = {
+        "env": {"AGENTSVIEW_NO_DAEMON": "1"},
+        "before": lambda: set_aside(home / ".agentsview"),
+    }
     return Command(home, *offline, program, "sync", **options)

@@ -1,7 +1,7 @@
 """Capture, list and search on 300 MB of sessions, beside restic, git and agentsview."""
 
 from tests.bench import GB, MB, Command, Row, disk_usage
-from tests.bench.peers import Git, Restic, agentsview_sync, clear
+from tests.bench.peers import Git, Restic, agentsview_sync, clear, set_aside
 from tests.rig.corpus import FORMATS
 from tests.rig.home import CLY
 
@@ -23,7 +23,7 @@ def run(bench):
 
 
 def first_capture(bench, home, corpus, restic, git):
-    capture = Command(home, CLY, "document", before=lambda: clear(home.library))
+    capture = Command(home, CLY, "document", before=lambda: set_aside(home.library))
     ours, backup, commit = bench.compare(
         capture, restic.backup(restic.reset), git.commit(git.reset)
     )

@@ -6,7 +6,7 @@ from contextlib import closing
 from itertools import count
 
 from tests.bench import MB, Command, Row
-from tests.bench.peers import clear
+from tests.bench.peers import clear, set_aside
 from tests.ingest.readers import databases
 from tests.ingest.readers.formats import FORMATS, Turn
 from tests.rig.home import CLY
@@ -43,7 +43,7 @@ def first_capture(bench, form, all_prose=False):
             turns = [Turn(turn.number, turn.prompt, turn.output) for turn in turns]
         form.write(home, str(uuid.UUID(bytes=random.Random(seed).randbytes(16))), turns)
     size = sum(path.stat().st_size for path in home.path.rglob("*") if path.is_file())
-    timing = bench.time(Command(home, CLY, "document", before=lambda: clear(home.library)))
+    timing = bench.time(Command(home, CLY, "document", before=lambda: set_aside(home.library)))
     assert len(home.sessions()) == sessions
     clear(home.path)
     return timing.seconds * 100 * MB / size

@@ -6,7 +6,7 @@ from pathlib import Path
 from cly.ingest.capture import capture
 from cly.store.library import Library
 from tests.bench import GB, MB, Command, Row
-from tests.bench.peers import clear
+from tests.bench.peers import clear, set_aside
 from tests.rig.home import CLY
 from tests.rig.programs import ROOT
 from tests.rig.transcripts import ClaudeTranscript
@@ -66,7 +66,7 @@ def capture_turns(count):
 
 
 def first_capture(home):
-    return Command(home, CLY, "document", before=lambda: clear(home.library))
+    return Command(home, CLY, "document", before=lambda: set_aside(home.library))
 
 
 def daily_commands(home):

@@ -6,7 +6,7 @@ import threading
 from contextlib import contextmanager
 
 from tests.bench import GB, MB, Command, Row, disk_usage
-from tests.bench.peers import Restic, clear
+from tests.bench.peers import Restic, set_aside
 from tests.rig.home import CLY
 from tests.rig.seaweedfs import SeaweedServer
 
@@ -34,7 +34,7 @@ class Remotes:
         self.restic.reset()
 
     def join(self, other):
-        clear(other / ".local", other / ".config")
+        set_aside(other / ".local", other / ".config")
         self.bucket.connect(other)
         other.cly("remote", "add", "bench", self.url, "--key", self.key)
 
@@ -89,7 +89,7 @@ def speed(bench, bucket):
             other,
             *(restic.program, "restore", "latest", "--quiet", "--target", restored),
             env=restic.env,
-            before=lambda: clear(restored, other / ".cache"),
+            before=lambda: set_aside(restored, other / ".cache"),
         ),
     )
     yield Row("Full recovery", ours.seconds, "restic restore", peer.seconds, target=1.5)
