@@ -32,11 +32,22 @@ def encode_entry(kind: int, data: bytes | memoryview, *, tight: bool = False) ->
     return bytes(header) + deflate(data, tight=tight)
 
 
+class Header(NamedTuple):
+    kind: int
+    size: int
+    length: int  # of the header itself
+
+
+def entry_header(entry: bytes) -> Header:
+    size, length = entry[0] & 0x0F, 1
+    while entry[length - 1] & 0x80 and length < 10:
+        size |= (entry[length] & 0x7F) << (7 * length - 3)
+        length += 1
+    return Header(entry[0] >> 4 & 7, size, length)
+
+
 def deflated_part(entry: bytes) -> bytes:
-    start = 1
-    while entry[start - 1] & 0x80:
-        start += 1
-    return entry[start:]
+    return entry[entry_header(entry).length :]
 
 
 class Batch:

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 
 from cly.store.errors import LibraryDamaged
 from cly.store.files import make_private_folder
+from cly.store.git.packed import Packed
 
 if TYPE_CHECKING:
     from dulwich.object_store import DiskObjectStore
-
-    from cly.store.git.packed import Packed
 
 # Packs are mapped, and each page that a read touches counts as our memory until they are closed.
 _MOST_MAPPED_BYTES = 48 << 20
@@ -52,8 +51,6 @@ class Database:
 
     def packed_ids(self) -> Container[str]:
         """The ids in today's packs. Unlike a read, a miss does not scan the folder again."""
-        from cly.store.git.packed import Packed
-
         return Packed(self.packs())
 
     def scratch(self) -> Path:
@@ -75,8 +72,6 @@ class Database:
             self._mapped = 0
         found = self._packed and self._packed.whole(oid)
         if not found and not (self._packed and oid in self._packed):
-            from cly.store.git.packed import Packed
-
             self._packed = Packed(self.packs())
             found = self._packed.whole(oid)
         kind, data = found or self._get_any(oid)

@@ -4,9 +4,8 @@ import hashlib
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
-from cly.store.git.batch import encode_entry
+from cly.store.git.batch import encode_entry, entry_header
 from cly.store.git.database import Database
 from cly.store.git.deflate import InflateError, inflater
 from cly.store.git.pack import whole_entries
@@ -15,20 +14,6 @@ LARGEST_OBJECT = 1 << 30
 
 _WORDS = {1: b"commit", 2: b"tree", 3: b"blob", 4: b"tag"}
 _STEP_BYTES = 4 << 20
-
-
-class Header(NamedTuple):
-    kind: int
-    size: int
-    length: int  # of the header itself
-
-
-def entry_header(entry: bytes) -> Header:
-    size, length = entry[0] & 0x0F, 1
-    while entry[length - 1] & 0x80 and length < 10:
-        size |= (entry[length] & 0x7F) << (7 * length - 3)
-        length += 1
-    return Header(entry[0] >> 4 & 7, size, length)
 
 
 def is_entry_of(oid: str, entry: bytes) -> bool:

@@ -5,8 +5,8 @@ from contextlib import suppress
 from mmap import mmap
 from pathlib import Path
 
+from cly.store.git.batch import entry_header
 from cly.store.git.deflate import InflateError, inflate
-from cly.store.git.entries import entry_header
 from cly.store.git.index import PackIndex, map_file
 from cly.store.git.objects import BLOB, COMMIT, TREE
 

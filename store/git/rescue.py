@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from cly.store.git.batch import encode_entry
-from cly.store.git.entries import entry_header
+from cly.store.git.batch import encode_entry, entry_header
 from cly.store.git.objects import BLOB, object_id
 
 _HEADER_BYTES, _ID_BYTES, _REF_DELTA = 12, 20, 7

@@ -11,9 +11,8 @@ from cly.store.erasure.replaced import note_replaced
 from cly.store.erasure.swaps import Scrubber
 from cly.store.errors import LibraryDamaged
 from cly.store.folders import by_session, changed_folders, key_of, session_folders
-from cly.store.git.batch import Batch, deflated_part
+from cly.store.git.batch import Batch, deflated_part, entry_header
 from cly.store.git.commits import read_commit
-from cly.store.git.entries import entry_header
 from cly.store.git.objects import BLOB, COMMIT, EMPTY_TREE, TREE
 from cly.store.git.reach import added_objects, history
 from cly.store.git.repack import write_packs

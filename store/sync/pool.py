@@ -12,10 +12,10 @@ from typing import BinaryIO, NamedTuple
 
 from cly.store.errors import LibraryDamaged
 from cly.store.files import make_private_folder
-from cly.store.git.batch import deflated_part, encode_entry
+from cly.store.git.batch import deflated_part, encode_entry, entry_header
 from cly.store.git.database import Database
 from cly.store.git.deflate import inflate
-from cly.store.git.entries import LARGEST_OBJECT, entry_header, is_entry_of
+from cly.store.git.entries import LARGEST_OBJECT, is_entry_of
 from cly.store.progress import Progress, no_progress
 from cly.store.remotes.errors import FileMissing
 from cly.store.sync.records import PackIndex, RemoteDamaged

@@ -12,11 +12,11 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from cly.store.folders import session_folders
-from cly.store.git.batch import deflated_part
+from cly.store.git.batch import deflated_part, entry_header
 from cly.store.git.database import Database
 from cly.store.git.deflate import inflate
 from cly.store.git.delta import UNESCAPED_RUN, delta_entry, later_states
-from cly.store.git.entries import entry_header, is_tight
+from cly.store.git.entries import is_tight
 from cly.store.git.pack import is_delta, pack_listing, stored_entries
 from cly.store.git.reach import history
 from cly.store.git.repack import PACK_BYTES, Entries, loose_objects, repack

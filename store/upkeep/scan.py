@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from cly.store.errors import LibraryDamaged
-from cly.store.git.batch import encode_entry
+from cly.store.git.batch import encode_entry, entry_header
 from cly.store.git.database import Database
-from cly.store.git.entries import entry_header, is_entry_of
+from cly.store.git.entries import is_entry_of
 from cly.store.git.pack import is_delta, stored_entries
 from cly.store.git.repack import loose_objects
 from cly.store.progress import Progress
