@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from typing import TypeVar
@@ -22,6 +22,21 @@ def cores() -> int:
 
 def can_fork() -> bool:
     return sys.platform == "linux" and threading.active_count() == 1
+
+
+def grouped(
+    items: Iterable[Task], weight: Callable[[Task], int], least: int
+) -> Iterator[list[Task]]:
+    """The heaviest first, so that no worker is left with a long one at the end."""
+    group, total = [], 0
+    for item in sorted(items, key=weight, reverse=True):
+        group.append(item)
+        total += weight(item)
+        if total >= least:
+            yield group
+            group, total = [], 0
+    if group:
+        yield group
 
 
 def in_processes(

@@ -23,32 +23,20 @@ def index_in_parallel(
     connection: sqlite3.Connection, git_folder: Path, entries: Sequence[Entry]
 ) -> Iterator[int]:
     """Yield the weight of each shard that is done. Leaves out whatever would not gain by it."""
-    entries = sorted((e for e in entries if weight(e) <= _LARGEST_SESSION), key=weight)[::-1]
+    entries = [entry for entry in entries if weight(entry) <= _LARGEST_SESSION]
     workers = min(pool.cores(), len(entries), sum(map(weight, entries)) // _BYTES_PER_WORKER)
     if workers < 2:
         return
     connection.execute("ATTACH ':memory:' AS shard")
     try:
-        work = partial(_build, git_folder)
-        with closing(pool.in_processes(work, _groups(entries), workers)) as shards:
+        work, groups = partial(_build, git_folder), pool.grouped(entries, weight, _BYTES_PER_SHARD)
+        with closing(pool.in_processes(work, groups, workers)) as shards:
             for group, image in shards:
                 connection.deserialize(image, name="shard")
                 _copy_in(connection)
                 yield sum(map(weight, group))
     finally:
         connection.execute("DETACH shard")
-
-
-def _groups(entries: Sequence[Entry]) -> Iterator[list[Entry]]:
-    group, size = [], 0
-    for entry in entries:
-        group.append(entry)
-        size += weight(entry)
-        if size >= _BYTES_PER_SHARD:
-            yield group
-            group, size = [], 0
-    if group:
-        yield group
 
 
 def _build(git_folder: Path, entries: list[Entry]) -> bytes:

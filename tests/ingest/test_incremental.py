@@ -6,7 +6,8 @@ import pytest
 
 from cly.ingest import archiving
 from cly.ingest.capture import capture
-from cly.ingest.readers.claude import ClaudeParser, ClaudeReader
+from cly.ingest.readers.claude import ClaudeReader
+from cly.ingest.readers.claude_transcript import ClaudeParser
 from cly.store.library import Library
 from tests.rig.corpus import Corpus
 from tests.rig.transcripts import ClaudeTranscript
