@@ -141,7 +141,7 @@ def markdown_document(objects: Readable, entry: Entry) -> Iterator[bytes]:
 
 
 def _json_document(objects: Readable, entry: Entry) -> Iterator[bytes]:
-    described = msgspec.json.encode(entry.session)[1:-1]
+    described = msgspec.json.encode(entry.session, order="deterministic")[1:-1]
     yield b'%s,"revision":"%s","messages":[' % (described, entry.revision.encode())
     for number, oid in enumerate(list_pages(objects, entry.revision, ".jsonl")):
         yield b",\n" if number else b"\n"

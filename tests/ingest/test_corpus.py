@@ -32,6 +32,7 @@ def check_against_manifest(home, corpus):
     assert secrets
     assert [secret for secret in secrets if secret in stored] == []
     home.fsck()
+    assert home.json("verify")["problems"] == []
 
 
 @pytest.mark.parametrize("formats", FORMATS)

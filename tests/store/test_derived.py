@@ -49,3 +49,11 @@ def test_files_are_written_where_drafts_cannot_be_moved_out_of_git(home, monkeyp
 
     assert "answer" in (home.library / MONTH / "s.md").read_text()
     assert sorted(os.listdir(home.library / MONTH)) == ["s.json", "s.md"]
+
+
+def test_a_draft_is_what_the_stored_session_gives(home):
+    transcript = ClaudeTranscript(home, "s").turn("a", "b")
+    transcript.append({"type": "zebra"}).append({"type": "aardvark"})
+    home.cly("document")
+
+    assert home.json("verify")["problems"] == []
