@@ -1,6 +1,7 @@
 """Every test runs under a throwaway HOME, in this process and in those that it starts."""
 
 import os
+import signal
 
 import pytest
 
@@ -83,3 +84,9 @@ def desk(home):
 @pytest.fixture
 def past(home):
     return Past(home)
+
+
+def pytest_configure():
+    """Under nohup, every process that a test starts would be deaf to a hang-up."""
+    if hasattr(signal, "SIGHUP"):
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
