@@ -44,7 +44,8 @@ def is_only_parsed(line):
 def failure_of(stage, line):
     if is_only_parsed(line):
         return None
-    script = f"set -o pipefail; {stage.localised(line)}"
+    # The last line keeps bash as cly's parent, which is how completion finds the shell.
+    script = f"set -o pipefail; {stage.localised(line)}\nexit $?"
     done = stage.home.run("bash", "-c", script, cwd=stage.project)
     status, said = next((v for k, v in EXPECTED.items() if re.search(k, line)), (0, ""))
     if done.status == status and said in done.out + done.err:
