@@ -1,6 +1,5 @@
 """Running one command: parse its arguments, and turn its reply or failure into output."""
 
-import errno
 import gc
 import os
 import sqlite3
@@ -8,7 +7,7 @@ import sqlite3
 from cly.cli import output
 from cly.cli.output import Reply
 from cly.cli.table import GROUPS
-from cly.store.errors import ClyError
+from cly.store.errors import ClyError, is_disk_full
 from cly.store.version import VERSION
 
 _INTERRUPTED = 130
@@ -56,7 +55,7 @@ def explain(error: BaseException) -> ClyError:
         interrupted = ClyError("Interrupted.", code="interrupted")
         interrupted.exit_status = _INTERRUPTED
         return interrupted
-    is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    is_full = is_disk_full(error)
     if is_full or getattr(error, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE"):
         hint = "Free some space and run the command again; nothing archived was lost."
         return ClyError("The disk is full.", hint=hint, code="disk-full")

@@ -36,24 +36,38 @@ class Block(Struct, gc=False):
 Content = str | list[Block] | None
 
 
-class State(Struct):
+class Remembered(Struct):
+    facts: Facts = field(default_factory=Facts)
+
+
+class State(Remembered):
     """All that a parser remembers. Subclass it to remember more."""
 
-    facts: Facts = field(default_factory=Facts)
     said: int = 0
     # A message that the next record may still extend or replace.
     held: Message | None = None
 
 
+R = TypeVar("R", bound=Remembered)
 S = TypeVar("S", bound=State)
 
 
-class BaseParser(Generic[S]):
+class Resumable(Generic[R]):
+    """A parser whose `state` is its checkpoint."""
+
+    def __init__(self, shape: type[R], checkpoint: bytes | None) -> None:
+        self.state = msgspec.msgpack.decode(checkpoint, type=shape) if checkpoint else shape()
+        self.facts = self.state.facts
+
+    def checkpoint(self) -> bytes | None:
+        return msgspec.msgpack.encode(self.state)
+
+
+class BaseParser(Resumable[S]):
     """Implement `lines` for logs and `document` for `*.json` files, and call `say` from them."""
 
     def __init__(self, shape: type[S], checkpoint: bytes | None) -> None:
-        self.state = msgspec.msgpack.decode(checkpoint, type=shape) if checkpoint else shape()
-        self.facts = self.state.facts
+        super().__init__(shape, checkpoint)
         self._ready: list[Message] = []
         self._gathering = ""
         self._chunks: list[bytes] = []
@@ -112,7 +126,7 @@ class BaseParser(Generic[S]):
         return self._take()
 
     def checkpoint(self) -> bytes | None:
-        return None if self._gathering else msgspec.msgpack.encode(self.state)
+        return None if self._gathering else super().checkpoint()
 
     def _message(self, identity: str | None, role: Role, time: Time, text: str) -> Message:
         self.state.said += 1

@@ -60,6 +60,11 @@ class Facts(Struct):
 # Called with the index of a line within the current chunk, and why it could not be read.
 Complain = Callable[[int, str], None]
 
+
+def ignore_damage(line: int, cause: str) -> None:
+    """For whoever reads beside a capture, which is what reports damaged lines."""
+
+
 # The pages of a native file in the library, by session id and file name; None if it has none.
 Archive = Callable[[str, str], Iterator[bytes] | None]
 

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from cly.ingest.reader import Complain, Facts
+from cly.ingest.reader import Complain, Facts, ignore_damage
 from cly.store.encoding import well_formed
 
 T = TypeVar("T")
@@ -89,7 +89,7 @@ def first_record(path: str, shape: type[T]) -> T:
             line = file.readline(LONGEST_HEADER)
     except OSError:
         line = b""
-    return next(iter(Records(shape).decode(line, lambda line, cause: None)), shape())
+    return next(iter(Records(shape).decode(line, ignore_damage)), shape())
 
 
 def count_unknown(facts: Facts, kind: str) -> None:

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from cly.ingest.compose import ProseWriter
-from cly.ingest.reader import Reader
+from cly.ingest.reader import Reader, ignore_damage
 from cly.ingest.redaction import Redactor
 from cly.ingest.registry import reader_for
 from cly.ingest.report import Captured, Report, commit_subject
@@ -46,7 +46,7 @@ def derive(objects: Batch, entry: Entry, reader: Reader, redactor: Redactor) -> 
     parser, prose = reader.parser(None), ProseWriter(objects, redactor)
     for file in old.native:
         for page in read_native(objects, entry, file.name) if file.parsed else ():
-            prose.add(parser.feed(file.name, page, lambda line, cause: None))
+            prose.add(parser.feed(file.name, page, ignore_damage))
     prose.add(parser.finish())
     session, revision = prose.describe(old.agent, old.session_id, parser.facts), prose.close()
     if not session.message_count:

@@ -71,17 +71,21 @@ def _as_usual(agent: str, path: Path) -> Iterator[Path]:
                 yield path / usual
 
 
+def listed_stores() -> dict[str, list[str]]:
+    """The config file's [stores] table, as it is written."""
+    table = read_table("stores", dict[str, list[str] | str])
+    return {name: [roots] if isinstance(roots, str) else roots for name, roots in table.items()}
+
+
 def _listed(agent: str) -> Iterator[Path]:
-    for name, roots in read_table("stores", dict[str, list[str] | str]).items():
+    for name, roots in listed_stores().items():
         if canonical_agent(name) not in agents():
             raise ConfigInvalid(
                 f"{config_path()}, table [stores]: cly has no reader for {name!r}.",
                 hint=f"It reads: {', '.join(agents())}.",
             )
         if canonical_agent(name) == agent:
-            yield from (
-                Path(_expand(root)) for root in ([roots] if isinstance(roots, str) else roots)
-            )
+            yield from (Path(_expand(root)) for root in roots)
 
 
 def _expand(text: str) -> str:

@@ -61,10 +61,9 @@ def survey(
     for agent, root in dict.fromkeys(stores):
         if not exclusions.has_agent(agent):
             if agent not in result.scans:
-                parts = Parts(agent, catalog.cursors, stamp_suffix(agent, rules))
-                result.scans[agent] = Scan(
-                    agent, catalog.cursors, parts if rules and not paths else None
-                )
+                may_pass_over, cursors = rules and not paths, catalog.cursors
+                parts = Parts(agent, cursors, stamp_suffix(agent, rules)) if may_pass_over else None
+                result.scans[agent] = Scan(agent, cursors, parts)
             result.roots.append(_discover(root, result.scans[agent]))
     if paths and not any(root.sources for root in result.roots):
         _refuse_empty(result)

@@ -1,5 +1,11 @@
 """The error type that every layer raises: a stable code, the cause and the next step."""
 
+import errno
+
+
+def is_disk_full(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
 
 class ClyError(Exception):
     """A failure that the user can act on. Programs branch on `code`, never on the message."""

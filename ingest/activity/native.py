@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from cly.ingest.activity.extractor import Call, Event, Memory, Part, Result
 from cly.ingest.activity.registry import extractor_for
+from cly.ingest.reader import ignore_damage
 from cly.store.git.objects import Readable
 from cly.store.model import Message, Session
 from cly.store.pages import list_pages
@@ -45,5 +46,5 @@ def subagent_messages(agent: str, pages: Iterable[bytes]) -> Iterator[Message]:
     extractor, parser = extractor_for(agent), reader_for(agent).parser(None)
     assert extractor
     for page in pages:
-        yield from parser.feed(*extractor.as_main(page), lambda line, cause: None)
+        yield from parser.feed(*extractor.as_main(page), ignore_damage)
     yield from parser.finish()

@@ -7,6 +7,7 @@ import msgspec
 
 from cly.ingest.activity.extractor import Call
 from cly.ingest.activity.shell import patched_files
+from cly.ingest.reader import ignore_damage
 from cly.ingest.records import Records
 from cly.store.times import stored_time
 
@@ -17,7 +18,7 @@ _MOST_TOKENS = 10**10
 
 
 def objects(page: bytes) -> list[dict[str, Any]]:
-    return _OBJECTS.decode(page, lambda line, cause: None)
+    return _OBJECTS.decode(page, ignore_damage)
 
 
 def dig(value: object, *keys: str) -> object:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 
 from cly.ingest.exclusions import Exclusions
-from cly.store.settings import read_table
+from cly.ingest.stores import listed_stores
 
 _LOCATION = re.compile(
     r"CLY_CONFIG|AIDER_CHAT_HISTORY_FILE"
@@ -46,7 +46,6 @@ def login_environment() -> dict[str, str]:
 
 def _variables_in_config() -> list[str]:
     """Without those in its paths, an exclusion would match nothing and a store would be missed."""
-    stores = read_table("stores", dict[str, list[str] | str]).values()
-    paths = [path for roots in stores for path in ([roots] if isinstance(roots, str) else roots)]
+    paths = [path for roots in listed_stores().values() for path in roots]
     text = " ".join([*paths, *Exclusions.configured().directories])
     return ["".join(found) for found in re.findall(r"\$\{?(\w+)|%(\w+)%", text)]

@@ -6,7 +6,8 @@ from typing import Any
 
 import msgspec
 
-from cly.ingest.reader import Complain, Facts, Parser
+from cly.ingest.parsing import Remembered, Resumable
+from cly.ingest.reader import Complain, Parser, ignore_damage
 from cly.ingest.records import Records, count_unknown, text_of
 from cly.store.model import Message
 from cly.store.times import stored_time
@@ -76,29 +77,24 @@ class Owner(msgspec.Struct, rename="camel"):
 _RECORDS = Records(_Record)
 
 
-class _State(msgspec.Struct):
-    facts: Facts = msgspec.field(default_factory=Facts)
-    titles: dict[str, str] = {}
+class _State(Remembered):
+    titles: dict[str, str] = msgspec.field(default_factory=dict)
     records: int = 0
     # A slash command, until the next record shows whether it sent a prompt.
     command: Message | None = None
 
 
-class ClaudeParser(Parser):
+class ClaudeParser(Resumable[_State], Parser):
     def __init__(self, checkpoint: bytes | None) -> None:
-        self._state = msgspec.msgpack.decode(checkpoint, type=_State) if checkpoint else _State()
-        self.facts = self._state.facts
-
-    def checkpoint(self) -> bytes:
-        return msgspec.msgpack.encode(self._state)
+        super().__init__(_State, checkpoint)
 
     def feed(self, name: str, chunk: bytes, complain: Complain) -> Iterator[Message]:
         if name == TITLE_FILE:
-            for record in _RECORDS.decode(chunk, lambda line, cause: None):
+            for record in _RECORDS.decode(chunk, ignore_damage):
                 self._note_title("file", record.custom_title)
             return
         for record in _RECORDS.decode(chunk, complain):
-            self._state.records += 1
+            self.state.records += 1
             kind = record.type
             if record.is_sidechain:
                 if not self.facts.started and not self.facts.subagent_of:
@@ -115,7 +111,7 @@ class ClaudeParser(Parser):
 
     def _turn(self, record: _Record) -> Iterator[Message]:
         self._note_context(record)
-        command, self._state.command = self._state.command, None
+        command, self.state.command = self.state.command, None
         body = record.message
         if not isinstance(body, _Body):
             return
@@ -152,12 +148,12 @@ class ClaudeParser(Parser):
             if text.startswith("<command-message>"):
                 yield self._message(record, command)
             else:
-                self._state.command = self._message(record, command)
+                self.state.command = self._message(record, command)
         elif text:
             yield self._message(record, text)
 
     def _message(self, record: _Record, text: str) -> Message:
-        identity = text_of(record.uuid) or f"record-{self._state.records}"
+        identity = text_of(record.uuid) or f"record-{self.state.records}"
         time = stored_time(record.timestamp)
         return Message(identity, "assistant" if record.type == "assistant" else "user", time, text)
 
@@ -173,7 +169,7 @@ class ClaudeParser(Parser):
             facts.forked_from = text_of(record.forked_from.get("sessionId"))
 
     def _note_title(self, kind: str, title: object) -> None:
-        titles = self._state.titles
+        titles = self.state.titles
         if isinstance(title, str):
             titles[kind] = title
         ranked = map(titles.get, ("custom-title", "file", "ai-title", "summary"))
@@ -220,5 +216,5 @@ def _as_typed(text: str) -> str | None:
 
 
 def _parent_in(chunk: bytes) -> str | None:
-    owners = Records(Owner).decode(chunk, lambda line, cause: None)
+    owners = Records(Owner).decode(chunk, ignore_damage)
     return next((owner.session_id for owner in owners if owner.is_sidechain), None)

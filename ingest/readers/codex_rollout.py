@@ -6,7 +6,8 @@ from typing import Any
 
 import msgspec
 
-from cly.ingest.reader import Complain, Facts, Parser
+from cly.ingest.parsing import Remembered, Resumable
+from cly.ingest.reader import Complain, Parser, ignore_damage
 from cly.ingest.records import Records, count_unknown, text_of
 from cly.store.model import Message, Role
 from cly.store.times import stored_time
@@ -98,7 +99,7 @@ _RECORDS = Records(_Record)
 
 
 def read_header(lines: Iterator[bytes]) -> Header:
-    for record in _RECORDS.decode(next(lines, b""), lambda line, cause: None):
+    for record in _RECORDS.decode(next(lines, b""), ignore_damage):
         meta = record.payload if record.type == "session_meta" else None if record.type else record
         if isinstance(meta, _Payload):
             return Header(text_of(meta.id) or "", _parent_of(meta) or "", meta.history_base)
@@ -113,26 +114,21 @@ def _parent_of(meta: _Payload) -> str | None:
     return (text_of(meta.parent_thread_id) or "unknown") if origin else None
 
 
-class _State(msgspec.Struct):
-    facts: Facts = msgspec.field(default_factory=Facts)
+class _State(Remembered):
     described: str = ""  # the file whose header was read last
     said: int = 0
     has_events: bool = False
     # Response items, kept only until the first event shows that this rollout has events.
-    unpaired: list[Message] = []
+    unpaired: list[Message] = msgspec.field(default_factory=list)
     is_without_events: bool = False
     last_event: tuple[bool, str, str] | None = None
 
 
-class CodexParser(Parser):
+class CodexParser(Resumable[_State], Parser):
     """A message is written as an event and as a response item, and only events are all prose."""
 
     def __init__(self, checkpoint: bytes | None) -> None:
-        self._state = msgspec.msgpack.decode(checkpoint, type=_State) if checkpoint else _State()
-        self.facts = self._state.facts
-
-    def checkpoint(self) -> bytes:
-        return msgspec.msgpack.encode(self._state)
+        super().__init__(_State, checkpoint)
 
     def feed(self, name: str, chunk: bytes, complain: Complain) -> Iterator[Message]:
         for record in _RECORDS.decode(chunk, complain):
@@ -145,14 +141,14 @@ class CodexParser(Parser):
                 if message := self._event(record, payload):
                     yield message
             elif kind == "response_item":
-                if payload.type == "message" and not self._state.has_events:
+                if payload.type == "message" and not self.state.has_events:
                     yield from self._response(record, payload)
             else:
                 self._context(name, record, payload)
 
     def finish(self) -> list[Message]:
         """A prompt alone proves nothing: its event may be the next line."""
-        unpaired = self._state.unpaired
+        unpaired = self.state.unpaired
         return unpaired if any(message.role == "assistant" for message in unpaired) else []
 
     def _event(self, record: _Record, payload: _Payload) -> Message | None:
@@ -161,7 +157,7 @@ class CodexParser(Parser):
         role = _ROLES.get(kind) if isinstance(kind, str) else None
         if not role:
             return None
-        state, identity = self._state, None
+        state, identity = self.state, None
         state.has_events, state.unpaired = True, []
         if isinstance(item, _Item):
             text = "\n\n".join(_texts(item.content))
@@ -177,7 +173,7 @@ class CodexParser(Parser):
         return self._message(record, role, text, identity)
 
     def _response(self, record: _Record, item: _Payload) -> Iterator[Message]:
-        state = self._state
+        state = self.state
         texts = _texts(item.content)
         if item.role == "user":
             for text in texts:
@@ -211,8 +207,8 @@ class CodexParser(Parser):
 
     def _describe(self, name: str, record: _Record, meta: _Payload) -> None:
         """By each file's first header: an older fork repeats its parent's after its own."""
-        if self._state.described != name:
-            self._state.described, facts = name, self.facts
+        if self.state.described != name:
+            self.state.described, facts = name, self.facts
             facts.started = stored_time(meta.timestamp) or stored_time(record.timestamp)
             facts.directory = text_of(meta.cwd)
             facts.branch = text_of(meta.git.get("branch")) if isinstance(meta.git, dict) else None
@@ -222,9 +218,9 @@ class CodexParser(Parser):
     def _message(self, record: _Record, role: Role, text: str, identity: str | None) -> Message:
         if role == "user" and text.lstrip().startswith(_EDITOR_CONTEXT):
             text = text.partition(_REQUEST_HEADING)[2].strip() or text
-        self._state.said += 1
+        self.state.said += 1
         time = stored_time(record.timestamp)
-        number = record.ordinal if isinstance(record.ordinal, int) else self._state.said
+        number = record.ordinal if isinstance(record.ordinal, int) else self.state.said
         return Message(identity or f"{time or role}/{number}", role, time, text)
 
 

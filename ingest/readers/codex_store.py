@@ -10,7 +10,7 @@ from zlib import crc32
 import msgspec
 
 from cly.ingest.outline import Outline, outlines
-from cly.ingest.reader import Source
+from cly.ingest.reader import Source, ignore_damage
 from cly.ingest.readers.codex_rollout import Header, read_header
 from cly.ingest.records import Records, lines_of
 from cly.ingest.scan import Found, Scan, stamp
@@ -201,7 +201,7 @@ def _thread_names(root: Path, scan: Scan) -> dict[str, str]:
     except OSError as error:
         scan.fail(path, error.strerror or str(error))
         return {}
-    names = Records(Name).decode(text.encode(), lambda line, cause: None)
+    names = Records(Name).decode(text.encode(), ignore_damage)
     return {name.id: name.thread_name for name in names}
 
 

@@ -45,11 +45,12 @@ def retention() -> Iterator[Finding]:
                 continue
             roots = survey(archive.catalog, [site.agent]).roots
             sources = [s for root in roots if root.path == site.store for s in root.sources]
-            stamps = archive.catalog.cursors.stamps([source_key(site.agent, s) for s in sources])
+            expiring = {source_key(site.agent, s): s for s in _expiring(sources, policy)}
+            stamps = archive.catalog.cursors.stamps(list(expiring))
             doomed = [
                 source
-                for source in _expiring(sources, policy)
-                if not stamps.get(source_key(site.agent, source), "").startswith(f"{source.stamp}|")
+                for key, source in expiring.items()
+                if not stamps.get(key, "").startswith(f"{source.stamp}|")
                 and not exclusions.has_session(site.agent, source.session_id)
             ]
             yield _verdict(site, policy, len(doomed))

@@ -1,6 +1,5 @@
 """Deciding what `install` and `uninstall` do to each settings file, and doing it."""
 
-import errno
 import os
 import shutil
 import stat
@@ -15,7 +14,7 @@ from cly.restore.hooks.jsonc import Malformed
 from cly.restore.hooks.settings_text import installed, with_hooks, without_hooks
 from cly.restore.hooks.sites import Site
 from cly.restore.own_command import own_command, shell_line
-from cly.store.errors import ClyError
+from cly.store.errors import ClyError, is_disk_full
 from cly.store.files import replacing
 
 Action = Literal["added", "updated", "removed", "unchanged", "refused"]
@@ -58,7 +57,7 @@ def carry_out(change: Change) -> Change:
     except ClyError as error:
         return structs.replace(change, action="refused", problem=error)
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        if is_disk_full(error):
             raise
         return structs.replace(change, action="refused", problem=_unwritable(site, error.strerror))
     return change

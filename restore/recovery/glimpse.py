@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from cly.ingest.reader import SourceFile
+from cly.ingest.reader import SourceFile, ignore_damage
 from cly.ingest.redaction import Redactor
 from cly.ingest.registry import reader_for
 from cly.ingest.scan import Scan
@@ -43,7 +43,7 @@ def _read(agent: str, session_id: str, path: str) -> tuple[str, Iterable[Message
     def messages() -> Iterator[Message]:
         for file in reader.files(source, lambda *_: None) if source else ():
             for chunk in _ends(file) if file.parsed else ():
-                yield from parser.feed(file.name, chunk, lambda *_: None)
+                yield from parser.feed(file.name, chunk, ignore_damage)
         yield from parser.finish()
 
     first_prompt, last = "", deque[Message](maxlen=_LAST_MESSAGES)

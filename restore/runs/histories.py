@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from cly.ingest.reader import Source
+from cly.ingest.reader import Source, ignore_damage
 from cly.ingest.registry import agents, reader_for
 from cly.ingest.scan import Scan
 from cly.restore.runs.fold import Run
@@ -65,7 +65,7 @@ def _read(agent: str, source: Source) -> tuple[str | None, list[Message]]:
     for file in reader.files(source, lambda *_: None):
         if file.parsed and file.path and file.format == "jsonl":
             for chunk in _ends(file.path):
-                messages += parser.feed(file.name, chunk, lambda *_: None)
+                messages += parser.feed(file.name, chunk, ignore_damage)
     messages += parser.finish()
     return parser.facts.directory, messages
 

@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from cly.ingest.reader import ignore_damage
 from cly.ingest.records import Records
-from cly.restore.transplant.logs import ignore_damage, json_line
+from cly.restore.transplant.logs import json_line
 
 T = TypeVar("T", bound=msgspec.Struct)
 Document = dict[str, Any]

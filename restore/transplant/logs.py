@@ -13,7 +13,7 @@ from typing import Literal, TypeVar
 
 import msgspec
 
-from cly.ingest.reader import Facts
+from cly.ingest.reader import Facts, ignore_damage
 from cly.ingest.records import Records, lines_of
 from cly.ingest.registry import reader_for
 from cly.restore.transplant.transplant import Chunks
@@ -26,10 +26,6 @@ T = TypeVar("T", bound=msgspec.Struct)
 # What tells a record from others in every copy of a log; None for mere bookkeeping.
 KeyOf = Callable[[bytes], Hashable | None]
 Standing = Literal["equal", "behind", "ahead", "diverged"]
-
-
-def ignore_damage(line: int, cause: str) -> None:
-    """A capture reports damaged lines; here they only fail to count."""
 
 
 def read_local(path: Path) -> Iterator[bytes]:

@@ -1,6 +1,5 @@
 """A store of files behind a path, a URL or a remote's name: retried, and with typed errors."""
 
-import errno
 import random
 import time
 from collections.abc import Callable
@@ -8,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self, TypeVar
 
-from cly.store.errors import ClyError
+from cly.store.errors import ClyError, is_disk_full
 from cly.store.remotes.address import Address
 from cly.store.remotes.backend import Backend, Kind, Stored
 from cly.store.remotes.errors import (
@@ -127,7 +126,7 @@ class Storage:
     def _explain(self, key: str, error: Exception) -> Exception:
         if isinstance(error, ClyError):
             return error
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        if is_disk_full(error):
             hint = "Free some space here or there, and run the command again."
             message = f"A disk became full during a transfer to or from {self.url}."
             return ClyError(message, hint=hint, code="disk-full")

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from cly.ingest.activity.extractor import Effect, Event, Extractor, Memory, Part, Result, Usage
 from cly.ingest.activity.values import Tools, dig, flattened, items, number, word
+from cly.ingest.reader import ignore_damage
 from cly.ingest.records import Records
 from cly.store.model import NativeFile
 from cly.store.times import stored_time
@@ -48,7 +49,7 @@ class ClaudeExtractor(Extractor):
         return "main" if file.name == self.main_file else None
 
     def events(self, name: str, page: bytes, memory: Memory) -> Iterator[Event]:
-        for record in _RECORDS.decode(page, lambda line, cause: None):
+        for record in _RECORDS.decode(page, ignore_damage):
             if record.type == "assistant":
                 yield from _answer(record)
             elif record.type == "user":

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from cly.ingest.reader import ignore_damage
 from cly.ingest.readers.codex_rollout import NAME_FILE, ROLLOUT
 from cly.ingest.records import Records, lines_of
 from cly.restore.transplant.agents.codex_index import (
@@ -26,7 +27,7 @@ from cly.restore.transplant.agents.codex_rollouts import (
 )
 from cly.restore.transplant.cargo import Cargo, composed
 from cly.restore.transplant.file_edit import FileEdit
-from cly.restore.transplant.logs import ignore_damage, json_line, read_local
+from cly.restore.transplant.logs import json_line, read_local
 from cly.restore.transplant.transplant import Copy, Edit, Job, Transplant
 from cly.store.model import Message, Session
 from cly.store.times import now
