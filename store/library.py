@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 from cly.store.cache import writing
 from cly.store.catalog import Catalog
-from cly.store.errors import LibraryBusy, LibraryDamaged
+from cly.store.errors import LibraryBusy
 from cly.store.filters import Filter
 from cly.store.git import repository
 from cly.store.git.commits import read_commit
@@ -92,9 +92,6 @@ class Library:
                 head = self.head()
                 if head:
                     check_format(self.objects, self.tree(head), str(self.root))
-                elif self._catalog.note("head") and self.objects.packs():
-                    # Going on would begin a second history, and an erasure would drop the first.
-                    raise LibraryDamaged("The library's branch `main` is gone.")
                 self._catalog.follow(self.objects, head, self.tree(head))
         return self._catalog
 
@@ -152,6 +149,8 @@ class Library:
         from cly.store.transaction import Transaction
 
         with self.lock(wait):
+            if not self.head():
+                repository.mark_unborn(self.git_folder)
             transaction = Transaction(self)
             try:
                 yield transaction

@@ -18,6 +18,7 @@ _FILES = {
     f"[gc]\n\tauto = 0\n{_MARK}\n\tlibrary = true\n",
     "info/attributes": "sessions/**/native/** -diff\nsessions/**/prose/**/*.jsonl -diff\n",
 }
+_UNBORN = "cly-unborn"
 _STALE_LOCK_SECONDS = 2
 
 
@@ -38,7 +39,26 @@ def made_by_cly(git_folder: Path) -> bool:
     return config.is_file() and _MARK.encode() in config.read_bytes()
 
 
+def mark_unborn(git_folder: Path) -> None:
+    """Say that there never was a branch, so that a killed first writer is not taken for a loss."""
+    write_atomic(git_folder / _UNBORN, b"")
+
+
 def read_head(git_folder: Path) -> str | None:
+    """None only where there is no history: with a lost branch, every object would look dead."""
+    if head := _read_ref(git_folder):
+        return head
+    has_objects = any(git_folder.glob("objects/pack/*.pack")) or any(
+        git_folder.glob("objects/??/*")
+    )
+    if not has_objects or (git_folder / _UNBORN).exists() or not made_by_cly(git_folder):
+        return None
+    if head := _read_ref(git_folder):  # The first commit was made while we looked.
+        return head
+    raise LibraryDamaged("The library's branch `main` is gone.")
+
+
+def _read_ref(git_folder: Path) -> str | None:
     try:
         head = (git_folder / BRANCH).read_text("latin-1").strip()
     except (FileNotFoundError, NotADirectoryError):
@@ -67,12 +87,16 @@ def move_head(git_folder: Path, old: str | None, new: str) -> None:
     lock.unlink(missing_ok=True)
     try:
         with create_private(lock) as file:
-            if read_head(git_folder) != old:
+            if _read_ref(git_folder) != old:
                 raise LibraryBusy("Something else moved the library's branch.", hint="Try again.")
             file.write(f"{new}\n".encode())
             file.flush()
             os.fsync(file.fileno())
-        os.replace(lock, ref)
+        if (unborn := git_folder / _UNBORN).exists():
+            os.replace(lock, unborn)  # So the mark goes in the instant in which the branch comes.
+            os.replace(unborn, ref)
+        else:
+            os.replace(lock, ref)
     except BaseException:
         lock.unlink(missing_ok=True)
         raise

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from cly.store.derived import is_derived
 from cly.store.erasure.purge import DAMAGED, INCOMING, purge_if_owed, rebuild_caches
+from cly.store.erasure.replaced import read_replaced
 from cly.store.errors import ClyError, LibraryDamaged
 from cly.store.files import make_private_folder, write_atomic
 from cly.store.git.batch import encode_entry
@@ -16,7 +17,7 @@ from cly.store.git.commits import read_commit
 from cly.store.git.objects import BLOB, COMMIT, object_id
 from cly.store.git.pack import remove_packs
 from cly.store.git.repack import write_packs
-from cly.store.git.repository import BRANCH
+from cly.store.git.repository import BRANCH, mark_unborn
 from cly.store.git.rescue import rescue_entries
 from cly.store.library import Library
 from cly.store.progress import Progress
@@ -116,14 +117,36 @@ class Repair:
     def _find_branch(self) -> None:
         if not any(finding.kind == "branch" for finding in self._seen.verdict.problems):
             return
-        head = _best_commit(self._seen, self._seen.remembered_head)
+        head = self._best_commit(self._seen.remembered_head)
         ref = self._library.git_folder / BRANCH
         if head:
             write_atomic(ref, f"{head}\n".encode())
         else:
+            mark_unborn(self._library.git_folder)
             ref.unlink(missing_ok=True)
         self._actions.append(f"Set the branch to {head or 'nothing'}.")
         self._look_again()
+
+    def _best_commit(self, known: str | None = None) -> str | None:
+        """The newest commit without a successor. The catalog's `known` one may be behind."""
+        scan = self._seen.scan
+        commits = {oid: read_commit(scan, oid) for oid in scan.of_kind(COMMIT)}
+        successors = defaultdict[str, list[str]](list)
+        for oid, commit in commits.items():
+            for parent in commit.parents:
+                successors[parent].append(oid)
+        # Until an erasure is finished, the history from before it is here too.
+        for old, new in read_replaced(self._library).items():
+            if new in commits:
+                successors[old].append(new)
+        candidates = {known} if known else set(commits)
+        waiting = list(candidates)
+        while waiting:
+            later = set(successors[waiting.pop()]) - candidates
+            candidates |= later
+            waiting += later
+        tips = (oid for oid in candidates if oid in commits and not successors[oid])
+        return max(tips, key=lambda oid: (commits[oid].time, oid), default=known)
 
     def _take_from_remote(self, name: str, remote: Remote) -> None:
         try:
@@ -147,7 +170,7 @@ class Repair:
                 self._take(_Regrown(fresh, walk).give, "the agents' own stores")
             # A remote that did not answer may still have what is missing.
             if not self._is_sound() and (drop or not self._warnings):
-                start = self._seen.head if walk and walk.commits else _best_commit(self._seen)
+                start = self._seen.head if walk and walk.commits else self._best_commit()
                 self._actions += cut_out_damage(self._library, self._seen, start, fresh, drop=drop)
                 self._look_again()
 
@@ -184,20 +207,3 @@ class _Regrown:
         if oid in self._earlier:
             return BLOB, self._earlier[oid]
         return self._fresh.objects.read_typed(oid)
-
-
-def _best_commit(inspection: Inspection, known: str | None = None) -> str | None:
-    """The newest commit that has no child. The catalog's `known` one may be a little behind."""
-    commits = {oid: read_commit(inspection.scan, oid) for oid in inspection.scan.of_kind(COMMIT)}
-    children = defaultdict[str, list[str]](list)
-    for oid, commit in commits.items():
-        for parent in commit.parents:
-            children[parent].append(oid)
-    candidates = {known} if known else set(commits)
-    waiting = list(candidates)
-    while waiting:
-        new = set(children[waiting.pop()]) - candidates
-        candidates |= new
-        waiting += new
-    tips = (oid for oid in candidates if oid in commits and not children[oid])
-    return max(tips, key=lambda oid: (commits[oid].time, oid), default=known)

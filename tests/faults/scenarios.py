@@ -123,6 +123,15 @@ def sync(home):
     return Scenario(["sync"], outcome, [remote, other / ".local"])
 
 
+def first_sync(home):
+    other = type(home)(home.path.with_name("other"))
+    archive_two(other)
+    for device in (other, home):
+        device.cly("remote", "add", "shared", home / "remote")
+    other.cly("sync")
+    return Scenario(["sync", "--pull"], library_and_files)
+
+
 def gc(home):
     claude, _ = archive_two(home)
     home.cly("remote", "add", "shared", home / "remote")
@@ -176,4 +185,4 @@ def publish(home):
 
 
 SCENARIOS = [first_capture, capture, importing, snapshot, save, restore]
-SCENARIOS += [sync, gc, erase, install, publish]
+SCENARIOS += [first_sync, sync, gc, erase, install, publish]

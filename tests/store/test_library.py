@@ -1,6 +1,8 @@
 import shutil
 import subprocess
 
+import pytest
+
 from cly.store.library import Library
 from tests.rig.home import CLY
 from tests.rig.transcripts import ClaudeTranscript
@@ -76,17 +78,32 @@ def test_transaction_without_a_commit_leaves_nothing(home):
     home.fsck()
 
 
-def test_a_lost_branch_stops_reading_and_writing_until_it_is_repaired(home):
+@pytest.mark.parametrize("also_lost", ["nothing", "the caches", "the caches and the index"])
+def test_a_lost_branch_stops_reading_and_writing_until_it_is_repaired(home, also_lost):
     gone = ClaudeTranscript(home, "gone").turn("a", "b")
     home.cly("document")
     gone.path.unlink()
     (home.library / ".git/refs/heads/main").unlink()
+    if "caches" in also_lost:
+        shutil.rmtree(home.library / ".cache")
+    if "index" in also_lost:
+        next(home.library.glob(".git/objects/pack/*.idx")).unlink()
     ClaudeTranscript(home, "new").turn("c", "d")
 
-    for command in (["document"], ["list"], ["erase", "gone", "--yes"]):
+    for command in (["document"], ["list"], ["erase", "gone", "--yes"], ["gc"], ["verify"]):
         assert home.json(*command, status=1)["code"] == "library-damaged"
     home.cly("verify", "--repair")
     assert home.json("list", "--all")["total"] == 2
+
+
+def test_a_first_capture_that_never_moved_the_branch_is_no_lost_branch(home):
+    ClaudeTranscript(home).turn("a", "b")
+    with Library.open() as library, library.transaction() as transaction:
+        transaction.write("notes/a", b"x")
+        transaction.objects.publish()
+
+    home.cly("verify")
+    assert len(home.json("document")["sessions"]) == 1
 
 
 def test_deleting_git_starts_a_new_library(home):

@@ -5,6 +5,7 @@ import random
 import shutil
 import sqlite3
 from contextlib import closing
+from unittest import mock
 
 import pytest
 
@@ -107,6 +108,24 @@ def test_a_lost_branch_is_not_set_back_to_what_an_older_catalog_saw(device, tmp_
     shutil.copytree(tmp_path / "older", device.library / ".cache")
     (device.library / ".git/refs/heads/main").write_bytes(b"")
     assert_mended(device, prompts=["one", "two", "three", "four"])
+
+
+@pytest.mark.parametrize("catalog", ["lost", "from before"])
+def test_an_unfinished_erasure_waits_for_a_lost_branch_and_is_then_finished(
+    device, tmp_path, catalog
+):
+    shutil.rmtree(device / ".claude")
+    shutil.copytree(device.library / ".cache", tmp_path / "older")
+    # By its time alone, the commit from before the erasure would be the newest.
+    with mock.patch("cly.store.erasure.erase.purge_if_owed"), mock.patch("time.time", lambda: 9):
+        device.do("erase", device.second.id, "--yes")
+    (device.library / ".git/refs/heads/main").unlink()
+    shutil.rmtree(device.library / ".cache")
+    if catalog == "from before":
+        shutil.copytree(tmp_path / "older", device.library / ".cache")
+    assert device.json("gc", status=1)["code"] == "library-damaged"
+    assert_mended(device, prompts=["one", "three"])
+    assert "About two" not in device.everything_stored()
 
 
 def test_an_erasure_spares_a_pack_that_lost_its_index(device):
