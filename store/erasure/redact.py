@@ -15,6 +15,7 @@ from cly.store.erasure.swaps import ByRules, Scrubber
 from cly.store.erasure.traces import Trace, traces_of
 from cly.store.git.batch import Batch
 from cly.store.library import Library
+from cly.store.model import Entry
 
 
 class Redacted(msgspec.Struct, frozen=True):
@@ -39,13 +40,20 @@ def plan_redaction(library: Library, scrubber: Scrubber) -> RedactPlan:
     ):
         rules = ByRules(objects, scrubber)
         Rewrite(objects, (), rules).history(head)
-    changed = [entry for _, entry in sorted(rules.changed.items())]
+    changed = sorted(rules.changed.items())
     held = [Trace("held", each.name, "`cly erase --held` drops it") for each in list_held(library)]
     return RedactPlan(
-        [Redacted(e.session.agent, e.session.session_id, e.session.title) for e in changed],
+        [_described(key, entry) for key, entry in changed],
         sum(old != new for old, new in rules.reviews.items()),
-        traces_of(library, changed, forks=False) + held,
+        traces_of(library, [entry for _, entry in changed if entry], forks=False) + held,
     )
+
+
+def _described(key: str, entry: Entry | None) -> Redacted:
+    if entry:
+        return Redacted(entry.session.agent, entry.session.session_id, entry.session.title)
+    agent, name = key.split("/")
+    return Redacted(agent, name, "")
 
 
 def redact(library: Library, scrubber: Scrubber) -> None:

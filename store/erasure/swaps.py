@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping
 from typing import Protocol
 
 from cly.store.erasure.markers import Redaction, read_redaction
+from cly.store.erasure.states import States
 from cly.store.errors import LibraryDamaged
 from cly.store.folders import key_of
 from cly.store.git.objects import BLOB, Writable
 from cly.store.model import Entry
-from cly.store.sessions import read_session
 
 
 class Scrubber(Protocol):
@@ -24,17 +24,19 @@ class ByRules:
 
     def __init__(self, objects: Writable, scrubber: Scrubber) -> None:
         self._objects, self._scrubber = objects, scrubber
+        self._scrub = States(objects, scrubber).scrub
         self._states: dict[str, dict[str, str]] = {}
         self.reviews: dict[str, str] = {}
-        self.changed: dict[str, Entry] = {}  # the last changed state of each session, by key
+        # By key, the last changed state of each session, if a well-formed one changed.
+        self.changed: dict[str, Entry | None] = {}
 
     def session(self, folder: str, tree: str) -> str:
-        states = self._states.setdefault(key_of(folder), {})
+        key = key_of(folder)
+        states = self._states.setdefault(key, {})
         if tree not in states:
-            entry = self._scrubber.session(self._objects, read_session(self._objects, tree, folder))
-            states[tree] = entry.tree
-            if entry.tree != tree:
-                self.changed[key_of(folder)] = entry
+            states[tree], entry = self._scrub(folder, tree)
+            if states[tree] != tree:
+                self.changed[key] = entry or self.changed.get(key)
         return states[tree]
 
     def review(self, name: str, blob: str) -> str:

@@ -54,6 +54,17 @@ HOSTILE = {
 }
 
 
+def take_back_by_hand(device):
+    """Restore the tree of the commit before the newest, which stays in the history."""
+    with Library(device.library) as library, library.lock():
+        head, writer = library.head(), PackWriter(library.objects)
+        commit = write_commit(
+            writer, Commit(device.git("rev-parse", "main~:"), (head,), 2, "Back\n")
+        )
+        writer.publish(), writer.discard()
+        move_head(library.git_folder, head, commit)
+
+
 def commit_by_hand(device, change):
     """What a faulty or hostile device would have in its library."""
     with Library(device.library) as library, library.lock():

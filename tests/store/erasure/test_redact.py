@@ -2,9 +2,10 @@
 
 import pytest
 
+from cly.store.git.objects import BLOB, Node
 from tests.rig.devices import Device, remote_text
 from tests.rig.transcripts import ClaudeTranscript
-from tests.store.by_hand import review
+from tests.store.by_hand import commit_by_hand, review, take_back_by_hand
 
 SECRET = "plum" + "4711" * 4
 RULE = '\n[redaction]\npatterns = ["plum[0-9]{16}"]\n'
@@ -24,6 +25,13 @@ def leak(device):
     device.write(side, f"here: {SECRET}\n")
     device.do("document")
     return transcript
+
+
+def add_malformed_state(device, path):
+    def change(objects, _, own):
+        return f"{own[0]}/{path}", Node(BLOB, objects.add(BLOB, f"junk {SECRET}\n".encode()))
+
+    commit_by_hand(device, change), take_back_by_hand(device)
 
 
 def test_history_becomes_what_a_capture_with_the_rule_gives(tmp_path):
@@ -89,3 +97,30 @@ def test_undoing_an_erasure_does_not_undo_an_earlier_redaction(place, tmp_path, 
     assert b.prompts() == {"[REDACTED:custom]"}
     b.do("erase", "--held", "--yes")
     assert SECRET not in b.everything_stored() + remote_text(place)
+
+
+@pytest.mark.parametrize("place", ["folder"], indirect=True)
+@pytest.mark.parametrize(
+    "path", ["session.json", "prose", "prose/0000/0000.jsonl", "native/transcript.jsonl"]
+)
+def test_a_malformed_earlier_state_neither_stops_a_redaction_nor_keeps_the_secret(
+    place, tmp_path, path
+):
+    a, b = (Device(tmp_path / name, place) for name in "ab")
+    a.talk(SECRET)
+    add_malformed_state(a, path), a.sync(), b.sync(), add_rule(b)
+    b.json("redact", "--rewrite", "--yes")
+    a.sync(), a.do("erase", "--held", "--yes"), b.sync()
+    assert a.head() == b.head() and a.prompts() == {"[REDACTED:custom]"}
+    assert SECRET not in a.everything_stored() + b.everything_stored() + remote_text(place)
+    a.fsck()
+
+
+@pytest.mark.parametrize("path", ["session.json", "native/unlisted/0000/0000"])
+def test_a_secret_in_a_malformed_state_alone_is_reported_and_removed(tmp_path, path):
+    a = Device(tmp_path / "a")
+    session = a.talk("harmless").id
+    add_malformed_state(a, path), add_rule(a)
+    done = a.json("redact", "--rewrite", "--yes")
+    assert [each["session_id"] for each in done["sessions"]] == [session]
+    assert SECRET not in a.everything_stored() and "junk [REDACTED:custom]" in a.everything_stored()
