@@ -98,8 +98,7 @@ def _mend(library: Library, site: Site, options: Options, name: str) -> list[str
     survey = site.survey()
     stranded = Standing(library).unmerged(survey.heads.values())
     for tip in [*(head.commit for head in stranded), *_headless_tips(library, site, survey)]:
-        saved = salvage(library, site, survey, tip, options.scrubber)
-        actions.append(f"Sessions saved from a history that is not whole: {saved}.")
+        actions += salvage(library, site, survey, tip, options.scrubber)
     Exchange(library, site, options, report).run()
     survey = site.survey()
     if not Standing(library).unmerged(survey.heads.values()):

@@ -78,10 +78,8 @@ class _Cut:
 
     def keep_other_folders(self, editor: TreeEditor) -> list[str]:
         """Those of the newest root that can be read. Name the ones that lose a file."""
-        roots = (commit.tree for commit in self._walk.commits.values())
-        root = next((tree for tree in roots if tree not in self._walk.missing), EMPTY_TREE)
         hurt = []
-        for name, tree in subfolders(self._writer, root).items():
+        for name, tree in subfolders(self._writer, self._walk.newest_root()).items():
             if name != SESSIONS:
                 kept = self._without_damage(name, tree)
                 editor.set(name, Node(TREE, kept) if kept != EMPTY_TREE else None)

@@ -1,62 +1,117 @@
-"""Taking what is whole from a remote history that has lost some of its objects."""
+"""Merging a remote history that a sync passes over, or else what is whole of it."""
 
+import time
+from collections.abc import Container, Iterator
 from contextlib import closing, suppress
 
-from cly.store.erasure.purge import INCOMING
+from cly.store import manifest
+from cly.store.copies import settle
+from cly.store.erasure.markers import REDACTIONS, read_markers
+from cly.store.erasure.purge import INCOMING, purge_if_owed
 from cly.store.erasure.replaced import note_replaced
 from cly.store.erasure.swaps import Scrubber
 from cly.store.errors import LibraryDamaged
-from cly.store.git.objects import EMPTY_TREE, TREE, read_tree, write_tree
+from cly.store.folders import by_session, subfolders
+from cly.store.git.commits import Commit, write_commit
+from cly.store.git.editor import TreeEditor
+from cly.store.git.objects import BLOB, EMPTY_TREE, TREE, Node, read_tree
 from cly.store.git.reach import tree_objects
 from cly.store.invariants import check_breadth, check_markers, check_reviews
-from cly.store.layout import SESSIONS, is_portable
+from cly.store.layout import MANIFEST, SESSIONS
 from cly.store.library import Library
-from cly.store.sync.admission import Arrival
+from cly.store.model import Entry
+from cly.store.reviews import REVIEWS
+from cly.store.sync.admission import Arrival, admit
 from cly.store.sync.pool import Pool
+from cly.store.sync.report import SyncReport
 from cly.store.sync.site import Site, Survey
-from cly.store.transaction import Transaction
 from cly.store.upkeep.walk import Walk
 
+_DEEPEST_FOLDER = 4  # receipts/KIND/AGENT/ID
 
-def salvage(library: Library, site: Site, survey: Survey, tip: str, scrubber: Scrubber) -> int:
-    """Each session's newest whole state, without the history. `tip` then counts as merged."""
-    pool, saved = Pool(site, survey, library.objects, library.git_folder / INCOMING), 0
-    with library.transaction() as transaction, closing(Arrival(library, pool)) as objects:
+
+def salvage(
+    library: Library, site: Site, survey: Survey, tip: str, scrubber: Scrubber
+) -> list[str]:
+    """By a sync's own merge, so erasures reach both sides. `tip` then counts as merged."""
+    report, actions = SyncReport("", site.url), []
+
+    def is_admitted(commit: str) -> bool:
+        with suppress(LibraryDamaged, manifest.NotALibrary):
+            admit(library, pool, commit, scrubber, report)
+            return True
+        return False
+
+    with closing(Pool(site, survey, library.objects, library.git_folder / INCOMING)) as pool:
         walk = Walk(pool, tip)
-        if not transaction.parent and tip in walk.commits:
-            _take_other_folders(transaction, objects, walk.commits[tip].tree)
-        for folder, tree in walk.sound.items():
-            with suppress(LibraryDamaged):
-                objects.check_objects(tree_objects(objects, tree))
-                entry = objects.check_session(folder, tree)
-                if not transaction.is_erased(entry.session.agent, entry.session.session_id):
-                    entry = scrubber.session(objects, entry)
-                    _copy(transaction, objects, entry.tree)
-                    saved += transaction.put_session(entry)
-        transaction.commit(f"Salvage {saved} session{'s' * (saved != 1)} from a remote")
-    pool.clear()
+        if walk.commits and not (is_admitted(tip) or is_admitted(_whole_part(library, pool, walk))):
+            # What a redaction puts in the place of our states may be among the lost.
+            if not is_admitted(_whole_part(library, pool, walk, without=REDACTIONS)):
+                return [f"Nothing could be saved from the history {tip}."]
+            actions.append("Its redactions could not be repeated here: run `cly redact`.")
+        pool.clear()
     if head := library.head():
         note_replaced(library, {tip: head})
-    return saved
+    purge_if_owed(library)
+    return [
+        f"Sessions saved from a damaged history: {report.pulled}.",
+        *(
+            f"{held.name} was {held.reason} in that history, and now here."
+            for held in report.erased
+        ),
+        *actions,
+    ]
 
 
-def _take_other_folders(transaction: Transaction, objects: Arrival, root: str) -> None:
-    """Only into an empty library, where tombstones have no history to filter."""
-    with suppress(LibraryDamaged):
-        for name, node in read_tree(objects, root).items():
+def _whole_part(library: Library, pool: Pool, walk: Walk, without: str = "") -> str:
+    """Store a commit without parents, whose files are still in the pool."""
+    with library.transaction() as transaction, closing(Arrival(library, pool)) as objects:
+        writer = transaction.objects
+        writer.base = objects
+        editor = TreeEditor(writer, EMPTY_TREE)
+        for name, tree in subfolders(objects, walk.newest_root()).items():
+            if name not in (SESSIONS, without):
+                for path, part in _valid_parts(objects, name, Node(TREE, tree), set()):
+                    editor.set(path, part)
+        erased = read_markers(writer, editor.write()).tombstones
+        for entry in _valid_sessions(objects, walk, erased):
+            editor.set(entry.folder, Node(TREE, entry.tree))
+        editor.set(MANIFEST, Node(BLOB, writer.add(BLOB, manifest.CONTENT)))
+        commit = Commit(editor.write(), (), int(time.time()), "Salvage a damaged history\n")
+        oid = write_commit(writer, commit)
+        writer.publish()
+    return oid
+
+
+def _valid_sessions(objects: Arrival, walk: Walk, erased: Container[str]) -> Iterator[Entry]:
+    """The newest whole state of each."""
+    for key, folders in by_session(walk.sound).items():
+        copies = []
+        for folder, tree in folders.items() if key not in erased else ():
             with suppress(LibraryDamaged):
-                if name != SESSIONS and node.kind == TREE and is_portable(name):
-                    alone = write_tree(objects, {name: node})
-                    check_breadth(objects, alone)
-                    check_markers(objects, EMPTY_TREE, alone)
-                    check_reviews(objects, EMPTY_TREE, [alone])
-                    _copy(transaction, objects, node.oid)
-                    transaction.tree.set(name, node)
+                objects.check_objects(tree_objects(objects, tree))
+                copies.append(objects.check_session(folder, tree))
+        yield from settle(objects, copies)
 
 
-def _copy(transaction: Transaction, objects: Arrival, tree: str) -> None:
-    below = tree_objects(objects, tree)
-    objects.check_objects(below)
-    for oid, entry in objects.new_entries(below):
-        if oid not in transaction.objects:
-            transaction.objects.add_entry(oid, entry)
+def _valid_parts(
+    objects: Arrival, path: str, node: Node, opened: set[str]
+) -> Iterator[tuple[str, Node]]:
+    """The folder, or else what is valid in it: one lost tombstone must not cost the others."""
+    try:
+        editor = TreeEditor(objects, EMPTY_TREE)
+        editor.set(path, node)
+        alone = editor.write()
+        check_breadth(objects, alone)
+        objects.check_objects(tree_objects(objects, alone))
+        check_markers(objects, EMPTY_TREE, alone)
+        check_reviews(objects, EMPTY_TREE, [alone])
+    except LibraryDamaged:
+        is_unit = path.startswith(f"{REVIEWS}/") or path.count("/") >= _DEEPEST_FOLDER
+        if node.kind == TREE and not is_unit and node.oid not in opened:
+            opened.add(node.oid)
+            with suppress(LibraryDamaged):
+                for name, below in read_tree(objects, node.oid).items():
+                    yield from _valid_parts(objects, f"{path}/{name}", below, opened)
+    else:
+        yield path, node

@@ -44,6 +44,11 @@ class Walk:
     def is_whole(self, oid: str) -> bool:
         return self._is_whole.get(oid, False)
 
+    def newest_root(self) -> str:
+        """Of those that can be read."""
+        roots = (commit.tree for commit in self.commits.values())
+        return next((tree for tree in roots if tree not in self.missing), EMPTY_TREE)
+
     def newest_folders(self) -> dict[str, str]:
         """The tip's sessions, as far as its folders can be read."""
 

@@ -7,10 +7,22 @@ import pytest
 
 from cly.store.git.objects import BLOB, Node
 from cly.store.sync.records import decode_index
-from tests.rig.devices import Device
-from tests.store.by_hand import commit_by_hand
+from tests.rig.devices import Device, remote_text
+from tests.store.by_hand import commit_by_hand, review
+from tests.store.erasure.test_redact import SECRET, add_rule
 
 pytestmark = pytest.mark.parametrize("place", ["folder"], indirect=True)
+
+
+def corrupt(place, device, path):
+    blob = device.git("rev-parse", f"main:{path}")
+    for pack in place.folder.glob("packs/*.pack"):
+        index = decode_index(pack.with_suffix(".ids").read_bytes(), pack.stem, "")
+        if index.has(blob):
+            before = itertools.takewhile(lambda row: row[0] != blob, index.entries())
+            data = bytearray(pack.read_bytes())
+            data[12 + sum(length for _, length in before) + 9] ^= 0xFF
+            pack.write_bytes(data)
 
 
 @pytest.mark.parametrize("suffix", [".pack", ".ids", ".json"])
@@ -33,13 +45,7 @@ def test_what_is_whole_is_salvaged_when_the_only_other_device_is_lost(place, tmp
     a, b, c = (Device(tmp_path / name, place) for name in "abc")
     lost = a.talk("one")
     a.talk("two"), a.sync()
-    blob = a.git("rev-parse", f"main:sessions/claude/2026-03/{lost.id}/prose/0000/0000.md")
-    (pack,) = place.folder.glob("packs/*.pack")
-    index = decode_index(pack.with_suffix(".ids").read_bytes(), pack.stem, "")
-    before = itertools.takewhile(lambda row: row[0] != blob, index.entries())
-    data = bytearray(pack.read_bytes())
-    data[12 + sum(length for _, length in before) + 9] ^= 0xFF
-    pack.write_bytes(data)
+    corrupt(place, a, f"sessions/claude/2026-03/{lost.id}/prose/0000/0000.md")
     found = b.do("verify", "--remote", "origin", ok=False)["remote"]
     assert found["damaged_sessions"] == [f"claude:{lost.id}"]
     b.do("verify", "--remote", "origin", "--repair")
@@ -47,6 +53,52 @@ def test_what_is_whole_is_salvaged_when_the_only_other_device_is_lost(place, tmp
     assert b.prompts() == c.prompts() == {"two"}
     a.sync(), c.sync()
     assert c.prompts() == {"one", "two"}
+
+
+@pytest.mark.parametrize("harm", ["head", "review"])
+def test_a_salvage_brings_erasures_redactions_and_reviews_to_a_library_in_use(
+    place, tmp_path, harm
+):
+    lost, heir = (Device(tmp_path / name, place) for name in ("lost", "heir"))
+    erased, kept = lost.talk("zanzibar"), lost.talk(SECRET)
+    lost.sync(), heir.sync("--pull"), heir.talk("own")
+    review(lost, kept.id, "First review"), review(lost, kept.id, "Second review")
+    lost.do("erase", erased.id, "--yes"), add_rule(lost), lost.do("redact", "--rewrite", "--yes")
+    reviews = lost.git("ls-tree", "--name-only", "main:reviews").split()
+    if harm == "head":
+        next(place.folder.glob("heads/*")).unlink()
+    else:
+        corrupt(place, lost, f"reviews/{reviews.pop()}/text")
+    assert erased.id in str(heir.json("verify", "--remote", "origin", "--repair")["remote"])
+    assert heir.prompts() == {"own", "[REDACTED:custom]"}
+    assert heir.git("ls-tree", "--name-only", "main:reviews").split() == reviews
+    assert heir.git("rev-parse", "main:receipts") == lost.git("rev-parse", "main:receipts")
+    heir.do("erase", "--held", "--yes"), heir.sync(), heir.fsck()
+    stored = heir.everything_stored() + remote_text(place)
+    assert "zanzibar" not in stored and SECRET not in stored
+
+
+def test_a_salvage_does_not_bring_back_what_was_erased_here(place, tmp_path):
+    lost, heir = (Device(tmp_path / name, place) for name in ("lost", "heir"))
+    erased = lost.talk("zanzibar")
+    lost.sync(), heir.sync("--pull"), lost.talk("later")
+    hurt = lost.talk("hurt")
+    lost.sync(), corrupt(place, lost, f"sessions/claude/2026-03/{hurt.id}/session.json")
+    heir.do("remote", "remove", "origin"), heir.do("erase", erased.id, "--yes")
+    heir.do("remote", "add", "origin", place.url)
+    heir.do("verify", "--remote", "origin", "--repair"), heir.fsck()
+    assert heir.prompts() == {"later"} and "zanzibar" not in heir.everything_stored()
+
+
+def test_a_salvage_says_when_it_cannot_repeat_a_redaction(place, tmp_path):
+    lost, heir = (Device(tmp_path / name, place) for name in ("lost", "heir"))
+    session = lost.talk(SECRET).id
+    lost.sync(), heir.sync("--pull"), lost.talk("later")
+    add_rule(lost), lost.do("redact", "--rewrite", "--yes")
+    corrupt(place, lost, f"sessions/claude/2026-03/{session}/prose/0000/0000.md")
+    repaired = heir.do("verify", "--remote", "origin", "--repair")["remote"]
+    assert "run `cly redact`" in str(repaired["actions"])
+    assert heir.prompts() == {SECRET, "later"}
 
 
 def test_a_history_that_sync_refuses_is_found_by_verify_and_salvaged(place, tmp_path):
