@@ -7,11 +7,11 @@ from cly.ingest.redaction.values import CONSTANT, PLACEHOLDER, has_digit, looks_
 
 _PASSWORD_WORDS = "password|passwd|passphrase|secret|[_.-]pass|[_;]pwd"
 _KEY_WORDS = "token|credentials?|(?:api|access|secret|private|auth|account|signing|encryption|master|license)[_-]?key"  # noqa: E501
-_WORD = f"(?i:{_PASSWORD_WORDS}|{_KEY_WORDS})"
+WORD = f"(?i:{_PASSWORD_WORDS}|{_KEY_WORDS})"
 _PASS = "(?:DB|SSH|PG|SQL|MYSQL|SMTP|FTP|MAIL|ADMIN|ROOT|USER)?PASS"
 _UPPER_WORD = "(?:PASSWORD|PASSWD|PASSPHRASE|SECRET|TOKEN|CREDENTIALS?|APIKEY|_KEY|_PASS|_PWD)"
 _UPPER_NAME = f"{_UPPER_WORD}[0-9]*(?:_[A-Z0-9]+)*"
-_NAME = f"(?:{_UPPER_NAME}|{_WORD}|secret_key_base)"
+_NAME = f"(?:{_UPPER_NAME}|{WORD}|secret_key_base)"
 _ASSIGNMENT = rf"""({_NAME})((?:["']\]?)?[ \t]*(?:=>|:=|=|: str =|:)[ \t]*)"""
 _QUOTED_VALUE = re.compile(rb"""("(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')""")
 _BARE_VALUE = re.compile(rb"""["'`]?([^\s"'`\\\x00\x1b]+)""")
@@ -115,7 +115,7 @@ def _is_secret(name: bytes, sign: bytes, value: bytes, *, quoted: bool) -> bool:
     return not is_name and (looks_random(value, 6) or (value.isdigit() and len(value) >= 6))
 
 
-def _assigned(text: bytes, match: Match) -> Place | None:
+def assigned(text: bytes, match: Match) -> Place | None:
     after_sign = match.span()[1]
     if quoted := _QUOTED_VALUE.match(text, after_sign, after_sign + _LONGEST_VALUE):
         start, end = quoted.start() + 1, quoted.end() - 1
@@ -146,9 +146,17 @@ def _bare_value(text: bytes, position: int, longest: int) -> Place:
 
 def _shell_password(text: bytes, match: Match) -> Place | None:
     """For `PASS=`, with which scripts also count their tests, or name a colour or a tick."""
-    place = _assigned(text, match)
+    place = assigned(text, match)
     value = text[slice(*place)] if place else b""
     return None if _TEST_RESULT.match(value) or not value.isascii() else place
+
+
+def _yaml_password(text: bytes, match: Match) -> Place | None:
+    """An environment variable in a Compose file or a workflow, whose value may be a mere word."""
+    name, value = match.group(1), match.group(2)
+    is_name = _IDENTIFIER.fullmatch(value) or CONSTANT.fullmatch(value) or value.upper() in name
+    is_code = _EXPRESSION.match(value) or PLACEHOLDER.match(value)
+    return None if is_name or is_code else match.span(2)
 
 
 _TEST_RESULT = re.compile(
@@ -156,10 +164,16 @@ _TEST_RESULT = re.compile(
 )
 _FLAG_WORD = "-(?:password|passwd|passphrase|pass|token|api-key|client-secret)"
 
-ASSIGNMENT = Rule("assignment", _ASSIGNMENT, _ASSIGNMENT_TRIGGERS, _assigned, rough=_ROUGH_TRIGGERS)
+ASSIGNMENT = Rule("assignment", _ASSIGNMENT, _ASSIGNMENT_TRIGGERS, assigned, rough=_ROUGH_TRIGGERS)
 ASSIGNMENT_RULES = (
     Rule("assignment", r"<[Pp]assword>([^\s<\\\"]{4,})</", ("<[Pp]assword>",), password),
-    Rule("assignment", f"(-[a-z-]*{_FLAG_WORD})( +)", (_FLAG_WORD + " ",), _assigned),
+    Rule("assignment", f"(-[a-z-]*{_FLAG_WORD})( +)", (_FLAG_WORD + " ",), assigned),
     ASSIGNMENT,
+    Rule(
+        "assignment",
+        r"(?m)([A-Z0-9_]*_PASSWORD): +([A-Za-z][\w-]{5,})\r?$",
+        ("_PASSWORD: +[A-Za-z]",),
+        _yaml_password,
+    ),
     Rule("assignment", rf"\b({_PASS})(=)", ("PASS=",), _shell_password),
 )

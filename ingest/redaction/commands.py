@@ -14,6 +14,8 @@ _OTHER_MEANING = re.compile(
     rb"|(?i:(?:password|(?:option|flag|argument|parameter)s?)[.,:\]]*)"
 )
 
+_SQL = "(?:IDENTIFIED BY|_password BY|(?:WITH|LOGIN|ENCRYPTED) PASSWORD) "
+
 # A program, as far as it tells what the flag means, and the flag.
 _FLAGS = (
     ("(?:mysql|mariadb)", r"[a-z_-]*(?:\.exe)?", "-p"),
@@ -45,6 +47,7 @@ COMMAND_RULES = (
     _rule("sshpass(?: -v)? +-p *", "sshpass "),
     _rule(" -(?:pass|passin|passout|password) pass:", " pass:"),  # openssl
     _rule(" -(?:src|dest)?(?:store|key)pass +", "(?:store|key)pass "),  # keytool
+    Rule("command-password", _SQL + r"('[^'\n\\]{4,}')", (_SQL + "'",), _argument),
     # Even a plain word is a password here, unlike in "the --password option".
     _rule("--password=", "--password"),
     _rule(rf" (?:-u|--user|--username)[ =]\S+(?: {_WORDS})? --password +", "--password"),

@@ -7,6 +7,7 @@ from typing import Any
 from cly.ingest.redaction.assignments import ASSIGNMENT_RULES
 from cly.ingest.redaction.commands import COMMAND_RULES
 from cly.ingest.redaction.escapes import Unescaped
+from cly.ingest.redaction.labels import LABEL_RULE
 from cly.ingest.redaction.pem import PEM_RULES
 from cly.ingest.redaction.rule import Rule, compiled, options
 from cly.ingest.redaction.spans import Span, merged, outside_markers
@@ -16,6 +17,7 @@ from cly.ingest.redaction.web import COOKIE_RULES, WEB_RULES
 # Of two rules that find the same secret, the earlier one names it.
 BUILT_IN_RULES = (
     *PEM_RULES, *TOKEN_RULES, *WEB_RULES, *ASSIGNMENT_RULES, *COMMAND_RULES, *COOKIE_RULES,
+    LABEL_RULE,
 )  # fmt: skip
 # Escapes that can hide a rule's trigger: some encoders write `\/` or `\u003d`, and grep colours
 # the inside of a word.

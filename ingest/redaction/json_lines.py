@@ -8,7 +8,7 @@ from cly.ingest.redaction.escapes import Unescaped
 from cly.ingest.redaction.finder import Finder
 from cly.ingest.redaction.scanner import Scanner
 from cly.ingest.redaction.spans import Span, merged, outside_markers
-from cly.ingest.redaction.web import AUTHORIZATION, COOKIE_HEADER
+from cly.ingest.redaction.web import AUTHORIZATION, COOKIE_HEADER, ENCODED_LOGIN
 
 STRING = rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
 # A string, or a key with its string value, and the numbers and punctuation before it.
@@ -17,6 +17,7 @@ _MEMBER = re.compile(_BETWEEN + b"(" + STRING + rb")(?:\s*:\s*(" + STRING + b"))
 _REST = re.compile(_BETWEEN)
 _NEXT_ELEMENT = re.compile(rb"\s*,\s*(" + STRING + b")")
 _LONGEST_PAIR = 8192
+_OF_PAIRS = (AUTHORIZATION, ENCODED_LOGIN, ASSIGNMENT)
 
 
 def find_in_line(line: bytes, finder: Finder, scanner: Scanner) -> list[Span]:
@@ -45,7 +46,7 @@ def _in_member(line: bytes, member: re.Match[bytes], finder: Finder) -> list[Spa
     if value_end - start < _LONGEST_PAIR:
         # The key names the value: all of it, or each cookie in it.
         pair = line[start:value_end]
-        whole = outside_markers(pair, [*AUTHORIZATION.find(pair), *ASSIGNMENT.find(pair)])
+        whole = outside_markers(pair, [span for rule in _OF_PAIRS for span in rule.find(pair)])
         named = [span for span in whole if span.end == len(pair) - 1]
         if b"cookie" in member[1].lower():
             named += outside_markers(pair, list(COOKIE_HEADER.find(pair)))

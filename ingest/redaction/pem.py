@@ -1,5 +1,6 @@
 """Rules for PEM private keys: whole, cut off at either end, or with a prefix on each line."""
 
+import binascii
 import re
 
 from cly.ingest.redaction.rule import Match, Rule
@@ -91,7 +92,13 @@ def _from_end(text: bytes, match: Match) -> tuple[int, int] | None:
     return None if start is None else (start, end)
 
 
+def _encoded_again(text: bytes, match: Match) -> tuple[int, int] | None:
+    """A whole PEM file in base64, as Kubernetes keeps it. A certificate starts alike."""
+    return match.span() if b"PRIVATE KEY" in binascii.a2b_base64(match.group()[:48]) else None
+
+
 PEM_RULES = (
     Rule("private-key", "-----BEGIN " + _LABEL, ("PRIVATE KEY(?: BLOCK)?-",), _from_beginning),
     Rule("private-key", "-----END " + _LABEL, ("PRIVATE KEY(?: BLOCK)?-",), _from_end),
+    Rule("private-key", "LS0tLS1CRUdJTi[A-Za-z0-9+/]{50,}=*", ("LS0tLS1CRUdJTi",), _encoded_again),
 )

@@ -13,6 +13,7 @@ PLACEHOLDER = re.compile(
 _WORDS_JOINED = re.compile(rb"[A-Z]*+[a-z]*+(?:[A-Z]{1,4}+[a-z]{2,}+)++")
 CONSTANT = re.compile(rb"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+")
 _WORDS = re.compile(rb"(?:[A-Z]?[a-z]++|[A-Z]{2,}+|[_.:/-])++")
+_WORDS_AND_NUMBERS = re.compile(rb"(?:[A-Z]*+[a-z]{3,}+|[A-Z][a-z]|[A-Z]{2,}+|v?\d++)++")
 
 
 def has_digit(value: bytes) -> bool:
@@ -30,6 +31,15 @@ def looks_random(value: bytes, shortest: int) -> bool:
         and changes_of_case >= 3
         and not _WORDS_JOINED.fullmatch(value)
         and value.replace(b"+", b"").replace(b"/", b"").isalpha()
+    )
+
+
+def is_plainly_random(value: bytes) -> bool:
+    """Neither `Ed25519PrivateKey` nor `api/v2/accounts` is. Other signs end the search."""
+    parts = re.split(rb"[_+/.~-]", re.split(rb"[^\w+/.~-]", value)[0])
+    return any(
+        len(part) >= 10 and not (part.isalpha() or _WORDS_AND_NUMBERS.fullmatch(part))
+        for part in parts
     )
 
 

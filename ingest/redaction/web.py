@@ -1,5 +1,6 @@
 """Rules for the credentials of HTTP: authorization headers, URLs and cookies."""
 
+import binascii
 import re
 
 from cly.ingest.redaction.assignments import RAW_QUOTE, RAW_SIGN
@@ -7,6 +8,7 @@ from cly.ingest.redaction.rule import Match, Place, Rule
 from cly.ingest.redaction.values import PLACEHOLDER, credential, looks_random, password
 
 _CREDENTIAL = "[A-Za-z0-9._~+/|:-]"
+_SCHEME = "(?:bearer|basic|token|bot|(?:api-?)?key)"
 _USER = r"""[^\s/:"'`\\<>?#\[\]]*"""
 _HOST_START = r"[\w\[$%{]"
 _USER_FLAG = "(?:-[uU] |--(?:proxy-)?user[ =])"
@@ -32,6 +34,13 @@ def _token_as_user(text: bytes, match: Match) -> Place | None:
     return match.span(1) if any(looks_random(part, 16) for part in parts) else None
 
 
+def _encoded_login(text: bytes, match: Match) -> Place | None:
+    """`USER:PASSWORD` in base64, as Docker and npm keep it."""
+    value = match.group(1).rstrip(b"=")
+    login = binascii.a2b_base64(value[: len(value) // 4 * 4])
+    return match.span(1) if re.fullmatch(rb"[!-~]+:[ -~]+", login) else None
+
+
 def _cookie_values(text: bytes, match: Match) -> list[Place]:
     """Those that could identify a login. A preference such as `theme=dark` stays."""
     found = []
@@ -47,9 +56,16 @@ def _cookie_values(text: bytes, match: Match) -> list[Place]:
 
 AUTHORIZATION = Rule(
     "bearer-token",
-    rf"""(?i:authorization["']?\]? ?[:=] *["']?(?:bearer|basic|token)) +({_CREDENTIAL}{{6,}}=*)""",
-    (rf"(?i:authorization{RAW_SIGN}(?:{RAW_QUOTE})?(?:bearer|basic|token)) +{_CREDENTIAL}",),
+    rf"""(?i:authorization["']?\]? ?[:=] *["']?{_SCHEME}) +({_CREDENTIAL}{{6,}}=*)""",
+    (rf"(?i:authorization{RAW_SIGN}(?:{RAW_QUOTE})?{_SCHEME}) +{_CREDENTIAL}",),
     credential,
+)
+ENCODED_LOGIN = Rule(
+    "bearer-token",
+    r"""auth(?:": ?"| ?= ?"?)([A-Za-z0-9+/]{12,}=*)""",
+    (r"""auth(?:\\*": ?| ?= ?)[\\"]*[A-Za-z0-9+/]{12}""",),
+    _encoded_login,
+    rough=(r'auth(?:\\*":| ?=)',),
 )
 WEB_RULES = (
     Rule(
@@ -59,6 +75,7 @@ WEB_RULES = (
         credential,
     ),
     AUTHORIZATION,
+    ENCODED_LOGIN,
     Rule(
         "url-password",
         rf"""://{_USER}:([^\s/"`\\<>]+)@{_HOST_START}""",
@@ -73,6 +90,10 @@ WEB_RULES = (
         _token_as_user,
         rough=(r"""://[^\s/"`<>]+@""",),
     ),
+    Rule(
+        "url-password", r"""\w:([^\s:"'`\\\]]+)@tcp\(""", (r"@tcp\(",), password
+    ),  # Go's MySQL driver
+    Rule("url-password", r"[?&]sig=([\w%+/]{43,}=?)", ("[?&]sig=",), credential),  # Azure
     Rule(
         "url-password",
         rf"""curl(?:[^\n|;&]|\\\n)*? (?:{_USER_FLAG}["']?[^\s:"']*|{_ATTACHED_USER}):"""

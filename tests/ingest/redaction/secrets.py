@@ -1,5 +1,6 @@
 """Random strings in the shapes of credentials, and text that only resembles them."""
 
+import base64
 import random
 import string
 
@@ -14,6 +15,11 @@ def fence(edge, label="RSA PRIVATE KEY"):
     return f"-----{edge} {label}-----"
 
 
+def encoded(text):
+    return base64.b64encode(text.encode()).decode()
+
+
+HEX = "0123456789abcdef"
 KEY_LINES = [body(64, string.ascii_letters + string.digits + "+/") for _ in range(4)] + ["Zm9vYg=="]
 PEM = "\n".join([fence("BEGIN"), *KEY_LINES, fence("END")])
 GITHUB = "gh" + "p_" + body(36)
@@ -114,6 +120,45 @@ IN_CONTEXT = [
     ("cookie", "['_app={}; path=/; HttpOnly']", body(40)),
     ("cookie", "curl 'http://h/?a&b' \\\n  -H 'a: b;q=1' \\\n  -b 'a=1; b={}'", body(20)),
     ("cookie", "curl --cookie session={} localhost", "abc123"),
+    *(
+        ("api-token", "{}", prefix + body(40))
+        for prefix in ("gsk_", "xai-", "tvly-dev-", "hvs.", "dp.st.dev.", "dckr_pat_", "sb_secret_")
+    ),
+    ("api-token", "{}", "dop" + "_v1_" + body(64, HEX).lower()),
+    ("api-token", "{}", ".".join(["SG", body(22), body(43)])),
+    ("api-token", "{}", "dapi" + body(34, HEX)[:32]),
+    ("api-token", "https://{}", "discord.com/api/webhooks/1234567890/" + body(68)),
+    ("gitlab-token", "{}", "gl" + "rt-t1_" + body(30) + ".0a1b2c3d4"),
+    ("slack-token", "{}", "xo" + "xd-" + body(20) + "%2F" + body(40)),
+    ("google-key", "{}", "1//" + "0g" + body(100)),
+    ("private-key", "client-key-data: {}", encoded(PEM)),
+    ("bearer-token", "Authorization: ApiKey {}", body(40)),
+    ("bearer-token", '{"ghcr.io": {"auth": "{}"}}', encoded("alice:" + body(20))),
+    ("bearer-token", "//registry.example/:_auth={}", encoded("alice:hunter22")),
+    ("url-password", "app:{}@tcp(db:3306)/app", "swordfish"),
+    ("url-password", "https://a.example/c?sp=r&sig={}&se=1", body(43) + "%3D"),
+    ("command-password", "CREATE USER app WITH PASSWORD '{}';", "swordfish"),
+    ("command-password", "ALTER USER 'a'@'%' IDENTIFIED BY '{}';", "swordfish"),
+    ("assignment", "environment:\n  POSTGRES_PASSWORD: {}\n", "swordfish"),
+    *(
+        ("assignment", context, "k3" + body(22))
+        for context in (
+            "- name: DB_PASSWORD\n  value: {}",
+            '{\n  "name": "API_TOKEN",\n  "value": "{}"\n}',
+            '<add key="ClearTextPassword" value="{}" />',
+            "<SecretAccessKey>{}</SecretAccessKey>",
+            "machine example.com login alice password {}",
+            "aws configure set aws_secret_access_key {}",
+            "define('DB_PASSWORD', '{}');",
+            '["--api-key", "{}"]',
+            "process.env.JWT_SECRET || '{}'",
+            "${DB_PASSWORD:-{}}",
+            "const apiKey: string = '{}'",
+            "**API key:** `{}`",
+            "Secret Key: {}",
+            "Ocp-Apim-Subscription-Key: {}",
+        )
+    ),
 ]
 
 ORDINARY = [
@@ -174,6 +219,14 @@ ORDINARY = [
     "WIDTH_KEY = 'app:v1:sidebar-width'; CancelToken: CancelToken2,",
     "Give the --username and --password options.",
     "RETRY_KEY = 'fs.s3.consistent.retryCount'",
+    "pip install xai-sdk-for-python-client-v2 gsk_render_node_get_node_type",
+    "DB_PASSWORD: SecretStr\nDB_PASSWORD: db_password\nDB_PASSWORD: string\n",
+    "POSTGRES_PASSWORD: postgres\n",
+    "auth = authenticator1234; the secret Ed25519PrivateKey; token api/v2/accounts/sha256sums",
+    "- name: TOKEN_URL\n  value: a1b2c3d4e5f6a7b8\n- name: DB_PASSWORD\n  valueFrom: x",
+    f'fields = ["password", "addressLine2"]; params.set("nextPageToken", "k3{body(22)}")',
+    "CREATE USER app WITH PASSWORD '${DB_PASSWORD}';",
+    "certificate-authority-data: " + encoded(fence("BEGIN", "CERTIFICATE") + "\n" + body(90)),
     "npm_config_registry and hf_hub_download",
     f'if text.startswith("{fence("BEGIN")}"):\n    load(text)\nassert "{fence("END")}" in text',
     "\n".join([fence("BEGIN", "CERTIFICATE"), *KEY_LINES, fence("END", "CERTIFICATE")]),

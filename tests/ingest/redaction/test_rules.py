@@ -143,6 +143,8 @@ def test_a_chance_match_leaves_images_and_signatures_whole():
     standard, url_safe = base64.b64encode(noise).decode(), base64.urlsafe_b64encode(noise).decode()
     payloads = [standard[:at] + f"/{AWS}+" + standard[at:] for at in (0, 10, 2000, 4000)]
     payloads += [url_safe[:at] + f"-sk-{GITHUB}-" + url_safe[at:] for at in (8, 2000, 4000)]
+    payloads += [f"{standard[:2000]}+{start}{standard[2000:]}==" for start in ("ABSK", "1//0")]
+    payloads += [f"{url_safe[:at]}-gsk_{url_safe[at:]}==" for at in (8, 2000)]
     line = json.dumps(payloads).encode()
     assert Redactor(["[A-Z]{3}[0-9]"]).json(line, {}) is line
 
