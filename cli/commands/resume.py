@@ -54,6 +54,8 @@ def resume(
         except SessionNotFound:
             refresh(library, skip=dry_run)
             plan = planned()
+        for warning in plan.warnings:
+            warn(warning)
         is_archived_only = not isinstance(plan.history, str)
         if not (dry_run or isinstance(plan.history, str)):
             put_history_back(plan.history, plan.reopening)

@@ -29,6 +29,9 @@ class Reopening(NamedTuple):
     def command(self) -> list[str]:
         return [*self.wrapper, self.executable, *self.arguments]
 
+    def noting(self, notes: Sequence[str]) -> "Reopening":
+        return self._replace(notes=[*self.notes, *notes])
+
 
 def resume_command(agent: str, session_id: str) -> list[str] | None:
     """What a person would type to continue the conversation; None where cly knows no way."""

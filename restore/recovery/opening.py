@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from cly.restore.launch.reopening import Reopening
 from cly.restore.launch.tickets import open_window, reopening_lock
@@ -42,8 +42,8 @@ def bring_back(
         ]
 
 
-def put_history_back(history: Entry, reopening: Reopening) -> None:
-    """Where the agent has deleted its own copy, the archived one takes its place."""
+def put_history_back(history: Entry, reopening: Reopening) -> list[str]:
+    """The archived copy takes the place of one that the agent has deleted. Returns warnings."""
     from pathlib import Path
 
     from cly.restore.transplant.revive import revive
@@ -52,7 +52,8 @@ def put_history_back(history: Entry, reopening: Reopening) -> None:
     agent, session_id = history.session.agent, history.session.session_id
     with Library.open() as library:
         store, directory = Path(reopening.store), reopening.directory
-        revive(library, agent, session_id, store=store, directory=directory, entry=history)
+        done = revive(library, agent, session_id, store=store, directory=directory, entry=history)
+    return done.warnings
 
 
 def _obstacle(comeback: Comeback, standing: Standing, fork: bool) -> Attempt | None:
@@ -69,8 +70,10 @@ def _open(standing: Standing, terminal: Terminal, fork: bool, keep_bypass: bool)
     comeback = planned()
     try:
         if comeback.reopening and isinstance(comeback.history, Entry):
-            put_history_back(comeback.history, comeback.reopening)
+            warnings = put_history_back(comeback.history, comeback.reopening)
             comeback = planned()
+            if one := comeback.reopening:
+                comeback = structs.replace(comeback, reopening=one.noting(warnings))
         if not comeback.reopening:
             return Attempt(comeback, "failed", comeback.problem)
         asked = log.timestamp(time.time())

@@ -23,6 +23,7 @@ class Resumption(Struct, frozen=True):
     reopening: Reopening
     history: History  # an Entry where the agent's own copy is gone, or behind the archive
     dropped: Sequence[str]
+    warnings: Sequence[str]  # about putting the history back
 
 
 def plan_resumption(
@@ -45,8 +46,9 @@ def plan_resumption(
     chosen = directory and local_directory(directory)
     run = structs.replace(run, directory=chosen or run.directory)
     history = locate([standing]).get(standing.key) if run.store else None
+    warnings: Sequence[str] = ()
     if entry and standing.status != "live":
-        run, history = _placed(library, run, entry)
+        run, history, warnings = _placed(library, run, entry)
         run = _moved(run, chosen) if chosen else run
     if not history:
         raise no_history(session_id)
@@ -55,7 +57,7 @@ def plan_resumption(
         hint = "Create it again, or name another with --dir."
         raise ClyError(message, hint=hint, code="directory-missing")
     reopening, dropped = Planner(keep_bypass=keep_bypass, fork=fork).plan(run, session_id, history)
-    return Resumption(session_id, reopening, history, dropped)
+    return Resumption(session_id, reopening, history, dropped, warnings)
 
 
 def _identify(
@@ -90,7 +92,7 @@ def _unregistered(entry: Entry) -> Standing:
     return Standing(run, entry.session.session_id, "closed", "", "")
 
 
-def _placed(library: Library, run: Run, entry: Entry) -> tuple[Run, History]:
+def _placed(library: Library, run: Run, entry: Entry) -> tuple[Run, History, Sequence[str]]:
     """The run in the store and directory that suit here, and its history there or archived."""
     from cly.restore.transplant.revive import revive
 
@@ -108,4 +110,5 @@ def _placed(library: Library, run: Run, entry: Entry) -> tuple[Run, History]:
         message = f"{run.agent} holds another side of {entry.session.session_id}."
         raise ClyError(message, hint=hint, code="session-diverged")
     run = structs.replace(run, store=str(placed.store), directory=placed.directory or "")
-    return run, str(placed.path) if placed.status in ("skipped", "refused") else entry
+    history = str(placed.path) if placed.status in ("skipped", "refused") else entry
+    return run, history, placed.warnings

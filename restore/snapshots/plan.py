@@ -45,6 +45,7 @@ class Step(msgspec.Struct):
     bypass: bool = False
     from_library: bool = False  # Its history is put back first.
     problems: list[ClyError] = []
+    warnings: Sequence[str] = ()  # about putting it back
 
 
 class Plan(msgspec.Struct):
@@ -81,7 +82,7 @@ def make_plan(
         record = step.record
         if not any(step is other for other in waiting):
             step.state = "active"
-        elif (record.kind, record.session_id) in seen or _is_named(record, request.skip):
+        elif (record.kind, record.session_id) in seen or is_named(record, request.skip):
             step.state = "skipped"
         else:
             _check(library, step, snapshot, request, relocation)
@@ -125,7 +126,7 @@ def label(record: SavedRun) -> str:
     return f"{record.kind} {record.session_id or f'run {record.run_id}'}"
 
 
-def _is_named(record: SavedRun, names: Sequence[str]) -> bool:
+def is_named(record: SavedRun, names: Sequence[str]) -> bool:
     starts = tuple(filter(None, names))
     return record.run_id.startswith(starts) or (record.session_id or "").startswith(starts)
 
@@ -171,7 +172,7 @@ def _prepare(
     step.bypass = flags.bypass
     step.reopening = plan_reopening(
         record.kind, session_id, words, step.directory, store=store, profile=record.profile
-    )._replace(notes=flags.notes)
+    ).noting([*flags.notes, *step.warnings])
 
 
 def _require_resolved(record: SavedRun) -> None:
@@ -199,14 +200,14 @@ def _is_archived(library: Library, step: Step, store: str) -> bool:
         from cly.restore.transplant.revive import revive
 
         try:
-            revive(
+            step.warnings = revive(
                 library,
                 record.kind,
                 record.session_id,
                 store=Path(store),
                 directory=step.directory,
                 dry_run=True,
-            )
+            ).warnings
             return True
         except SessionNotFound:
             pass

@@ -48,3 +48,20 @@ def test_gemini_takes_no_folder_that_an_unreadable_registry_may_have_given_away(
     assert list(theirs.parent.iterdir()) == [theirs]
     assert registry.read_text() == '{"projects": {"/other/api": "api"'
     assert f"{registry} cannot be read" in outcome.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "command", ["resume ID", "resume ID --dry-run", "recover ID", "snapshot restore"]
+)
+def test_every_command_that_puts_a_history_back_names_the_broken_config(command, home, desk):
+    history = desk.codex().history
+    home.cly("snapshot")
+    home.cly("document")
+    desk.crash()
+    history.path.unlink()
+    config = home.write(".codex/config.toml", "[model_providers.inhouse")
+    home.write("bin/codex", "#!/bin/sh\n")
+
+    done = home.cly(*command.replace("ID", history.id).split())
+
+    assert (done.out + done.err).count(f"{config} cannot be read") == 1
