@@ -1,16 +1,19 @@
 """Options that several commands share, and the filter that they add up to."""
 
 import math
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 
+from cly.cli.output import warn
 from cly.store.filters import Filter, directory_spellings
 
+T = TypeVar("T")
 
-def not_empty(value: str | None) -> str | None:
+
+def not_empty(value: T) -> T:
     """An unset shell variable must not turn into "everything" or "here"."""
-    if value == "":
+    if value == "" or (isinstance(value, list | tuple) and "" in value):
         raise typer.BadParameter("it is empty.")
     return value
 
@@ -55,10 +58,20 @@ def cutoff(since: str | None) -> str | None:
 def session_filter(
     agents: list[str] | None, branch: str | None, directory: str | None, since: str | None
 ) -> Filter:
-    names: tuple[str, ...] = ()
-    if agents:
-        from cly.ingest.registry import canonical_agent
-
-        names = tuple(map(canonical_agent, agents))
+    names = _agent_names(agents) if agents else ()
     directories = directory_spellings(directory) if directory else ()
     return Filter(agents=names, branch=branch, directories=directories, since=cutoff(since))
+
+
+def _agent_names(given: list[str]) -> tuple[str, ...]:
+    """An import may name any agent, so a name that has no reader is not refused."""
+    from cly.ingest.registry import agents, canonical_agent
+    from cly.store.library import Library
+
+    names = tuple(map(canonical_agent, given))
+    for name in names:
+        if name and name not in agents():
+            with Library.open() as library:
+                if not library.catalog.count(Filter(agents=(name,), unlisted=True)):
+                    warn(f"--agent: cly knows no agent {name!r}; see `cly document status`.")
+    return names

@@ -7,6 +7,7 @@ import typer
 from typer._click.exceptions import ClickException
 
 from cly.cli.output import Reply
+from cly.cli.scrutiny import ScrutinisedCommand
 from cly.cli.table import COMMANDS, GROUPS, NAMES
 from cly.store.errors import UsageError
 
@@ -60,7 +61,8 @@ def build(names: Iterable[str]) -> typer.Typer:
         module, _, function = COMMANDS[name].partition(":")
         callback = getattr(import_module(f"cly.cli.commands.{module}"), function)
         summary = " ".join(callback.__doc__.partition("\n\n")[0].split())
-        groups[" ".join(path)].command(word, short_help=summary, epilog=_JSON_NOTE)(callback)
+        add = groups[" ".join(path)].command
+        add(word, cls=ScrutinisedCommand, short_help=summary, epilog=_JSON_NOTE)(callback)
     return root
 
 

@@ -68,6 +68,8 @@ def save(
         if problems:
             warn(f"{count(len(problems), 'source')} could not be captured: {problems[0]}")
         chosen = select_for_save(library, ids or (), which, everywhere=everywhere)
+        for name in chosen.unmatched:
+            warn(f"{name} is left out: it does not match the other options.")
         with Spool() as spool:
             bundle = pack(library, chosen.entries, spool, shelf.recipients)
             put = shelf.put(bundle)

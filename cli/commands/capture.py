@@ -14,7 +14,11 @@ def capture(
     agent: options.Agents = None,
     source: Annotated[
         list[str] | None,
-        typer.Option(metavar="PATH", help="Read this store, folder or file instead. Repeatable."),
+        typer.Option(
+            metavar="PATH",
+            callback=options.not_empty,
+            help="Read this store, folder or file instead. Repeatable.",
+        ),
     ] = None,
     since: options.Since = None,
     dry_run: options.DryRun = False,

@@ -13,6 +13,7 @@ from cly.cli import options
 from cly.cli.capturing import incomplete
 from cly.cli.interaction import progress_bar
 from cly.cli.output import Reply, tell, warn
+from cly.cli.scrutiny import no_effect
 from cly.cli.text import Line, count, size, table
 from cly.ingest import capture
 from cly.publish.pending import pending
@@ -73,7 +74,11 @@ def catch_up(
         raise UsageError("--model, --filing-plan and --fresh need a model to ask.", hint=hint)
     which = options.session_filter(None, None, directory, since)
     reviewer = _model(profile, model, timeout) if profile else None
-    if agent and reviewer:
+    if not reviewer:
+        no_effect("--batch-bytes", "--timeout", where="without --profile")
+    if no_refresh:
+        no_effect("--agent", where="with --no-refresh: it limits the capture only")
+    elif agent and reviewer:
         warn("--agent limits the capture only: what is pending of every agent is sent.")
     with Library.open() as library:
         failure = None if no_refresh else _capture(library, agent)

@@ -9,6 +9,7 @@ import typer
 from cly.cli import options
 from cly.cli.exchanges import describe_exchanges, first_failure
 from cly.cli.output import Reply, tell
+from cly.cli.scrutiny import no_effect
 from cly.cli.text import Line, count, local_time, one_line, table
 from cly.store.errors import ClyError, UsageError
 
@@ -106,6 +107,8 @@ def redact(
     from cly.store.library import Library
     from cly.store.sync.run import sync_lock
 
+    if not rewrite:
+        no_effect("--yes", where="without --rewrite")
     scrubber, only_looks = RuleScrubber(), dry_run or not rewrite
     with Library.open() as library:
         plan = redaction.plan_redaction(library, scrubber)

@@ -29,7 +29,7 @@ def log(
     cly log 71e9
     """
     with Library.open() as library:
-        every = session_log(library, library.find(name)) if name else library_log(library)
+        every = library_log(library) if name is None else session_log(library, library.find(name))
         changes = list(islice(every, limit))
     commits = [
         {"commit": change.commit, "time": stored_time(change.time), "subject": change.subject}
@@ -63,8 +63,8 @@ def diff(
     """
     with Library.open() as library:
         entry = library.find(name)
-        after = entry_at(library, entry, new) if new else entry
-        before = entry_at(library, entry, old) if old else _previous(library, entry)
+        after = entry if new is None else entry_at(library, entry, new)
+        before = _previous(library, entry) if old is None else entry_at(library, entry, old)
     earlier = before.revision if before else None
 
     def found() -> Iterator[Difference]:

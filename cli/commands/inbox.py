@@ -28,7 +28,11 @@ def inbox(
     agent: options.Agents = None,
     source: Annotated[
         list[str] | None,
-        typer.Option(metavar="PATH", help="Only what this store or folder holds. Repeatable."),
+        typer.Option(
+            metavar="PATH",
+            callback=options.not_empty,
+            help="Only what this store or folder holds. Repeatable.",
+        ),
     ] = None,
     since: options.Since = None,
     dry_run: Annotated[

@@ -8,8 +8,9 @@ import typer
 from msgspec.structs import replace
 
 from cly.cli import options
-from cly.cli.output import Reply, wants_json, warn
+from cly.cli.output import Reply, wants_json
 from cly.cli.refresh import refresh
+from cly.cli.scrutiny import no_effect
 from cly.cli.sessions import describe
 from cly.cli.text import Line, Span, Styled, local_time, one_line, short_path, table
 from cly.store.filters import Filter
@@ -56,11 +57,10 @@ def list_sessions(
     cly list --file src/pool.py
     """
     which = options.session_filter(agent, branch, directory, since)
-    if remote or store:
+    if remote or store is not None:
         from cly.cli.commands.bundles import list_remote
 
-        if file or commit:
-            warn("--file and --commit are not applied: a store's index has no tool calls.")
+        no_effect("--file", "--commit", where="on a store, whose index has no tool calls")
         return list_remote(store, which, limit, every_branch=everything)
     here = () if everything or directory or file or commit else worktrees(Path.cwd())
     if here:

@@ -8,11 +8,13 @@ import typer
 from cly.cli import options
 from cly.cli.interaction import progress_bar
 from cly.cli.output import Reply
+from cly.cli.scrutiny import no_effect
 from cly.cli.text import Line, Styled, count
 from cly.publish.notes import filing, publication
 from cly.publish.notes.outcome import NoteOutcome, first_failure
 from cly.publish.notes.plan import read_plan
 from cly.publish.vault.registry import open_vault
+from cly.publish.vault.vault import Vault
 from cly.store.library import Library
 
 _WRITER_SECONDS = 300
@@ -56,7 +58,7 @@ def file_plan(
     cly document file plan.json --to ~/vault
     cly document file plan.json --para-write ~/bin/para-write --vault-root ~/para
     """
-    vault = open_vault(to, para_write, vault_root, timeout)
+    vault = _vault(to, para_write, vault_root, timeout)
     checked = read_plan(plan)
     with Library.open() as library, progress_bar("Filing") as progress:
         result = filing.file_plan(
@@ -96,7 +98,7 @@ def publish(
     cly document publish --to s3://bucket/notes --since 30d
     cly document publish --para-write ~/bin/para-write --vault-root ~/para
     """
-    vault = open_vault(to, para_write, vault_root, timeout)
+    vault = _vault(to, para_write, vault_root, timeout)
     which = options.session_filter(agent, None, directory, since)
     request = publication.Request(
         which=which, again=again, replace_edited=replace_edited, dry_run=dry_run
@@ -111,6 +113,12 @@ def publish(
         summary = f"Published {count(result.published, 'note')}; {result.pending:,} pending."
     text = [*_notes(result.notes, most=None if dry_run else _SHOWN_NOTES), summary]
     return Reply(result, text, first_failure(result.notes))
+
+
+def _vault(to: str | None, writer: str | None, root: str | None, seconds: float) -> Vault:
+    if not writer:
+        no_effect("--timeout", where="without --para-write")
+    return open_vault(to, writer, root, seconds)
 
 
 def _notes(notes: Sequence[NoteOutcome], most: int | None) -> Iterator[Line]:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from cly.cli.output import Reply
+from cly.cli.scrutiny import no_effect
 from cly.cli.text import Line, short_path, table
 from cly.restore.launch import profile_editing as editing
 from cly.restore.launch.profile_editing import Change, ProfileView
@@ -73,6 +74,8 @@ def set_profile(
     cly profile set work --kind codex --store ~/.codex-work --flags "--search -m gpt-5"
     cly profile set claude --flags "--model opus"
     """
+    for both in {pair.partition("=")[0] for pair in env or ()}.intersection(unset_env or ()):
+        no_effect("--env", where=f"on {both}, which --unset-env removes")
     change = Change(bin, kind, flags, flag or [], env or [], unset_env or [], store, directory)
     view = editing.view(editing.set_profile(name, change))
     return Reply({"config": toml_path(), "profile": view}, _described(view))

@@ -12,6 +12,7 @@ from cly.cli import options
 from cly.cli.app import explain
 from cly.cli.interaction import is_interactive
 from cly.cli.output import Reply, tell
+from cly.cli.scrutiny import no_effect
 from cly.cli.text import Line, Styled, count, one_line
 from cly.store.errors import ClyError, NothingSelected, UsageError
 
@@ -89,6 +90,8 @@ def recover(
         from cly.restore.recovery.login import open_picker
 
         return Reply({"picker_opened": not dry_run and open_picker(terminal)})
+    if names or fork:
+        no_effect("--all", "--older", where="with --fork or with named sessions")
     adapter = choose_terminal(terminal) if terminal else None
     found = survey(record=not dry_run)
     offered = offer(

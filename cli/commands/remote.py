@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cly.cli.output import Reply
+from cly.cli.scrutiny import no_effect
 from cly.cli.text import Line, count, labelled, local_time, short_path, table
+from cly.store.errors import UsageError
 
 if TYPE_CHECKING:
     from cly.store.remotes.settings import Remote
@@ -22,9 +24,9 @@ def add(
         bool, typer.Option("--encrypt", help="Encrypt with age. Makes a key if none is given.")
     ] = False,
     key: Annotated[
-        str,
+        str | None,
         typer.Option("--key", "--identity", metavar="FILE", help="Encrypt with this age key."),
-    ] = "",
+    ] = None,
     recipient: Annotated[
         list[str] | None,
         typer.Option(metavar="KEY", help="Also encrypt to this public key. Repeatable."),
@@ -39,10 +41,16 @@ def add(
     cly remote add team s3://bucket/cly --encrypt
     cly remote add nas sftp://me@nas/~/cly --key ~/cly.key
     """
+    from cly.store.remotes.address import Address
     from cly.store.remotes.settings import Remote
     from cly.store.sync.configure import add_remote
 
-    wanted = Remote(url, endpoint, region, key, tuple(recipient or ()))
+    if key == "" and not (encrypt or recipient):
+        hint = "Name the key's file, or pass --encrypt for a new key."
+        raise UsageError("With an empty --key, the remote would not be encrypted.", hint=hint)
+    if Address(url).scheme not in ("s3", "s3a"):
+        no_effect("--endpoint", "--region", where="on a remote that is not s3://")
+    wanted = Remote(url, endpoint, region, key or "", tuple(recipient or ()))
     added = add_remote(name, wanted, encrypt=encrypt)
     found = {"devices": added.devices, "key_created": added.is_key_new, "warning": added.warning}
     return Reply(_describe(name, added.remote) | found, _added(name, added))

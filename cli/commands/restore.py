@@ -37,6 +37,7 @@ def restore(
         str | None,
         typer.Option(
             metavar="DIR",
+            callback=options.not_empty,
             help="Where to resume. Default: here for a bundle, its own directory for an ID.",
         ),
     ] = None,
@@ -52,7 +53,11 @@ def restore(
     ] = None,
     only: Annotated[
         list[str] | None,
-        typer.Option(metavar="ID", help="Only this session of the bundle. Repeatable."),
+        typer.Option(
+            metavar="ID",
+            callback=options.not_empty,
+            help="Only this session of the bundle. Repeatable.",
+        ),
     ] = None,
     key: Key = None,
     dry_run: options.DryRun = False,

@@ -33,7 +33,7 @@ def show(
     with Library.open() as library:
         refresh(library, skip=no_refresh)
         entry = library.find(name)
-        if at:
+        if at is not None:
             from cly.store.history import entry_at
 
             entry = entry_at(library, entry, at)

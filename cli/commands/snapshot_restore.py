@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import typer
 
 from cly.cli.options import a_number
-from cly.cli.output import Reply, tell
+from cly.cli.output import Reply, tell, warn
 from cly.cli.text import Line, Styled, count, short_path, table
 from cly.store.errors import ClyError, NothingSelected
 from cly.store.signatures import spread
@@ -16,6 +16,8 @@ from cly.store.signatures import spread
 if TYPE_CHECKING:
     from cly.restore.snapshots.plan import Plan, Request
     from cly.restore.snapshots.reload import Target
+    from cly.store.library import Library
+    from cly.store.snapshots import Snapshot
 
 Selector = Annotated[
     str, typer.Argument(metavar="[latest|DATE|ID|auto]", help="A date is a UTC date.")
@@ -67,13 +69,13 @@ def restore(selector: Selector = "latest", dry_run: DryRun = False, *, how: Open
     cly snapshot restore 2026-10-07 --terminal tmux --map-dir /old/code=~/code
     """
     from cly.restore.runs.inventory import inventory
-    from cly.restore.snapshots import auto, opening, shelf
+    from cly.restore.snapshots import auto, opening
     from cly.restore.snapshots.plan import make_plan
     from cly.store.library import Library
 
     request = how.request()
     with Library.open() as library:
-        snapshot = shelf.select(shelf.read_shelf(library), selector)
+        snapshot = _chosen(library, selector, request)
         if dry_run:
             plan = make_plan(library, snapshot, request, inventory())
         else:
@@ -106,13 +108,13 @@ def reload(
     cly snapshot reload auto --yes --force
     """
     from cly.cli.interaction import confirm, is_interactive
-    from cly.restore.snapshots import auto, shelf
+    from cly.restore.snapshots import auto
     from cly.restore.snapshots import reload as reloading
     from cly.store.library import Library
 
     request = how.request()
     with Library.open() as library:
-        snapshot = shelf.select(shelf.read_shelf(library), selector)
+        snapshot = _chosen(library, selector, request)
         shown = reloading.plan_reload(library, snapshot, request)
         payload = {**_payload(shown.plan, dry_run), "stop": shown.targets}
         preview = [*_stop_lines(shown.targets), *_plan_lines(shown.plan)]
@@ -133,6 +135,17 @@ def reload(
     if receipt.recovery_snapshot_id:
         lines.append(f"What was running is saved as snapshot {receipt.recovery_snapshot_id}.")
     return Reply(payload, lines, failure)
+
+
+def _chosen(library: "Library", selector: str, request: "Request") -> "Snapshot":
+    from cly.restore.snapshots import shelf
+    from cly.restore.snapshots.plan import is_named
+
+    snapshot = shelf.select(shelf.read_shelf(library), selector)
+    for name in filter(None, request.skip):
+        if not any(is_named(record, [name]) for record in snapshot.sessions):
+            warn(f"--skip {name} names no run or session of this snapshot.")
+    return snapshot
 
 
 def _nothing(plan: "Plan") -> ClyError | None:

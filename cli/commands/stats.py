@@ -8,8 +8,9 @@ import typer
 
 from cly.cli import options
 from cly.cli.activity import indexed
-from cly.cli.output import Reply
+from cly.cli.output import Reply, wants_json
 from cly.cli.refresh import refresh
+from cly.cli.scrutiny import no_effect
 from cly.cli.text import Line, Span, Styled, count, one_line, short_path, table
 from cly.ingest.activity.stats import Stats, Tally, compute_stats
 from cly.store.library import Library
@@ -44,6 +45,8 @@ def stats(
     cly stats --since 30d
     cly stats --by model --dir .
     """
+    if wants_json():
+        no_effect("--by", where="with --json, which has every table in full")
     which = options.session_filter(agent, branch, directory, since)
     with Library.open() as library:
         refresh(library, skip=no_refresh)

@@ -18,6 +18,7 @@ from cly.store.worktrees import worktrees
 class Selection(NamedTuple):
     entries: list[Entry]
     passed_over: dict[str, str]  # the cause, by the session's name
+    unmatched: Sequence[str] = ()  # named, and left out by the filter
 
 
 def capture_first(library: Library, names: Sequence[str], progress: Progress) -> list[str]:
@@ -42,7 +43,7 @@ def select_for_save(
 ) -> Selection:
     """Named sessions; or else those that match, within this repository unless told otherwise."""
     if names:
-        return Selection(_named(library, names, which), {})
+        return _named(library, names, which)
     if not (everywhere or which.directories):
         here = worktrees(Path.cwd()) or directory_spellings(".")
         which = replace(which, directories=here)
@@ -64,7 +65,7 @@ def _cause(entry: Entry) -> str:
     return "it is a second side; save it by its name" if entry.variant else obstacle(entry.session)
 
 
-def _named(library: Library, names: Sequence[str], which: Filter) -> list[Entry]:
+def _named(library: Library, names: Sequence[str], which: Filter) -> Selection:
     entries = list({entry.folder: entry for entry in map(library.find, names)}.values())
     matching = library.sessions(
         replace(which, folders=tuple(entry.folder for entry in entries), unlisted=True)
@@ -75,4 +76,5 @@ def _named(library: Library, names: Sequence[str], which: Filter) -> list[Entry]
         raise UsageError("Two sides of one session need two bundles.", hint="Save each by itself.")
     for entry in matching:
         require_transplant(entry.session)
-    return matching
+    kept = {entry.folder for entry in matching}
+    return Selection(matching, {}, [entry.name for entry in entries if entry.folder not in kept])

@@ -19,4 +19,4 @@ def test_saved_sessions_are_narrowed_like_archived_ones(home):
 
     unmatched = home.cly("list", "--remote", "--agent", "gemini", "--file", "db.py")
     assert unmatched.out.startswith("Nothing that matches is saved")
-    assert "--file and --commit are not applied" in unmatched.err
+    assert "has no effect on a store" in unmatched.err
