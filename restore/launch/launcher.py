@@ -12,6 +12,7 @@ from cly.restore.clients.replay import recorded
 from cly.restore.launch.profiles import Profile
 from cly.restore.processes import environment_of
 from cly.restore.runs import log
+from cly.restore.switches import switch
 from cly.store.errors import ClyError
 from cly.store.line_config import split_words
 
@@ -63,7 +64,7 @@ def run_agent(start: Start, warn: Warn, admit: Callable[[], None] | None = None)
     from cly.restore.launch import supervisor
 
     line = start.client.parse(start.arguments)
-    is_wanted = start.track and os.environ.get("CLY_TRACK") != "0"
+    is_wanted = start.track and switch("CLY_TRACK") is not False
     is_tracked = is_wanted and not start.client.is_headless(line, {})
     tracking = _plan_tracking(start, line, warn) if is_tracked else None
     added = tracking.arguments if tracking else ()
@@ -115,7 +116,7 @@ def given_environment() -> dict[str, str]:
 
 
 def is_tracking_required() -> bool:
-    return os.environ.get("CLY_TRACK") == "1"
+    return switch("CLY_TRACK") is True
 
 
 def _plan_tracking(start: Start, line: CommandLine, warn: Warn) -> Tracking | None:

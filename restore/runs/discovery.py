@@ -12,11 +12,12 @@ from cly.restore.launch.profiles import all_profiles, usable_store
 from cly.restore.runs.fold import Run
 from cly.restore.runs.log import timestamp
 from cly.restore.runs.sighting import sight
+from cly.restore.switches import switch
 from cly.store.config_file import read_config
 
 
 def discover(tracked: Sequence[Run]) -> list[Run]:
-    if os.environ.get("CLY_NATIVE_DISCOVERY") == "0":
+    if switch("CLY_NATIVE_DISCOVERY") is False:
         return []
     known = {run.identity.pid for run in tracked}
     clients = [

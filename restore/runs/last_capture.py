@@ -5,13 +5,14 @@ import sys
 import time
 
 from cly.restore.own_command import own_command
+from cly.restore.switches import switch
 
 _DETACHED_PROCESS_GROUP = 0x00000008 | 0x00000200
 _LAST_WRITES_SECONDS = 1.0  # An agent still appends to its transcript after the hook.
 
 
 def capture_detached(agent: str, store: str, transcript: str) -> None:
-    if os.environ.get("CLY_HOOK_CAPTURE") == "0" or not store:
+    if switch("CLY_HOOK_CAPTURE") is False or not store:
         return
     command = [*own_command(), "_capture", agent, store, transcript]
     if sys.platform == "win32":

@@ -77,6 +77,7 @@ def test_an_id_is_never_guessed(desk, home, flags):
         (["claude", "mcp", "list"], {}),
         (["codex", "-m", "x", "exec", "hi"], {}),
         (["claude"], {"CLY_TRACK": "0"}),
+        (["claude"], {"CLY_TRACK": "False"}),
         (["claude"], {"CLY_BIN": "codex"}),
     ],
 )
@@ -88,7 +89,7 @@ def test_jobs_and_untracked_runs_are_started_as_typed(desk, home, words, env):
 
 
 def test_another_executable_is_tracked_on_request(desk, home):
-    home.cly("claude", env=EXIT | {"CLY_BIN": "codex", "CLY_TRACK": "1"})
+    home.cly("claude", env=EXIT | {"CLY_BIN": "codex", "CLY_TRACK": "yes"})
     assert read_runs()[0].agent == "claude"
 
 
