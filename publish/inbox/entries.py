@@ -19,7 +19,7 @@ _MOST_CHARACTERS = 1500
 _FACT_CHARACTERS = 300
 _PREVIEW_LINES = 5
 _DIARY_MESSAGE = "diary"
-_MARK = re.compile(r"^<!-- cly entry ([0-9a-f]{16}) -->$", re.MULTILINE)
+_MARK = re.compile(r"^<!-- cly entry ([0-9a-f]{16}) -->[ \t]*$", re.MULTILINE)
 
 
 class Item(msgspec.Struct, frozen=True):

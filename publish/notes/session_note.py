@@ -15,7 +15,8 @@ from cly.store.errors import ClyError
 from cly.store.model import Entry
 
 _MARKER = re.compile(
-    r"^<!-- cly transcript: (\d{1,12}) messages, revision (\w+), text (\w+)\b.*-->\n", re.MULTILINE
+    r"^<!-- cly transcript: (\d{1,12}) messages, revision (\w+), text (\w+)\b.*-->[ \t]*\n",
+    re.MULTILINE,
 )
 _LINK = re.compile(r"\[\[[^\[\]]+\]\]|\]\([^()]{0,500}1-Projects/")
 

@@ -116,6 +116,7 @@ def test_an_entry_that_a_crash_left_unrecorded_is_not_doubled(home):
     ClaudeTranscript(home, "a").turn("One", "Yes")
     inbox(home)
     (home / "memory/.cly-inbox.json").unlink()
+    home.write("memory/inbox/claude.md", queue(home).replace("\n", "  \n"))  # as an editor may
     assert added(home) == []
     (home / "memory/inbox/claude.md").unlink()
     assert added(home) == []

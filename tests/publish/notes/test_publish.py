@@ -195,7 +195,7 @@ def test_the_users_share_of_a_note_survives_however_it_was_saved(home, pool, enc
     publish(home, "--to", "vault")
     path = home / "vault" / POOL
     text = path.read_text().replace("<!-- cly", "My résumé.\n\n<!-- cly") + "\nSee [[api]]\n"
-    path.write_bytes(text.replace("\n", "\r\n").encode(encoding))
+    path.write_bytes(text.replace("-->\n", "-->  \n").replace("\n", "\r\n").encode(encoding))
     path.chmod(0o644)
     grow(home, pool)
     publish(home, "--to", "vault")
