@@ -115,4 +115,11 @@ def _command(program: str) -> list[str]:
             code="writer-missing",
         )
     runs_itself = found.lower().endswith(".exe") if os.name == "nt" else os.access(found, os.X_OK)
-    return [*([] if runs_itself else [shutil.which("bash") or "bash"]), os.path.abspath(found)]
+    return [*([] if runs_itself else [_bash()]), os.path.abspath(found)]
+
+
+def _bash() -> str:
+    """Git for Windows' wrapper sets up the tools' paths. The PATH may have none, or WSL's."""
+    above_git = Path(shutil.which("git") or "").parents[1:3]
+    wrappers = (folder / "bin/bash.exe" for folder in above_git)
+    return str(next(filter(Path.is_file, wrappers), shutil.which("bash") or "bash"))

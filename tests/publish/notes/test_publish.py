@@ -144,6 +144,14 @@ def test_a_retry_uploads_the_bytes_that_were_first_prepared(home, writer, pool):
     assert not list((home.library / ".cache/staged").iterdir())
 
 
+def test_a_script_runs_under_the_bash_of_git_for_windows(home, writer, pool):
+    home.write("Git/cmd/git", "").chmod(0o755)
+    home.write("Git/bin/bash.exe", '#!/bin/sh\n: > ~/wrapped\nexec bash "$@"\n').chmod(0o755)
+    writer.program.chmod(0o644)
+    publish(home, *writer.options, PATH=f"{home / 'Git/cmd'}:{home.env['PATH']}")
+    assert (home / "wrapped").exists() and writer.uploads() == [POOL]
+
+
 def test_a_lagging_mount_does_not_fail_an_honest_writer(home, writer, pool):
     assert publish(home, *writer.options, FAULT="lag")["published"] == 1
     assert notes_in(writer.mount) == {}
