@@ -42,6 +42,7 @@ Since = Annotated[
 ]
 NoRefresh = Annotated[bool, typer.Option("--no-refresh", help="Do not capture what is new first.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would be done; change nothing.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 SessionName = Annotated[
     str, typer.Argument(metavar="ID", help="Any unique start of a session's id, or AGENT:ID.")
 ]

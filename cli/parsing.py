@@ -6,7 +6,7 @@ from importlib import import_module
 import typer
 from typer._click.exceptions import ClickException
 
-from cly.cli.output import Reply
+from cly.cli.output import Reply, warn
 from cly.cli.scrutiny import ScrutinisedCommand
 from cly.cli.table import COMMANDS, GROUPS, NAMES
 from cly.store.errors import UsageError
@@ -69,7 +69,8 @@ def build(names: Iterable[str]) -> typer.Typer:
 def _root_options(
     version: bool = typer.Option(False, "--version", help="Print the version."),
 ) -> None:
-    pass
+    if version:
+        warn("--version has no effect before a command.")
 
 
 def _unknown_command(name: str) -> UsageError:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cly.cli.options import Agents
 from cly.cli.output import Reply, tell
 from cly.cli.text import short_path
 from cly.ingest import collector
@@ -12,10 +13,6 @@ if TYPE_CHECKING:
     from cly.ingest.background.login.registry import LoginStatus
 
 Interval = Annotated[float, typer.Option(metavar="SECONDS", help="The pause between captures.")]
-Agents = Annotated[
-    list[str] | None,
-    typer.Option("--agent", "--engine", metavar="AGENT", help="Only this agent. Repeatable."),
-]
 Sync = Annotated[bool, typer.Option("--sync", help="Run `cly sync` after each capture.")]
 
 

@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from cly.store.library import Library
     from cly.store.sync.report import SyncReport
 
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
-
 _TRACES = {
     "source": "the agent's own copy",
     "fork": "another session repeats it",
@@ -42,7 +40,7 @@ def erase(
     undo: Annotated[
         bool, typer.Option("--undo", help="Bring back a session that another device erased.")
     ] = False,
-    yes: Yes = False,
+    yes: options.Yes = False,
     dry_run: options.DryRun = False,
 ) -> Reply:
     """Remove sessions for good: from all history, the caches and the remotes.
@@ -90,7 +88,7 @@ def redact(
     rewrite: Annotated[
         bool, typer.Option("--rewrite", help="Rewrite all history. Without it, only look.")
     ] = False,
-    yes: Yes = False,
+    yes: options.Yes = False,
     dry_run: options.DryRun = False,
 ) -> Reply:
     """Apply today's redaction rules to all history, for a secret that was missed.

@@ -1,6 +1,5 @@
 """`cly ps`, `cly recover`, `cly forget` and `cly prune`."""
 
-import math
 import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -140,7 +139,10 @@ def forget(
 
 
 def prune(
-    days: Annotated[float, typer.Option(min=0, metavar="N", help="Keep the last N days.")] = 30,
+    days: Annotated[
+        float,
+        typer.Option(min=0, metavar="N", callback=options.a_number, help="Keep the last N days."),
+    ] = 30,
     dry_run: options.DryRun = False,
 ) -> Reply:
     """Drop old closed and unresumable sessions from the run registry, not from the library.
@@ -150,8 +152,6 @@ def prune(
     """
     from cly.restore.recovery import upkeep
 
-    if math.isnan(days):
-        raise UsageError("--days takes a number.", hint="Write it like --days 30.")
     pruned = upkeep.prune(days, dry_run=dry_run)
     dropped = f"{count(pruned.sessions, 'session')} and {count(pruned.events, 'event')}"
     payload = {"dropped_sessions": pruned.sessions, "dropped_events": pruned.events}

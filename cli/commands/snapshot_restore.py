@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
-from cly.cli.options import a_number
+from cly.cli.options import Yes, a_number
 from cly.cli.output import Reply, tell, warn
 from cly.cli.text import Line, Styled, count, short_path, table
 from cly.store.errors import ClyError, NothingSelected
@@ -88,7 +88,7 @@ def restore(selector: Selector = "latest", dry_run: DryRun = False, *, how: Open
 def reload(
     selector: Selector = "latest",
     dry_run: DryRun = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    yes: Yes = False,
     force: Annotated[bool, typer.Option("--force", help="Kill what does not stop.")] = False,
     timeout: Annotated[
         float,

@@ -37,8 +37,7 @@ class Run(msgspec.Struct, kw_only=True, gc=False):
     ended: str | None = None  # None also where nobody saw it die
     outcome: str = ""  # closed, interrupted, killed or unknown, once it has ended
     reason: str = ""  # the agent's word, the exit status or signal, `switched` or `forgotten`
-    restoring: str | None = None  # when a window was last asked for it
-    launch_failed: str | None = None  # why that window failed
+    launch_failed: str | None = None  # why the last window that was asked for it failed
 
     @property
     def run_id(self) -> str:
@@ -107,7 +106,7 @@ class _Folding:
                 run.ended, run.outcome, run.reason = event.ts, "closed", "switched"
             run = msgspec.structs.replace(run, session_id=session_id, transcript="", resumed=False)
             run.ended, run.outcome, run.reason = None, "", ""
-            run.restoring = run.launch_failed = None
+            run.launch_failed = None
             run.forked_from = None if event.trigger == "clear" else run.forked_from
             self._add(run)
         run.resumed = run.resumed or event.trigger == "resume" or event.source == "user"
@@ -125,9 +124,9 @@ class _Folding:
     def mark(self, event: Event) -> None:
         for run in self.by_session.get((event.agent, event.session_id), ()):
             if event.event == "restoring":
-                run.restoring, run.launch_failed = event.ts, None
+                run.launch_failed = None
             elif event.event == "launch-failed":
-                run.restoring, run.launch_failed = None, event.reason or "failed"
+                run.launch_failed = event.reason or "failed"
             elif run.status in ("interrupted", "killed"):
                 run.ended, run.outcome, run.reason = run.ended or event.ts, "closed", "forgotten"
 

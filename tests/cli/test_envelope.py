@@ -30,7 +30,7 @@ def test_version(home):
 @pytest.mark.parametrize(
     ("arguments", "code"),
     [
-        (["list", "--frobnicate"], "usage"),
+        (["prune", "--days", "nan"], "usage"),
         (["show"], "usage"),
         (["list", "--since", "whenever"], "usage"),
         (["document", "--agent", "nobody"], "usage"),

@@ -99,6 +99,10 @@ def test_an_idle_option_changes_only_standard_error(line, idle, warning, home, a
     assert warning in warned.err
 
 
+def test_version_before_a_command_is_reported(home):
+    assert "--version has no effect" in home.cly("--version", "list").err
+
+
 def test_an_imported_agent_is_known(home):
     session = {"agent": "mine", "session_id": "a", "messages": [{"role": "user", "content": "hi"}]}
     home.cly("document", "import", "-", stdin=json.dumps(session))

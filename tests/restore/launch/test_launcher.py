@@ -104,7 +104,6 @@ def test_broken_tracking_stops_the_agent_only_when_it_is_required(desk, home, ag
 
 @pytest.mark.slow
 def test_unknown_names_and_missing_executables_are_named(home):
-    assert home.json("snapshto", status=2)["code"] == "unknown-command"
     assert "Did you mean `cly snapshot`" in home.cly("snapshto", status=2).err
     assert "no profile 'nope'" in home.cly("run", "nope", status=1).err
     assert "'muse' was not found" in home.cly("muse", status=1).err

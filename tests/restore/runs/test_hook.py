@@ -73,8 +73,9 @@ def test_a_caller_that_is_no_agent_is_never_recorded(home):
     [b"", b"{", b"\xff\0", b"[" * 100_000, b" " * 20_000_000, json.dumps(start("../x")).encode()],
     ids=["empty", "torn", "binary", "deep", "huge", "path"],
 )
-def test_bad_input_is_silent(home, data):
-    result = home.cly("hook", "claude", stdin=data)
+def test_bad_input_is_silent(desk, home, data):
+    told = {"CLAUDE_PID": str(desk.spawn(home / "bin/claude", terminal=True).pid)}
+    result = home.cly("hook", "claude", stdin=data, env=told)
     assert (result.out, result.err, read_runs()) == ("", "", [])
 
 
