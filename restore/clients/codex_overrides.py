@@ -3,6 +3,7 @@
 import os
 import re
 
+from cly.restore.clients.codex_toml import parse_toml
 from cly.restore.clients.flags import Option, Role
 from cly.store.encoding import decode_text
 
@@ -59,17 +60,18 @@ def _names_bypass(settings: object) -> bool:
 
 def _profile(store: str, name: str) -> object:
     """A profile's settings: a file of its own, or in older versions a table of the main file."""
-    tables = _toml(_read(os.path.join(store, "config.toml"))).get("profiles")
-    own = _read(os.path.join(store, f"{name}.config.toml"))
-    return _toml(own) or own, tables.get(name) if isinstance(tables, dict) else None
+    main, own = (_read(os.path.join(store, f"{stem}config.toml")) for stem in ("", f"{name}."))
+    settings = _toml(main)
+    tables = settings.get("profiles")
+    table = tables.get(name) if isinstance(tables, dict) else None
+    # A file that cannot be parsed is searched as text, so that doubt counts as a bypass.
+    return _toml(own) or own, table if settings else main
 
 
 def _toml(text: str) -> dict[str, object]:
-    import tomllib
-
     try:
-        return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError):
+        return parse_toml(text)
+    except (ValueError, RecursionError):
         return {}
 
 

@@ -2,10 +2,10 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Callable
 from typing import NamedTuple
 
+from cly.restore.clients.codex_toml import parse_toml
 from cly.restore.hooks.installation import read_settings
 from cly.restore.hooks.settings_text import positions
 from cly.store.encoding import decode_text
@@ -48,9 +48,9 @@ def _codex_trusts(path: str) -> bool:
     """Whether Codex has noted a trust for each of cly's hooks. Only the user can give it."""
     config = read_settings(os.path.join(os.path.dirname(path), "config.toml")) or b""
     try:
-        state = tomllib.loads(decode_text(config))["hooks"]["state"]
+        state = parse_toml(decode_text(config))["hooks"]["state"]
         trusted = [key for key, entry in state.items() if entry.get("enabled", True)]
-    except (tomllib.TOMLDecodeError, KeyError, TypeError, AttributeError):
+    except (ValueError, RecursionError, KeyError, TypeError, AttributeError):
         return False
     return all(
         any(key.endswith(f"hooks.json:{_snake(event)}:{group}:{hook}") for key in trusted)

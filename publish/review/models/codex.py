@@ -5,7 +5,11 @@ import re
 import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
 
 from cly.publish.review.models.reviewer import Flag, Reviewer, words_of
 from cly.store.encoding import decode_text
@@ -35,9 +39,11 @@ def _without_servers(kept: Sequence[Flag], store: str) -> list[str]:
     """MCP servers run outside the sandbox. Overrides are merged, so each must be named."""
     profiles = [name for flag in kept if flag.name == "--profile" for name in flag.values]
     names: set[str] = set()
-    for file in ("config.toml", *(f"{name}.config.toml" for name in profiles[-1:])):
-        with suppress(OSError, ValueError, TypeError):  # Codex itself reports a damaged file.
-            settings = tomllib.loads(decode_text(Path(store, file).read_bytes()))
+    files = ("config.toml", *(f"{name}.config.toml" for name in profiles[-1:]))
+    # Codex takes TOML 1.1, which only tomlkit reads. It reports a damaged file itself.
+    for file, parse in product(files, (tomllib.loads, tomlkit.loads)):
+        with suppress(OSError, ValueError, TOMLKitError, RecursionError, TypeError):
+            settings = parse(decode_text(Path(store, file).read_bytes()))
             names.update(settings.get("mcp_servers", ()))
     off = [f"{json.dumps(name, ensure_ascii=False)}={{enabled=false}}" for name in sorted(names)]
     overrides = [

@@ -3,13 +3,13 @@
 import os
 import sqlite3
 import time
-import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from cly.ingest.database import columns
+from cly.restore.clients.codex_toml import parse_toml
 from cly.restore.transplant.agent_settings import Settings, read_settings
 from cly.restore.transplant.logs import json_line
 from cly.store.files import create_private
@@ -32,7 +32,7 @@ class Thread(NamedTuple):
 
 
 def read_config(store: Path) -> Settings[dict[str, object]]:
-    return read_settings(store / "config.toml", tomllib.loads, {})
+    return read_settings(store / "config.toml", parse_toml, {})
 
 
 def usable_provider(store: Path, wanted: str) -> str:

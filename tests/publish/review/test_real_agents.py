@@ -118,7 +118,8 @@ def test_codex_cannot_write_whatever_its_own_settings_allow(home, model, agent):
 def test_codex_starts_none_of_its_mcp_servers(home, model, agent):
     def server(name):
         marker = json.dumps(str(home / "started"))
-        return f'\n[mcp_servers."{name}"]\ncommand = "touch"\nargs = [{marker}]\nrequired = true\n'
+        table = f'\n[mcp_servers."{name}"]\ncommand = "touch"\nargs = [{marker}]\nrequired = true\n'
+        return table + 'env = {\n  SPANS = "lines, as TOML 1.1 allows",\n}\n'
 
     ClaudeTranscript(home, "a").turn("Hello", "Hi")
     config = home / ".codex/config.toml"

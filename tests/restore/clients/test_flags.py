@@ -90,6 +90,16 @@ def test_bypass_is_dropped_in_every_spelling(home, agent, bypass):
 
 
 @pytest.mark.parametrize(
+    ("start", "bypasses"),
+    [("tui = {\n  animations = false,\n}", ["wide"]), ("not toml", ["wide", "tame"])],
+)
+def test_a_config_that_tomllib_refuses_hides_no_bypass(home, start, bypasses):
+    profiles = '[profiles.wide]\nsandbox_mode = "danger-full-access"\n[profiles.tame]\n'
+    home.write(".codex/config.toml", f"{start}\n{profiles}")
+    assert [n for n in ("wide", "tame") if replayed(home, "codex", f"-p {n}").bypass] == bypasses
+
+
+@pytest.mark.parametrize(
     ("agent", "flags"),
     [
         ("claude", "--permission-mode plan --settings narrow.json"),

@@ -18,10 +18,11 @@ GEMINI_CHAT = lines(
     [
         ("", "openai", 0),
         ("[model_providers.inhouse]", "inhouse", 0),
+        ("tui = {\n  animations = false,\n}", "openai", 0),
         ("[model_providers.inhouse", "inhouse", 1),
         ("a = " + "[" * 5000, "inhouse", 1),
     ],
-    ids=["empty", "sound", "cut short", "too deep"],
+    ids=["empty", "sound", "TOML 1.1", "cut short", "too deep"],
 )
 def test_codex_thread_keeps_its_provider_when_the_config_is_unreadable(
     config, provider, warnings, offer, home

@@ -1,0 +1,19 @@
+"""Codex's settings are TOML 1.1, where an inline table may span lines; tomllib reads 1.0."""
+
+from typing import Any
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    """Raises ValueError or RecursionError. The slow parser gets only what the quick one refuses."""
+    import tomllib
+
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        import tomlkit
+        from tomlkit.exceptions import TOMLKitError
+
+        try:
+            return tomlkit.loads(text).unwrap()
+        except TOMLKitError:
+            raise error from None
