@@ -2,14 +2,11 @@
 
 import hashlib
 import os
-import stat
 from collections.abc import Iterator
-from operator import attrgetter
+from stat import S_ISDIR, S_ISREG
 from typing import NamedTuple
 
 import msgspec
-
-_MARKS = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns")
 
 
 class Outline(NamedTuple):
@@ -35,17 +32,20 @@ def _outlines(folder: str) -> Iterator[Outline]:
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
         names = sorted(os.listdir(descriptor))
-        found = [os.stat(name, dir_fd=descriptor, follow_symlinks=False) for name in names]
+        files, marks, folders = [], [], []
+        for name in names:
+            status = os.lstat(name, dir_fd=descriptor)
+            if S_ISREG(status.st_mode):
+                files.append(name)
+                marks.append((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+            elif S_ISDIR(status.st_mode):
+                folders.append(name)
+            else:
+                raise OSError("neither a file nor a folder")
     finally:
         os.close(descriptor)
-    files = dict(zip(names, found, strict=True))
-    others = [name for name, status in files.items() if not stat.S_ISREG(status.st_mode)]
-    for name in others:
-        if not stat.S_ISDIR(files.pop(name).st_mode):
-            raise OSError("neither a file nor a folder")
     if files:
-        described = (os.fsencode("/".join(files)), list(map(_MARKS, files.values())))
-        digest = hashlib.sha1(msgspec.msgpack.encode(described), usedforsecurity=False)
-        yield Outline(folder, list(files), digest.hexdigest())
-    for name in others:
+        described = msgspec.msgpack.encode((os.fsencode("/".join(files)), marks))
+        yield Outline(folder, files, hashlib.sha1(described, usedforsecurity=False).hexdigest())
+    for name in folders:
         yield from _outlines(os.path.join(folder, name))

@@ -13,7 +13,7 @@ _PAGE_BYTES = 16384
 
 
 def open_cache(path: Path | None, schema: str) -> sqlite3.Connection:
-    """Connect, creating the tables if need be. A new schema needs a new file name.
+    """Connect, creating the tables if need be. A new table or column needs a new file name.
 
     With no path the cache lives in memory.
     """

@@ -130,9 +130,10 @@ class Catalog:
     def derived_months(self) -> dict[str, str | None]:
         return dict(self.connection.execute("SELECT month, derived FROM months"))
 
-    def derived_sessions(self, month: str) -> list[tuple[str, bool]]:
-        query = "SELECT folder, derived FROM sessions WHERE month = ? AND listed"
-        return self.connection.execute(query, [month]).fetchall()
+    def derived_sessions(self, month: str) -> dict[str, bool]:
+        """Whether each listed session's files are current, by its folder's last name."""
+        query = "SELECT substr(folder, ?), derived FROM sessions WHERE month = ? AND listed"
+        return dict(self.connection.execute(query, [len(month) + 2, month]))
 
     def mark_derived(self, stamps: Mapping[str, str]) -> None:
         if not stamps:

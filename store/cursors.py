@@ -8,6 +8,7 @@ from typing import NamedTuple
 SCHEMA = """
 CREATE TABLE cursors (key BLOB PRIMARY KEY, agent TEXT, session_id TEXT, stamp TEXT, state BLOB);
 CREATE INDEX cursors_by_session ON cursors (agent, session_id, key, stamp);
+CREATE INDEX cursors_expired ON cursors (agent, stamp, key) WHERE stamp = '';
 CREATE TABLE discoveries (agent TEXT, key BLOB, version TEXT, value BLOB, PRIMARY KEY (agent, key));
 """
 _KEYS_AT_ONCE = 500

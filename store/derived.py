@@ -1,7 +1,7 @@
 """The whole-conversation files beside `.git`, for editors, grep and models."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import product
 from pathlib import Path
@@ -88,20 +88,24 @@ def refresh_derived(root: Path, catalog: Catalog, objects: Readable) -> None:
 
 
 def plan_derived(root: Path, catalog: Catalog) -> list[MonthPlan]:
-    plans = []
-    for month in stale_months(root, catalog):
-        folder = root / month
-        plan = MonthPlan(month, [], set(os.listdir(folder)) if folder.is_dir() else set())
-        for session_folder, is_current in catalog.derived_sessions(month):
-            stem = session_folder.rpartition("/")[2]
-            usual = {stem + suffix for suffix in _MARKS}
-            displaced = (f"{stem}.cly{suffix}" for suffix in _MARKS)
-            if is_current and usual <= plan.unclaimed and plan.unclaimed.isdisjoint(displaced):
-                plan.unclaimed.difference_update(usual)
-            else:
-                plan.entries.append(catalog.entry_at(session_folder))
-        plans.append(plan)
-    return plans
+    return [_plan_month(root, catalog, month) for month in stale_months(root, catalog)]
+
+
+def _plan_month(root: Path, catalog: Catalog, month: str) -> MonthPlan:
+    """By whole sets, since one new message has a month of thousands of sessions planned."""
+    present = set(os.listdir(root / month)) if (root / month).is_dir() else set()
+    is_current = catalog.derived_sessions(month)
+    usual = _usual_names(is_current)
+    missing, others = usual - present, present - usual
+    stems = {stem for stem, current in is_current.items() if not current}
+    stems |= {name.rpartition(".")[0] for name in missing}
+    stems |= {name.rpartition(".cly.")[0] for name in others} & is_current.keys()
+    entries = [catalog.entry_at(f"{month}/{stem}") for stem in sorted(stems)]
+    return MonthPlan(month, entries, others | (_usual_names(stems) & present))
+
+
+def _usual_names(stems: Iterable[str]) -> set[str]:
+    return {stem + suffix for stem in stems for suffix in _MARKS}
 
 
 def write_derived(

@@ -9,10 +9,11 @@ from typing import BinaryIO, NamedTuple
 from cly.store.errors import LibraryDamaged
 from cly.store.files import create_private
 from cly.store.git.deflate import crc32, deflate, inflate
-from cly.store.git.objects import Readable, object_id
+from cly.store.git.objects import TREE, Readable, object_id
 
 _IN_MEMORY_BYTES = 32 << 10  # More than that goes to another process faster as a file.
 _COPIED_AT_ONCE = 256 << 10
+_LONG_TREE_BYTES = 32 << 10
 
 
 class Place(NamedTuple):
@@ -69,7 +70,8 @@ class Batch:
     def add(self, kind: int, data: bytes | memoryview) -> str:
         oid = object_id(kind, data)
         if oid not in self:
-            self.add_entry(oid, encode_entry(kind, data, tight=self._tight))
+            is_mostly_ids = kind == TREE and len(data) > _LONG_TREE_BYTES
+            self.add_entry(oid, encode_entry(kind, data, tight=self._tight and not is_mostly_ids))
         return oid
 
     def add_entry(self, oid: str, entry: bytes, crc: int | None = None) -> None:

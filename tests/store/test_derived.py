@@ -36,6 +36,22 @@ def test_files_that_were_in_the_folder_are_never_destroyed(home):
     assert len(json.loads((home.library / MONTH / "s.cly.json").read_bytes())["messages"]) == 4
 
 
+def test_a_displaced_file_takes_its_own_name_once_that_is_free(home):
+    mine = home.write(home.library / MONTH / "s.1.md", "mine")
+    ClaudeTranscript(home, "s.1").turn("question", "answer")
+    ClaudeTranscript(home, "t").turn("other", "session")
+    home.cly("document")
+    displaced = (home.library / MONTH / "s.1.cly.md").read_bytes()
+    untouched = (home.library / MONTH / "t.md").stat().st_ino
+
+    mine.unlink()
+    home.cly("document")
+
+    assert sorted(os.listdir(mine.parent)) == ["s.1.json", "s.1.md", "t.json", "t.md"]
+    assert mine.read_bytes() == displaced
+    assert (home.library / MONTH / "t.md").stat().st_ino == untouched
+
+
 def test_files_are_written_where_drafts_cannot_be_moved_out_of_git(home, monkeypatch):
     def replace(source, target, real=os.replace):
         if ".git" in str(source) and ".git" not in str(target):
