@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 
 from cly.store import manifest
 from cly.store.copies import settle
-from cly.store.erasure.markers import REDACTIONS, read_markers
+from cly.store.erasure.markers import REDACTIONS, TOMBSTONES, read_markers
 from cly.store.erasure.purge import INCOMING, purge_if_owed
 from cly.store.erasure.replaced import note_replaced
 from cly.store.erasure.swaps import Scrubber
@@ -53,14 +53,11 @@ def salvage(
     if head := library.head():
         note_replaced(library, {tip: head})
     purge_if_owed(library)
-    return [
-        f"Sessions saved from a damaged history: {report.pulled}.",
-        *(
-            f"{held.name} was {held.reason} in that history, and now here."
-            for held in report.erased
-        ),
-        *actions,
-    ]
+    actions += [f"{held.name} was {held.reason} there, and now here." for held in report.erased]
+    for path in walk.missing.values():
+        if path.startswith((TOMBSTONES, REDACTIONS)):
+            actions.append(f"{path} is lost: erase or redact again here what it named.")
+    return [f"Sessions saved from a damaged history: {report.pulled}.", *actions]
 
 
 def _whole_part(library: Library, pool: Pool, walk: Walk, without: str = "") -> str:

@@ -90,6 +90,16 @@ def test_a_salvage_does_not_bring_back_what_was_erased_here(place, tmp_path):
     assert heir.prompts() == {"later"} and "zanzibar" not in heir.everything_stored()
 
 
+def test_a_salvage_names_a_lost_tombstone_and_follows_the_others(place, tmp_path):
+    lost, heir = (Device(tmp_path / name, place) for name in ("lost", "heir"))
+    one, two = lost.talk("one").id, lost.talk("two").id
+    lost.sync(), heir.sync("--pull"), lost.do("erase", one, two, "--yes")
+    corrupt(place, lost, f"tombstones/claude/{one}.json")
+    repaired = heir.do("verify", "--remote", "origin", "--repair")["remote"]
+    assert f"{one}.json is lost" in str(repaired["actions"])
+    assert heir.prompts() == {"one"}
+
+
 def test_a_salvage_says_when_it_cannot_repeat_a_redaction(place, tmp_path):
     lost, heir = (Device(tmp_path / name, place) for name in ("lost", "heir"))
     session = lost.talk(SECRET).id
