@@ -27,12 +27,8 @@ def owe_purge(library: Library) -> None:
     write_atomic(_debt(library), b"")
 
 
-def owes_purge(library: Library) -> bool:
-    return _debt(library).exists()
-
-
 def purge_if_owed(library: Library) -> None:
-    if not owes_purge(library):
+    if not _debt(library).exists():
         return
     with library.lock():
         live = reachable(library.objects, library.head())

@@ -42,13 +42,10 @@ class Rewrite:
             return tip
         for oid, old in history(self._objects, [tip]).items():
             parents = tuple(dict.fromkeys(self.replaced.get(each, each) for each in old.parents))
-            new = old._replace(tree=self.root(old.tree), parents=parents)
+            new = old._replace(tree=self._folder("", old.tree, 0, self._top), parents=parents)
             if new != old:
                 self.replaced[oid] = write_commit(self._objects, new)
         return self.replaced.get(tip, tip)
-
-    def root(self, tree: str) -> str:
-        return self._folder("", tree, 0, self._top)
 
     def _top(self, name: str, node: Node) -> str:
         if node.kind != TREE:

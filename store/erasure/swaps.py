@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Protocol
 
-from cly.store.erasure.markers import Redaction, read_redaction
+from cly.store.erasure.markers import read_redaction
 from cly.store.erasure.states import States
 from cly.store.errors import LibraryDamaged
 from cly.store.folders import key_of
@@ -61,9 +61,7 @@ class ByRecord:
         self, objects: Writable, recorded: Mapping[str, str], new: Iterable[str], scrubber: Scrubber
     ) -> None:
         """`recorded` has the blob of every redaction by name; `new` names those to repeat."""
-        redactions: dict[str, Redaction] = {
-            name: read_redaction(objects, recorded[name]) for name in sorted(recorded)
-        }
+        redactions = {name: read_redaction(objects, recorded[name]) for name in sorted(recorded)}
         self._objects, self._rules = objects, ByRules(objects, scrubber)
         self._sessions = {key for name in new for key in redactions[name].sessions}
         self._seen = {

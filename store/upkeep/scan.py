@@ -77,7 +77,7 @@ class Scan:
             return
         if corrupt:
             self.damaged[pack] = Finding("pack", f"{pack.name} has corrupt objects: {corrupt}.")
-        elif not (is_sealed(pack) and is_sealed(pack.with_suffix(".idx"))):
+        elif not (_is_sealed(pack) and _is_sealed(pack.with_suffix(".idx"))):
             self.damaged[pack] = Finding("pack", f"{pack.name} or its index fails its checksum.")
 
     def _read_whole(self, oid: str) -> bytes | None:
@@ -91,7 +91,7 @@ class Scan:
         self._described[oid] = size << 3 | kind
 
 
-def is_sealed(path: Path) -> bool:
+def _is_sealed(path: Path) -> bool:
     """Packs and indexes both end in the SHA-1 of all that comes before."""
     digest = hashlib.sha1(usedforsecurity=False)
     with path.open("rb") as file:
