@@ -59,6 +59,8 @@ class Sweep:
 
     def _run(self, *expressions):
         options = [word for expression in expressions for word in ("-e", expression)]
+        if not any("signal=" in expression for expression in expressions):
+            options.append("--seccomp-bpf")  # Twice as fast, but strace then sends no signal.
         environment = {"PYTHONDONTWRITEBYTECODE": "1"}
         return self._home.run(*self._strace, *options, CLY, *self._arguments, env=environment)
 
