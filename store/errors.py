@@ -62,6 +62,14 @@ class LibraryDamaged(ClyError):
         super().__init__(message, hint="Run `cly verify --repair`.")
 
 
+class MalformedState(LibraryDamaged):
+    """Intact objects that are no session. A faulty device can leave one in the history for good."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.hint = "If you named a commit, choose another. Otherwise run `cly verify --repair`."
+
+
 class FormatTooNew(ClyError):
     code = "format-too-new"
 

@@ -6,7 +6,7 @@ from itertools import islice
 
 from msgspec import Struct
 
-from cly.store.errors import ClyError, SessionNotFound
+from cly.store.errors import ClyError, MalformedState, SessionNotFound
 from cly.store.git.commits import Commit, read_commit, walk_history
 from cly.store.library import Library
 from cly.store.model import Entry
@@ -40,8 +40,8 @@ def session_log(library: Library, entry: Entry) -> Iterator[Change]:
         names_others = SESSION_TRAILER in commit.message and MORE_TRAILER not in commit.message
         if names_others and trailer not in commit.message:
             continue
-        if state := _state(library, entry, commit.tree):
-            before = (_state(library, entry, library.tree(parent)) for parent in commit.parents)
+        if state := _valid_state(library, entry, commit.tree):
+            before = (_valid_state(library, entry, library.tree(p)) for p in commit.parents)
             if all(not earlier or earlier.tree != state.tree for earlier in before):
                 yield Change(oid, commit.time, commit.subject, state)
 
@@ -74,6 +74,14 @@ def entry_at(library: Library, entry: Entry, commit: str) -> Entry:
             hint=f"`cly log {entry.name}` lists its revisions.",
         )
     return state
+
+
+def _valid_state(library: Library, entry: Entry, tree: str) -> Entry | None:
+    """One malformed state must not hide the revisions before it."""
+    try:
+        return _state(library, entry, tree)
+    except MalformedState:
+        return None
 
 
 def _state(library: Library, entry: Entry, tree: str) -> Entry | None:

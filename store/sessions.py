@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import msgspec
 
 from cly.store.controls import escape_json_controls
-from cly.store.errors import LibraryDamaged
+from cly.store.errors import MalformedState
 from cly.store.git.objects import (
     BLOB,
     EMPTY_TREE,
@@ -45,7 +45,7 @@ def read_session(objects: Readable, tree: str, folder: str = "") -> Entry:
     try:
         session = msgspec.json.decode(objects.read(entries[SESSION_FILE].oid), type=Session)
     except (KeyError, ValueError, RecursionError) as error:
-        raise LibraryDamaged(f"{folder or tree} has no valid {SESSION_FILE}: {error}.") from None
+        raise MalformedState(f"{folder or tree} has no valid {SESSION_FILE}: {error}.") from None
     prose = entries.get(PROSE)
     return Entry(
         session, folder or session_folder(session), tree, prose.oid if prose else EMPTY_TREE
@@ -70,7 +70,7 @@ def decode_page(page: bytes) -> list[Message]:
     try:
         return _MESSAGES.decode_lines(page)
     except (ValueError, RecursionError) as error:
-        raise LibraryDamaged(f"A prose page cannot be read: {error}.") from None
+        raise MalformedState(f"A prose page cannot be read: {error}.") from None
 
 
 def read_messages(objects: Readable, entry: Entry) -> Iterator[Message]:
