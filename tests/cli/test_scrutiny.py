@@ -74,6 +74,7 @@ def test_an_empty_value_does_not_select_something_else(line, code, home, archive
     assert home.json(*shlex.split(line), status=None)["code"] == code
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "idle", "warning"),
     [

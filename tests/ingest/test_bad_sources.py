@@ -137,6 +137,7 @@ def test_file_names_that_are_unsafe_or_not_unicode(home):
     home.fsck()
 
 
+@pytest.mark.slow
 def test_50_mb_line_is_kept(home):
     transcript = (
         ClaudeTranscript(home).user("before").tool("0123456789" * 5_000_000).assistant("after")

@@ -25,6 +25,7 @@ def listed(home):
     return sorted(session["session_id"] for session in home.sessions())
 
 
+@pytest.mark.slow
 @both
 def test_tools_reasoning_and_instructions_are_not_prose(home, agents, model, agent):
     project = agents.trust("code/my notes.v2_é")

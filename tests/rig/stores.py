@@ -6,7 +6,7 @@ from tests.rig.seaweedfs import SeaweedServer
 from tests.rig.sftp import SftpServer
 
 slow = pytest.mark.slow
-KINDS = ["folder", "moto", pytest.param("seaweedfs", marks=slow), pytest.param("sftp", marks=slow)]
+KINDS = ["folder", *(pytest.param(kind, marks=slow) for kind in ("moto", "seaweedfs", "sftp"))]
 
 
 class Place:

@@ -93,6 +93,7 @@ def test_long_message_gives_a_snippet_around_the_match_and_its_position(home):
         )
 
 
+@pytest.mark.slow
 def test_very_common_words_rank_the_last_archived_unless_all_are_asked_for(home):
     ClaudeTranscript(home, "best").turn("common common common", "rarity")
     home.cly("document")

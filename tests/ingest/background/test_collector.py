@@ -38,6 +38,7 @@ def test_the_collector_commits_what_is_appended_until_it_is_stopped(home):
     home.fsck()
 
 
+@pytest.mark.slow
 def test_of_several_starts_at_once_one_wins(home):
     command = [CLY, "document", "start", "--json"]
     starts = [subprocess.Popen(command, env=home.env, stdout=subprocess.PIPE) for _ in range(3)]
@@ -83,6 +84,7 @@ def test_bad_options_start_nothing(home, options):
     assert not collector_status().running
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("service", ["systemd", "xdg-autostart"])
 def test_a_login_starts_the_collector_with_the_stores_of_the_shell(home, systemctl, service):
     if service != "systemd":

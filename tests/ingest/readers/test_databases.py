@@ -82,6 +82,7 @@ def test_a_corrupt_database_is_named_and_costs_nothing_else(home, name, damage):
     assert [prose(entry) for entry in archive.entries()] == [spoken(TURNS)] * 2
 
 
+@pytest.mark.slow
 def test_a_locked_database_is_named_and_read_later(home):
     path = databases.cursor_editor(home, SESSION, TURNS)
     FORMATS["pi"].write(home, OTHER, TURNS)

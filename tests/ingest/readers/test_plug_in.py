@@ -4,6 +4,8 @@ import re
 import sys
 import zipfile
 
+import pytest
+
 from tests.rig.programs import ROOT
 
 
@@ -11,6 +13,7 @@ def example(language):
     return re.search(f"```{language}\n(.*?)```", (ROOT / "docs/readers.md").read_text(), re.S)[1]
 
 
+@pytest.mark.slow
 def test_the_documented_reader_works_once_installed(home):
     assert len(example("python").splitlines()) < 40
     home.write("package/cly_notebot.py", example("python"))

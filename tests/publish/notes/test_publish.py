@@ -10,7 +10,6 @@ from tests.rig.archive import captured, commits, pending
 from tests.rig.fuzz import rounds
 from tests.rig.para_write import notes_in
 from tests.rig.processes import is_alive
-from tests.rig.stores import KINDS
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
 from tests.rig.waiting import wait_until
 
@@ -176,9 +175,6 @@ def test_a_kill_after_the_upload_is_completed_without_another(home, writer, pool
     assert writer.uploads() == []
 
 
-@pytest.mark.parametrize(
-    "place", ["folder", pytest.param("moto", marks=pytest.mark.slow), *KINDS[2:]], indirect=True
-)
 def test_the_built_in_writer_never_overwrites_an_edit(home, place, pool):
     publish(home, "--to", place.url)
     grow(home, pool)

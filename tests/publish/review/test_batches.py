@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 from cly.publish.review.catch_up import CatchUp, Request
 from cly.publish.review.tasks import ReportTask
 from cly.store.errors import ClyError
@@ -32,6 +34,7 @@ def text(chance):
     return "x" + "".join(chance.choices(PIECES, k=chance.choice([1, 20, 200, 900]))) + "x"
 
 
+@pytest.mark.slow
 def test_each_character_is_sent_once_through_failures_growth_and_changing_caps(home):
     for seed in range(rounds(3)):
         chance = random.Random(seed)

@@ -35,6 +35,7 @@ def catch_up(home, agent, *options, status=0):
     return home.json("document", "catch-up", "--profile", agent, *options, status=status)
 
 
+@pytest.mark.slow
 def test_a_review_sees_only_text_and_leaves_no_conversation(home, model, agent):
     home.write("private.txt", "the content of a private file")
     skill = "---\nname: deploy\ndescription: Deploys.\n---\nthe body of a skill"

@@ -126,6 +126,7 @@ def test_second_page_of_hits_ranks_every_match(home):
         assert re.search(r'class="hit"[^>]*#m(\d+)', site.get("/?q=pool&page=2"))[1] == "1"
 
 
+@pytest.mark.slow
 def test_pages_do_not_wait_for_another_process_that_is_indexing(site):
     with Library.open() as library, Activity(library) as other, writing(other.connection):
         page = site.get("/session/pool")

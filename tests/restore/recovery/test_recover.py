@@ -147,6 +147,7 @@ def test_a_history_that_the_agent_deleted_is_put_back(home, past):
     assert "answer of api" in transcript.path.read_text()
 
 
+@pytest.mark.slow
 def test_a_history_that_cannot_be_put_back_does_not_stop_the_rest(home, past):
     past.run("web", ago=HOUR)
     folder = past.run("api").path.parent

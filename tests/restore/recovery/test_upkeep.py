@@ -6,6 +6,8 @@ import random
 import subprocess
 import sys
 
+import pytest
+
 from cly.ingest.process_identity import this_process
 from cly.restore.recovery.survey import survey
 from cly.restore.recovery.upkeep import prune
@@ -66,6 +68,7 @@ def test_pruning_never_changes_the_status_of_what_it_keeps(home, past):
         assert {before[key] for key in before.keys() - after.keys()} <= {"closed"}, seed
 
 
+@pytest.mark.slow
 def test_fifty_hooks_during_prunes_lose_no_event(home, past):
     for number in range(2000):
         past.event("end", 90 * DAY, process=f"{number + 1}:1:old")

@@ -44,6 +44,7 @@ def reboot(desk):
         path.write_text(path.read_text().replace(boot_id(), "an-earlier-boot"))
 
 
+@pytest.mark.slow
 def test_the_checkpoint_changes_only_with_a_whole_inventory(desk, home):
     first = desk.claude().history.id
     for _ in range(2):
@@ -72,6 +73,7 @@ def test_a_welcome_screen_reopens_as_a_new_conversation(desk, home):
     assert home.json("snapshot", "restore", "auto")["sessions"][0]["status"] == "active"
 
 
+@pytest.mark.slow
 def test_login_restores_once_a_boot_and_never_with_bypass(desk, home):
     session_id = desk.claude("--ide", SKIP).history.id
     service = enable(home)

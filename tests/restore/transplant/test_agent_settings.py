@@ -51,6 +51,7 @@ def test_gemini_takes_no_folder_that_an_unreadable_registry_may_have_given_away(
     assert f"{registry} cannot be read" in outcome.warnings[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command", ["resume ID", "resume ID --dry-run", "recover ID", "snapshot restore"]
 )

@@ -78,6 +78,7 @@ def test_over_a_thousand_entries_are_listed_without_any_bundle(place, home):
     assert place.files() == {}
 
 
+@pytest.mark.slow
 def test_delete_finds_an_entry_beyond_the_first_thousand_keys(s3, home):
     from moto.core import DEFAULT_ACCOUNT_ID
     from moto.s3.models import s3_backends

@@ -99,6 +99,7 @@ def test_undoing_an_erasure_does_not_undo_an_earlier_redaction(place, tmp_path, 
     assert SECRET not in b.everything_stored() + remote_text(place)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", ["folder"], indirect=True)
 @pytest.mark.parametrize(
     "path", ["session.json", "prose", "prose/0000/0000.jsonl", "native/transcript.jsonl"]

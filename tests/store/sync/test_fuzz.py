@@ -18,6 +18,7 @@ from tests.rig.devices import Device
 from tests.rig.fuzz import damaged, misshapen, rounds
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pattern", ["heads/*.json", "cly-remote.json", "packs/*.ids"])
 def test_damaged_remote_files(tmp_path, pattern):
     machines = tmp_path / "machines"
