@@ -93,7 +93,8 @@ class Pane:
         """Return the exit status, or None after a signal."""
 
         def reaped():
-            self.tmux("run-shell", "true")  # tmux can miss a SIGCHLD; any other child's will do.
+            # tmux can miss a SIGCHLD; another child's will do. It can miss that one too, hence -b.
+            self.tmux("run-shell", "-b", "true")
             return self.fact("pane_dead_status") or self.fact("pane_dead_signal")
 
         wait_until(reaped, lambda: f"an exit:\n{self.screen()}", interval=0.2)
