@@ -122,7 +122,7 @@ def main(action=None, *arguments):
     install_agents()
     if action == "test":
         os.chdir(ROOT)
-        become(PYTHON, "-m", "pytest", "--numprocesses", "logical", *arguments)
+        become(PYTHON, "-m", "pytest", "--numprocesses=logical", "--dist=worksteal", *arguments)
 
 
 if __name__ == "__main__":

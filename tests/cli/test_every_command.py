@@ -38,6 +38,7 @@ def test_top_help_names_every_command(home):
     assert {line.split()[0] for line in listed.splitlines() if line.strip()} >= NAMES
 
 
+@pytest.mark.slow
 def test_bash_completes(home):
     """The script that cly prints is loaded into bash, and called the way that Tab calls it."""
     script = """

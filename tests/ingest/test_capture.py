@@ -94,6 +94,7 @@ def test_edit_in_place_is_a_new_revision(home):
     assert home.json("search", "first")["hits"] == []
 
 
+@pytest.mark.slow
 def test_rewritten_source_keeps_both_conversations(home):
     old = ClaudeTranscript(home).turn("old question", "old answer")
     home.cly("document")
@@ -147,6 +148,7 @@ def test_since_and_agent_leave_the_rest_for_later(home):
     assert {session["session_id"] for session in second["sessions"]} == {"old", "other"}
 
 
+@pytest.mark.slow
 def test_prose_only_keeps_no_tool_output_until_a_full_capture(home):
     transcript = ClaudeTranscript(home).turn("a", "b").tool("TOOL-OUTPUT")
     home.configure("[capture]\nprose_only = true\n")

@@ -10,6 +10,7 @@ from cly.ingest.readers.claude import ClaudeReader
 from cly.ingest.readers.claude_transcript import ClaudeParser
 from cly.store.library import Library
 from tests.rig.corpus import Corpus
+from tests.rig.fuzz import seeds
 from tests.rig.transcripts import ClaudeTranscript
 
 
@@ -23,7 +24,7 @@ def bytes_read():
     return int(Path("/proc/self/io").read_text().split()[1])
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", seeds(4))
 def test_any_split_gives_the_same_tree_as_one_capture(home, tmp_path, seed):
     rng = random.Random(seed)
     Corpus.create(
@@ -97,6 +98,7 @@ def test_large_capture_commits_in_steps_with_the_same_result(home, tmp_path, mon
     home.fsck()
 
 
+@pytest.mark.slow
 def test_workers_give_the_same_tree_as_one_process(home, tmp_path, monkeypatch):
     Corpus.create(home.path, 20_000_000, sessions=12)
     home.cly("document")

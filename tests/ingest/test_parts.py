@@ -9,7 +9,7 @@ from cly.ingest.readers.claude import ClaudeReader
 from cly.ingest.readers.codex import CodexReader
 from cly.ingest.scan import Scan
 from cly.store.library import Library
-from tests.rig.fuzz import rounds
+from tests.rig.fuzz import rounds, seeds
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
 
 
@@ -86,7 +86,7 @@ def test_one_rollout_is_found_with_its_subagent_of_another_day(home):
     assert json.loads(source.related[0]) == {"subagents": {child.id: str(child.path)}}
 
 
-@pytest.mark.parametrize("seed", range(rounds(4)))
+@pytest.mark.parametrize("seed", seeds(rounds(4)))
 def test_passing_over_never_changes_what_is_archived(home, tmp_path, monkeypatch, seed):
     rng = random.Random(seed)
     claudes, threads = [], []

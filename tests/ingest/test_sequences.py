@@ -12,7 +12,7 @@ from cly.ingest.readers.claude import ClaudeReader
 from cly.store.library import Library
 from tests.ingest.readers.test_codex import fork_of
 from tests.ingest.test_incremental import captured_tree
-from tests.rig.fuzz import rounds
+from tests.rig.fuzz import rounds, seeds
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
 
 
@@ -176,7 +176,7 @@ def _disturb(rng, home, transcript):
         shutil.rmtree(home.library / ".cache", ignore_errors=True)
 
 
-@pytest.mark.parametrize("seed", range(rounds(4)))
+@pytest.mark.parametrize("seed", seeds(rounds(4)))
 def test_any_series_comes_to_rest_and_keeps_every_message(home, seed):
     rng, archived = random.Random(seed), set()
     transcript = rng.choice([ClaudeTranscript, CodexTranscript])(home).turn("draft", "ok")

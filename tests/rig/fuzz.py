@@ -3,6 +3,8 @@
 import json
 import os
 
+import pytest
+
 _FACTOR = int(os.environ.get("CLY_FUZZ_ROUNDS", "1"))
 _ODD_VALUES = [None, True, -1, 0, 2**63, 1.5, "", "../x", "\0", "é" * 300, [], [[]], {}, {"a": 1}]
 
@@ -10,6 +12,11 @@ _ODD_VALUES = [None, True, -1, 0, 2**63, 1.5, "", "../x", "\0", "é" * 300, [], 
 def rounds(quick):
     """`quick` in an ordinary run, and N times as many with CLY_FUZZ_ROUNDS=N."""
     return quick * _FACTOR
+
+
+def seeds(count):
+    """For a test that takes seconds: the first seed is in the default suite, the rest are slow."""
+    return [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, count))]
 
 
 def damaged(rng, data):

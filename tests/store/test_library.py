@@ -78,6 +78,7 @@ def test_transaction_without_a_commit_leaves_nothing(home):
     home.fsck()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("also_lost", ["nothing", "the caches", "the caches and the index"])
 def test_a_lost_branch_stops_reading_and_writing_until_it_is_repaired(home, also_lost):
     gone = ClaudeTranscript(home, "gone").turn("a", "b")

@@ -59,6 +59,7 @@ def test_file_is_found_from_a_machine_with_another_home(home, other_home):
     assert listed(other_home, "--file", other_home / "api/a.py", env=shared) == {"first"}
 
 
+@pytest.mark.slow
 def test_commit_finds_who_made_it_and_not_who_looked_at_it(home):
     def run(name, command, output):
         chat = ClaudeTranscript(home, name).turn("a", "b")

@@ -36,6 +36,7 @@ def everything(library, **limit):
         return found, {hit.call for hit in hits}
 
 
+@pytest.mark.slow
 def test_any_series_of_updates_gives_what_one_gives(home):
     rng = random.Random(9)
     claude, codex = ClaudeTranscript(home).user("Go"), CodexTranscript(home).user("Go")
@@ -103,6 +104,7 @@ def test_workers_give_what_one_process_gives(home, monkeypatch):
     assert len(alone[1]) == 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("was_indexed", [False, True])
 def test_library_that_cannot_be_written_gives_the_same_answers(home, was_indexed):
     chat = ClaudeTranscript(home, "one").user("Go")
@@ -116,6 +118,7 @@ def test_library_that_cannot_be_written_gives_the_same_answers(home, was_indexed
     assert len(list(home.library.glob(".cache/activity-*"))) == was_indexed
 
 
+@pytest.mark.slow
 def test_search_in_tools(home):
     chat = ClaudeTranscript(home, "one").turn("Why does it fail?", "Let me see.")
     claude_call(chat, "Bash", {"command": "curl localhost\nretry"}, "接続エラー \x1b[31mECONNRESET")

@@ -21,6 +21,7 @@ def first_round():
     return wait_until(lambda: (status := collector_status()).rounds and status, "a round")
 
 
+@pytest.mark.slow
 def test_the_collector_commits_what_is_appended_until_it_is_stopped(home):
     transcript = ClaudeTranscript(home).turn("First", "One")
     CodexTranscript(home).turn("Not", "selected")
@@ -66,6 +67,7 @@ def test_watch_reports_each_round_and_ends_cleanly(home):
     assert commits(home) == 1
 
 
+@pytest.mark.slow
 def test_sync_follows_each_capture(home, other_home, tmp_path):
     transcript = ClaudeTranscript(home).turn("First", "One")
     for machine in (home, other_home):
@@ -103,6 +105,7 @@ def test_a_login_starts_the_collector_with_the_stores_of_the_shell(home, systemc
     assert home.json("document", "startup", "disable")["removed"] == [enabled["path"]]
 
 
+@pytest.mark.slow
 def test_a_login_keeps_the_variables_that_exclusions_and_stores_need(home, systemctl):
     home.configure('[exclude]\ndirectories = ["${CLIENT}/api"]\n')
     ClaudeTranscript(home, directory="/client/api").turn("Confidential", "Yes")

@@ -63,6 +63,7 @@ def test_a_new_title_is_taken_but_not_from_an_older_export(take, library):
     assert library.find("native").session.title == "New"
 
 
+@pytest.mark.slow
 def test_show_output_leaves_the_archived_session_alone_and_imports_elsewhere(home, other_home):
     transcript = ClaudeTranscript(home).turn(f"Use {GITHUB}", "One")
     shown = home.cly("show", transcript.id, "--json").out

@@ -201,6 +201,7 @@ def test_a_cursor_chat_is_taken_once_with_its_workspace_and_subagent(home):
     assert f"subagents/{OTHER}.jsonl" in archive.native(entry)
 
 
+@pytest.mark.slow
 def test_a_locked_editor_does_not_turn_its_transcripts_into_second_sides(home):
     path = databases.cursor_editor(home, SESSION, TURNS)
     FORMATS["cursor"].write(home, SESSION, TURNS)

@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from markdown_it import MarkdownIt
 
 from tests.ingest.activity.records import claude_call, subagent_of
@@ -7,6 +8,7 @@ from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
 from tests.rig.viewer import HOSTILE
 
 
+@pytest.mark.slow
 def test_json_can_be_imported_elsewhere(home, other_home):
     ClaudeTranscript(home, "one").turn("Héllo \x85\u202e\x1b", "Hi\r\nthere")
     CodexTranscript(home, "two").turn("a", "b")
@@ -18,6 +20,7 @@ def test_json_can_be_imported_elsewhere(home, other_home):
     assert home.json("export", "two")["content"].startswith("# a\n")
 
 
+@pytest.mark.slow
 def test_rules_added_after_the_capture_apply_everywhere(home):
     secret = "acme-" + "7" * 60
     chat = ClaudeTranscript(home, "one", f"/code/{secret}", secret)
@@ -66,6 +69,7 @@ def test_stdout_gets_utf8_in_any_locale(home):
     assert json.loads(out)["title"] == "Café 🙂"
 
 
+@pytest.mark.slow
 def test_site_replaces_only_its_own_files(home):
     ClaudeTranscript(home, "one").turn("First", "a")
     CodexTranscript(home, "two").turn("Second", "b")

@@ -70,6 +70,7 @@ def test_search_list_and_read_in_bounded_pages(home):
     talk(home, conversation)
 
 
+@pytest.mark.slow
 def test_one_project_hides_the_others(home):
     async def conversation(client, call):
         answers = [

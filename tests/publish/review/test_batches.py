@@ -62,6 +62,7 @@ def test_each_character_is_sent_once_through_failures_growth_and_changing_caps(h
         assert prose_of(model.answered) == said, seed
 
 
+@pytest.mark.slow
 def test_only_an_oversized_session_is_split(home):
     for name, length in (("a", 900), ("b", 900), ("c", 100), ("giant", 5000)):
         ClaudeTranscript(home, name).turn("q", "x" * length)

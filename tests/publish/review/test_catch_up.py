@@ -107,6 +107,7 @@ def test_a_changed_message_is_reviewed_again(home, stand_in):
     assert prose_of(stand_in.prompts()[1:]) == {"a": [("user", "Drei!"), ("assistant", "Four")]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("answer", "code"), [("fail", "model-failed"), (" ", "model-empty")])
 def test_a_retry_repeats_nothing_although_the_library_changed(home, stand_in, talks, answer, code):
     assert stand_in.catch_up(*SMALL, answers=["From a", answer], status=1)["code"] == code
@@ -182,6 +183,7 @@ def test_no_secret_in_an_answer_is_stored(home, stand_in, talks):
     assert SECRET[4:] not in home.stored_text()
 
 
+@pytest.mark.slow
 def test_an_image_in_an_answer_is_fenced(home, stand_in, talks):
     image = "![a](https://x.test/a.png)"
     report = stand_in.catch_up(answers=[image])["report"]

@@ -91,6 +91,7 @@ def test_pages(home, site):
     assert all(x in page for x in ("Why does the pool", "cly snapshot restore s1", "bad.json"))
 
 
+@pytest.mark.slow
 def test_empty_library_then_an_odd_id_and_a_large_session(home):
     with Site(home, "--no-refresh") as site:
         assert "Nothing is archived yet" in site.get("/")
@@ -108,6 +109,7 @@ def test_empty_library_then_an_odd_id_and_a_large_session(home):
         wait_until(lambda: "Huge" in site.get("/session/large", partial=True), "the calls")
 
 
+@pytest.mark.slow
 def test_pages_work_where_no_cache_can_be_written(home, archive):
     home.cly("document")
     shutil.rmtree(home.library / ".cache")

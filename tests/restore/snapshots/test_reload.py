@@ -17,6 +17,7 @@ def receipt(document):
     return json.loads(Path(document["receipt"]).read_text())
 
 
+@pytest.mark.slow
 def test_reload_stops_families_spares_daemons_and_reopens(desk, home):
     desk.install("tool")
     spawn = "[subprocess.Popen(c, env={}) for c in (['%s'], [sys.argv[0], 'app-server'])]"

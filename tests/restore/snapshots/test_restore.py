@@ -60,6 +60,7 @@ def test_conversations_come_back_with_their_directories_and_flags(desk, home):
     assert statuses(restore(home)) == ["active", "active"]
 
 
+@pytest.mark.slow
 def test_one_failed_check_opens_nothing_and_each_is_named(desk, home):
     home.configure('[profiles.work]\nkind = "claude"\n')
     desk.claude()

@@ -86,6 +86,7 @@ def test_earlier_state_is_skipped_unless_it_gets_a_new_id(home):
     assert "Done." in copy and "Later." not in copy
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [ClaudeTranscript, CodexTranscript])
 def test_local_copy_is_skipped_advanced_or_refused_and_keeps_its_secret(kind, home, other_home):
     session = transcript(home, kind).turn(f"Use {fake_secret()} now.", "Fine.")

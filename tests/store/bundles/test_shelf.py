@@ -55,6 +55,7 @@ def test_bundle_is_saved_listed_restored_reindexed_and_deleted(place, home, othe
     assert other_home.json("restore", ref, status=1)["code"] == "bundle-not-found"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "place",
     ["folder", pytest.param("seaweedfs", marks=pytest.mark.slow)],

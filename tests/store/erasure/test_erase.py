@@ -109,6 +109,7 @@ def test_a_held_session_can_be_brought_back_everywhere_and_erased_again(pair, pl
     assert WORD not in a.everything_stored() + b.everything_stored() + remote_text(place)
 
 
+@pytest.mark.slow
 @folder_only
 def test_a_second_erasure_does_not_cut_short_what_is_held(pair, place, tmp_path):
     a, b, secret = pair

@@ -53,6 +53,7 @@ def test_history_becomes_what_a_capture_with_the_rule_gives(tmp_path):
     assert a.head() == head and "harmless" in a.prompts()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", ["folder"], indirect=True)
 def test_a_device_without_the_rule_repeats_it_and_one_with_it_covers_its_own_lines(place, tmp_path):
     a, b, c = (Device(tmp_path / name, place) for name in "abc")

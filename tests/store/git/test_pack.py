@@ -22,6 +22,7 @@ def test_cly_goes_on_after_git_gc(home):
     home.fsck()
 
 
+@pytest.mark.slow
 def test_small_packs_are_merged_also_when_git_made_deltas(home):
     transcript = ClaudeTranscript(home, "s")
     with Library.open() as library:
@@ -35,6 +36,7 @@ def test_small_packs_are_merged_also_when_git_made_deltas(home):
     assert len(home.json("log", "s")["commits"]) == 34
 
 
+@pytest.mark.slow
 def test_failure_beside_the_sealing_of_a_large_pack_publishes_nothing(home, monkeypatch):
     def fail(*arguments):
         raise OSError(errno.ENOSPC, "No space left")

@@ -76,6 +76,7 @@ def test_a_large_file_goes_in_parts_and_a_wrong_secret_is_denied(place, tmp_path
     assert code_of(Storage.open(place.url).list) == "store-denied"
 
 
+@pytest.mark.slow
 def test_parts_carry_the_checksums_that_amazon_expects(s3, home, monkeypatch):
     """The endpoint is given in a way that cly does not take for a look-alike's."""
     config = f"[default]\nservices = s\n[services s]\ns3 =\n  endpoint_url = {s3.endpoint}\n"

@@ -132,6 +132,7 @@ def test_a_folder_that_became_something_else_is_left_alone(place, tmp_path):
     assert place.files() == {"config": b"restic"}
 
 
+@pytest.mark.slow
 @folder_only
 def test_a_hostile_history_is_refused(place, tmp_path, monkeypatch):
     honest, victim = (Device(tmp_path / name, place) for name in ("honest", "victim"))

@@ -55,6 +55,7 @@ def test_what_is_whole_is_salvaged_when_the_only_other_device_is_lost(place, tmp
     assert c.prompts() == {"one", "two"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("harm", ["head", "review"])
 def test_a_salvage_brings_erasures_redactions_and_reviews_to_a_library_in_use(
     place, tmp_path, harm

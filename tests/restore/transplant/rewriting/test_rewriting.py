@@ -7,7 +7,7 @@ import pytest
 
 from cly.restore.transplant.agents.claude import project_folder
 from cly.restore.transplant.rewriting.rewriter import Renames, Rewriter
-from tests.rig.fuzz import rounds
+from tests.rig.fuzz import rounds, seeds
 
 API = "/home/alice/code/api"
 MOVE = Renames(
@@ -152,7 +152,7 @@ def random_record(rng, directory, home):
     return {"text": text(), "nested": {"cmd": text()}, "cwd": directory}
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", seeds(2))
 def test_rewriting_gives_the_record_that_the_other_machine_would_have_written(seed):
     rng = random.Random(seed)
     for _ in range(rounds(150)):
