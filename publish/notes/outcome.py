@@ -1,6 +1,5 @@
 """What became of each note, and how one note's failure is kept from stopping the others."""
 
-import errno
 import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -9,7 +8,7 @@ from typing import Literal
 import msgspec
 
 from cly.publish.vault.para_write import WriterTimeout
-from cly.store.errors import ClyError
+from cly.store.errors import ClyError, is_disk_full
 from cly.store.locations import state_home
 from cly.store.locks import locked
 from cly.store.remotes.errors import StoreUnreachable
@@ -32,7 +31,7 @@ class NoteOutcome(msgspec.Struct, frozen=True, omit_defaults=True):
 
 def failed(path: str | None, sessions: list[str], error: ClyError | OSError) -> NoteOutcome:
     if isinstance(error, OSError):
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        if is_disk_full(error):
             raise error
         hint = "Check the vault and its permissions, then run the command again."
         error = ClyError(f"{error}.", hint=hint, code="io-error")

@@ -3,7 +3,7 @@
 import os
 import re
 
-from cly.restore.clients.codex_toml import parse_toml
+from cly.ingest.codex_toml import parse_toml
 from cly.restore.clients.flags import Option, Role
 from cly.store.encoding import decode_text
 

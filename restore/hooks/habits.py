@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from cly.restore.clients.codex_toml import parse_toml
+from cly.ingest.codex_toml import parse_toml
 from cly.restore.hooks.installation import read_settings
 from cly.restore.hooks.settings_text import positions
 from cly.store.encoding import decode_text

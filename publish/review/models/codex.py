@@ -2,15 +2,11 @@
 
 import json
 import re
-import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import product
 from pathlib import Path
 
-import tomlkit
-from tomlkit.exceptions import TOMLKitError
-
+from cly.ingest.codex_toml import parse_toml
 from cly.publish.review.models.reviewer import Flag, Reviewer, words_of
 from cly.store.encoding import decode_text
 
@@ -39,11 +35,10 @@ def _without_servers(kept: Sequence[Flag], store: str) -> list[str]:
     """MCP servers run outside the sandbox. Overrides are merged, so each must be named."""
     profiles = [name for flag in kept if flag.name == "--profile" for name in flag.values]
     names: set[str] = set()
-    files = ("config.toml", *(f"{name}.config.toml" for name in profiles[-1:]))
-    # Codex takes TOML 1.1, which only tomlkit reads. It reports a damaged file itself.
-    for file, parse in product(files, (tomllib.loads, tomlkit.loads)):
-        with suppress(OSError, ValueError, TOMLKitError, RecursionError, TypeError):
-            settings = parse(decode_text(Path(store, file).read_bytes()))
+    for file in ("config.toml", *(f"{name}.config.toml" for name in profiles[-1:])):
+        # Codex itself reports a damaged file.
+        with suppress(OSError, ValueError, RecursionError, TypeError):
+            settings = parse_toml(decode_text(Path(store, file).read_bytes()))
             names.update(settings.get("mcp_servers", ()))
     off = [f"{json.dumps(name, ensure_ascii=False)}={{enabled=false}}" for name in sorted(names)]
     overrides = [

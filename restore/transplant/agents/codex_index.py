@@ -8,8 +8,8 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from cly.ingest.codex_toml import parse_toml
 from cly.ingest.database import columns
-from cly.restore.clients.codex_toml import parse_toml
 from cly.restore.transplant.agent_settings import Settings, read_settings
 from cly.restore.transplant.logs import json_line
 from cly.store.files import create_private
