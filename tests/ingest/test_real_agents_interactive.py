@@ -38,7 +38,7 @@ class Conversation:
 
     def wait_turns(self, count):
         self.wait_written(TURN_END[self.agent], count)
-        wait_until(lambda: "esc to interrupt" not in self.pane.screen(), "an idle screen")
+        self.pane.wait_idle(self.agent, count)
 
     def capture(self):
         assert self.pane.submit("/exit").wait_exit() == 0
@@ -66,8 +66,8 @@ def test_a_prompt_typed_during_a_turn_is_kept_once(talk, model, agent):
     talk.pane.submit("and the docs")
     if agent == "claude":
         talk.wait_written('"enqueue"')
-    else:
-        talk.pane.wait_for("after next tool call")
+    else:  # Codex drops the answer under way and asks again at once.
+        wait_until(lambda: asked_with_tools(model, "and the docs"))
     model.release()
     talk.wait_turns(1)
     assert talk.capture() == [[("user", "long job"), *exchange("and the docs", "Both done.")]]

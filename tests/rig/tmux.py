@@ -89,6 +89,20 @@ class Pane:
     def wait_ready(self, agent):
         return self.wait_for(READY[agent])
 
+    def wait_idle(self, agent, turns):
+        """Wait until the screen has caught up with this many finished turns.
+
+        Codex refuses some commands before that, and has no busy line while an answer streams.
+        """
+
+        def is_idle():
+            screen = self.screen()
+            ended = agent != "codex" or screen.count("Worked for") >= turns
+            return ended and "esc to interrupt" not in screen
+
+        wait_until(is_idle, lambda: f"the end of turn {turns} in:\n{self.screen()}")
+        return self
+
     def wait_exit(self):
         """Return the exit status, or None after a signal."""
 

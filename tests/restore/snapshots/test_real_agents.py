@@ -45,7 +45,7 @@ def test_a_desk_comes_back_after_a_crash(home, model, agents, tmux):
     claude.submit("/clear")
     old_ids = (None, before["claude"]["session_id"])
     wait_until(lambda: running(home)["claude"]["session_id"] not in old_ids, "Claude to switch")
-    codex.submit("/new")
+    codex.wait_idle("codex", turns=1).submit("/new")
     locks = home / ".codex/thread-writer-locks"
     left = before["codex"]["session_id"]
     wait_until(lambda: {lock.stem for lock in locks.glob("0*")} - {left}, "Codex to switch")

@@ -209,6 +209,8 @@ def test_old_session_survives_the_clean_up_and_is_in_the_picker(agent, agents, o
     session = agents.turn(agent, FIRST)
     age(agents.home, agent)
     other, new = other_agents.home, other_agents.trust("src/api")
+    if agent == "gemini":  # As it starts it asks for a summary, which then names the session.
+        model.respond = lambda request: FIRST
     with Tmux(other) as tmux:
         if agent == "codex":  # Once its database has a thread to show, it looks for no others.
             pane = tmux.start_agent(other_agents, agent, "--no-daemon", cwd=new)
