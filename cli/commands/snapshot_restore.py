@@ -140,11 +140,14 @@ def reload(
 def _chosen(library: "Library", selector: str, request: "Request") -> "Snapshot":
     from cly.restore.snapshots import shelf
     from cly.restore.snapshots.plan import is_named
+    from cly.restore.snapshots.relocation import idle_roots
 
     snapshot = shelf.select(shelf.read_shelf(library), selector)
     for name in filter(None, request.skip):
         if not any(is_named(record, [name]) for record in snapshot.sessions):
             warn(f"--skip {name} names no run or session of this snapshot.")
+    for old in idle_roots(snapshot, request.mappings):
+        warn(f"--map-dir {old} covers no directory of this snapshot.")
     return snapshot
 
 

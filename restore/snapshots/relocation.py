@@ -22,6 +22,14 @@ def parse_mappings(texts: Sequence[str]) -> Mappings:
     return mappings
 
 
+def idle_roots(snapshot: Snapshot, mappings: Mappings) -> list[str]:
+    """Each OLD that covers no directory of the snapshot and no value of a saved flag."""
+    paths = [record.directory for record in snapshot.sessions]
+    for options in filter(None, (record.resume_options for record in snapshot.sessions)):
+        paths += [*options.args, *(word.partition("=")[2] for word in options.args)]
+    return [old for old, new in mappings if not any(_moved(p, [(old, new)]) for p in paths if p)]
+
+
 class Relocation:
     """The longest --map-dir root wins. Failing that, another machine's home becomes this one."""
 

@@ -120,3 +120,13 @@ def test_a_skip_that_names_nothing_is_reported(home, desk):
     home.cly("snapshot")
     done = home.cly("snapshot", "restore", "--dry-run", "--skip", session, "--skip", "zz")
     assert done.err == "warning: --skip zz names no run or session of this snapshot.\n"
+
+
+def test_a_mapping_that_covers_nothing_is_reported(home, desk):
+    (home / "lib").mkdir()
+    (home / "docs").mkdir()
+    desk.claude(f"--add-dir={home / 'docs'}", "--add-dir", str(home / "lib"))
+    home.cly("snapshot")
+    mappings = [f"--map-dir={home / old}=~" for old in ("code", "lib", "docs", "cod")]
+    done = home.cly("snapshot", "restore", "--dry-run", *mappings)
+    assert done.err == f"warning: --map-dir {home / 'cod'} covers no directory of this snapshot.\n"
