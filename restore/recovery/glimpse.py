@@ -10,6 +10,7 @@ from cly.ingest.reader import SourceFile, ignore_damage
 from cly.ingest.redaction import Redactor
 from cly.ingest.registry import reader_for
 from cly.ingest.scan import Scan
+from cly.restore.log_ends import log_ends
 from cly.store.errors import ClyError
 from cly.store.model import Message
 
@@ -56,18 +57,21 @@ def _read(agent: str, session_id: str, path: str) -> tuple[str, Iterable[Message
 def _ends(file: SourceFile) -> Iterator[bytes]:
     """Whole lines from the start and the end."""
     if file.path is None:
-        head = bytearray()
-        for piece in file.produce() if file.produce else ():
-            if len(head := head + piece) > _END_BYTES:
-                del head[head.rfind(b"\n") + 1 :]
-                break
-        yield bytes(head)
-        return
-    with open(file.path, "rb") as stream:
-        size = os.fstat(stream.fileno()).st_size
-        if size <= 2 * _END_BYTES:
-            yield stream.read()
-        elif file.format == "jsonl":
-            yield stream.read(_END_BYTES).rpartition(b"\n")[0] + b"\n"
-            stream.seek(size - _END_BYTES)
-            yield stream.read(_END_BYTES).partition(b"\n")[2]
+        yield from _streamed_ends(file.produce() if file.produce else ())
+    elif os.path.getsize(file.path) <= 2 * _END_BYTES:
+        yield Path(file.path).read_bytes()
+    elif file.format == "jsonl":
+        yield from log_ends(file.path, _END_BYTES)
+
+
+def _streamed_ends(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """A database's rows have no end to seek to, so the middle is read and dropped."""
+    held, is_past_start = bytearray(), False
+    for piece in pieces:
+        held += piece
+        if len(held) > 2 * _END_BYTES and (cut := held.rfind(b"\n", 0, -_END_BYTES) + 1):
+            if not is_past_start:
+                yield bytes(held[:cut])
+            del held[:cut]
+            is_past_start = True
+    yield bytes(held)

@@ -11,7 +11,7 @@ from cly.restore.recovery.standing import Key, Standing
 from cly.store.files import write_atomic
 from cly.store.locations import config_path, state_home
 
-_Cache = dict[str, tuple[int, str]]  # AGENT:ID -> the history's size, and the title
+_Cache = dict[str, tuple[int, str]]  # AGENT:ID -> the history's stamp, and the title
 
 
 def cache_path() -> str:
@@ -28,11 +28,11 @@ def titles(
     for each in shown:
         history = histories.get(each.key)
         if isinstance(history, str):
-            size, cached = _size(history), known.get(name := ":".join(each.key))
-            if cached and cached[0] == size:
+            stamp, cached = _stamp(history), known.get(name := ":".join(each.key))
+            if cached and cached[0] == stamp:
                 cache[name], found[each.key] = cached, cached[1]
             else:
-                unread.append((each, history, size))
+                unread.append((each, history, stamp))
         elif history:
             found[each.key] = history.session.title
     # A session that was closed has been captured, so the library has read it already.
@@ -43,9 +43,9 @@ def titles(
         from cly.restore.recovery.glimpse import glimpse
 
         redactor = Redactor.configured()
-        for each, path, size in unread:
+        for each, path, stamp in unread:
             found[each.key] = glimpse(*each.key, path, redactor).title
-            cache[":".join(each.key)] = size, found[each.key]
+            cache[":".join(each.key)] = stamp, found[each.key]
     if record and cache != known:
         with suppress(OSError, UnicodeError):
             write_atomic(cache_path(), msgspec.json.encode(cache), durable=False)
@@ -64,8 +64,11 @@ def _load() -> _Cache:
         return {}
 
 
-def _size(path: str) -> int:
-    try:
-        return os.path.getsize(path)
-    except OSError:
-        return 0
+def _stamp(path: str) -> int:
+    """A database changes without growing, and at first only in the log beside it."""
+    stamp = 0
+    for file in (path, f"{path}-wal"):
+        with suppress(OSError):
+            if (status := os.stat(file)).st_size:
+                stamp += status.st_size + status.st_mtime_ns
+    return stamp

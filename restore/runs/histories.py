@@ -7,6 +7,7 @@ from pathlib import Path
 from cly.ingest.reader import Source, ignore_damage
 from cly.ingest.registry import agents, reader_for
 from cly.ingest.scan import Scan
+from cly.restore.log_ends import log_ends
 from cly.restore.runs.fold import Run
 from cly.restore.runs.log import timestamp
 from cly.store.errors import ClyError
@@ -64,16 +65,7 @@ def _read(agent: str, source: Source) -> tuple[str | None, list[Message]]:
     parser, messages = reader.parser(None), list[Message]()
     for file in reader.files(source, lambda *_: None):
         if file.parsed and file.path and file.format == "jsonl":
-            for chunk in _ends(file.path):
+            for chunk in log_ends(file.path, _EDGE):
                 messages += parser.feed(file.name, chunk, ignore_damage)
     messages += parser.finish()
     return parser.facts.directory, messages
-
-
-def _ends(path: str) -> Iterator[bytes]:
-    with open(path, "rb") as file:
-        yield file.read(_EDGE) + file.readline(_EDGE)
-        if (tail := Path(path).stat().st_size - _EDGE) > file.tell():
-            file.seek(tail)
-            file.readline()
-        yield file.read(_EDGE)

@@ -1,0 +1,17 @@
+"""The two ends of an agent's log, which may be far too large to read for a quick answer."""
+
+import os
+from collections.abc import Iterator
+
+
+def log_ends(path: str, size: int) -> Iterator[bytes]:
+    """About `size` bytes from the start, then from the end, cut between lines and never twice.
+
+    The line that the start ends in is read on for as much again, since a first record can be long.
+    """
+    with open(path, "rb") as log:
+        yield log.read(size - 1) + log.readline(size)
+        if (tail := os.fstat(log.fileno()).st_size - size) > log.tell():
+            log.seek(tail - 1)
+            log.readline()
+        yield log.read(size)
