@@ -32,7 +32,7 @@ def listing(
     scan: Scan, path: str, shape: type[list[T]], query: "Callable[[Connection], list[T]]"
 ) -> list[T]:
     """What `query` finds, run once for each change of the database. A failure goes to `scan`."""
-    statuses = [_status(path), _status(path + "-wal")]
+    current = stamp(path)
 
     def run() -> list[T]:
         # A write within the same tick of the file clock would leave the stamp as it is.
@@ -42,7 +42,7 @@ def listing(
             return query(database)
 
     try:
-        return scan.remember(path, _stamp(*statuses), shape, run)
+        return scan.remember(path, current, shape, run)
     except UnknownSchema as error:
         scan.needs_export(path, f"unknown database schema: {error}")
     except ClyError as error:
@@ -84,6 +84,11 @@ def snapshot(path: str) -> "Iterator[Connection]":
             ) from None
         cause = f"the database is damaged or cannot be opened ({error})"
         raise ClyError(cause, code="source-unreadable") from None
+
+
+def stamp(path: str) -> str:
+    """Changes with every write, also one that has only reached the write-ahead log."""
+    return _stamp(_status(path), _status(path + "-wal"))
 
 
 def modified(path: str) -> float:

@@ -6,12 +6,13 @@ from contextlib import suppress
 
 import msgspec
 
+from cly.ingest import database
 from cly.restore.recovery.histories import History, archived
 from cly.restore.recovery.standing import Key, Standing
 from cly.store.files import write_atomic
 from cly.store.locations import config_path, state_home
 
-_Cache = dict[str, tuple[int, str]]  # AGENT:ID -> the history's stamp, and the title
+_Cache = dict[str, tuple[str, str]]  # AGENT:ID -> the history's stamp, and the title
 
 
 def cache_path() -> str:
@@ -24,7 +25,7 @@ def titles(
     known = _load()
     found: dict[Key, str] = {}
     cache: _Cache = {}
-    unread: list[tuple[Standing, str, int]] = []
+    unread: list[tuple[Standing, str, str]] = []
     for each in shown:
         history = histories.get(each.key)
         if isinstance(history, str):
@@ -64,11 +65,9 @@ def _load() -> _Cache:
         return {}
 
 
-def _stamp(path: str) -> int:
-    """A database changes without growing, and at first only in the log beside it."""
-    stamp = 0
-    for file in (path, f"{path}-wal"):
-        with suppress(OSError):
-            if (status := os.stat(file)).st_size:
-                stamp += status.st_size + status.st_mtime_ns
-    return stamp
+def _stamp(path: str) -> str:
+    """A history may be a database, which changes without growing."""
+    try:
+        return database.stamp(path)
+    except OSError:
+        return ""

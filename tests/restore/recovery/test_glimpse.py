@@ -37,3 +37,10 @@ def test_ps_sees_a_new_title_in_a_database_that_has_not_grown(home, past):
                 database.execute("UPDATE session SET title = ?", [title])
             titles.append(past.sessions("--all")["ses_a"]["title"])
     assert titles == ["Pool", "Lake", "Pond"]
+
+
+def test_a_title_cache_that_holds_sizes_is_rebuilt(home, past):
+    size = past.run("api").path.stat().st_size
+    (home.state / "titles-1.json").write_text(f'{{"claude:api": [{size}, "stale"]}}')
+    assert past.sessions()["api"]["title"] == "about api"
+    assert "stale" not in (home.state / "titles-1.json").read_text()
