@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from cly.cli.output import wants_json
 from cly.cli.text import harmless
 from cly.store.errors import ClyError, NothingSelected
-from cly.store.progress import Progress, no_progress
+from cly.store.system.progress import Progress, no_progress
 
 _QUIET_SECONDS = 0.4
 

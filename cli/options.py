@@ -51,7 +51,7 @@ SessionName = Annotated[
 def cutoff(since: str | None) -> str | None:
     if since is None:
         return None
-    from cly.store.times import parse_since
+    from cly.store.system.times import parse_since
 
     return parse_since(since)
 
@@ -66,7 +66,7 @@ def session_filter(
 
 def _agent_names(given: list[str]) -> tuple[str, ...]:
     """An import may name any agent, so a name that has no reader is not refused."""
-    from cly.ingest.registry import agents, canonical_agent
+    from cly.ingest.agents.registry import agents, canonical_agent
     from cly.store.library import Library
 
     names = tuple(map(canonical_agent, given))

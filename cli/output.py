@@ -10,8 +10,8 @@ from typing import NamedTuple, TextIO
 import msgspec
 
 from cly.cli.text import Line, Styled, render
-from cly.store.controls import escape_json_controls
 from cly.store.errors import ClyError
+from cly.store.system.controls import escape_json_controls
 
 SCHEMA = 1
 

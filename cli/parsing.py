@@ -6,8 +6,8 @@ from importlib import import_module
 import typer
 from typer._click.exceptions import ClickException
 
+from cly.cli.argument_checks import ScrutinisedCommand
 from cly.cli.output import Reply, warn
-from cly.cli.scrutiny import ScrutinisedCommand
 from cly.cli.table import COMMANDS, GROUPS, NAMES
 from cly.store.errors import UsageError
 

@@ -6,21 +6,21 @@ from zlib import crc32
 
 import msgspec
 
-from cly.ingest.exclusions import Exclusions
+from cly.ingest.agents.registry import reader_for
 from cly.ingest.importing.original import import_original_once
-from cly.ingest.registry import reader_for
-from cly.ingest.report import CaptureSettings, Looked, Report, Request
+from cly.ingest.pipeline.exclusions import Exclusions
+from cly.ingest.pipeline.report import CaptureSettings, Looked, Report, Request
+from cly.ingest.pipeline.survey import Change, Survey, source_key, stamp_suffix, survey
 from cly.ingest.scan import Problem
-from cly.ingest.survey import Change, Survey, source_key, stamp_suffix, survey
-from cly.store.cache import writing
-from cly.store.catalog import Catalog
-from cly.store.derived import refresh_derived, stale_months
-from cly.store.encoding import well_formed
+from cly.store.caches.catalog import Catalog
+from cly.store.caches.connection import writing
+from cly.store.caches.derived import refresh_derived, stale_months
+from cly.store.config.settings import read_table
 from cly.store.library import Library
 from cly.store.model import Entry
-from cly.store.progress import Progress, no_progress
-from cly.store.settings import read_table
-from cly.store.times import epoch_seconds
+from cly.store.system.progress import Progress, no_progress
+from cly.store.system.text import well_formed
+from cly.store.system.times import epoch_seconds
 
 __all__ = ["Report", "Request", "capture", "last_problems"]
 
@@ -39,7 +39,7 @@ def capture(
     report = _start_report(found, request)
     # First, so that a source is only ever compared with what the same reader made of it.
     if not request.dry_run and _outdated(library.catalog, found):
-        from cly.ingest.rederiving import rederive
+        from cly.ingest.pipeline.rederiving import rederive
 
         with library.lock(request.wait):
             rederive(library, _outdated(library.catalog, found), report)
@@ -50,7 +50,7 @@ def capture(
     report.skipped += len(unread) - len(changed)
     with ExitStack() as stack:
         if changed:
-            from cly.ingest.archiving import archive
+            from cly.ingest.pipeline.archiving import archive
 
             if not request.dry_run:
                 stack.enter_context(library.lock(request.wait))

@@ -11,8 +11,8 @@ from typing import Literal, TypeVar
 from cly.ingest.parsing import DIRECTORY, decode_document
 from cly.ingest.reader import Archive, Reader, Source, SourceFile
 from cly.ingest.scan import Found, Scan, stamp
-from cly.store.encoding import well_formed
 from cly.store.errors import ClyError
+from cly.store.system.text import well_formed
 
 T = TypeVar("T")
 

@@ -11,10 +11,10 @@ from msgspec import Struct, field
 
 from cly.ingest.reader import Complain, Facts
 from cly.ingest.records import Records, count_unknown
-from cly.store.encoding import decode_text, well_formed
 from cly.store.errors import ClyError
 from cly.store.model import Message, Role
-from cly.store.times import stored_time
+from cly.store.system.text import decode_text, well_formed
+from cly.store.system.times import stored_time
 
 # A native file of this name holds the working directory, for formats whose records do not.
 DIRECTORY = "directory"

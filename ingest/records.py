@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 import msgspec
 
 from cly.ingest.reader import Complain, Facts, ignore_damage
-from cly.store.encoding import well_formed
+from cly.store.system.text import well_formed
 
 T = TypeVar("T")
 

@@ -8,9 +8,9 @@ from typing import TypeVar
 
 import msgspec
 
-from cly.ingest.outline import Outline
-from cly.ingest.parts import Parts
-from cly.store.cursors import Cursors, Discovery
+from cly.ingest.pipeline.folder_digest import Outline
+from cly.ingest.pipeline.unchanged_folders import Parts
+from cly.store.caches.cursors import Cursors, Discovery
 from cly.store.errors import ClyError
 
 T = TypeVar("T")

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from cly.ingest.activity import native
 from cly.ingest.activity.calls import CallRow, Calls
-from cly.ingest.quarantine import is_suspicious
+from cly.ingest.pipeline.quarantine import is_suspicious
 from cly.store.errors import SessionNotFound
 from cly.store.library import Library
 from cly.store.model import Entry, Message

@@ -4,8 +4,8 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING
 
-from cly.store.controls import without_controls
-from cly.store.markdown import fenced
+from cly.store.system.controls import without_controls
+from cly.store.tree.markdown import fenced
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

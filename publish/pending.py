@@ -5,7 +5,7 @@ import msgspec
 from cly.store.filters import Filter
 from cly.store.library import Library
 from cly.store.model import Entry
-from cly.store.receipts import Kind, Receipts
+from cly.store.tree.receipts import Kind, Receipts
 
 # Model calls run in a folder of this name. They ask the agent to keep no history, but a
 # profile's wrapper may keep one all the same.

@@ -4,7 +4,7 @@ import os
 
 import msgspec
 
-from cly.store.encoding import well_formed
+from cly.store.system.text import well_formed
 
 
 class Filter(msgspec.Struct, frozen=True, kw_only=True):

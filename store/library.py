@@ -7,20 +7,20 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from cly.store.cache import writing
-from cly.store.catalog import Catalog
+from cly.store.caches.catalog import Catalog
+from cly.store.caches.connection import writing
+from cly.store.caches.lookup import find_session
+from cly.store.config.locations import library_home
 from cly.store.errors import LibraryBusy
 from cly.store.filters import Filter
 from cly.store.git import repository
 from cly.store.git.commits import read_commit
 from cly.store.git.database import Database
 from cly.store.git.objects import BLOB, EMPTY_TREE, TREE, look_up, walk_blobs
-from cly.store.locations import library_home
-from cly.store.locks import locked
-from cly.store.manifest import NotALibrary, check_format
 from cly.store.model import Entry, Message
-from cly.store.naming import find_session
-from cly.store.sessions import read_messages, read_native
+from cly.store.system.locks import locked
+from cly.store.tree.manifest import NotALibrary, check_format
+from cly.store.tree.sessions import read_messages, read_native
 
 if TYPE_CHECKING:
     from cly.store.transaction import Transaction
@@ -159,7 +159,7 @@ class Library:
 
     def mend_derived(self) -> None:
         """For a writer with nothing to commit: an earlier one may have died after its commit."""
-        from cly.store.derived import refresh_derived, stale_months
+        from cly.store.caches.derived import refresh_derived, stale_months
 
         if self.head() and stale_months(self.root, self.catalog):
             with self.lock():

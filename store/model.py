@@ -38,7 +38,7 @@ class Origin(Struct, frozen=True):
 
 
 class Session(Struct, frozen=True, omit_defaults=True, kw_only=True):
-    """The content of `session.json`. Times are in the form of `cly.store.times`."""
+    """The content of `session.json`. Times are in the form of `cly.store.system.times`."""
 
     agent: str
     session_id: str

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from cly.store.catalog import ENTRY_COLUMNS, Catalog, entry_from
+from cly.store.caches.catalog import ENTRY_COLUMNS, Catalog, entry_from
+from cly.store.caches.query import Term, all_of, any_of, highlights, loosened, parse_query
+from cly.store.caches.text_index import PAGE_BITS
 from cly.store.filters import Filter
 from cly.store.model import Entry
-from cly.store.query import Term, all_of, any_of, highlights, loosened, parse_query
-from cly.store.text_index import PAGE_BITS
 
 _SNIPPET_LETTERS = 180
 _LEAD_LETTERS = 50

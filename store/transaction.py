@@ -5,19 +5,19 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from cly.store import manifest
-from cly.store.copies import settle
-from cly.store.cursors import CursorRow
-from cly.store.derived import Drafts, MonthPlan, plan_derived, write_derived
+from cly.store.caches.cursors import CursorRow
+from cly.store.caches.derived import Drafts, MonthPlan, plan_derived, write_derived
 from cly.store.git.batch import Batch
 from cly.store.git.commits import Commit, read_commit, write_commit
 from cly.store.git.editor import TreeEditor
 from cly.store.git.objects import BLOB, TREE, Node
 from cly.store.git.pack import PackWriter, merge_small_packs
 from cly.store.git.repository import move_head
-from cly.store.layout import MANIFEST, tombstone_path
 from cly.store.model import Entry
-from cly.store.overlap import beside
+from cly.store.system.threads import beside
+from cly.store.tree import manifest
+from cly.store.tree.copies import settle
+from cly.store.tree.layout import MANIFEST, tombstone_path
 
 if TYPE_CHECKING:
     from cly.store.library import Library
@@ -69,7 +69,7 @@ class Transaction:
         return self._catalog.copies(agent, session_id) if changed is None else changed
 
     def put_session(self, entry: Entry, *, replaces: Iterable[str] = ()) -> bool:
-        """Add a copy by the rule in `cly.store.copies`; tell whether anything changed.
+        """Add a copy by the rule in `cly.store.tree.copies`; tell whether anything changed.
 
         Its objects must be in `self.objects`. Copies whose trees are in `replaces` always go.
         """

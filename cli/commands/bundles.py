@@ -143,7 +143,7 @@ def list_remote(
 ) -> Reply:
     """The saved sessions of one branch: by default the one checked out here, else of all."""
     from cly.store.bundles.shelf import Shelf
-    from cly.store.worktrees import current_branch
+    from cly.store.projects.worktrees import current_branch
 
     branch = which.branch
     if branch is None and not every_branch:

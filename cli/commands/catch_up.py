@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cly.cli import options
+from cly.cli.argument_checks import no_effect
 from cly.cli.capturing import incomplete
 from cly.cli.interaction import progress_bar
 from cly.cli.output import Reply, tell, warn
-from cly.cli.scrutiny import no_effect
 from cly.cli.text import Line, count, size, table
 from cly.ingest import capture
 from cly.publish.pending import pending

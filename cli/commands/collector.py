@@ -7,7 +7,7 @@ import typer
 from cly.cli.options import Agents
 from cly.cli.output import Reply, tell
 from cly.cli.text import short_path
-from cly.ingest import collector
+from cly.ingest.background import collector
 
 if TYPE_CHECKING:
     from cly.ingest.background.login.registry import LoginStatus

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cly.cli import options
+from cly.cli.argument_checks import no_effect
 from cly.cli.exchanges import describe_exchanges, first_failure
 from cly.cli.output import Reply, tell
-from cly.cli.scrutiny import no_effect
 from cly.cli.text import Line, count, local_time, one_line, table
 from cly.store.errors import ClyError, UsageError
 
@@ -100,7 +100,7 @@ def redact(
     import msgspec
 
     from cly.cli.interaction import confirm, is_interactive
-    from cly.ingest.scrubbing import RuleScrubber
+    from cly.ingest.pipeline.scrubbing import RuleScrubber
     from cly.store.erasure import redact as redaction
     from cly.store.library import Library
     from cly.store.sync.run import sync_lock
@@ -135,7 +135,7 @@ def redact(
 
 def _tell_remotes(library: "Library") -> list["SyncReport"]:
     from cly.cli.interaction import progress_bar
-    from cly.ingest.scrubbing import RuleScrubber
+    from cly.ingest.pipeline.scrubbing import RuleScrubber
     from cly.store.sync.configure import choose_remotes
     from cly.store.sync.exchange import Options
     from cly.store.sync.plan import Tidying
@@ -176,7 +176,7 @@ def _drop_held(library: "Library", yes: bool, dry_run: bool) -> Reply:
 
 
 def _undo(library: "Library", names: list[str], dry_run: bool) -> Reply:
-    from cly.ingest.scrubbing import RuleScrubber
+    from cly.ingest.pipeline.scrubbing import RuleScrubber
     from cly.store.erasure.erase import find_held
     from cly.store.erasure.held import bring_back
     from cly.store.sync.run import sync_lock

@@ -11,11 +11,11 @@ from cly.cli import options
 from cly.cli.output import Reply
 from cly.cli.sessions import describe
 from cly.cli.text import Line, Styled, count, local_time
-from cly.store.difference import Difference, differences
-from cly.store.history import Change, entry_at, library_log, session_log
 from cly.store.library import Library
 from cly.store.model import Entry
-from cly.store.times import stored_time
+from cly.store.system.times import stored_time
+from cly.store.tree.difference import Difference, differences
+from cly.store.tree.history import Change, entry_at, library_log, session_log
 
 
 def log(

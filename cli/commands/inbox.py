@@ -11,7 +11,7 @@ from cly.cli.interaction import progress_bar
 from cly.cli.output import Reply
 from cly.cli.text import Line, local_time, short_path, table
 from cly.ingest import capture
-from cly.ingest.registry import agents, canonical_agent
+from cly.ingest.agents.registry import agents, canonical_agent
 from cly.publish.inbox.bundle import Bundle
 from cly.publish.inbox.delivery import Delivery, Request, deliver
 from cly.store.filters import Filter

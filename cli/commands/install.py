@@ -36,7 +36,7 @@ def install(
     cly install --login
     """
     from cly.ingest.background.login import registry as services
-    from cly.restore.hooks.habits import habits_of
+    from cly.restore.hooks.agent_settings import habits_of
     from cly.restore.hooks.installation import carry_out, hook_command, plan_install
     from cly.restore.hooks.sites import sites_in_use
     from cly.restore.recovery.login import JOB

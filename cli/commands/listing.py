@@ -8,16 +8,16 @@ import typer
 from msgspec.structs import replace
 
 from cly.cli import options
+from cly.cli.argument_checks import no_effect
 from cly.cli.output import Reply, wants_json
 from cly.cli.refresh import refresh
-from cly.cli.scrutiny import no_effect
 from cly.cli.sessions import describe
 from cly.cli.text import Line, Span, Styled, local_time, one_line, short_path, table
+from cly.store.caches.lookup import short_names
 from cly.store.filters import Filter
 from cly.store.library import Library
 from cly.store.model import Entry
-from cly.store.naming import short_names
-from cly.store.worktrees import worktrees
+from cly.store.projects.worktrees import worktrees
 
 _SCREENFUL = 40
 

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from cly.cli import options
+from cly.cli.argument_checks import no_effect
 from cly.cli.interaction import progress_bar
 from cly.cli.output import Reply
-from cly.cli.scrutiny import no_effect
 from cly.cli.text import Line, Styled, count
 from cly.publish.notes import filing, publication
 from cly.publish.notes.outcome import NoteOutcome, first_failure

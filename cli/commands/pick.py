@@ -79,7 +79,7 @@ def _words(entry: "Entry") -> str:
 
 
 def _cells(entry: "Entry") -> list[Span]:
-    from cly.cli.comebacks import age
+    from cly.cli.recovery_rows import age
 
     session = entry.session
     name = Styled(session.session_id[:8], "cyan")
@@ -87,9 +87,9 @@ def _cells(entry: "Entry") -> list[Span]:
 
 
 def _preview(library: "Library", entry: "Entry") -> Iterator[Line]:
-    from cly.cli.comebacks import speech
-    from cly.store.pages import list_pages
-    from cly.store.sessions import decode_page
+    from cly.cli.recovery_rows import speech
+    from cly.store.tree.pages import list_pages
+    from cly.store.tree.sessions import decode_page
 
     session = entry.session
     facts = [entry.name, session.branch, local_time(session.updated)]

@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
+from cly.cli.argument_checks import no_effect
 from cly.cli.output import Reply
-from cly.cli.scrutiny import no_effect
 from cly.cli.text import Line, short_path, table
 from cly.restore.launch import profile_editing as editing
 from cly.restore.launch.profile_editing import Change, ProfileView
 from cly.restore.launch.profiles import all_profiles, require_profile
-from cly.store.config_file import toml_path
+from cly.store.config.file import toml_path
 
 Name = Annotated[str, typer.Argument(help="The profile's name.")]
 

@@ -9,17 +9,17 @@ import typer
 
 from cly.cli import options
 from cly.cli.app import explain
+from cly.cli.argument_checks import no_effect
 from cly.cli.interaction import is_interactive
 from cly.cli.output import Reply, tell
-from cly.cli.scrutiny import no_effect
 from cly.cli.text import Line, Styled, count, one_line
 from cly.store.errors import ClyError, NothingSelected, UsageError
 
 if TYPE_CHECKING:
-    from cly.restore.recovery.comeback import Comeback
-    from cly.restore.recovery.opening import Attempt
     from cly.restore.recovery.selection import Offer
-    from cly.restore.recovery.standing import Standing
+    from cly.restore.recovery.states import Standing
+    from cly.restore.reopen.opener import Attempt
+    from cly.restore.reopen.plan import Comeback
 
 Names = Annotated[
     list[str] | None,
@@ -40,9 +40,9 @@ def ps(
     cly ps
     cly ps --all --json
     """
-    from cly.cli.comebacks import describe, listing
-    from cly.restore.recovery.comeback import plan_comebacks
+    from cly.cli.recovery_rows import describe, listing
     from cly.restore.recovery.survey import survey
+    from cly.restore.reopen.plan import plan_comebacks
 
     found = survey()
     shown = [each for each in found if everything or each.status != "closed"]
@@ -77,9 +77,9 @@ def recover(
     cly recover --all --tmux
     cly recover 71e9 --dry-run
     """
-    from cly.restore.recovery.opening import bring_back, rehearse
     from cly.restore.recovery.selection import offer
     from cly.restore.recovery.survey import survey
+    from cly.restore.reopen.opener import bring_back, rehearse
     from cly.restore.terminals.registry import choose_terminal
 
     if tmux and terminal not in (None, "tmux"):
@@ -170,7 +170,7 @@ def _nothing(offered: "Offer", fork: bool) -> ClyError:
 
 
 def _unasked(offered: "Offer", found: Sequence["Standing"]) -> Reply:
-    from cly.cli.comebacks import describe, listing
+    from cly.cli.recovery_rows import describe, listing
 
     sessions = [describe(c) | {"selected": _is_selected(c, offered)} for c in offered.comebacks]
     hint = "Name the sessions, or give --all."
@@ -180,8 +180,8 @@ def _unasked(offered: "Offer", found: Sequence["Standing"]) -> Reply:
 
 def _pick(offered: "Offer", found: Sequence["Standing"]) -> list["Comeback"]:
     from cly.cli.choices import Choices, Row
-    from cly.cli.comebacks import cells, short_ids
     from cly.cli.picker import Picker
+    from cly.cli.recovery_rows import cells, short_ids
 
     comebacks, ids = offered.comebacks, short_ids(offered.comebacks, found)
     rows = [
@@ -207,9 +207,9 @@ def _pick(offered: "Offer", found: Sequence["Standing"]) -> list["Comeback"]:
 
 
 def _preview(comeback: "Comeback") -> Iterator[Line]:
-    from cly.cli.comebacks import intention, speech
+    from cly.cli.recovery_rows import intention, speech
     from cly.ingest.redaction import Redactor
-    from cly.restore.recovery.glimpse import glimpse
+    from cly.restore.recovery.preview import glimpse
 
     yield from intention(comeback.reopening)
     yield Styled(f"  {comeback.remark}", "yellow")
@@ -221,7 +221,7 @@ def _preview(comeback: "Comeback") -> Iterator[Line]:
 def _report(
     attempts: Sequence["Attempt"], terminal: str | None, *, advice: str = "", dry_run: bool = False
 ) -> Reply:
-    from cly.cli.comebacks import describe, intention
+    from cly.cli.recovery_rows import describe, intention
 
     text: list[Line] = []
     sessions, problems = [], []

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cly.cli.argument_checks import no_effect
 from cly.cli.output import Reply
-from cly.cli.scrutiny import no_effect
 from cly.cli.text import Line, count, labelled, local_time, short_path, table
 from cly.store.errors import UsageError
 

@@ -30,13 +30,13 @@ def resume(
     cly resume 71e9
     cly resume codex:01a2ac83 --dry-run
     """
-    from cly.cli.comebacks import intention
+    from cly.cli.recovery_rows import intention
     from cly.cli.refresh import refresh
     from cly.cli.starting import warn
-    from cly.restore.launch.reopening import run_here
-    from cly.restore.recovery.opening import put_history_back
     from cly.restore.recovery.resuming import Resumption, plan_resumption
     from cly.restore.recovery.survey import survey
+    from cly.restore.reopen.opener import put_history_back
+    from cly.restore.reopen.start import run_here
     from cly.store.library import Library
 
     found = survey(record=not dry_run)

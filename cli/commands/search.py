@@ -10,9 +10,9 @@ from cly.cli.output import Reply, wants_json
 from cly.cli.refresh import refresh
 from cly.cli.sessions import describe
 from cly.cli.text import Line, Span, Styled, local_time, one_line
+from cly.store.caches.lookup import short_names
 from cly.store.filters import Filter
 from cly.store.library import Library
-from cly.store.naming import short_names
 from cly.store.search import Hit, Results
 from cly.store.search import search as search_prose
 

@@ -34,7 +34,7 @@ def show(
         refresh(library, skip=no_refresh)
         entry = library.find(name)
         if at is not None:
-            from cly.store.history import entry_at
+            from cly.store.tree.history import entry_at
 
             entry = entry_at(library, entry, at)
     if native:

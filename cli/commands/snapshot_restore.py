@@ -11,13 +11,13 @@ from cly.cli.options import Yes, a_number
 from cly.cli.output import Reply, tell, warn
 from cly.cli.text import Line, Styled, count, short_path, table
 from cly.store.errors import ClyError, NothingSelected
-from cly.store.signatures import spread
+from cly.store.system.signatures import spread
 
 if TYPE_CHECKING:
     from cly.restore.snapshots.plan import Plan, Request
     from cly.restore.snapshots.reload import Target
     from cly.store.library import Library
-    from cly.store.snapshots import Snapshot
+    from cly.store.tree.snapshots import Snapshot
 
 Selector = Annotated[
     str, typer.Argument(metavar="[latest|DATE|ID|auto]", help="A date is a UTC date.")

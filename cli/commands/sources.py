@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cly.cli import options
 from cly.cli.output import Reply
 from cly.cli.text import Line, Styled, count, labelled, short_path, size
-from cly.ingest.coverage import StoreStatus, store_statuses
+from cly.ingest.pipeline.coverage import StoreStatus, store_statuses
 from cly.store.library import Library
 
 

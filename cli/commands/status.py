@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from cly.cli.output import Reply
 from cly.cli.text import Line, labelled, local_time, short_path, table
+from cly.ingest.background.collector import collector_status
 from cly.ingest.background.worker import WorkerStatus
-from cly.ingest.collector import collector_status
-from cly.ingest.coverage import AgentStatus, agent_statuses
+from cly.ingest.pipeline.coverage import AgentStatus, agent_statuses
 from cly.publish.pending import PendingCounts, pending_counts
 from cly.store.library import Library
 

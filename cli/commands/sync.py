@@ -25,7 +25,7 @@ def sync(
     """
     from cly.cli.exchanges import describe_exchanges, first_failure
     from cly.cli.interaction import progress_bar
-    from cly.ingest.scrubbing import RuleScrubber
+    from cly.ingest.pipeline.scrubbing import RuleScrubber
     from cly.store.erasure.held import list_held
     from cly.store.library import Library
     from cly.store.sync import run

@@ -13,7 +13,7 @@ from cly.store.errors import ClyError, UsageError
 
 if TYPE_CHECKING:
     from cly.store.library import Library
-    from cly.store.progress import Progress
+    from cly.store.system.progress import Progress
     from cly.store.upkeep.findings import Repaired, Verdict
 
 _SHOWN = 20
@@ -73,7 +73,7 @@ def gc(
 
     from cly.cli.exchanges import describe_exchanges, first_failure
     from cly.cli.interaction import progress_bar
-    from cly.ingest.scrubbing import RuleScrubber
+    from cly.ingest.pipeline.scrubbing import RuleScrubber
     from cly.store.library import Library
     from cly.store.sync import run
     from cly.store.sync.configure import choose_remotes
@@ -117,8 +117,8 @@ def _check_library(
     verdict = verify(library, progress)
     if not (repair and verdict.problems):
         return Repaired(verdict, verdict)
+    from cly.ingest.agents.registry import agents
     from cly.ingest.capture import Request, capture
-    from cly.ingest.registry import agents
     from cly.store.sync.configure import choose_remotes
     from cly.store.sync.run import sync_lock
     from cly.store.upkeep.repair import Repair
@@ -134,7 +134,7 @@ def _check_library(
 def _check_remote(
     library: "Library", name: str, progress: "Progress", *, repair: bool
 ) -> "Repaired":
-    from cly.ingest.scrubbing import RuleScrubber
+    from cly.ingest.pipeline.scrubbing import RuleScrubber
     from cly.store.sync.exchange import Options
     from cly.store.upkeep.audit import check_remote
 

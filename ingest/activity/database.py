@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from cly.ingest.activity.rows import FILE, SCHEMA
-from cly.store.cache import open_cache, private_copy
+from cly.store.caches.connection import open_cache, private_copy
 from cly.store.library import Library
 
 # All threads share a stand-in, so that each request goes on with the work of the last.

@@ -16,13 +16,13 @@ from cly.ingest.activity.indexer import Indexer, weight
 from cly.ingest.activity.overview import Overview
 from cly.ingest.activity.paths import FileQuery
 from cly.ingest.activity.shards import index_in_parallel
-from cly.store.cache import writing
+from cly.store.caches.connection import writing
 from cly.store.errors import UsageError
 from cly.store.filters import Filter
 from cly.store.library import Library
 from cly.store.model import Entry
-from cly.store.pages import NATIVE_PAGE_BYTES
-from cly.store.progress import Progress, no_progress
+from cly.store.system.progress import Progress, no_progress
+from cly.store.tree.pages import NATIVE_PAGE_BYTES
 
 # Work is committed this often, so an interruption keeps it and other processes get their turn.
 STEP_SECONDS = 1.0

@@ -11,8 +11,8 @@ from cly.ingest.activity.extractor import Memory
 from cly.ingest.activity.overview import compute_overview
 from cly.store.git.objects import Readable
 from cly.store.model import Entry
-from cly.store.pages import list_pages
-from cly.store.sessions import decode_page, native_trees
+from cly.store.tree.pages import list_pages
+from cly.store.tree.sessions import decode_page, native_trees
 
 PROSE = "prose"
 

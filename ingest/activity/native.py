@@ -7,7 +7,7 @@ from cly.ingest.activity.registry import extractor_for
 from cly.ingest.reader import ignore_damage
 from cly.store.git.objects import Readable
 from cly.store.model import Message, Session
-from cly.store.pages import list_pages
+from cly.store.tree.pages import list_pages
 
 
 def parts(session: Session) -> dict[str, Part]:
@@ -41,7 +41,7 @@ def steps_of(objects: Readable, agent: str, name: str, part: str, oid: str) -> l
 
 def subagent_messages(agent: str, pages: Iterable[bytes]) -> Iterator[Message]:
     """Subagents have no prose in the library, so it is derived when someone asks."""
-    from cly.ingest.registry import reader_for
+    from cly.ingest.agents.registry import reader_for
 
     extractor, parser = extractor_for(agent), reader_for(agent).parser(None)
     assert extractor

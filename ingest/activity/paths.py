@@ -6,10 +6,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from cly.store.encoding import well_formed
 from cly.store.filters import directory_spellings, place_of
 from cly.store.model import Session
-from cly.store.worktrees import worktrees
+from cly.store.projects.worktrees import worktrees
+from cly.store.system.text import well_formed
 
 
 class FileQuery(Struct, frozen=True):

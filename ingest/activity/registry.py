@@ -12,5 +12,5 @@ AGENTS = ("claude", "codex", "gemini", "qwen", "opencode", "copilot", "pi", "kim
 def extractor_for(agent: str) -> Extractor | None:
     if agent not in AGENTS:
         return None
-    extractor: Extractor = import_module(f"cly.ingest.activity.agents.{agent}").EXTRACTOR
+    extractor: Extractor = import_module(f"cly.ingest.agents.{agent}.activity").EXTRACTOR
     return extractor

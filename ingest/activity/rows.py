@@ -7,8 +7,8 @@ from hashlib import blake2b
 from cly.ingest.activity import paths, shell
 from cly.ingest.activity.extractor import Call, Effect, Event, Memory, Result, Usage
 from cly.ingest.activity.wording import summary
+from cly.store.caches.text_index import TOKENIZER
 from cly.store.model import Message, Session
-from cly.store.text_index import TOKENIZER
 
 # Its name changes with the schema, and whenever an extractor reads the same records better.
 FILE = "activity-2.sqlite"

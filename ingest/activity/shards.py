@@ -7,12 +7,12 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from cly.ingest import pool
 from cly.ingest.activity.indexer import Indexer, weight
 from cly.ingest.activity.rows import PAGED_TABLES, SCHEMA
-from cly.store.cache import open_cache, writing
+from cly.store.caches.connection import open_cache, writing
 from cly.store.git.database import Database
 from cly.store.model import Entry
+from cly.store.system import pool
 
 _BYTES_PER_WORKER = 8_000_000
 _BYTES_PER_SHARD = 8_000_000

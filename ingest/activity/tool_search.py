@@ -12,12 +12,12 @@ from cly.ingest.activity import native
 from cly.ingest.activity.extractor import Call, Result
 from cly.ingest.activity.index import STEP_SECONDS, TURN_SECONDS, Activity
 from cly.ingest.activity.wording import arguments_text, without_terminal_codes
-from cly.ingest.quarantine import is_suspicious
-from cly.store.cache import writing
+from cly.ingest.pipeline.quarantine import is_suspicious
+from cly.store.caches.connection import writing
+from cly.store.caches.query import Term, all_of, index_form, parse_query
 from cly.store.filters import Filter
-from cly.store.progress import Progress, no_progress
-from cly.store.query import Term, all_of, index_form, parse_query
 from cly.store.search import Hit, Results, search, snippet
+from cly.store.system.progress import Progress, no_progress
 
 _STEP_BITS = 20
 _INDEXED_LETTERS = 1_000_000

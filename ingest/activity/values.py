@@ -9,7 +9,7 @@ from cly.ingest.activity.extractor import Call
 from cly.ingest.activity.shell import patched_files
 from cly.ingest.reader import ignore_damage
 from cly.ingest.records import Records
-from cly.store.times import stored_time
+from cly.store.system.times import stored_time
 
 _OBJECTS = Records(dict[str, Any])
 _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "absolute_path")

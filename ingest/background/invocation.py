@@ -5,8 +5,8 @@ import re
 import sys
 from collections.abc import Iterable
 
-from cly.ingest.exclusions import Exclusions
-from cly.ingest.stores import listed_stores
+from cly.ingest.agents.stores import listed_stores
+from cly.ingest.pipeline.exclusions import Exclusions
 
 _LOCATION = re.compile(
     r"CLY_CONFIG|AIDER_CHAT_HISTORY_FILE"

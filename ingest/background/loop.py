@@ -15,11 +15,11 @@ import msgspec
 from cly.ingest.background import log
 from cly.ingest.background.invocation import cly_command
 from cly.ingest.background.worker import Record, Schedule, Worker
-from cly.ingest.process_identity import this_process
 from cly.ingest.redaction import Redactor
 from cly.store.errors import ClyError
-from cly.store.locks import locked
-from cly.store.times import now
+from cly.store.system.locks import locked
+from cly.store.system.process_identity import this_process
+from cly.store.system.times import now
 
 _LONGEST_COMMAND_SECONDS = 2 * 3600
 _GRACE_SECONDS = 10

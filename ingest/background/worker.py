@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from cly.ingest.process_identity import ProcessId
+from cly.store.config.locations import state_home
 from cly.store.errors import ClyError, FormatTooNew, UsageError
-from cly.store.files import make_private_folder, write_atomic
-from cly.store.locations import state_home
+from cly.store.system.files import make_private_folder, write_atomic
+from cly.store.system.process_identity import ProcessId
 
 if TYPE_CHECKING:
     from subprocess import Popen

@@ -7,23 +7,23 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from cly.ingest.compose import ProseWriter
-from cly.ingest.exclusions import Exclusions
 from cly.ingest.importing.formats.format import Conversation
 from cly.ingest.importing.formats.registry import read_conversation
 from cly.ingest.importing.inputs import Item
 from cly.ingest.importing.report import Outcome, Problem, Refusal, Report, Status
+from cly.ingest.pipeline.compose import ProseWriter
+from cly.ingest.pipeline.exclusions import Exclusions
+from cly.ingest.pipeline.report import Captured, commit_subject
 from cly.ingest.reader import Facts
 from cly.ingest.redaction import Redactor
-from cly.ingest.report import Captured, commit_subject
-from cly.store.content_ids import content_ids
-from cly.store.layout import tombstone_path
 from cly.store.library import Library
-from cly.store.likeness import differ_by_redaction
 from cly.store.model import Entry, Message, Session
-from cly.store.receipts import Kind, write_receipt
-from cly.store.sessions import native_trees, read_messages, write_session
 from cly.store.transaction import Transaction
+from cly.store.tree.content_ids import content_ids
+from cly.store.tree.layout import tombstone_path
+from cly.store.tree.receipts import Kind, write_receipt
+from cly.store.tree.redaction_match import differ_by_redaction
+from cly.store.tree.sessions import native_trees, read_messages, write_session
 
 
 class _Plan(NamedTuple):

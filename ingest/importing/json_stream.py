@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import IO
 
 from cly.ingest.importing.report import Refusal, too_large
-from cly.store.encoding import detect_encoding
+from cly.store.system.text import detect_encoding
 
 LARGEST_DOCUMENT = 2_000_000_000
 LARGEST_VALUE = 200_000_000

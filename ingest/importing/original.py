@@ -4,8 +4,8 @@ import os
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
-from cly.store.files import write_atomic
 from cly.store.library import Library
+from cly.store.system.files import write_atomic
 
 if TYPE_CHECKING:
     from cly.ingest.importing.report import Report

@@ -6,8 +6,8 @@ from pathlib import Path
 from cly.ingest.importing.formats.format import Fields
 from cly.ingest.importing.importer import Importer
 from cly.ingest.importing.inputs import Item, read_items
-from cly.store.derived import is_derived
-from cly.store.receipts import Kind
+from cly.store.caches.derived import is_derived
+from cly.store.tree.receipts import Kind
 
 _RECEIPTS: dict[str, Kind] = {
     "reviewed_revision": "review",

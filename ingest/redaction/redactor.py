@@ -13,8 +13,8 @@ from cly.ingest.redaction.finder import Finder
 from cly.ingest.redaction.json_lines import find_in_line
 from cly.ingest.redaction.scanner import Scanner
 from cly.ingest.redaction.spans import marked, spliced, tally
+from cly.store.config.settings import Table, read_table
 from cly.store.errors import ClyError
-from cly.store.settings import Table, read_table
 
 _RULES_VERSION = 2  # Raise it when a built-in rule changes.
 _MOST_PASSES = 32

@@ -10,8 +10,8 @@ from markupsafe import Markup
 from cly.publish.export.material import Material, Passage
 from cly.publish.inert import inert_block, inert_line
 from cly.publish.viewer.templating import STATIC, environment, tilde
-from cly.store.controls import escape_json_controls, without_controls
-from cly.store.markdown import fenced, render_messages
+from cly.store.system.controls import escape_json_controls, without_controls
+from cly.store.tree.markdown import fenced, render_messages
 
 Format = Callable[[Sequence[Material]], Iterator[bytes]]
 

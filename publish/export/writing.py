@@ -9,10 +9,10 @@ from cly.publish.export.formats import FORMATS, as_html, standalone_page
 from cly.publish.export.material import Material
 from cly.publish.viewer.templating import STATIC
 from cly.store.errors import ClyError
-from cly.store.files import make_private_folder, replacing, write_atomic
 from cly.store.library import Library
 from cly.store.model import Entry
-from cly.store.progress import Progress
+from cly.store.system.files import make_private_folder, replacing, write_atomic
+from cly.store.system.progress import Progress
 
 # Lists the files that cly wrote, so that a later export replaces and removes only those.
 _MARK = ".cly-export"

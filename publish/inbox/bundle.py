@@ -11,14 +11,14 @@ from typing import TypeVar
 
 import msgspec
 
-from cly.ingest.registry import canonical_agent
+from cly.ingest.agents.registry import canonical_agent
 from cly.publish.inbox.entries import keys_in
-from cly.store.encoding import decode_text, detect_encoding
+from cly.store.config.locations import state_home
 from cly.store.errors import ClyError, FormatTooNew
-from cly.store.files import write_atomic
-from cly.store.layout import safe_name
-from cly.store.locations import state_home
-from cly.store.locks import locked
+from cly.store.system.files import write_atomic
+from cly.store.system.locks import locked
+from cly.store.system.text import decode_text, detect_encoding
+from cly.store.tree.layout import safe_name
 
 T = TypeVar("T")
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import msgspec
 
+from cly.ingest.agents.registry import reader_for
 from cly.ingest.redaction import Redactor
-from cly.ingest.registry import reader_for
 from cly.ingest.scan import Scan
 from cly.publish.inbox.bundle import Bundle
 from cly.publish.inbox.entries import Distilled, Item, diary_path, distil, entry_key

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import msgspec
 
-from cly.ingest.quarantine import is_suspicious
+from cly.ingest.pipeline.quarantine import is_suspicious
 from cly.ingest.redaction import Redactor
 from cly.publish.inert import inert_block, inert_line
-from cly.store.controls import without_controls
 from cly.store.library import Library
-from cly.store.markdown import fenced
 from cly.store.model import Entry, Message, Session
+from cly.store.system.controls import without_controls
+from cly.store.tree.markdown import fenced
 
 _MOST_CHARACTERS = 1500
 _FACT_CHARACTERS = 300

@@ -14,9 +14,9 @@ from cly.publish.vault.vault import NotVerified, Staged, Vault
 from cly.store.errors import ClyError
 from cly.store.library import Library
 from cly.store.model import Entry
-from cly.store.progress import Progress, no_progress
-from cly.store.receipts import Kind, Receipts, write_receipt
-from cly.store.reviews import staging_folder
+from cly.store.system.progress import Progress, no_progress
+from cly.store.tree.receipts import Kind, Receipts, write_receipt
+from cly.store.tree.reviews import staging_folder
 
 _NEW_PLAN = "Make a new plan with `cly document catch-up --filing-plan`. Nothing was written."
 

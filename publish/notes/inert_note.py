@@ -4,11 +4,11 @@ from msgspec.structs import replace
 
 from cly.publish.inert import inert_block, inert_line
 from cly.publish.notes.frontmatter import frontmatter_block
-from cly.store.controls import without_controls
-from cly.store.derived import markdown_document
+from cly.store.caches.derived import markdown_document
 from cly.store.library import Library
-from cly.store.markdown import fenced, render_messages
 from cly.store.model import Entry
+from cly.store.system.controls import without_controls
+from cly.store.tree.markdown import fenced, render_messages
 
 
 def inert_transcript(library: Library, entry: Entry) -> str:

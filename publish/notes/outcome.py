@@ -8,10 +8,10 @@ from typing import Literal
 import msgspec
 
 from cly.publish.vault.para_write import WriterTimeout
+from cly.store.config.locations import state_home
 from cly.store.errors import ClyError, is_disk_full
-from cly.store.locations import state_home
-from cly.store.locks import locked
 from cly.store.remotes.errors import StoreUnreachable
+from cly.store.system.locks import locked
 
 Status = Literal[
     "created", "updated", "verified", "failed", "would-create", "would-update", "would-verify"

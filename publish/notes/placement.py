@@ -5,8 +5,8 @@ from collections import defaultdict
 
 from cly.publish.vault.paths import Survey, folded
 from cly.store.errors import ClyError
-from cly.store.layout import safe_name
 from cly.store.model import Entry
+from cly.store.tree.layout import safe_name
 
 SESSIONS_FOLDER = "2-Areas/memory/sessions"
 

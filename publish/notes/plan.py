@@ -8,8 +8,8 @@ from typing import TypeVar
 import msgspec
 
 from cly.publish.vault.paths import DestinationRefused, check_spelling, folded
-from cly.store.encoding import decode_text
 from cly.store.errors import ClyError, FormatTooNew
+from cly.store.system.text import decode_text
 
 SCHEMA = 1
 

@@ -14,14 +14,14 @@ from cly.publish.pending import conversations
 from cly.publish.vault.paths import Survey
 from cly.publish.vault.staging import Stage, fingerprint
 from cly.publish.vault.vault import NotVerified, Staged, Vault
-from cly.store.derived import markdown_document
+from cly.store.caches.derived import markdown_document
 from cly.store.errors import ClyError
 from cly.store.filters import Filter
 from cly.store.library import Library
 from cly.store.model import Entry
-from cly.store.progress import Progress, no_progress
-from cly.store.receipts import Receipts, write_receipt
-from cly.store.reviews import staging_folder
+from cly.store.system.progress import Progress, no_progress
+from cly.store.tree.receipts import Receipts, write_receipt
+from cly.store.tree.reviews import staging_folder
 
 
 class Request(msgspec.Struct, frozen=True, kw_only=True):

@@ -10,9 +10,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from cly.publish.notes.frontmatter import render_frontmatter, split_frontmatter
-from cly.store.encoding import decode_text
 from cly.store.errors import ClyError
 from cly.store.model import Entry
+from cly.store.system.text import decode_text
 
 _MARKER = re.compile(
     r"^<!-- cly transcript: (\d{1,12}) messages, revision (\w+), text (\w+)\b.*-->[ \t]*\n",

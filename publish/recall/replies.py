@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from cly.ingest.activity.calls import CallRow, Opened
-from cly.ingest.quarantine import is_suspicious
+from cly.ingest.pipeline.quarantine import is_suspicious
 from cly.publish.conversation import Turn
-from cly.store.markdown import fenced
 from cly.store.model import Entry
 from cly.store.search import Results
+from cly.store.tree.markdown import fenced
 
 REPLY_LETTERS = 20_000
 CALL_LETTERS = 15_000

@@ -6,7 +6,7 @@ from cly.store.errors import SessionAmbiguous, SessionNotFound, UsageError
 from cly.store.filters import directory_spellings, place_of
 from cly.store.library import Library
 from cly.store.model import Entry
-from cly.store.worktrees import worktrees
+from cly.store.projects.worktrees import worktrees
 
 
 class Scope:

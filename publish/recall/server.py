@@ -18,7 +18,7 @@ from cly.publish.recall.scope import Scope
 from cly.publish.recall.tools import Tools
 from cly.store.errors import ClyError
 from cly.store.library import discard_caches_after
-from cly.store.signatures import spread
+from cly.store.system.signatures import spread
 from cly.store.version import VERSION
 
 _INSTRUCTIONS = """The user's archived conversations with coding agents. Search it to recall \

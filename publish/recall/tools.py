@@ -12,7 +12,7 @@ from cly.ingest.activity.calls import Calls
 from cly.ingest.activity.index import Activity
 from cly.ingest.activity.paths import file_query
 from cly.ingest.activity.tool_search import search_with_tools, update_words
-from cly.ingest.registry import canonical_agent
+from cly.ingest.agents.registry import canonical_agent
 from cly.publish.conversation import turns
 from cly.publish.recall import replies
 from cly.publish.recall.scope import Scope
@@ -20,7 +20,7 @@ from cly.store.errors import ClyError
 from cly.store.filters import Filter
 from cly.store.library import Library
 from cly.store.search import search
-from cly.store.times import parse_since
+from cly.store.system.times import parse_since
 
 _PATIENCE_SECONDS = 20.0  # Clients give up on a call after about a minute.
 _MOST = 100

@@ -9,7 +9,7 @@ from cly.publish.review.prompts import data_line
 from cly.store.errors import UsageError
 from cly.store.library import Library
 from cly.store.model import Entry, Message
-from cly.store.reviews import Position
+from cly.store.tree.reviews import Position
 
 LEAST_ROOM = 600
 

@@ -16,15 +16,15 @@ from cly.publish.review.coverage import Stretch, remainder
 from cly.publish.review.model import Model
 from cly.publish.review.packet import write_packet
 from cly.publish.review.tasks import Task
+from cly.store.config.locations import state_home
 from cly.store.errors import ClyError, UsageError
 from cly.store.filters import Filter
 from cly.store.library import Library
-from cly.store.locations import state_home
-from cly.store.locks import locked
 from cly.store.model import Entry
-from cly.store.progress import Progress, no_progress
-from cly.store.receipts import Kind, Receipts, write_receipt
-from cly.store.reviews import (
+from cly.store.system.locks import locked
+from cly.store.system.progress import Progress, no_progress
+from cly.store.tree.receipts import Kind, Receipts, write_receipt
+from cly.store.tree.reviews import (
     REVIEWS,
     Reviews,
     Sources,

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from cly.store.errors import LibraryDamaged
 from cly.store.library import Library
 from cly.store.model import Entry
-from cly.store.receipts import Receipts
-from cly.store.reviews import Position, Reviews, Span
+from cly.store.tree.receipts import Receipts
+from cly.store.tree.reviews import Position, Reviews, Span
 
 
 class Stretch(NamedTuple):

@@ -10,11 +10,11 @@ from cly.publish.inert import inert_line
 from cly.publish.notes.inert_note import inert_answer
 from cly.publish.notes.plan import Note, Proposal, check_notes, make_plan, read_proposal
 from cly.publish.review.model import RETRY_HINT
-from cly.store.controls import without_controls
 from cly.store.errors import ClyError
 from cly.store.model import Entry
-from cly.store.receipts import Kind
-from cly.store.reviews import Suffix
+from cly.store.system.controls import without_controls
+from cly.store.tree.receipts import Kind
+from cly.store.tree.reviews import Suffix
 
 
 class Task(Protocol):

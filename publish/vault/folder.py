@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cly.publish.vault.vault import NameKind, NoteChanged, Staged, Vault
 from cly.store.errors import ClyError
-from cly.store.files import replacing as replacing_file
+from cly.store.system.files import replacing as replacing_file
 
 
 class FolderVault(Vault):

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from cly.publish.vault.vault import Staged, Vault
-from cly.store.files import write_atomic
+from cly.store.system.files import write_atomic
 
 
 def fingerprint(data: bytes) -> str:

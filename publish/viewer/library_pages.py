@@ -5,10 +5,10 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from cly.ingest.activity.stats import Tally, compute_stats
-from cly.publish.viewer.asking import Visit
+from cly.publish.viewer.page_request import Visit
 from cly.publish.viewer.search_page import choices
 from cly.publish.viewer.templating import render
-from cly.store.snapshots import read_snapshots
+from cly.store.tree.snapshots import read_snapshots
 
 _MEASURES = {"messages": "messages", "sessions": "sessions", "tokens": "total_tokens"}
 _FEWEST_BARS, _MOST_BARS = 30, 120

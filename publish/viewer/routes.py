@@ -13,7 +13,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from cly.publish.viewer import library_pages, session_pages
-from cly.publish.viewer.asking import Visit
+from cly.publish.viewer.page_request import Visit
 from cly.publish.viewer.search_page import search_page
 from cly.publish.viewer.templating import STATIC, render
 from cly.store.errors import ClyError, LibraryDamaged, SessionAmbiguous, UsageError

@@ -4,7 +4,7 @@ from collections import Counter
 
 from cly.ingest.activity.paths import file_query
 from cly.ingest.activity.tool_search import search_with_tools
-from cly.publish.viewer.asking import Visit
+from cly.publish.viewer.page_request import Visit
 from cly.publish.viewer.templating import project, render, tilde
 from cly.store.errors import UsageError
 from cly.store.filters import Filter

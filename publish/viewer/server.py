@@ -12,9 +12,9 @@ import uvicorn
 
 from cly.publish.viewer.guard import Guard
 from cly.publish.viewer.routes import Explain, build_site
+from cly.store.config.locations import state_home
 from cly.store.errors import ClyError
-from cly.store.files import write_atomic
-from cly.store.locations import state_home
+from cly.store.system.files import write_atomic
 
 USUAL_PORT = 7419
 _ADDRESS = "127.0.0.1"

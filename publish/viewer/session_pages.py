@@ -6,12 +6,12 @@ from itertools import islice, pairwise
 
 from cly.ingest.activity.calls import Calls
 from cly.publish.conversation import subagent_messages, turns
-from cly.publish.viewer.asking import Visit
+from cly.publish.viewer.page_request import Visit
 from cly.publish.viewer.templating import render
-from cly.store.difference import Difference, differences
 from cly.store.errors import SessionNotFound
-from cly.store.history import entry_at, session_log
 from cly.store.model import Entry, Message
+from cly.store.tree.difference import Difference, differences
+from cly.store.tree.history import entry_at, session_log
 
 PAGE_MESSAGES = 50
 

@@ -11,9 +11,9 @@ import jinja2
 
 from cly.ingest.activity.paths import below_home, normal
 from cly.publish.viewer import markup
-from cly.store.encoding import well_formed
 from cly.store.model import Entry
-from cly.store.times import stored_time
+from cly.store.system.text import well_formed
+from cly.store.system.times import stored_time
 
 STATIC = Path(__file__).with_name("static")
 

@@ -6,11 +6,11 @@ from contextlib import suppress
 from functools import partial
 
 from cly.ingest.capture import last_problems
-from cly.ingest.exclusions import Exclusions
+from cly.ingest.pipeline.exclusions import Exclusions
+from cly.ingest.pipeline.survey import source_key, survey
 from cly.ingest.reader import Source
-from cly.ingest.survey import source_key, survey
 from cly.restore.doctor.finding import Finding
-from cly.restore.hooks.habits import Retention, habits_of
+from cly.restore.hooks.agent_settings import Retention, habits_of
 from cly.restore.hooks.installation import read_settings
 from cly.restore.hooks.jsonc import Malformed
 from cly.restore.hooks.settings_text import setting

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 
 from cly.restore.doctor.finding import Finding
-from cly.restore.hooks.habits import habits_of
+from cly.restore.hooks.agent_settings import habits_of
 from cly.restore.hooks.installation import hook_command, plan_install
 from cly.restore.hooks.settings_text import EVENTS, installed, setting
 from cly.restore.hooks.sites import Site, sites_in_use

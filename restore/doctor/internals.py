@@ -5,12 +5,12 @@ import time
 from collections.abc import Iterator, Sequence
 
 from cly.ingest.redaction import Redactor
-from cly.restore.clients.client import Client
-from cly.restore.clients.registry import client_for
+from cly.restore.agents.client import Client
+from cly.restore.agents.registry import client_for
 from cly.restore.doctor.finding import Finding
 from cly.restore.hooks.sites import hooked_agents
-from cly.restore.recovery.glimpse import glimpse
-from cly.restore.recovery.standing import Standing
+from cly.restore.recovery.preview import glimpse
+from cly.restore.recovery.states import Standing
 from cly.restore.recovery.survey import survey
 from cly.restore.runs.sighting import own_processes
 

@@ -7,15 +7,15 @@ import stat
 from collections.abc import Iterator
 
 from cly.ingest.background.login import registry as services
-from cly.ingest.exclusions import Exclusions
+from cly.ingest.pipeline.exclusions import Exclusions
 from cly.ingest.redaction import Redactor
 from cly.restore.doctor.finding import Finding, Status
 from cly.restore.launch.profiles import all_profiles
 from cly.restore.recovery.login import JOB
 from cly.restore.runs.log import registry_path
 from cly.restore.terminals.registry import choose_terminal, configured_terminal
+from cly.store.config.locations import config_path, library_home, state_home
 from cly.store.errors import ClyError
-from cly.store.locations import config_path, library_home, state_home
 
 _LITTLE_SPACE = 100 << 20
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from cly.restore.clients.client import Client
+from cly.restore.agents.client import Client
 from cly.restore.doctor.finding import Finding
 from cly.restore.launch.launcher import find_executable
 from cly.restore.launch.profiles import all_profiles

@@ -7,9 +7,9 @@ from contextlib import suppress
 
 import msgspec
 
+from cly.store.config.locations import state_home
 from cly.store.errors import FormatTooNew
-from cly.store.files import write_atomic
-from cly.store.locations import state_home
+from cly.store.system.files import write_atomic
 
 _VERSION = 1
 

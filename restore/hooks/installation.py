@@ -13,9 +13,9 @@ from cly.restore.hooks import backups
 from cly.restore.hooks.jsonc import Malformed
 from cly.restore.hooks.settings_text import installed, with_hooks, without_hooks
 from cly.restore.hooks.sites import Site
-from cly.restore.own_command import own_command, shell_line
 from cly.store.errors import ClyError, is_disk_full
-from cly.store.files import replacing
+from cly.store.system.files import replacing
+from cly.store.system.own_command import own_command, shell_line
 
 Action = Literal["added", "updated", "removed", "unchanged", "refused"]
 

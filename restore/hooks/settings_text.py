@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cly.restore.hooks import jsonc
 from cly.restore.hooks.jsonc import Malformed, Node
-from cly.store.encoding import detect_encoding
+from cly.store.system.text import detect_encoding
 
 EVENTS = ("SessionStart", "SessionEnd")
 

@@ -5,9 +5,9 @@ import shutil
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cly.ingest.registry import canonical_agent
-from cly.ingest.stores import configured_stores
-from cly.restore.clients.registry import AGENTS, client_for
+from cly.ingest.agents.registry import canonical_agent
+from cly.ingest.agents.stores import configured_stores
+from cly.restore.agents.registry import AGENTS, client_for
 from cly.restore.hooks import backups
 from cly.store.errors import UsageError
 

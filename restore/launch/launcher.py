@@ -5,16 +5,16 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from cly.ingest.process_identity import ProcessId, this_process
-from cly.restore.clients.client import Client, Tracking
-from cly.restore.clients.flags import CommandLine
-from cly.restore.clients.replay import recorded
+from cly.restore.agents.client import Client, Tracking
+from cly.restore.agents.flags import CommandLine
+from cly.restore.agents.replay import recorded
 from cly.restore.launch.profiles import Profile
-from cly.restore.processes import environment_of
 from cly.restore.runs import log
-from cly.restore.switches import switch
+from cly.store.config.original_file import split_words
+from cly.store.config.switches import switch
 from cly.store.errors import ClyError
-from cly.store.line_config import split_words
+from cly.store.system.process_identity import ProcessId, this_process
+from cly.store.system.processes import environment_of
 
 Warn = Callable[[str], None]
 

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from cly.restore.clients.registry import AGENTS
+from cly.restore.agents.registry import AGENTS
 from cly.restore.launch.launcher import find_executable
 from cly.restore.launch.profiles import Profile, parse_profile
-from cly.store.config_file import editing_config, read_config, toml_path
+from cly.store.config.file import editing_config, read_config, toml_path
+from cly.store.config.original_file import split_words
 from cly.store.errors import ClyError, ConfigInvalid, UsageError
-from cly.store.line_config import split_words
 
 _SECRET_NAME = r"(?i)key|token|secret|passw|credential"
 _SECRET_FLAG = r"(?i)(?:--config=)?[\w.-]*(?:key|token|secret|password)"

@@ -5,11 +5,11 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from cly.restore.clients.client import Client
-from cly.restore.clients.registry import AGENTS, client_for, program_name
-from cly.store.config_file import read_config, toml_path
+from cly.restore.agents.client import Client
+from cly.restore.agents.registry import AGENTS, client_for, program_name
+from cly.store.config.file import read_config, toml_path
+from cly.store.config.original_file import split_words
 from cly.store.errors import ClyError, ConfigInvalid
-from cly.store.line_config import split_words
 
 _TEXT_KEYS = ("kind", "bin", "store", "dir")
 _VARIABLE = r"\$(?:(\$)|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})"

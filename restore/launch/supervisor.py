@@ -10,11 +10,11 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from typing import NoReturn
 
-from cly.ingest.process_identity import ProcessId, identify, this_process
-from cly.restore.clients.client import Client
-from cly.restore.launch.witness import Witness
+from cly.restore.agents.client import Client
+from cly.restore.launch.signal_origin import Witness
 from cly.restore.runs import log
 from cly.store.errors import ClyError
+from cly.store.system.process_identity import ProcessId, identify, this_process
 
 _LOOK_SECONDS = 1.0
 _PASSED_ON = ("HUP", "INT", "QUIT", "TERM", "USR1", "USR2", "TSTP", "CONT", "WINCH")

@@ -10,14 +10,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from cly.restore.clients.registry import client_for
+from cly.restore.agents.registry import client_for
 from cly.restore.launch.launcher import Warn, run_agent
-from cly.restore.launch.reopening import Reopening, start_of
-from cly.restore.own_command import own_command
+from cly.restore.reopen.start import Reopening, start_of
 from cly.restore.runs import log
+from cly.store.config.locations import config_path, library_home, state_home
 from cly.store.errors import ClyError, FormatTooNew
-from cly.store.files import write_atomic
-from cly.store.locations import config_path, library_home, state_home
+from cly.store.system.files import write_atomic
+from cly.store.system.own_command import own_command
 
 if TYPE_CHECKING:
     from cly.restore.terminals.terminal import Terminal
@@ -68,7 +68,7 @@ def opening_since(moment: float) -> set[tuple[str, str | None]]:
 @contextmanager
 def reopening_lock() -> Iterator[None]:
     """Held from seeing what is open until the windows are asked for."""
-    from cly.store.locks import locked
+    from cly.store.system.locks import locked
 
     busy = ClyError("Another cly is reopening conversations.", code="restore-busy")
     with locked(os.path.join(state_home(), "reopen.lock"), wait=120, busy=busy):

@@ -7,8 +7,8 @@ import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol
 
-from cly.ingest.process_identity import ProcessId, identify
 from cly.store.errors import ClyError
+from cly.store.system.process_identity import ProcessId, identify
 
 BATCH_LIMIT = 8000
 

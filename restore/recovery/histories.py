@@ -3,9 +3,9 @@
 import os
 from collections.abc import Sequence
 
-from cly.restore.recovery.standing import Key, Standing
+from cly.restore.recovery.states import Key, Standing
 from cly.restore.runs.inventory import find_histories
-from cly.store.locations import library_home
+from cly.store.config.locations import library_home
 from cly.store.model import Entry
 
 History = str | Entry  # the agent's own file, or the archived session

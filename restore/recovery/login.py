@@ -4,13 +4,13 @@ import os
 
 from cly.ingest.background.invocation import login_environment
 from cly.ingest.background.login.registry import LoginJob
-from cly.restore.own_command import own_command
 from cly.restore.recovery.selection import offer
 from cly.restore.recovery.survey import survey
 from cly.restore.runs import log
 from cly.restore.runs.events import read_events
 from cly.restore.terminals.registry import choose_terminal
 from cly.restore.terminals.terminal import Window
+from cly.store.system.own_command import own_command
 
 JOB = LoginJob("recover", "cly crash recovery", ("recover", "--at-login"), graphical=True)
 

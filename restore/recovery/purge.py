@@ -7,7 +7,7 @@ from cly.restore.hooks.backups import backup_folder
 from cly.restore.recovery.titles import cache_path
 from cly.restore.runs.hook import failure_path
 from cly.restore.runs.log import registry_path
-from cly.store.locations import state_home
+from cly.store.config.locations import state_home
 
 
 def purge(*, dry_run: bool) -> list[str]:

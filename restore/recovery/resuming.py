@@ -6,11 +6,11 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from cly.restore.launch.reopening import Reopening, resume_arguments
-from cly.restore.recovery.comeback import Planner, no_history
 from cly.restore.recovery.histories import History, locate
-from cly.restore.recovery.standing import Standing
+from cly.restore.recovery.states import Standing
 from cly.restore.recovery.survey import ambiguous, find, matching
+from cly.restore.reopen.plan import Planner, no_history
+from cly.restore.reopen.start import Reopening, resume_arguments
 from cly.restore.runs.fold import Run
 from cly.restore.transplant.destination import local_directory
 from cly.store.errors import ClyError, SessionNotFound

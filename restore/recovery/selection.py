@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from cly.restore.recovery.comeback import Comeback, plan_comebacks
-from cly.restore.recovery.standing import Key, Standing, latest_wave
+from cly.restore.recovery.states import Key, Standing, latest_wave
 from cly.restore.recovery.survey import find
+from cly.restore.reopen.plan import Comeback, plan_comebacks
 from cly.store.errors import NothingSelected
 
 

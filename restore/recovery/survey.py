@@ -5,12 +5,10 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
-from cly.ingest.process_identity import boot_id, identify
-from cly.ingest.registry import canonical_agent
-from cly.restore.clients.process_file import ProcessFile, read_process_file
-from cly.restore.clients.registry import AGENTS, client_for
-from cly.restore.processes import own_pids
-from cly.restore.recovery.standing import (
+from cly.ingest.agents.registry import canonical_agent
+from cly.restore.agents.process_file import ProcessFile, read_process_file
+from cly.restore.agents.registry import AGENTS, client_for
+from cly.restore.recovery.states import (
     DAY,
     RECENT_DAYS,
     Key,
@@ -24,6 +22,8 @@ from cly.restore.runs.events import Event, read_events
 from cly.restore.runs.fold import Run
 from cly.restore.runs.inventory import live_runs, record_start
 from cly.store.errors import SessionAmbiguous, SessionNotFound
+from cly.store.system.process_identity import boot_id, identify
+from cly.store.system.processes import own_pids
 
 _SHOWN_MATCHES = 5
 _MOST_NOTICES = 100

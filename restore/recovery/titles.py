@@ -8,9 +8,9 @@ import msgspec
 
 from cly.ingest import database
 from cly.restore.recovery.histories import History, archived
-from cly.restore.recovery.standing import Key, Standing
-from cly.store.files import write_atomic
-from cly.store.locations import config_path, state_home
+from cly.restore.recovery.states import Key, Standing
+from cly.store.config.locations import config_path, state_home
+from cly.store.system.files import write_atomic
 
 _Cache = dict[str, tuple[str, str]]  # AGENT:ID -> the history's stamp, and the title
 
@@ -41,7 +41,7 @@ def titles(
     found |= {key: entry.session.title for key, entry in entries.items()}
     if unread := [item for item in unread if item[0].key not in entries]:
         from cly.ingest.redaction import Redactor
-        from cly.restore.recovery.glimpse import glimpse
+        from cly.restore.recovery.preview import glimpse
 
         redactor = Redactor.configured()
         for each, path, stamp in unread:

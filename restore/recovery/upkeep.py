@@ -5,14 +5,14 @@ from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 
-from cly.restore.processes import own_pids
 from cly.restore.recovery.histories import locate
-from cly.restore.recovery.standing import DAY, Standing, process_of, runs_of, standings
+from cly.restore.recovery.states import DAY, Standing, process_of, runs_of, standings
 from cly.restore.recovery.survey import find, lingering
 from cly.restore.runs import log
 from cly.restore.runs.events import Event, decode_events
 from cly.restore.runs.fold import Run
 from cly.store.errors import ClyError
+from cly.store.system.processes import own_pids
 
 
 class Pruned(Struct):

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 
 import msgspec
 
-from cly.ingest.process_identity import identify
-from cly.restore import processes
-from cly.restore.clients.client import Client, is_session_id
-from cly.restore.clients.flags import Option, Role
-from cly.restore.clients.registry import recognise
-from cly.restore.clients.replay import PORTABLE, recorded
+from cly.restore.agents.client import Client, is_session_id
+from cly.restore.agents.flags import Option, Role
+from cly.restore.agents.registry import recognise
+from cly.restore.agents.replay import PORTABLE, recorded
 from cly.restore.launch.profiles import Profile, find_profile, require_profile
 from cly.restore.runs import log
 from cly.restore.runs.fold import Run
 from cly.restore.runs.inventory import find_histories, live_runs, record_start
 from cly.restore.runs.sighting import sight
 from cly.store.errors import ClyError, UsageError
+from cly.store.system import processes
+from cly.store.system.process_identity import identify
 
 
 def bind(run_id: str, session_id: str) -> Run:

@@ -5,10 +5,10 @@ import subprocess
 import sys
 from collections.abc import Iterable, Mapping
 
-from cly.restore.own_command import own_command
 from cly.restore.runs.fold import Run
 from cly.restore.runs.histories import recent_prose
 from cly.store.model import Message
+from cly.store.system.own_command import own_command
 
 _LONG = 40  # letters and digits; anything shorter could have been said anywhere
 

@@ -3,17 +3,17 @@
 import os
 from collections.abc import Sequence
 
-from cly.ingest.process_identity import identify
-from cly.restore import processes
-from cly.restore.clients.client import Client
-from cly.restore.clients.registry import recognise
-from cly.restore.clients.replay import recorded
+from cly.restore.agents.client import Client
+from cly.restore.agents.registry import recognise
+from cly.restore.agents.replay import recorded
 from cly.restore.launch.profiles import all_profiles, usable_store
 from cly.restore.runs.fold import Run
 from cly.restore.runs.log import timestamp
 from cly.restore.runs.sighting import sight
-from cly.restore.switches import switch
-from cly.store.config_file import read_config
+from cly.store.config.file import read_config
+from cly.store.config.switches import switch
+from cly.store.system import processes
+from cly.store.system.process_identity import identify
 
 
 def discover(tracked: Sequence[Run]) -> list[Run]:

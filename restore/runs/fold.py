@@ -5,8 +5,8 @@ from typing import Literal
 
 import msgspec
 
-from cly.ingest.process_identity import ProcessId
 from cly.restore.runs.events import Event, read_events
+from cly.store.system.process_identity import ProcessId
 
 Status = Literal["live", "interrupted", "killed", "closed"]
 

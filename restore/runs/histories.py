@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
+from cly.ingest.agents.registry import agents, reader_for
 from cly.ingest.reader import Source, ignore_damage
-from cly.ingest.registry import agents, reader_for
 from cly.ingest.scan import Scan
-from cly.restore.log_ends import log_ends
 from cly.restore.runs.fold import Run
 from cly.restore.runs.log import timestamp
 from cly.store.errors import ClyError
 from cly.store.model import Message
+from cly.store.system.log_ends import log_ends
 
 _EDGE = 1 << 20  # how much is read at each end of a history
 _MOST_READ = 20

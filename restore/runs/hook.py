@@ -7,19 +7,19 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 
-from cly.ingest.process_identity import ProcessId, identify
-from cly.restore.clients.client import Client, is_session_id
-from cly.restore.clients.registry import AGENTS, client_for, program_name, recognise
-from cly.restore.clients.replay import recorded
-from cly.restore.processes import (
+from cly.restore.agents.client import Client, is_session_id
+from cly.restore.agents.registry import AGENTS, client_for, program_name, recognise
+from cly.restore.agents.replay import recorded
+from cly.restore.runs import log
+from cly.restore.runs.sighting import Sighting, sight
+from cly.store.system.process_identity import ProcessId, identify
+from cly.store.system.processes import (
     arguments_of,
     directory_of,
     has_lost_terminal,
     has_terminal,
     parent_of,
 )
-from cly.restore.runs import log
-from cly.restore.runs.sighting import Sighting, sight
 
 RUN_VARIABLE = "CLY_RUN"  # The launcher's word on which process is the run.
 
@@ -172,7 +172,7 @@ def _read_input() -> bytes:
 
 def _note_failure(error: Exception) -> None:
     """Only the latest is kept, for `cly doctor`."""
-    from cly.store.files import write_atomic
+    from cly.store.system.files import write_atomic
 
     text = f"{log.timestamp(time.time())} {type(error).__name__}: {error}\n"
     write_atomic(failure_path(), text.encode(errors="replace"), durable=False)

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import msgspec
 
-from cly.restore.clients.client import Held
-from cly.restore.clients.registry import client_for
+from cly.restore.agents.client import Held
+from cly.restore.agents.registry import client_for
 from cly.restore.runs import log
 from cly.restore.runs.discovery import discover
 from cly.restore.runs.fold import Run, read_runs

@@ -4,8 +4,8 @@ import os
 import sys
 import time
 
-from cly.restore.own_command import own_command
-from cly.restore.switches import switch
+from cly.store.config.switches import switch
+from cly.store.system.own_command import own_command
 
 _DETACHED_PROCESS_GROUP = 0x00000008 | 0x00000200
 _LAST_WRITES_SECONDS = 1.0  # An agent still appends to its transcript after the hook.

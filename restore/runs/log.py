@@ -11,10 +11,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from cly.store.config.locations import state_home
 from cly.store.errors import ClyError
-from cly.store.files import make_private_folder, write_atomic
-from cly.store.locations import state_home
-from cly.store.locks import try_lock
+from cly.store.system.files import make_private_folder, write_atomic
+from cly.store.system.locks import try_lock
 
 VERSION = 1
 
@@ -78,7 +78,7 @@ def keep_private() -> None:
 
 
 def timestamp(seconds: float) -> str:
-    """The form of `cly.store.times`, without the cost of importing datetime."""
+    """The form of `cly.store.system.times`, without the cost of importing datetime."""
     whole = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))
     return f"{whole}.{int(seconds % 1 * 1000):03}Z"
 

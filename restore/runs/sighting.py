@@ -3,11 +3,11 @@
 import os
 from typing import NamedTuple
 
-from cly.ingest.process_identity import ProcessId, identify
-from cly.restore.clients.client import Client
-from cly.restore.clients.flags import CommandLine
-from cly.restore.clients.registry import client_arguments, program_name
-from cly.restore.processes import arguments_of, children_of, parent_of
+from cly.restore.agents.client import Client
+from cly.restore.agents.flags import CommandLine
+from cly.restore.agents.registry import client_arguments, program_name
+from cly.store.system.process_identity import ProcessId, identify
+from cly.store.system.processes import arguments_of, children_of, parent_of
 
 _WRAPPER_DEPTH = 4
 

@@ -7,7 +7,6 @@ import msgspec
 from cly.ingest.background.login import registry as login
 from cly.ingest.background.login.registry import LoginStatus
 from cly.ingest.background.worker import Schedule, Worker, WorkerStatus
-from cly.ingest.process_identity import boot_id
 from cly.restore.runs.inventory import Active, inventory
 from cly.restore.snapshots import shelf
 from cly.restore.snapshots.auto_state import AutoState, BootReceipt, changing_state, read_state
@@ -17,8 +16,9 @@ from cly.restore.snapshots.receipts import launches
 from cly.restore.snapshots.records import records_of
 from cly.store.errors import ClyError, NothingSelected
 from cly.store.library import Library
-from cly.store.snapshots import AUTO, SavedRun, Snapshot
-from cly.store.times import now
+from cly.store.system.process_identity import boot_id
+from cly.store.system.times import now
+from cly.store.tree.snapshots import AUTO, SavedRun, Snapshot
 
 LOGIN_JOB = login.LoginJob("snapshot", "cly snapshots", ("_login",), graphical=True)
 

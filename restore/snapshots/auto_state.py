@@ -7,11 +7,11 @@ from contextlib import contextmanager
 
 import msgspec
 
-from cly.ingest.process_identity import boot_id
 from cly.restore.snapshots.receipts import Launch, write_receipt
+from cly.store.config.locations import state_home
 from cly.store.errors import ClyError, FormatTooNew
-from cly.store.locations import state_home
-from cly.store.locks import locked
+from cly.store.system.locks import locked
+from cly.store.system.process_identity import boot_id
 
 DEFAULT_INTERVAL = 60.0
 

@@ -9,7 +9,7 @@ from cly.restore.runs.inventory import inventory
 from cly.restore.snapshots.plan import Plan, Request, label, make_plan
 from cly.store.errors import ClyError
 from cly.store.library import Library
-from cly.store.snapshots import Snapshot
+from cly.store.tree.snapshots import Snapshot
 
 
 def restore(

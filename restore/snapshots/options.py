@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cly.restore.clients.client import Client, Place
-from cly.restore.clients.flags import Option, Role, flag_names, flag_words
-from cly.restore.clients.replay import PORTABLE, RECORDED
+from cly.restore.agents.client import Client, Place
+from cly.restore.agents.flags import Option, Role, flag_names, flag_words
+from cly.restore.agents.replay import PORTABLE, RECORDED
 from cly.restore.snapshots.records import is_plain_value
 from cly.restore.snapshots.relocation import Relocation
 from cly.store.errors import ClyError
-from cly.store.snapshots import ResumeOptions, SavedRun
+from cly.store.tree.snapshots import ResumeOptions, SavedRun
 
 _ADOPT = "Register it with `cly snapshot adopt` and take a new snapshot, or pass --skip RUN."
 

@@ -7,10 +7,10 @@ from typing import Literal
 
 import msgspec
 
-from cly.restore.clients.client import Place, is_session_id
-from cly.restore.clients.registry import AGENTS
+from cly.restore.agents.client import Place, is_session_id
+from cly.restore.agents.registry import AGENTS
 from cly.restore.launch.profiles import Profile, profile_for, require_profile
-from cly.restore.launch.reopening import Reopening, plan_reopening, resume_arguments
+from cly.restore.reopen.start import Reopening, plan_reopening, resume_arguments
 from cly.restore.runs.fold import Run
 from cly.restore.runs.inventory import Active, find_histories
 from cly.restore.snapshots.options import Flags, Trust, flags_for
@@ -21,7 +21,7 @@ from cly.restore.terminals.registry import choose_terminal
 from cly.restore.terminals.terminal import Terminal
 from cly.store.errors import ClyError, SessionNotFound, UsageError
 from cly.store.library import Library
-from cly.store.snapshots import SavedRun, Snapshot
+from cly.store.tree.snapshots import SavedRun, Snapshot
 
 # Before the windows open: planned, active, skipped or blocked. Afterwards: opened or failed.
 State = Literal["planned", "active", "skipped", "blocked", "opened", "failed"]

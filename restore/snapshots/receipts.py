@@ -5,7 +5,7 @@ import json
 import msgspec
 
 from cly.restore.snapshots.plan import Plan, Step
-from cly.store.files import write_atomic
+from cly.store.system.files import write_atomic
 
 
 class Problem(msgspec.Struct, frozen=True):

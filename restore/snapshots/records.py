@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 
-from cly.restore.clients.client import Place
-from cly.restore.clients.flags import Option, flag_names, flag_words
-from cly.restore.clients.registry import client_for
-from cly.restore.clients.replay import PORTABLE
+from cly.restore.agents.client import Place
+from cly.restore.agents.flags import Option, flag_names, flag_words
+from cly.restore.agents.registry import client_for
+from cly.restore.agents.replay import PORTABLE
 from cly.restore.runs.inventory import Active
-from cly.store.locations import home
-from cly.store.snapshots import ResumeOptions, SavedRun
+from cly.store.config.locations import home
+from cly.store.tree.snapshots import ResumeOptions, SavedRun
 
 _LONGEST_VALUE = 4096
 

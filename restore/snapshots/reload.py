@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 import msgspec
 
-from cly.ingest.process_identity import ProcessId
 from cly.restore.launch.tickets import reopening_lock
 from cly.restore.runs.inventory import Active, inventory
 from cly.restore.snapshots import shelf
@@ -14,11 +13,12 @@ from cly.restore.snapshots.plan import Plan, Request, make_plan
 from cly.restore.snapshots.receipts import Launch, launches, write_receipt
 from cly.restore.snapshots.records import records_of
 from cly.restore.snapshots.stopping import encloses_this_process, family_of, stop
+from cly.store.config.locations import state_home
 from cly.store.errors import ClyError, NothingSelected
 from cly.store.library import Library
-from cly.store.locations import state_home
-from cly.store.snapshots import Snapshot
-from cly.store.times import now
+from cly.store.system.process_identity import ProcessId
+from cly.store.system.times import now
+from cly.store.tree.snapshots import Snapshot
 
 
 class Target(msgspec.Struct, frozen=True):

@@ -4,9 +4,9 @@ import os
 import platform
 from collections.abc import Sequence
 
+from cly.store.config.locations import home
 from cly.store.errors import UsageError
-from cly.store.locations import home
-from cly.store.snapshots import SavedRun, Snapshot
+from cly.store.tree.snapshots import SavedRun, Snapshot
 
 Mappings = Sequence[tuple[str, str]]
 

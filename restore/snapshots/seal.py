@@ -9,9 +9,9 @@ import os
 
 import msgspec
 
-from cly.store.files import write_atomic
-from cly.store.locations import state_home
-from cly.store.snapshots import SavedRun
+from cly.store.config.locations import state_home
+from cly.store.system.files import write_atomic
+from cly.store.tree.snapshots import SavedRun
 
 _KEY_SIZE = 32
 

@@ -10,12 +10,13 @@ import msgspec
 
 from cly.restore.snapshots.records import without_secrets
 from cly.restore.snapshots.seal import sealed
-from cly.store.device import device_id
+from cly.store.config.device import device_id
+from cly.store.config.locations import home, state_home
 from cly.store.errors import ClyError, FormatTooNew, NothingSelected
-from cly.store.layout import is_portable, safe_name
 from cly.store.library import Library
-from cly.store.locations import home, state_home
-from cly.store.snapshots import (
+from cly.store.system.times import now, parse_time
+from cly.store.tree.layout import is_portable, safe_name
+from cly.store.tree.snapshots import (
     AUTO,
     SavedRun,
     Snapshot,
@@ -25,7 +26,6 @@ from cly.store.snapshots import (
     read_snapshots,
     snapshot_path,
 )
-from cly.store.times import now, parse_time
 
 
 class Shelf(NamedTuple):

@@ -2,10 +2,10 @@
 
 import msgspec
 
-from cly.restore.clients.registry import AGENTS
+from cly.restore.agents.registry import AGENTS
 from cly.restore.runs.inventory import Active, inventory
 from cly.restore.snapshots.records import records_of
-from cly.store.snapshots import ResumeOptions, SavedRun
+from cly.store.tree.snapshots import ResumeOptions, SavedRun
 
 
 class RunStatus(msgspec.Struct, frozen=True, kw_only=True):

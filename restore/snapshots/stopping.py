@@ -5,10 +5,10 @@ import signal
 import time
 from collections.abc import Sequence
 
-from cly.ingest.process_identity import ProcessId, identify
-from cly.restore import processes
-from cly.restore.clients.registry import client_for, recognise
+from cly.restore.agents.registry import client_for, recognise
 from cly.restore.runs.fold import Run
+from cly.store.system import processes
+from cly.store.system.process_identity import ProcessId, identify
 
 _KILL_SECONDS = 10.0
 

@@ -7,8 +7,8 @@ import sys
 import tempfile
 from collections.abc import Sequence
 
+from cly.store.config.locations import home
 from cly.store.errors import ClyError
-from cly.store.locations import home
 
 _ANSWER_SECONDS = 120  # macOS waits for the user to grant Automation permission.
 _EARLY_FAILURE_SECONDS = 0.5

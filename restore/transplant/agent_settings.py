@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from cly.store.encoding import decode_text
+from cly.store.system.text import decode_text
 
 T = TypeVar("T")
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from cly.restore.clients.registry import client_for
+from cly.restore.agents.registry import client_for
 from cly.restore.transplant.restoring import Outcome
 
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from cly.restore.transplant.cargo import Cargo, from_bundle, from_library
 from cly.restore.transplant.destination import bundle_directory, local_directory, parse_mappings
+from cly.restore.transplant.payload import Cargo, from_bundle, from_library
 from cly.restore.transplant.registry import obstacle
 from cly.restore.transplant.restoring import Outcome, Request, plan_restore, restore_lock
 from cly.store.bundles.errors import BundleNotFound
@@ -101,7 +101,7 @@ def _fetched(order: Order) -> Iterator[tuple[str | None, list[Cargo]]]:
 
 def _wanted_state(library: "Library", entry: Entry, order: Order) -> Entry:
     """A second copy gets the turns since the last capture too, unless they went another way."""
-    from cly.store.history import entry_at
+    from cly.store.tree.history import entry_at
 
     if order.at is not None:
         return entry_at(library, entry, order.at)

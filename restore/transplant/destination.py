@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from cly.ingest.registry import reader_for
+from cly.ingest.agents.registry import reader_for
 from cly.restore.transplant.rewriting.spellings import is_windows, normalized
+from cly.store.config.locations import home
 from cly.store.errors import UsageError
-from cly.store.locations import home
 from cly.store.model import Session
 
 
@@ -74,7 +74,7 @@ def store_for(session: Session, *, is_bundled: bool) -> Path:
     origin = session.origin
     if is_bundled or not origin or origin.store == str(usual):
         return usual
-    from cly.ingest.stores import configured_stores
+    from cly.ingest.agents.stores import configured_stores
 
     # A variable that is set now says where the user wants it.
     if reader_for(session.agent).stores({"HOME": home()})[0].absolute() != usual:

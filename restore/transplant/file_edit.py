@@ -12,7 +12,7 @@ from cly.restore.transplant.logs import KeyOf, followed_by, gain, read_local
 from cly.restore.transplant.transplant import Chunks, Edit
 from cly.store.bundles.manifest import stays_inside
 from cly.store.errors import ClyError
-from cly.store.files import create_private, sync_folder
+from cly.store.system.files import create_private, sync_folder
 
 _STAGE = ".cly-restore"
 

@@ -12,8 +12,8 @@ import msgspec
 from msgspec.structs import replace
 
 from cly.ingest.redaction import Redactor
-from cly.restore.clients.flags import Role
-from cly.restore.clients.registry import AGENTS, client_for
+from cly.restore.agents.flags import Role
+from cly.restore.agents.registry import AGENTS, client_for
 from cly.restore.transplant.destination import (
     local_directory,
     own_directory,
@@ -25,16 +25,16 @@ from cly.restore.transplant.registry import transplant_for
 from cly.restore.transplant.restoring import Request, plan_restore, restore_lock
 from cly.restore.transplant.rewriting.rewriter import Renames, Rewriter
 from cly.restore.transplant.shortening import Excerpt, shorten
-from cly.store.derived import derived_path
+from cly.store.caches.derived import derived_path
+from cly.store.config.locations import state_home
 from cly.store.errors import ClyError, UsageError
-from cly.store.files import write_atomic
-from cly.store.layout import safe_name
 from cly.store.library import Library
-from cly.store.locations import state_home
-from cly.store.markdown import fenced, render_messages
 from cly.store.model import Entry, Message, Session
-from cly.store.times import format_time
-from cly.store.worktrees import current_branch
+from cly.store.projects.worktrees import current_branch
+from cly.store.system.files import write_atomic
+from cly.store.system.times import format_time
+from cly.store.tree.layout import safe_name
+from cly.store.tree.markdown import fenced, render_messages
 
 SMALLEST_BUDGET = 1000
 _KEPT_SECONDS = 30 * 86400

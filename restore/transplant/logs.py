@@ -13,13 +13,13 @@ from typing import Literal, TypeVar
 
 import msgspec
 
+from cly.ingest.agents.registry import reader_for
 from cly.ingest.reader import Facts, ignore_damage
 from cly.ingest.records import Records, lines_of
-from cly.ingest.registry import reader_for
 from cly.restore.transplant.transplant import Chunks
 from cly.store.bundles.spool import BLOCK_BYTES, whole_lines
-from cly.store.encoding import detect_encoding
 from cly.store.errors import ClyError
+from cly.store.system.text import detect_encoding
 
 T = TypeVar("T", bound=msgspec.Struct)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from cly.ingest.redaction import Redactor
-from cly.restore.transplant.cargo import from_library
+from cly.restore.transplant.payload import from_library
 from cly.store.bundles.archive import Bundle
 from cly.store.bundles.errors import BundleTooLarge
 from cly.store.bundles.manifest import (

@@ -3,8 +3,8 @@
 from functools import cache
 from importlib import import_module
 
-from cly.restore.clients.client import is_session_id
-from cly.restore.transplant.cargo import NotResumable
+from cly.restore.agents.client import is_session_id
+from cly.restore.transplant.payload import NotResumable
 from cly.restore.transplant.transplant import Transplant
 from cly.store.model import Session
 
@@ -15,7 +15,7 @@ AGENTS = ("claude", "codex", "gemini", "qwen", "opencode")
 def transplant_for(agent: str) -> Transplant | None:
     if agent not in AGENTS:
         return None
-    transplant: Transplant = import_module(f"cly.restore.transplant.agents.{agent}").TRANSPLANT
+    transplant: Transplant = import_module(f"cly.restore.agents.{agent}.transplant").TRANSPLANT
     return transplant
 
 

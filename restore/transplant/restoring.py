@@ -9,8 +9,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from cly.restore.clients.registry import client_for
-from cly.restore.transplant.cargo import Cargo
+from cly.restore.agents.registry import client_for
 from cly.restore.transplant.destination import (
     mapped,
     own_directory,
@@ -19,12 +18,13 @@ from cly.restore.transplant.destination import (
     store_for,
 )
 from cly.restore.transplant.logs import prose_ids, standing
+from cly.restore.transplant.payload import Cargo
 from cly.restore.transplant.registry import require_transplant
 from cly.restore.transplant.rewriting.rewriter import Renames, Rewriter
 from cly.restore.transplant.transplant import Copy, Diverged, Edit, Job, Transplant
+from cly.store.config.locations import state_home
 from cly.store.errors import ClyError
-from cly.store.locations import state_home
-from cly.store.locks import locked
+from cly.store.system.locks import locked
 
 # How the local copy stood. The first two are restored, the next two skipped, the last two refused.
 Local = Literal["missing", "behind", "equal", "ahead", "diverged", "open"]

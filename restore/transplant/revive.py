@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from cly.restore.clients.registry import client_for
-from cly.restore.transplant.cargo import NotResumable, from_library
+from cly.restore.agents.registry import client_for
 from cly.restore.transplant.destination import own_directory, store_for
+from cly.restore.transplant.payload import NotResumable, from_library
 from cly.restore.transplant.registry import obstacle
 from cly.restore.transplant.restoring import Outcome, Request, plan_restore, restore_lock
 from cly.store.errors import SessionNotFound
@@ -40,7 +40,7 @@ def revive(
 
 def _own_copy(entry: Entry, store: Path | None, directory: str | None, cause: str) -> Outcome:
     """What cly cannot put back can still be resumed for as long as the agent has it."""
-    from cly.ingest.registry import agents
+    from cly.ingest.agents.registry import agents
 
     session = entry.session
     if not store and session.agent in agents():

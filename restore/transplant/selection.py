@@ -11,8 +11,8 @@ from cly.store.errors import ClyError, NothingSelected, UsageError
 from cly.store.filters import Filter, directory_spellings
 from cly.store.library import Library
 from cly.store.model import Entry
-from cly.store.progress import Progress
-from cly.store.worktrees import worktrees
+from cly.store.projects.worktrees import worktrees
+from cly.store.system.progress import Progress
 
 
 class Selection(NamedTuple):

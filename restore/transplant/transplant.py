@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from cly.restore.transplant.cargo import Cargo
+from cly.restore.transplant.payload import Cargo
 from cly.restore.transplant.rewriting.rewriter import Rewriter
 from cly.store.model import Message, Session
 

@@ -20,7 +20,7 @@ from cly.store.bundles.manifest import (
     encode_manifest,
 )
 from cly.store.bundles.spool import BLOCK_BYTES, Spool, scratch_home
-from cly.store.files import create_private
+from cly.store.system.files import create_private
 
 _MANIFEST = "manifest.json"
 _END = bytes(2 * tarfile.BLOCKSIZE)

@@ -14,12 +14,12 @@ from cly.store.bundles.archive import Bundle, hash_file, read_bundle, write_bund
 from cly.store.bundles.errors import BundleNotFound, BundleOverLimit, BundleUnreadable
 from cly.store.bundles.manifest import Manifest, most_bytes
 from cly.store.bundles.spool import Spool, scratch_folder
+from cly.store.config.locations import data_home
 from cly.store.errors import ClyError, FormatTooNew
-from cly.store.files import create_private
-from cly.store.locations import data_home
 from cly.store.remotes.encryption import MAGIC, Keys, Undecryptable, WrongKey
 from cly.store.remotes.errors import FileMissing, FileTooLarge
 from cly.store.remotes.storage import Storage
+from cly.store.system.files import create_private
 
 T = TypeVar("T")
 

@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Self
 
-from cly.store.files import make_private_folder
-from cly.store.locations import state_home
+from cly.store.config.locations import state_home
+from cly.store.system.files import make_private_folder
 
 BLOCK_BYTES = 1 << 20
 _ABANDONED_SECONDS = 86400

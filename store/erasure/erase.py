@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 import msgspec
 
 from cly.store.erasure.held import Held, list_held, release
-from cly.store.erasure.markers import read_markers, read_tombstone, session_key, tombstone_file
 from cly.store.erasure.purge import owe_purge, purge_if_owed
 from cly.store.erasure.replaced import note_replaced
 from cly.store.erasure.rewrite import Rewrite
@@ -17,6 +16,7 @@ from cly.store.git.editor import TreeEditor
 from cly.store.git.objects import BLOB, Node
 from cly.store.library import Library
 from cly.store.transaction import Transaction
+from cly.store.tree.markers import read_markers, read_tombstone, session_key, tombstone_file
 
 
 class Target(msgspec.Struct, frozen=True):

@@ -10,9 +10,8 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec.structs import replace
 
-from cly.store.erasure.markers import lift_tombstone, session_key
+from cly.store.config.settings import Table, read_table
 from cly.store.erasure.swaps import Scrubber
-from cly.store.files import make_private_folder, write_atomic
 from cly.store.git.batch import Batch
 from cly.store.git.database import Database
 from cly.store.git.entries import entries_of
@@ -20,9 +19,10 @@ from cly.store.git.pack import PackWriter
 from cly.store.git.reach import tree_objects
 from cly.store.library import Library
 from cly.store.model import Entry
-from cly.store.sessions import native_trees, read_session, write_session
-from cly.store.settings import Table, read_table
-from cly.store.times import format_time, now, stored_time
+from cly.store.system.files import make_private_folder, write_atomic
+from cly.store.system.times import format_time, now, stored_time
+from cly.store.tree.markers import lift_tombstone, session_key
+from cly.store.tree.sessions import native_trees, read_session, write_session
 
 Reason = Literal["erased", "redacted"]
 

@@ -5,16 +5,16 @@ from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 
-from cly.store import reviews
-from cly.store.derived import refresh_derived
+from cly.store.caches.derived import refresh_derived
+from cly.store.config.locations import state_home
 from cly.store.errors import LibraryBusy, LibraryDamaged
-from cly.store.files import write_atomic
 from cly.store.git.pack import pack_listing
 from cly.store.git.reach import reachable
 from cly.store.git.repack import loose_objects, repack
 from cly.store.git.repository import BRANCH
 from cly.store.library import Library
-from cly.store.locations import state_home
+from cly.store.system.files import write_atomic
+from cly.store.tree import reviews
 
 # Folders of `.git` that may hold objects, or name those that are gone.
 INCOMING, OUTGOING, DAMAGED = "cly-incoming", "cly-outgoing", "cly-damaged"

@@ -8,7 +8,6 @@ import msgspec
 
 from cly.store.erasure.erase import publish_rewrite
 from cly.store.erasure.held import list_held
-from cly.store.erasure.markers import redaction_file
 from cly.store.erasure.purge import purge_if_owed
 from cly.store.erasure.rewrite import Rewrite
 from cly.store.erasure.swaps import ByRules, Scrubber
@@ -16,6 +15,7 @@ from cly.store.erasure.traces import Trace, traces_of
 from cly.store.git.batch import Batch
 from cly.store.library import Library
 from cly.store.model import Entry
+from cly.store.tree.markers import redaction_file
 
 
 class Redacted(msgspec.Struct, frozen=True):

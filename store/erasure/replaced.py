@@ -4,8 +4,8 @@ import struct
 from collections.abc import Mapping
 from pathlib import Path
 
-from cly.store.files import write_atomic
 from cly.store.library import Library
+from cly.store.system.files import write_atomic
 
 _PAIR = struct.Struct("20s20s")
 _MOST_PAIRS = 20_000

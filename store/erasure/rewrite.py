@@ -7,14 +7,14 @@ several steps, in any order, gives what filtering at once gives.
 from collections.abc import Callable, Collection
 from typing import Protocol
 
-from cly.store import reviews
-from cly.store.erasure.markers import session_key
-from cly.store.folders import key_of
 from cly.store.git.commits import write_commit
 from cly.store.git.objects import EMPTY_TREE, TREE, Node, Writable, read_tree, write_tree
 from cly.store.git.reach import history
-from cly.store.layout import SESSIONS
-from cly.store.receipts import RECEIPTS
+from cly.store.tree import reviews
+from cly.store.tree.folders import key_of
+from cly.store.tree.layout import SESSIONS
+from cly.store.tree.markers import session_key
+from cly.store.tree.receipts import RECEIPTS
 
 _Leaf = Callable[[str, Node], str]
 

@@ -16,10 +16,10 @@ from cly.store.git.objects import (
     write_tree,
 )
 from cly.store.git.reach import tree_objects
-from cly.store.layout import SESSION_FILE
 from cly.store.model import Entry
-from cly.store.pages import list_pages
-from cly.store.sessions import decode_page, native_trees, read_session
+from cly.store.tree.layout import SESSION_FILE
+from cly.store.tree.pages import list_pages
+from cly.store.tree.sessions import decode_page, native_trees, read_session
 
 if TYPE_CHECKING:
     from cly.store.erasure.swaps import Scrubber

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping
 from typing import Protocol
 
-from cly.store.erasure.markers import read_redaction
 from cly.store.erasure.states import States
 from cly.store.errors import LibraryDamaged
-from cly.store.folders import key_of
 from cly.store.git.objects import BLOB, Writable
 from cly.store.model import Entry
+from cly.store.tree.folders import key_of
+from cly.store.tree.markers import read_redaction
 
 
 class Scrubber(Protocol):

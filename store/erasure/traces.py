@@ -8,7 +8,7 @@ from msgspec import Struct
 from cly.store.filters import Filter
 from cly.store.library import Library
 from cly.store.model import Entry, Message
-from cly.store.receipts import Receipts
+from cly.store.tree.receipts import Receipts
 
 _TELLING_LETTERS = 200
 
@@ -42,7 +42,7 @@ def traces_of(library: Library, entries: Sequence[Entry], *, forks: bool = True)
 
 def _original_files(library: Library, entry: Entry) -> Iterator[str]:
     """The original cly's files lie among the derived ones, and are never deleted."""
-    from cly.store.derived import is_derived
+    from cly.store.caches.derived import is_derived
 
     for suffix in (".json", ".md"):
         path = library.root / f"{entry.folder}{suffix}"

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from cly.store.errors import LibraryDamaged
-from cly.store.files import create_private
 from cly.store.git.deflate import crc32, deflate, inflate
 from cly.store.git.objects import TREE, Readable, object_id
+from cly.store.system.files import create_private
 
 _IN_MEMORY_BYTES = 32 << 10  # More than that goes to another process faster as a file.
 _COPIED_AT_ONCE = 256 << 10

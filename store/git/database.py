@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cly.store.errors import LibraryDamaged
-from cly.store.files import make_private_folder
 from cly.store.git.packed import Packed
+from cly.store.system.files import make_private_folder
 
 if TYPE_CHECKING:
     from dulwich.object_store import DiskObjectStore

@@ -9,12 +9,12 @@ from functools import partial
 from pathlib import Path
 
 from cly.store.errors import LibraryDamaged
-from cly.store.files import start_writeback, write_atomic
 from cly.store.git.batch import Batch, encode_entry
 from cly.store.git.database import Database
 from cly.store.git.deflate import crc32
 from cly.store.git.index import encode_index
-from cly.store.overlap import beside
+from cly.store.system.files import start_writeback, write_atomic
+from cly.store.system.threads import beside
 
 _HEADER = struct.Struct(">4sLL")
 _CHECKSUM_BYTES = 20

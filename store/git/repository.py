@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from cly.store.errors import LibraryBusy, LibraryDamaged
-from cly.store.files import create_private, make_private_folder, sync_folder, write_atomic
+from cly.store.system.files import create_private, make_private_folder, sync_folder, write_atomic
 
 BRANCH = "refs/heads/main"
 

@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol, Self
 
-from cly.store.encoding import decode_text
 from cly.store.errors import ClyError, UsageError
 from cly.store.remotes.settings import Remote
+from cly.store.system.text import decode_text
 
 MAGIC = b"age-encryption.org/v1\n"
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from cly.store.errors import ClyError
-from cly.store.files import replacing
 from cly.store.remotes.address import Address
 from cly.store.remotes.backend import Backend, Kind, Stored, kind_of_mode
 from cly.store.remotes.errors import DiskFailed, FileMissing, StoreDenied, StoreUnreachable
+from cly.store.system.files import replacing
 
 
 class Folder(Backend):

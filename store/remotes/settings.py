@@ -3,7 +3,7 @@
 import hashlib
 import os
 
-from cly.store.settings import Table, read_table
+from cly.store.config.settings import Table, read_table
 
 
 class Remote(Table, frozen=True, omit_defaults=True):

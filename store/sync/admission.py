@@ -3,20 +3,26 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 
-from cly.store import reviews
 from cly.store.erasure.held import hold
-from cly.store.erasure.markers import epoch_of, read_markers
 from cly.store.erasure.purge import owe_purge
 from cly.store.erasure.replaced import note_replaced
 from cly.store.erasure.swaps import Scrubber
 from cly.store.errors import LibraryDamaged
-from cly.store.folders import by_session, changed_folders, key_of, session_folders
 from cly.store.git.batch import Batch, deflated_part, entry_header
 from cly.store.git.commits import read_commit
 from cly.store.git.objects import BLOB, COMMIT, EMPTY_TREE, TREE
 from cly.store.git.reach import added_objects, history
 from cly.store.git.repack import write_packs
-from cly.store.invariants import (
+from cly.store.library import Library
+from cly.store.model import Entry
+from cly.store.sync.merge import Joined, join
+from cly.store.sync.pool import Pool
+from cly.store.sync.report import SyncReport
+from cly.store.system.threads import beside
+from cly.store.transaction import Transaction
+from cly.store.tree import reviews
+from cly.store.tree.folders import by_session, changed_folders, key_of, session_folders
+from cly.store.tree.invariants import (
     check_breadth,
     check_commit,
     check_markers,
@@ -24,15 +30,9 @@ from cly.store.invariants import (
     check_session,
     check_tree,
 )
-from cly.store.library import Library
-from cly.store.manifest import check_format
-from cly.store.model import Entry
-from cly.store.overlap import beside
-from cly.store.sessions import read_session
-from cly.store.sync.merge import Joined, join
-from cly.store.sync.pool import Pool
-from cly.store.sync.report import SyncReport
-from cly.store.transaction import Transaction
+from cly.store.tree.manifest import check_format
+from cly.store.tree.markers import epoch_of, read_markers
+from cly.store.tree.sessions import read_session
 
 _SMALL_TREE_BYTES, _MOST_TREES = 1024, 20_000
 _WORTH_A_THREAD = 1000  # objects

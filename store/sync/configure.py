@@ -8,18 +8,18 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from cly.store.config_file import editing_config
+from cly.store.config.file import editing_config
+from cly.store.config.locations import config_home, library_home
 from cly.store.errors import ClyError, UsageError
-from cly.store.files import write_atomic
-from cly.store.locations import config_home, library_home
 from cly.store.remotes.address import Address
 from cly.store.remotes.encryption import Keys, new_key
 from cly.store.remotes.errors import StoreDenied, StoreMissing, StoreUnreachable
 from cly.store.remotes.settings import Remote, configured_remotes
 from cly.store.remotes.storage import Storage
 from cly.store.sync.memory import recall, remember
+from cly.store.sync.remote_files import Site, Survey
 from cly.store.sync.report import Problem
-from cly.store.sync.site import Site, Survey
+from cly.store.system.files import write_atomic
 
 
 class Added(msgspec.Struct):

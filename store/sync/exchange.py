@@ -7,24 +7,24 @@ from typing import Literal
 
 from msgspec import Struct
 
-from cly.store.device import device_id, renew_device_id
+from cly.store.config.device import device_id, renew_device_id
 from cly.store.erasure.swaps import Scrubber
 from cly.store.errors import ClyError
-from cly.store.folders import changed_folders, key_of
 from cly.store.git.entries import entries_of
 from cly.store.git.objects import EMPTY_TREE
 from cly.store.library import Library
-from cly.store.progress import Progress, no_progress
 from cly.store.remotes.errors import StoreDenied, StoreUnreachable
 from cly.store.sync.memory import judge, new_nonce, recall, remember
+from cly.store.sync.merged_heads import Standing
 from cly.store.sync.plan import Planner, PushPlan, Tidying
 from cly.store.sync.pull import Pull
 from cly.store.sync.records import Head, PackFacts
+from cly.store.sync.remote_files import Site, Survey
 from cly.store.sync.report import Problem, SyncReport
-from cly.store.sync.site import Site, Survey
-from cly.store.sync.standing import Standing
 from cly.store.sync.upload import upload
-from cly.store.times import now
+from cly.store.system.progress import Progress, no_progress
+from cly.store.system.times import now
+from cly.store.tree.folders import changed_folders, key_of
 
 _ROUNDS = 4
 

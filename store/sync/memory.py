@@ -7,10 +7,10 @@ from typing import Literal
 
 import msgspec
 
-from cly.store.files import write_atomic
-from cly.store.locations import state_home
+from cly.store.config.locations import state_home
 from cly.store.remotes.settings import Remote
 from cly.store.sync.records import Head
+from cly.store.system.files import write_atomic
 
 _NONCES = 8
 

@@ -3,24 +3,24 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from cly.store.copies import settle
-from cly.store.erasure.markers import (
+from cly.store.erasure.rewrite import Rewrite
+from cly.store.erasure.swaps import ByRecord, Scrubber
+from cly.store.git.commits import Commit, read_commit, write_commit
+from cly.store.git.editor import TreeEditor
+from cly.store.git.objects import TREE, Node, Readable, Writable, read_tree
+from cly.store.git.reach import history
+from cly.store.tree.copies import settle
+from cly.store.tree.folders import by_session, session_folders
+from cly.store.tree.layout import SESSIONS
+from cly.store.tree.markers import (
     FOLDERS,
     Markers,
     epoch_of,
     read_markers,
     unite_markers,
 )
-from cly.store.erasure.rewrite import Rewrite
-from cly.store.erasure.swaps import ByRecord, Scrubber
-from cly.store.folders import by_session, session_folders
-from cly.store.git.commits import Commit, read_commit, write_commit
-from cly.store.git.editor import TreeEditor
-from cly.store.git.objects import TREE, Node, Readable, Writable, read_tree
-from cly.store.git.reach import history
-from cly.store.layout import SESSIONS
-from cly.store.sessions import read_session
-from cly.store.union import unite
+from cly.store.tree.sessions import read_session
+from cly.store.tree.union import unite
 
 _MESSAGE = "Merge another device's history\n"
 

@@ -13,9 +13,9 @@ import msgspec
 
 from cly.store.git.reach import added_objects, history
 from cly.store.library import Library
+from cly.store.sync.merged_heads import Standing
 from cly.store.sync.records import Head, PackIndex
-from cly.store.sync.site import Site, Survey
-from cly.store.sync.standing import Standing
+from cly.store.sync.remote_files import Site, Survey
 
 PACK_BYTES = 16 << 20
 _MOST_OF_A_SIZE = 48

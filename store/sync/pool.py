@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from cly.store.errors import LibraryDamaged
-from cly.store.files import make_private_folder
 from cly.store.git.batch import deflated_part, encode_entry, entry_header
 from cly.store.git.database import Database
 from cly.store.git.deflate import inflate
 from cly.store.git.entries import LARGEST_OBJECT, is_entry_of
-from cly.store.progress import Progress, no_progress
 from cly.store.remotes.errors import FileMissing
 from cly.store.sync.records import PackIndex, RemoteDamaged
-from cly.store.sync.site import Site, Survey
+from cly.store.sync.remote_files import Site, Survey
+from cly.store.system.files import make_private_folder
+from cly.store.system.progress import Progress, no_progress
 
 _HEADER_BYTES, _CHECKSUM_BYTES = 12, 20
 _BUFFER_BYTES = 1 << 20

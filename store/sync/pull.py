@@ -6,14 +6,14 @@ from cly.store.erasure.purge import INCOMING, purge_if_owed
 from cly.store.erasure.swaps import Scrubber
 from cly.store.errors import ClyError, LibraryDamaged
 from cly.store.library import Library
-from cly.store.manifest import NotALibrary
-from cly.store.progress import Progress
 from cly.store.sync.admission import admit
+from cly.store.sync.merged_heads import Standing
 from cly.store.sync.pool import Pool, Unavailable
 from cly.store.sync.records import Head, RemoteDamaged, leading
+from cly.store.sync.remote_files import Site, Survey
 from cly.store.sync.report import SyncReport
-from cly.store.sync.site import Site, Survey
-from cly.store.sync.standing import Standing
+from cly.store.system.progress import Progress
+from cly.store.tree.manifest import NotALibrary
 
 _MOST_FALLBACKS = 50
 

@@ -5,24 +5,24 @@ from contextlib import contextmanager, nullcontext
 
 from msgspec.structs import replace
 
+from cly.store.config.locations import config_path
 from cly.store.erasure.held import release_expired
 from cly.store.erasure.purge import purge_if_owed
 from cly.store.errors import ClyError, ConfigInvalid, LibraryBusy, LibraryDamaged
 from cly.store.git.repository import made_by_cly
-from cly.store.layout import MANIFEST
 from cly.store.library import Library
-from cly.store.locations import config_path
-from cly.store.locks import locked
-from cly.store.manifest import NotALibrary
 from cly.store.remotes.address import Address
 from cly.store.remotes.encryption import Keys
 from cly.store.remotes.settings import Remote
 from cly.store.remotes.storage import Storage
-from cly.store.reviews import refresh_copies
 from cly.store.sync.exchange import Exchange, Options
 from cly.store.sync.plan import Tidying
+from cly.store.sync.remote_files import Site
 from cly.store.sync.report import Problem, SyncReport
-from cly.store.sync.site import Site
+from cly.store.system.locks import locked
+from cly.store.tree.layout import MANIFEST
+from cly.store.tree.manifest import NotALibrary
+from cly.store.tree.reviews import refresh_copies
 
 _WAIT_SECONDS = 600
 

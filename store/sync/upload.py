@@ -13,13 +13,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from cly.store.erasure.purge import OUTGOING
-from cly.store.files import create_private, make_private_folder
 from cly.store.git.entries import entries_of, is_tight
 from cly.store.library import Library
-from cly.store.progress import Progress
 from cly.store.sync import plan
 from cly.store.sync.records import ROW, PackFacts, PackIndex
-from cly.store.sync.site import Site
+from cly.store.sync.remote_files import Site
+from cly.store.system.files import create_private, make_private_folder
+from cly.store.system.progress import Progress
 
 _HEADER = struct.Struct(">4sLL")
 _MOST_AT_ONCE = 3

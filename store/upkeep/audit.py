@@ -2,30 +2,30 @@
 
 from contextlib import suppress
 
-from cly.store.device import device_id
+from cly.store.config.device import device_id
 from cly.store.erasure.purge import INCOMING
 from cly.store.errors import LibraryDamaged
 from cly.store.git.commits import read_commit
 from cly.store.git.objects import BLOB, COMMIT, EMPTY_TREE
 from cly.store.git.reach import reachable
-from cly.store.invariants import (
+from cly.store.library import Library
+from cly.store.sync.configure import choose_remotes
+from cly.store.sync.exchange import Exchange, Options
+from cly.store.sync.memory import judge, recall
+from cly.store.sync.merged_heads import Standing
+from cly.store.sync.pool import Pool, Unavailable
+from cly.store.sync.records import leading
+from cly.store.sync.remote_files import Site, Survey
+from cly.store.sync.report import SyncReport
+from cly.store.sync.run import open_site, sync_lock
+from cly.store.system.progress import Progress
+from cly.store.tree.invariants import (
     check_breadth,
     check_commit,
     check_markers,
     check_reviews,
     check_tree,
 )
-from cly.store.library import Library
-from cly.store.progress import Progress
-from cly.store.sync.configure import choose_remotes
-from cly.store.sync.exchange import Exchange, Options
-from cly.store.sync.memory import judge, recall
-from cly.store.sync.pool import Pool, Unavailable
-from cly.store.sync.records import leading
-from cly.store.sync.report import SyncReport
-from cly.store.sync.run import open_site, sync_lock
-from cly.store.sync.site import Site, Survey
-from cly.store.sync.standing import Standing
 from cly.store.upkeep.findings import Finding, Repaired, Verdict
 from cly.store.upkeep.salvage import salvage
 from cly.store.upkeep.walk import Walk

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from cly.store.catalog import ENTRY_COLUMNS, entry_from
-from cly.store.derived import derived_document, derived_path
+from cly.store.caches.catalog import ENTRY_COLUMNS, entry_from
+from cly.store.caches.derived import derived_document, derived_path
 from cly.store.errors import LibraryDamaged
-from cly.store.folders import session_folders
 from cly.store.git.commits import read_commit
 from cly.store.git.deflate import InflateError, inflate
 from cly.store.git.objects import BLOB, EMPTY_TREE, Readable, object_id
 from cly.store.library import Library
 from cly.store.model import Entry
-from cly.store.pages import list_pages
-from cly.store.sessions import read_session
+from cly.store.tree.folders import session_folders
+from cly.store.tree.pages import list_pages
+from cly.store.tree.sessions import read_session
 from cly.store.upkeep.findings import Finding
 
 

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from cly.store.folders import session_folders
 from cly.store.git.batch import deflated_part, entry_header
 from cly.store.git.database import Database
 from cly.store.git.deflate import inflate
@@ -21,9 +20,10 @@ from cly.store.git.pack import is_delta, pack_listing, stored_entries
 from cly.store.git.reach import history
 from cly.store.git.repack import PACK_BYTES, Entries, loose_objects, repack
 from cly.store.library import Library
-from cly.store.pages import list_pages
-from cly.store.progress import Progress
-from cly.store.sessions import read_session
+from cly.store.system.progress import Progress
+from cly.store.tree.folders import session_folders
+from cly.store.tree.pages import list_pages
+from cly.store.tree.sessions import read_session
 
 _AT_ONCE_BYTES = 2 << 20
 _LARGEST_DELTA = 4 << 20

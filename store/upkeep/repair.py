@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, suppress
 from pathlib import Path
 
-from cly.store.derived import is_derived
+from cly.store.caches.derived import is_derived
 from cly.store.erasure.purge import DAMAGED, INCOMING, purge_if_owed, rebuild_caches
 from cly.store.erasure.replaced import read_replaced
 from cly.store.errors import ClyError, LibraryDamaged
-from cly.store.files import make_private_folder, write_atomic
 from cly.store.git.batch import encode_entry
 from cly.store.git.commits import read_commit
 from cly.store.git.objects import BLOB, COMMIT, object_id
@@ -20,12 +19,13 @@ from cly.store.git.repack import write_packs
 from cly.store.git.repository import BRANCH, mark_unborn
 from cly.store.git.rescue import rescue_entries
 from cly.store.library import Library
-from cly.store.progress import Progress
 from cly.store.remotes.settings import Remote
 from cly.store.sync.pool import Pool
 from cly.store.sync.report import Problem
 from cly.store.sync.run import open_site
-from cly.store.upkeep.cut import cut_out_damage
+from cly.store.system.files import make_private_folder, write_atomic
+from cly.store.system.progress import Progress
+from cly.store.upkeep.drop_lost import cut_out_damage
 from cly.store.upkeep.findings import Repaired
 from cly.store.upkeep.verify import Inspection
 from cly.store.upkeep.walk import Walk

@@ -4,27 +4,27 @@ import time
 from collections.abc import Container, Iterator
 from contextlib import closing, suppress
 
-from cly.store import manifest
-from cly.store.copies import settle
-from cly.store.erasure.markers import REDACTIONS, TOMBSTONES, read_markers
 from cly.store.erasure.purge import INCOMING, purge_if_owed
 from cly.store.erasure.replaced import note_replaced
 from cly.store.erasure.swaps import Scrubber
 from cly.store.errors import LibraryDamaged
-from cly.store.folders import by_session, subfolders
 from cly.store.git.commits import Commit, write_commit
 from cly.store.git.editor import TreeEditor
 from cly.store.git.objects import BLOB, EMPTY_TREE, TREE, Node, read_tree
 from cly.store.git.reach import tree_objects
-from cly.store.invariants import check_breadth, check_markers, check_reviews
-from cly.store.layout import MANIFEST, SESSIONS
 from cly.store.library import Library
 from cly.store.model import Entry
-from cly.store.reviews import REVIEWS
 from cly.store.sync.admission import Arrival, admit
 from cly.store.sync.pool import Pool
+from cly.store.sync.remote_files import Site, Survey
 from cly.store.sync.report import SyncReport
-from cly.store.sync.site import Site, Survey
+from cly.store.tree import manifest
+from cly.store.tree.copies import settle
+from cly.store.tree.folders import by_session, subfolders
+from cly.store.tree.invariants import check_breadth, check_markers, check_reviews
+from cly.store.tree.layout import MANIFEST, SESSIONS
+from cly.store.tree.markers import REDACTIONS, TOMBSTONES, read_markers
+from cly.store.tree.reviews import REVIEWS
 from cly.store.upkeep.walk import Walk
 
 _DEEPEST_FOLDER = 4  # receipts/KIND/AGENT/ID

@@ -12,7 +12,7 @@ from cly.store.git.database import Database
 from cly.store.git.entries import is_entry_of
 from cly.store.git.pack import is_delta, stored_entries
 from cly.store.git.repack import loose_objects
-from cly.store.progress import Progress
+from cly.store.system.progress import Progress
 from cly.store.upkeep.findings import Finding
 
 _CHECKSUM_BYTES = 20

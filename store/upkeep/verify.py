@@ -2,7 +2,7 @@
 
 from cly.store.errors import LibraryDamaged
 from cly.store.library import Library
-from cly.store.progress import Progress
+from cly.store.system.progress import Progress
 from cly.store.upkeep.caches import check_caches, remembered
 from cly.store.upkeep.findings import Finding, Verdict
 from cly.store.upkeep.scan import Scan

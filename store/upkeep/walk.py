@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Protocol
 
-from cly.store.erasure.markers import read_markers
 from cly.store.errors import LibraryDamaged
-from cly.store.folders import key_of
 from cly.store.git.commits import Commit, read_commit
 from cly.store.git.objects import EMPTY_TREE, TREE, Node, Readable, read_tree
 from cly.store.git.reach import DEEPEST
-from cly.store.invariants import check_session
-from cly.store.layout import SESSIONS
-from cly.store.manifest import NotALibrary, check_format
-from cly.store.sessions import read_session
+from cly.store.tree.folders import key_of
+from cly.store.tree.invariants import check_session
+from cly.store.tree.layout import SESSIONS
+from cly.store.tree.manifest import NotALibrary, check_format
+from cly.store.tree.markers import read_markers
+from cly.store.tree.sessions import read_session
 from cly.store.upkeep.findings import Finding, Verdict
 
 

@@ -9,7 +9,7 @@ import sys
 
 import psutil
 
-from cly.store.encoding import well_formed
+from cly.store.system.text import well_formed
 from tests.rig.home import CLY
 from tests.rig.processes import is_alive, kill_family
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript

@@ -5,8 +5,8 @@ import os
 import time
 from itertools import count
 
-from cly.ingest.process_identity import boot_id
 from cly.restore.runs.log import timestamp
+from cly.store.system.process_identity import boot_id
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
 
 MINUTE, HOUR, DAY = 60, 3600, 86400

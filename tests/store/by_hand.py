@@ -1,13 +1,13 @@
 """Commits that no capture makes: reviews, and the work of a faulty or hostile device."""
 
-from cly.store import reviews
 from cly.store.git.commits import Commit, write_commit
 from cly.store.git.editor import TreeEditor
 from cly.store.git.objects import BLOB, TREE, Node
 from cly.store.git.pack import PackWriter
 from cly.store.git.repository import move_head
 from cly.store.library import Library
-from cly.store.receipts import write_receipt
+from cly.store.tree import reviews
+from cly.store.tree.receipts import write_receipt
 
 
 def review(device, session_id, text):

@@ -3,7 +3,7 @@
 import os
 
 from cly.ingest.background.login.service import FileOnly, Launch
-from cly.store.locations import home
+from cly.store.config.locations import home
 
 
 class Launchd(FileOnly):

@@ -13,7 +13,7 @@ from cly.ingest.background.login.systemd import Systemd
 from cly.ingest.background.login.windows_startup import WindowsStartup
 from cly.ingest.background.login.xdg_autostart import XdgAutostart
 from cly.store.errors import ClyError
-from cly.store.files import write_atomic
+from cly.store.system.files import write_atomic
 
 # In order of preference.
 SERVICES: tuple[LoginService, ...] = (Systemd(), XdgAutostart(), Launchd(), WindowsStartup())

@@ -4,8 +4,8 @@ import os
 import subprocess
 
 from cly.ingest.background.login.service import Launch
+from cly.store.config.locations import config_home
 from cly.store.errors import ClyError
-from cly.store.locations import config_home
 
 
 class Systemd:

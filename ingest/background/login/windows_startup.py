@@ -4,8 +4,8 @@ import os
 import re
 
 from cly.ingest.background.login.service import FileOnly, Launch
+from cly.store.config.locations import home
 from cly.store.errors import ClyError
-from cly.store.locations import home
 
 _FOLDER = ("Microsoft", "Windows", "Start Menu", "Programs", "Startup")
 

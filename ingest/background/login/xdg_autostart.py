@@ -4,7 +4,7 @@ import os
 import re
 
 from cly.ingest.background.login.service import FileOnly, Launch
-from cly.store.locations import config_home
+from cly.store.config.locations import config_home
 
 
 class XdgAutostart(FileOnly):

@@ -12,9 +12,9 @@ from cly.ingest.importing.formats.format import (
     text_field,
     time_field,
 )
-from cly.store.encoding import well_formed
 from cly.store.model import Message, Session
-from cly.store.times import stored_time
+from cly.store.system.text import well_formed
+from cly.store.system.times import stored_time
 
 # Private-use characters around a reference that only ChatGPT's own pages can resolve.
 _CITATION = re.compile(" ?\ue200(?:file)?cite\ue202[^\ue200\ue201]*\ue201")

@@ -8,7 +8,7 @@ from cly.ingest.importing.formats.format import (
     time_field,
 )
 from cly.store.model import Message, Role, Session
-from cly.store.times import stored_time
+from cly.store.system.times import stored_time
 
 _ROLES: dict[str | None, Role] = {"human": "user", "user": "user", "assistant": "assistant"}
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
 from cly.ingest.importing.report import Refusal
-from cly.store.encoding import well_formed
 from cly.store.model import Message, Session
-from cly.store.times import parse_time, stored_time
+from cly.store.system.text import well_formed
+from cly.store.system.times import parse_time, stored_time
 
 Fields = Mapping[str, object]
 

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from cly.ingest.importing.formats.format import Conversation, Fields, text_field, time_field
 from cly.ingest.importing.report import Refusal
-from cly.store.encoding import well_formed
 from cly.store.model import Message, Role, Session
+from cly.store.system.text import well_formed
 
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant"}
 

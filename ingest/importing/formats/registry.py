@@ -4,12 +4,12 @@ import re
 
 from msgspec.structs import replace
 
+from cly.ingest.agents.registry import canonical_agent
 from cly.ingest.importing.formats.chatgpt import ChatGpt
 from cly.ingest.importing.formats.claude_ai import ClaudeAi
 from cly.ingest.importing.formats.format import Conversation, Format
 from cly.ingest.importing.formats.normalized import Normalized
 from cly.ingest.importing.report import Refusal
-from cly.ingest.registry import canonical_agent
 
 FORMATS: tuple[Format, ...] = (ChatGpt(), ClaudeAi(), Normalized())
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from cly.ingest.codex_toml import parse_toml
+from cly.ingest.agents.codex.toml import parse_toml
 from cly.publish.review.models.reviewer import Flag, Reviewer, words_of
-from cly.store.encoding import decode_text
+from cly.store.system.text import decode_text
 
 # A profile may name the provider. The sandbox that it asks for gives way to --sandbox.
 _KEPT = ("--model", "--oss", "--local-provider", "--profile", "--disable", "--strict-config")

@@ -7,8 +7,8 @@ from itertools import count
 
 from tests.bench import MB, Command, Row
 from tests.bench.peers import clear, set_aside
-from tests.ingest.readers import databases
-from tests.ingest.readers.formats import FORMATS, Turn
+from tests.ingest.agents import databases
+from tests.ingest.agents.formats import FORMATS, Turn
 from tests.rig.home import CLY
 
 TURNS_PER_SESSION = 60

@@ -3,7 +3,6 @@ import random
 
 import pytest
 
-from cly.ingest import pool
 from cly.ingest.activity import native, shards, shell
 from cly.ingest.activity.calls import Calls
 from cly.ingest.activity.extractor import Call
@@ -15,6 +14,7 @@ from cly.ingest.activity.wording import display, summary
 from cly.ingest.capture import capture
 from cly.store.filters import Filter
 from cly.store.library import Library
+from cly.store.system import pool
 from tests.ingest.activity.records import answer, claude_call, codex_call, subagent_of, token_count
 from tests.rig.fuzz import rounds
 from tests.rig.home import CLY

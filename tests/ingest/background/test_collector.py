@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from cly.ingest.collector import collector_status
+from cly.ingest.background.collector import collector_status
 from tests.rig.home import CLY
 from tests.rig.login import run_login
 from tests.rig.processes import is_alive

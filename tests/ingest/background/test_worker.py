@@ -8,10 +8,10 @@ import psutil
 import pytest
 
 from cly.ingest.background import log
+from cly.ingest.background.collector import worker
 from cly.ingest.background.worker import Record, Schedule
-from cly.ingest.collector import worker
-from cly.ingest.process_identity import ProcessId, this_process
 from cly.store.errors import FormatTooNew
+from cly.store.system.process_identity import ProcessId, this_process
 from tests.rig.processes import is_alive
 from tests.rig.waiting import wait_until
 

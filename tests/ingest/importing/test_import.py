@@ -4,9 +4,9 @@ import random
 import pytest
 from msgspec.structs import replace
 
+from cly.ingest.agents.registry import reader_for
 from cly.ingest.capture import capture
-from cly.ingest.registry import reader_for
-from cly.store.sessions import native_trees, write_session
+from cly.store.tree.sessions import native_trees, write_session
 from tests.ingest.importing.conftest import conversation, said, statuses
 from tests.ingest.redaction.secrets import GITHUB
 from tests.rig.transcripts import ClaudeTranscript

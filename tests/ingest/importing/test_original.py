@@ -4,7 +4,7 @@ import pytest
 
 from cly.ingest.importing.files import import_files
 from cly.ingest.importing.original import import_original_once
-from cly.store.receipts import Receipts
+from cly.store.tree.receipts import Receipts
 from tests.ingest.importing.conftest import conversation, statuses
 from tests.rig.transcripts import ClaudeTranscript
 

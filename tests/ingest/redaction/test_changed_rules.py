@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
+from tests.ingest.agents.archive import SESSION, TURNS
+from tests.ingest.agents.formats import FORMATS, Turn, document
 from tests.ingest.importing.conftest import conversation
-from tests.ingest.readers.archive import SESSION, TURNS
-from tests.ingest.readers.formats import FORMATS, Turn, document
 from tests.rig.devices import Device
 
 SECRET, MARKER = "ACME-12345678", "[REDACTED:custom]"

@@ -12,9 +12,9 @@ import pytest
 from cly.ingest.activity.index import Activity
 from cly.ingest.activity.stats import Tally
 from cly.publish.viewer.library_pages import bars
-from cly.store.cache import writing
+from cly.store.caches.connection import writing
 from cly.store.library import Library
-from cly.store.snapshots import SavedRun, Snapshot, encode_snapshot, snapshot_path
+from cly.store.tree.snapshots import SavedRun, Snapshot, encode_snapshot, snapshot_path
 from tests.rig.home import CLY
 from tests.rig.transcripts import ClaudeTranscript
 from tests.rig.viewer import Site

@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from cly.ingest.windows_process import terminate
 from cly.restore.launch.windows import command_line, find_program
 from cly.store.errors import ClyError
+from cly.store.system.windows_process import terminate
 
 
 def through_cmd(line):

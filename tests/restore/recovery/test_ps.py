@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 
-from cly.ingest.process_identity import identify, this_process
+from cly.store.system.process_identity import identify, this_process
 from tests.rig.past import DAY, HOUR
 
 

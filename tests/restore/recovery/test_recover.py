@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from cly.ingest.process_identity import this_process
+from cly.store.system.process_identity import this_process
 from tests.rig.login import FakeSystemctl, run_login
 from tests.rig.past import DAY, HOUR, MINUTE
 from tests.rig.waiting import wait_until

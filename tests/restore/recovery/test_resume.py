@@ -2,7 +2,7 @@
 
 import json
 
-from cly.ingest.process_identity import this_process
+from cly.store.system.process_identity import this_process
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
 
 

@@ -8,9 +8,9 @@ import sys
 
 import pytest
 
-from cly.ingest.process_identity import this_process
 from cly.restore.recovery.survey import survey
 from cly.restore.recovery.upkeep import prune
+from cly.store.system.process_identity import this_process
 from tests.rig.fuzz import rounds
 from tests.rig.home import CLY
 from tests.rig.past import DAY

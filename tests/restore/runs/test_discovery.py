@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from cly.ingest.process_identity import identify
 from cly.restore.runs.inventory import is_open
+from cly.store.system.process_identity import identify
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
 
 ON = {"CLY_NATIVE_DISCOVERY": "1"}

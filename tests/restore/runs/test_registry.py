@@ -6,10 +6,10 @@ import threading
 
 import pytest
 
-from cly.ingest.process_identity import ProcessId, identify, this_process
 from cly.restore.runs import log
 from cly.restore.runs.fold import read_runs
 from cly.store.errors import FormatTooNew
+from cly.store.system.process_identity import ProcessId, identify, this_process
 from tests.rig.fuzz import rounds
 
 ROUNDS = rounds(300)

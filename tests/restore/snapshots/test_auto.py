@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from cly.ingest.process_identity import boot_id
 from cly.restore.snapshots import auto, shelf
 from cly.store.library import Library
+from cly.store.system.process_identity import boot_id
 from tests.rig.login import FakeSystemctl, run_login
 from tests.rig.waiting import wait_until
 

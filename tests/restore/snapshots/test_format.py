@@ -6,7 +6,7 @@ from cly.restore.snapshots import shelf
 from cly.restore.snapshots.relocation import Relocation, parse_mappings
 from cly.store.errors import ClyError, FormatTooNew
 from cly.store.library import Library
-from cly.store.snapshots import (
+from cly.store.tree.snapshots import (
     ResumeOptions,
     SavedRun,
     Snapshot,

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from cly.ingest.process_identity import ProcessId, identify
 from cly.restore.runs import log
+from cly.store.system.process_identity import ProcessId, identify
 from tests.rig.home import CLY
 from tests.rig.processes import is_alive
 

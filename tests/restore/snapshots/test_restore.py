@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from cly.store.device import device_id
+from cly.store.config.device import device_id
 from cly.store.library import Library
 from tests.rig.desk import Desk
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript

@@ -12,8 +12,8 @@ from cly.store.errors import ClyError
 from cly.store.git.batch import encode_entry
 from cly.store.git.entries import is_entry_of
 from cly.store.git.objects import BLOB, object_id
-from cly.store.invariants import check_tree
 from cly.store.sync.records import Head, decode_index, decode_record, name_of
+from cly.store.tree.invariants import check_tree
 from tests.rig.devices import Device
 from tests.rig.fuzz import damaged, misshapen, rounds
 

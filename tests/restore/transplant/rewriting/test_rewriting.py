@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from cly.restore.transplant.agents.claude import project_folder
+from cly.restore.agents.claude.transplant import project_folder
 from cly.restore.transplant.rewriting.rewriter import Renames, Rewriter
 from tests.rig.fuzz import rounds, seeds
 

@@ -1,0 +1,98 @@
+"""A registered conversation as a table row, a preview and a JSON object."""
+
+import shlex
+import time
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+
+from cly.cli.text import Line, Span, Styled, one_line, short_path, table
+from cly.restore.recovery.states import Key, Standing, seconds
+from cly.restore.reopen.plan import Comeback
+from cly.restore.reopen.start import Reopening
+
+_COLOURS = {"live": "green", "interrupted": "yellow", "killed": "red", "closed": "dim"}
+_ID_LETTERS = 8
+_PREVIEW_LETTERS = 400
+
+
+def describe(comeback: Comeback) -> dict[str, object]:
+    standing, run, reopening = comeback.standing, comeback.standing.run, comeback.reopening
+    return {
+        "agent": run.agent,
+        "session_id": standing.session_id,
+        "status": standing.status,
+        "title": comeback.title,
+        "directory": run.directory,
+        "command": reopening and reopening.command,
+        "dropped_flags": comeback.dropped,
+        "note": comeback.remark or None,
+        "started": run.started,
+        "last_seen": standing.seen,
+        "end_reason": run.reason or None,
+        "pid": run.identity.pid if standing.status == "live" else None,
+        "profile": run.profile or None,
+        "forked_from": run.forked_from,
+    }
+
+
+def short_ids(shown: Sequence[Comeback], found: Sequence[Standing]) -> dict[Key, str]:
+    """The shortest start of each id, from eight letters, that names it alone."""
+    ids = sorted(each.session_id.lower() for each in found)
+
+    def shortened(session_id: str) -> str:
+        at = bisect_left(ids, own := session_id.lower())
+        neighbours = ids[max(0, at - 1) : at] + ids[at + 1 : at + 2]
+        letters = _ID_LETTERS
+        while letters < len(own) and any(other.startswith(own[:letters]) for other in neighbours):
+            letters += 1
+        return session_id[:letters]
+
+    return {each.standing.key: shortened(each.standing.session_id) for each in shown}
+
+
+def cells(comeback: Comeback, short_id: str) -> list[Span]:
+    standing = comeback.standing
+    return [
+        Styled(short_id, "cyan"),
+        standing.run.agent,
+        Styled(standing.status, _COLOURS[standing.status]),
+        age(standing.seen),
+        one_line(comeback.title, 40) or "-",
+        short_path(standing.run.directory),
+    ]
+
+
+def listing(comebacks: Sequence[Comeback], found: Sequence[Standing]) -> Iterator[Line]:
+    ids = short_ids(comebacks, found)
+    header = ["id", "agent", "status", "age", "title", "directory"]
+    rows = [cells(each, ids[each.standing.key]) for each in comebacks]
+    if any(each.remark for each in comebacks):
+        header.append("note")
+        for row, each in zip(rows, comebacks, strict=True):
+            row.append(Styled(each.remark, "dim"))
+    yield from table(header, rows)
+
+
+def intention(reopening: Reopening | None) -> Iterator[Line]:
+    """What would run, and what it leaves out. Inline settings can hold a key."""
+    from cly.ingest.redaction import Redactor
+
+    if reopening:
+        words = map(Redactor.configured().text, reopening.command)
+        yield f"  cd {shlex.quote(reopening.directory)} && {shlex.join(words)}"
+        yield from (Styled(f"  {note}", "yellow") for note in reopening.notes)
+
+
+def speech(words: Iterable[tuple[str, str]]) -> Iterator[Line]:
+    for role, text in words:
+        speaker = Styled("you   ", "cyan") if role == "user" else Styled("agent ", "green")
+        yield [speaker, one_line(text[: 4 * _PREVIEW_LETTERS], _PREVIEW_LETTERS)]
+
+
+def age(stored: str | None) -> str:
+    if not (moment := seconds(stored or "")):
+        return "-"
+    minutes = max(0, int(time.time() - moment)) // 60
+    if minutes < 60:
+        return f"{minutes}m"
+    return f"{minutes // 60}h" if minutes < 48 * 60 else f"{minutes // 1440}d"

@@ -1,1 +1,0 @@
-"""One extractor for each agent whose records hold tool calls and usage."""

@@ -1,0 +1,112 @@
+"""Claude Code: one JSON Lines transcript for each session, with a folder of side files."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+
+from cly.ingest.agents.claude.transcript import TITLE_FILE, ClaudeParser, Owner
+from cly.ingest.layout import chosen, home
+from cly.ingest.pipeline.folder_digest import outlines
+from cly.ingest.reader import Archive, Parser, Reader, Source, SourceFile
+from cly.ingest.records import first_record
+from cly.ingest.scan import Found, Scan, stamp
+from cly.store.system.text import well_formed
+
+TRANSCRIPT = "transcript.jsonl"
+
+
+class ClaudeReader(Reader):
+    agent = "claude"
+    variable = "CLAUDE_CONFIG_DIR"
+    formats = "JSONL transcripts, with subagents and side files"
+
+    def stores(self, env: Mapping[str, str]) -> list[Path]:
+        return [chosen(env, self.variable) or home(env) / ".claude"]
+
+    def discover(self, store: Path, scan: Scan) -> Iterator[Source]:
+        projects = _projects(store) if scan.parts else None
+        if projects is None:
+            yield from _sources(_walk(store, scan), scan)
+        for project in projects or ():
+            discover = partial(_sources, scan.walk(project), scan)
+            found = outlines(project)
+            yield from scan.part(found, discover) if found else discover()
+
+    def files(self, source: Source, archive: Archive) -> list[SourceFile]:
+        files = [SourceFile(TRANSCRIPT, source.path, parsed=True)]
+        side_folder = Path(source.path.removesuffix(".jsonl"))
+        for path in map(Path, source.related):
+            is_inside = path.is_relative_to(side_folder)
+            name = well_formed(path.relative_to(side_folder).as_posix() if is_inside else path.name)
+            if path.suffix == ".jsonl":
+                files.append(SourceFile(name, str(path)))
+            elif path.suffix == ".json":
+                files.append(SourceFile(name, str(path), format="json", parsed=name == TITLE_FILE))
+            else:
+                files.append(SourceFile(name, str(path), format="text"))
+        return files
+
+    def parser(self, checkpoint: bytes | None) -> Parser:
+        return ClaudeParser(checkpoint)
+
+
+def _projects(store: Path) -> list[str] | None:
+    """Each project's folder, if the store is laid out so that no session spans two of them."""
+    try:
+        with os.scandir(store / "projects") as listing:
+            children = list(listing)
+        if any(child.is_symlink() or child.name.endswith(".jsonl") for child in children):
+            return None
+        return sorted(child.path for child in children if child.is_dir())
+    except OSError:
+        return None
+
+
+def _sources(files: Iterable[Found], scan: Scan) -> Iterator[Source]:
+    found = dict(files)
+    sides: dict[str, list[str]] = {}
+    for path in found:
+        owner = _owner(path, found, scan)
+        if owner:
+            sides.setdefault(owner, []).extend([path] if owner != path else [])
+    for path, related in sides.items():
+        stats = [found[each] for each in (path, *related)]
+        folder, name = os.path.split(path)
+        root, is_usual, _ = folder.rpartition(f"{os.sep}projects{os.sep}")
+        yield Source(
+            name.removesuffix(".jsonl"),
+            root if is_usual else folder,
+            path,
+            stamp(*stats),
+            sum([status.st_size for status in stats]),
+            max([status.st_mtime for status in stats]),
+            tuple(related),
+        )
+
+
+def _walk(store: Path, scan: Scan) -> Iterator[Found]:
+    if os.path.lexists(store / "projects"):
+        yield from scan.walk(store / "projects")
+    elif store.suffix == ".jsonl":
+        yield from scan.walk(store)
+        yield from scan.walk(store.with_suffix(""))
+    elif not store.name.startswith(".claude") and not (store / "settings.json").exists():
+        yield from scan.walk(store)
+
+
+def _owner(path: str, found: Mapping[str, os.stat_result], scan: Scan) -> str | None:
+    """The transcript that a file belongs to, which may be the file itself."""
+    folder, _, name = path.rpartition(os.sep)
+    above = folder
+    for _ in range(5):
+        if above + ".jsonl" in found:
+            return above + ".jsonl"
+        above = above.rpartition(os.sep)[0]
+    if not name.endswith(".jsonl"):
+        return None
+    if name.startswith("agent-"):  # Older versions put subagents beside their parent.
+        owner = scan.remember(path, stamp(found[path]), Owner, lambda: first_record(path, Owner))
+        parent = f"{folder}{os.sep}{owner.session_id}.jsonl"
+        return parent if parent in found else path
+    return None if f"{os.sep}subagents{os.sep}" in path else path

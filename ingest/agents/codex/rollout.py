@@ -1,0 +1,243 @@
+"""The records of a Codex rollout: its header, and its prose."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+
+from cly.ingest.parsing import Remembered, Resumable
+from cly.ingest.reader import Complain, Parser, ignore_damage
+from cly.ingest.records import Records, count_unknown, text_of
+from cly.store.model import Message, Role
+from cly.store.system.times import stored_time
+
+ROLLOUT = "rollout.jsonl"
+NAME_FILE = "thread-name.jsonl"
+
+_OTHER_RECORDS = """compacted custom_tool_call custom_tool_call_output function_call
+    function_call_output local_shell_call reasoning token_usage_record web_search_call
+    world_state"""
+_SILENT = frozenset(_OTHER_RECORDS.split())
+_ROLES: dict[object, Role] = {"user_message": "user", "agent_message": "assistant"}
+_ROLES |= {"UserMessage": "user", "AgentMessage": "assistant"}
+_INJECTED_TAGS = """environment_context|user_instructions|user_shell_command|turn_aborted|skill
+|subagent_notification|user_action|permissions instructions""".replace("\n", "")
+_INJECTED = (
+    rf"\s*(<({_INJECTED_TAGS})>.*</\2>\s*$|# AGENTS\.md instructions for |</?image\b[^>]*>$)"
+)
+_EDITOR_CONTEXT = ("# Context from my IDE setup:", "# Files mentioned by the user:")
+_REQUEST_HEADING = "## My request for Codex:"
+_MOST_UNPAIRED = 50
+_NOTHING = msgspec.Raw(b"null")
+
+
+class Base(msgspec.Struct):
+    """The point in its parent from which a fork goes on."""
+
+    thread_id: str = ""
+    end_ordinal_exclusive: int | None = None
+    end_byte_offset: int = 0
+
+    def inherited(self, lines: Iterable[bytes]) -> Iterator[bytes]:
+        """By ordinal where there is one: redaction moves the byte offsets."""
+        offset = 0
+        for line in lines:
+            offset += len(line)
+            ordinal = re.search(rb'"ordinal": ?(\d{1,18})', line[:200])
+            if ordinal and self.end_ordinal_exclusive is not None:
+                if int(ordinal[1]) >= self.end_ordinal_exclusive:
+                    return
+            elif offset > self.end_byte_offset:
+                return
+            yield line
+
+
+class Header(msgspec.Struct, array_like=True):
+    id: str = ""
+    parent: str = ""  # set for a subagent
+    base: Base | None = None
+
+
+class _Item(msgspec.Struct, gc=False):
+    type: Any = None
+    id: Any = None
+    content: msgspec.Raw = _NOTHING
+
+
+class _Payload(msgspec.Struct, gc=False):
+    """Most fields take any type, so that an unknown kind of record is no error."""
+
+    type: Any = None
+    id: Any = None
+    role: Any = None
+    kind: Any = None
+    message: Any = None
+    content: msgspec.Raw = _NOTHING
+    item: _Item | str | None = None
+    turn_id: Any = None
+    timestamp: Any = None
+    cwd: Any = None
+    git: Any = None
+    model: Any = None
+    source: Any = None
+    forked_from_id: Any = None
+    parent_thread_id: Any = None
+    history_base: Base | None = None
+
+
+class _Record(_Payload, gc=False):
+    """Rollouts from 2025 have the payload's fields at the top."""
+
+    ordinal: Any = None
+    payload: _Payload | str | list[Any] | None = None
+    record_type: Any = None
+    thread_name: Any = None
+
+
+_RECORDS = Records(_Record)
+
+
+def read_header(lines: Iterator[bytes]) -> Header:
+    for record in _RECORDS.decode(next(lines, b""), ignore_damage):
+        meta = record.payload if record.type == "session_meta" else None if record.type else record
+        if isinstance(meta, _Payload):
+            return Header(text_of(meta.id) or "", _parent_of(meta) or "", meta.history_base)
+    return Header()
+
+
+def _parent_of(meta: _Payload) -> str | None:
+    origin = meta.source.get("subagent") if isinstance(meta.source, dict) else None
+    spawn = origin.get("thread_spawn") if isinstance(origin, dict) else None
+    if isinstance(spawn, dict):
+        return text_of(spawn.get("parent_thread_id"))
+    return (text_of(meta.parent_thread_id) or "unknown") if origin else None
+
+
+class _State(Remembered):
+    described: str = ""  # the file whose header was read last
+    said: int = 0
+    has_events: bool = False
+    # Response items, kept only until the first event shows that this rollout has events.
+    unpaired: list[Message] = msgspec.field(default_factory=list)
+    is_without_events: bool = False
+    last_event: tuple[bool, str, str] | None = None
+
+
+class CodexParser(Resumable[_State], Parser):
+    """A message is written as an event and as a response item, and only events are all prose."""
+
+    def __init__(self, checkpoint: bytes | None) -> None:
+        super().__init__(_State, checkpoint)
+
+    def feed(self, name: str, chunk: bytes, complain: Complain) -> Iterator[Message]:
+        for record in _RECORDS.decode(chunk, complain):
+            kind, payload = record.type, record.payload
+            if name == NAME_FILE:
+                self.facts.title = text_of(record.thread_name)
+            elif not isinstance(payload, _Payload):
+                yield from self._unwrapped(name, record)
+            elif kind == "event_msg":
+                if message := self._event(record, payload):
+                    yield message
+            elif kind == "response_item":
+                if payload.type == "message" and not self.state.has_events:
+                    yield from self._response(record, payload)
+            else:
+                self._context(name, record, payload)
+
+    def finish(self) -> list[Message]:
+        """A prompt alone proves nothing: its event may be the next line."""
+        unpaired = self.state.unpaired
+        return unpaired if any(message.role == "assistant" for message in unpaired) else []
+
+    def _event(self, record: _Record, payload: _Payload) -> Message | None:
+        item = payload.item if payload.type == "item_completed" else None
+        kind = item.type if isinstance(item, _Item) else payload.type
+        role = _ROLES.get(kind) if isinstance(kind, str) else None
+        if not role:
+            return None
+        state, identity = self.state, None
+        state.has_events, state.unpaired = True, []
+        if isinstance(item, _Item):
+            text = "\n\n".join(_texts(item.content))
+            # Some versions number their items from 1 in each turn.
+            is_unique = len(str(item.id)) >= 20
+            identity = item.id and (str(item.id) if is_unique else f"{payload.turn_id}/{item.id}")
+        else:
+            text = text_of(payload.message) or "" if payload.kind in (None, "plain") else ""
+        previous, state.last_event = state.last_event, (item is None, role, text)
+        if previous == (item is not None, role, text):  # The same message as both kinds of event.
+            state.last_event = None
+            return None
+        return self._message(record, role, text, identity)
+
+    def _response(self, record: _Record, item: _Payload) -> Iterator[Message]:
+        state = self.state
+        texts = _texts(item.content)
+        if item.role == "user":
+            for text in texts:
+                if text.startswith("<environment_context>") and not self.facts.directory:
+                    place = re.search(r"<cwd>(.*?)</cwd>|Current working directory: (.*)", text)
+                    self.facts.directory = place and (place[1] or place[2])
+            texts = [text for text in texts if not re.match(_INJECTED, text, re.DOTALL)]
+        if texts and item.role in ("user", "assistant"):
+            state.unpaired.append(self._message(record, item.role, "\n\n".join(texts), None))
+        state.is_without_events |= item is record or len(state.unpaired) > _MOST_UNPAIRED
+        if state.is_without_events:
+            yield from state.unpaired
+            state.unpaired = []
+
+    def _unwrapped(self, name: str, record: _Record) -> Iterator[Message]:
+        if record.type == "message":
+            yield from self._response(record, record)
+        elif not record.type and record.id:
+            self._describe(name, record, record)
+        elif not record.record_type and str(record.type) not in _SILENT:
+            count_unknown(self.facts, text_of(record.type) or "")
+
+    def _context(self, name: str, record: _Record, payload: _Payload) -> None:
+        if record.type == "session_meta":
+            self._describe(name, record, payload)
+        elif record.type == "turn_context":
+            self.facts.model = text_of(payload.model) or self.facts.model
+            self.facts.directory = self.facts.directory or text_of(payload.cwd)
+        elif str(record.type) not in _SILENT:
+            count_unknown(self.facts, text_of(record.type) or "")
+
+    def _describe(self, name: str, record: _Record, meta: _Payload) -> None:
+        """By each file's first header: an older fork repeats its parent's after its own."""
+        if self.state.described != name:
+            self.state.described, facts = name, self.facts
+            facts.started = stored_time(meta.timestamp) or stored_time(record.timestamp)
+            facts.directory = text_of(meta.cwd)
+            facts.branch = text_of(meta.git.get("branch")) if isinstance(meta.git, dict) else None
+            facts.forked_from = text_of(meta.forked_from_id)
+            facts.subagent_of = _parent_of(meta)
+
+    def _message(self, record: _Record, role: Role, text: str, identity: str | None) -> Message:
+        if role == "user" and text.lstrip().startswith(_EDITOR_CONTEXT):
+            text = text.partition(_REQUEST_HEADING)[2].strip() or text
+        self.state.said += 1
+        time = stored_time(record.timestamp)
+        number = record.ordinal if isinstance(record.ordinal, int) else self.state.said
+        return Message(identity or f"{time or role}/{number}", role, time, text)
+
+
+def _texts(content: msgspec.Raw) -> list[str]:
+    parts = _parts(content)
+    if isinstance(parts, str):
+        return [parts]
+    found = (
+        (part.get("text") for part in parts if isinstance(part, dict))
+        if isinstance(parts, list)
+        else ()
+    )
+    return [text for text in found if isinstance(text, str) and text]
+
+
+def _parts(content: msgspec.Raw) -> object:
+    try:
+        return msgspec.json.decode(content)
+    except ValueError:  # Invalid UTF-8, which skipping over the field did not notice.
+        return msgspec.json.decode(bytes(content).decode(errors="replace"))

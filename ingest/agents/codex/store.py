@@ -1,0 +1,219 @@
+"""Finding the threads in a Codex store, each with its name, ancestors and subagents."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from zlib import crc32
+
+import msgspec
+
+from cly.ingest.agents.codex.rollout import Header, read_header
+from cly.ingest.pipeline.folder_digest import Outline, outlines
+from cly.ingest.reader import Source, ignore_damage
+from cly.ingest.records import Records, lines_of
+from cly.ingest.scan import Found, Scan, stamp
+from cly.store.system.text import decode_text
+
+_FOLDERS = ("sessions", "archived_sessions")
+_SUFFIXES = (".jsonl", ".jsonl.zst")
+_NAME_INDEX = "session_index.jsonl"
+
+
+class Name(msgspec.Struct):
+    id: str = ""
+    thread_name: str = ""
+
+
+class Family(msgspec.Struct, omit_defaults=True):
+    """What discovery knows of a thread beyond its own rollout. Paths are by thread id."""
+
+    name: str = ""
+    ancestors: dict[str, str] = {}
+    subagents: dict[str, str] = {}
+
+
+class _Rollout(msgspec.Struct):
+    path: str
+    status: os.stat_result
+    header: Header
+
+
+class _Members(msgspec.Struct, array_like=True):
+    """The threads of one folder, and those that they name as parent or as the base of a fork."""
+
+    threads: list[str]
+    relatives: list[str]
+
+
+def discover(store: Path, scan: Scan) -> Iterator[Source]:
+    root = next((p.parent for p in (store, *store.parents) if p.name in _FOLDERS), store)
+    tops = [root / folder for folder in _FOLDERS if os.path.lexists(root / folder)]
+    names = _thread_names(root, scan)
+    # Relatives are looked up in the whole store, also where --source names a part of it.
+    wanted = f"{store}{os.sep}"
+    origin = str(root if root.is_dir() else root.parent)
+
+    def sources(files: Iterable[Found]) -> Iterator[Source]:
+        return _sources(_rollouts(files, scan), names, origin, wanted)
+
+    by_top = [outlines(str(top)) for top in tops]
+    if not tops:
+        walk = scan.walk(store, _SUFFIXES)
+        yield from sources(f for f in walk if f[0] == str(store) or _is_named_rollout(f[0]))
+    elif None in by_top:
+        yield from sources(found for top in tops for found in scan.walk(top, _SUFFIXES))
+    else:
+        folders = [folder for listed in by_top for folder in listed or ()]
+        members = {folder.folder: _members(folder, scan) for folder in folders}
+        for group in _related(folders, members):
+            if any(_overlaps(folder.folder + os.sep, wanted) for folder in group):
+                titles = [names.get(t) for folder in group for t in members[folder.folder].threads]
+                yield from scan.part(group, partial(sources, _files(group, scan)), repr(titles))
+
+
+def _is_named_rollout(path: str) -> bool:
+    return os.path.basename(path).startswith("rollout-")
+
+
+def _overlaps(one: str, other: str) -> bool:
+    return one.startswith(other) or other.startswith(one)
+
+
+def _files(folders: Iterable[Outline], scan: Scan) -> Iterator[Found]:
+    paths = (each.folder + os.sep + name for each in folders for name in each.names)
+    for path in paths:
+        if path.endswith(_SUFFIXES) and (status := scan.regular(path)):
+            yield path, status
+
+
+def _members(folder: Outline, scan: Scan) -> _Members:
+    def read() -> _Members:
+        headers = [rollout.header for rollout in _rollouts(_files([folder], scan), scan)]
+        relatives = [header.parent for header in headers if header.parent]
+        relatives += [header.base.thread_id for header in headers if header.base]
+        return _Members([header.id for header in headers], relatives)
+
+    return scan.remember(folder.folder + os.sep, folder.digest, _Members, read)
+
+
+def _related(folders: list[Outline], members: Mapping[str, _Members]) -> list[list[Outline]]:
+    """The smallest groups of folders that keep every thread together with its relatives."""
+    named = {thread for each in members.values() for thread in each.relatives}
+    leaders = {folder: folder for folder in members}
+
+    def leader(folder: str) -> str:
+        while leaders[folder] != folder:
+            leaders[folder] = leaders[leaders[folder]]
+            folder = leaders[folder]
+        return folder
+
+    first_seen: dict[str, str] = {}
+    for folder, each in members.items():
+        for thread in (*named.intersection(each.threads), *each.relatives):
+            leaders[leader(folder)] = leader(first_seen.setdefault(thread, folder))
+    groups: dict[str, list[Outline]] = {}
+    for outline in folders:
+        groups.setdefault(leader(outline.folder), []).append(outline)
+    return list(groups.values())
+
+
+def _rollouts(files: Iterable[Found], scan: Scan) -> list[_Rollout]:
+    found = dict(files)
+    return [
+        _Rollout(
+            path, status, scan.remember(path, stamp(status), Header, partial(_header_of, path))
+        )
+        for path, status in found.items()
+        if not (path.endswith(".zst") and path[:-4] in found)
+    ]
+
+
+def _sources(
+    rollouts: list[_Rollout], names: Mapping[str, str], origin: str, wanted: str
+) -> Iterator[Source]:
+    by_id = {rollout.header.id: rollout for rollout in rollouts}
+    children: dict[str, list[_Rollout]] = {}
+    for rollout in rollouts:
+        children.setdefault(rollout.header.parent, []).append(rollout)
+    for rollout in rollouts:
+        if f"{rollout.path}{os.sep}".startswith(wanted) and rollout.header.parent not in by_id:
+            thread = rollout.header.id
+            subagents = _descendants(thread, children)
+            family = Family(
+                names.get(thread, ""),
+                _ancestors(rollout, by_id),
+                {child.header.id: child.path for child in subagents},
+            )
+            yield _source(origin, rollout, subagents, family)
+
+
+def _header_of(path: str) -> Header:
+    try:
+        header = read_header(lines_of(blocks(path, 64 << 10)))
+    except OSError:
+        header = Header()  # Reading the session itself will report this.
+    stem = os.path.basename(path).partition(".jsonl")[0]
+    in_name = re.search(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$", stem)
+    return msgspec.structs.replace(header, id=header.id or (in_name[0] if in_name else stem))
+
+
+def _source(store: str, rollout: _Rollout, subagents: list[_Rollout], family: Family) -> Source:
+    stats = [each.status for each in (rollout, *subagents)]
+    described = msgspec.json.encode(family)
+    return Source(
+        rollout.header.id,
+        store,
+        rollout.path,
+        f"{stamp(*stats)},{crc32(described)}",
+        sum([status.st_size for status in stats]),
+        max([status.st_mtime for status in stats]),
+        (described.decode(),),
+    )
+
+
+def _ancestors(rollout: _Rollout, by_id: Mapping[str, _Rollout]) -> dict[str, str]:
+    paths: dict[str, str] = {}
+    while (base := rollout.header.base) and base.thread_id in by_id and base.thread_id not in paths:
+        rollout = by_id[base.thread_id]
+        paths[base.thread_id] = rollout.path
+    return paths
+
+
+def _descendants(thread: str, children: Mapping[str, list[_Rollout]]) -> list[_Rollout]:
+    found = list(children.get(thread, ()))
+    seen = {thread}
+    for child in found:
+        if child.header.id not in seen:
+            seen.add(child.header.id)
+            found += children.get(child.header.id, ())
+    return found
+
+
+def _thread_names(root: Path, scan: Scan) -> dict[str, str]:
+    """From the index file, and not from the state database: files are the truth."""
+    path = str(root / _NAME_INDEX)
+    if not os.path.lexists(path) or not scan.regular(path):
+        return {}
+    try:
+        text = decode_text(Path(path).read_bytes())
+    except OSError as error:
+        scan.fail(path, error.strerror or str(error))
+        return {}
+    names = Records(Name).decode(text.encode(), ignore_damage)
+    return {name.id: name.thread_name for name in names}
+
+
+def blocks(path: str, size: int = 1 << 20) -> Iterator[bytes]:
+    with open(path, "rb") as file:
+        if not path.endswith(".zst"):
+            yield from iter(partial(file.read, size), b"")
+            return
+        import zstandard
+
+        stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+        try:
+            yield from iter(partial(stream.read, size), b"")
+        except zstandard.ZstdError as error:
+            raise OSError(0, f"not valid zstd ({error})", path) from None

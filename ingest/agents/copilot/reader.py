@@ -1,0 +1,122 @@
+"""GitHub Copilot CLI: one event log a session."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct, field
+
+from cly.ingest import layout
+from cly.ingest.parsing import BaseParser, State, Time, is_wrapped, records
+from cly.ingest.reader import Complain, Parser, Source
+from cly.ingest.records import count_unknown
+from cly.ingest.scan import Scan
+from cly.store.system.text import decode_text
+from cly.store.system.times import stored_time
+
+_FAMILIES = frozenset(
+    {
+        "abort", "assistant", "auto_mode_switch", "capabilities", "command", "commands",
+        "elicitation", "exit_plan_mode", "external_tool", "factory", "hook", "mcp", "mcp_app",
+        "model", "pending_messages", "permission", "sampling", "session", "skill", "subagent",
+        "system", "tool", "tool_search", "ui", "user_input",
+    }
+)  # fmt: skip
+
+
+class _Data(Struct, rename="camel", gc=False):
+    """Over a hundred event types share these names, so their values can be anything."""
+
+    content: object = None
+    source: object = None
+    model: object = None
+    context: object = None
+    title: object = None
+    parent_tool_call_id: object = None
+    is_autopilot_continuation: object = None
+
+
+class _Event(Struct, rename="camel", gc=False):
+    type: str = ""
+    id: str | None = None
+    timestamp: Time = None
+    agent_id: str | None = None
+    data: _Data = field(default_factory=_Data)
+
+
+class CopilotParser(BaseParser[State]):
+    def is_document(self, name: str) -> bool:
+        return name == "workspace.yaml"
+
+    def lines(self, name: str, chunk: bytes, complain: Complain) -> None:
+        for event in records(_Event, chunk, complain):
+            if event.type in ("user.message", "assistant.message"):
+                self._turn(event)
+            elif event.type in ("session.start", "session.resume"):
+                self._context(event)
+            elif event.type == "session.title_changed" and isinstance(event.data.title, str):
+                self.facts.title = event.data.title
+            elif event.type.partition(".")[0] not in _FAMILIES:
+                count_unknown(self.facts, event.type)
+
+    def document(self, name: str, data: bytes) -> None:
+        """The session's name, where it is a one-line YAML value."""
+        pairs = dict(line.partition(": ")[::2] for line in decode_text(data).split("\n"))
+        title = (pairs.get("name") or pairs.get("summary") or "").strip()
+        if title[:1] == title[-1:] == "'":
+            self.facts.title = title[1:-1].replace("''", "'") or None
+        elif title[:1] == title[-1:] == '"':
+            self.facts.title = title[1:-1].replace('\\"', '"') or None
+        elif title and title[0] not in "|>'\"":
+            self.facts.title = title
+
+    def _turn(self, event: _Event) -> None:
+        data, text = event.data, event.data.content
+        if event.agent_id or data.parent_tool_call_id or not isinstance(text, str):
+            return
+        if event.type == "assistant.message":
+            self.facts.model = data.model if isinstance(data.model, str) else self.facts.model
+            self.say(event.id, "assistant", event.timestamp, text)
+        elif (
+            str(data.source or "user").partition("-")[0] in ("user", "command")
+            and not data.is_autopilot_continuation
+            and not is_wrapped(text, "system_notification")
+        ):
+            self.say(event.id, "user", event.timestamp, text)
+
+    def _context(self, event: _Event) -> None:
+        facts, context = self.facts, event.data.context
+        facts.started = facts.started or stored_time(event.timestamp)
+        if isinstance(context, dict):
+            if isinstance(directory := context.get("cwd"), str):
+                facts.directory = facts.directory or directory
+            if isinstance(branch := context.get("branch"), str):
+                facts.branch = branch
+
+
+class CopilotReader(layout.FileReader):
+    agent = "copilot"
+    variable = "COPILOT_HOME"
+    formats = "JSONL event logs"
+
+    def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
+        return [layout.chosen(env, "COPILOT_HOME") or layout.home(env) / ".copilot"]
+
+    def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
+        logs = layout.find(scan, store, "session-state/*/events.jsonl", "session-state/*.jsonl")
+        seen = set()
+        for found in logs:
+            path, folder = found[0], layout.parent(found[0])
+            has_folder = layout.stem(path) == "events"
+            session_id = os.path.basename(folder) if has_folder else layout.stem(path)
+            if session_id not in seen:  # the flat file stays after a move into a folder
+                seen.add(session_id)
+                files = layout.Files().add("events.jsonl", found)
+                files.add_present(scan, "workspace.yaml", os.path.join(folder, "workspace.yaml"))
+                yield files.source(session_id, store, path)
+        older = store / "history-session-state"
+        if layout.names(scan, str(older), "*.json"):
+            scan.needs_export(older, "sessions from before Copilot CLI's event log")
+
+    def parser(self, checkpoint: bytes | None) -> Parser:
+        return CopilotParser(State, checkpoint)

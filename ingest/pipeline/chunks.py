@@ -1,0 +1,195 @@
+"""Reading a source file as chunks of whole lines, from where the last capture stopped."""
+
+import codecs
+import os
+import stat
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+import msgspec
+
+from cly.ingest.reader import SourceFile
+from cly.ingest.scan import stamp
+from cly.store.git.deflate import crc32
+from cly.store.system.text import detect_encoding
+
+LONGEST_LINE = 256_000_000
+
+_BLOCK_BYTES = 1 << 20
+_EDGE_BYTES, _PROBE_BYTES, _PROBES = 32 << 10, 4 << 10, 16
+_LONGEST_PEM = 64 << 10
+
+
+class Position(msgspec.Struct, frozen=True, array_like=True):
+    """How far a file was read, and how to tell whether it is still the same file."""
+
+    stamp: str = ""
+    inode: int = 0
+    offset: int = 0  # 0 where reading cannot go on from the middle
+    lines: int = 0
+    fingerprint: int = 0
+    lacks_newline: bool = False
+
+
+@contextmanager
+def open_regular(path: str) -> Iterator[BinaryIO]:
+    """Open without blocking, in case a FIFO has taken the file's place since it was found."""
+    no_wait = getattr(os, "O_NONBLOCK", 0)
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | no_wait)) as file:
+        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            raise OSError(0, "not a regular file", path)
+        yield file
+
+
+def is_log(file: SourceFile) -> bool:
+    return file.format == "jsonl" and file.produce is None
+
+
+def is_unchanged(file: SourceFile, position: Position) -> bool:
+    if file.produce or not file.path:
+        return file.settled
+    return stamp(os.stat(file.path)) == position.stamp
+
+
+def only_grew(file: SourceFile, position: Position) -> bool:
+    """Whether what was read before is still there, judged by both of its ends and by probes."""
+    if not (is_log(file) and file.path and position.offset):
+        return False
+    with open_regular(file.path) as opened:
+        status = os.fstat(opened.fileno())
+        if stamp(status) == position.stamp:
+            return True
+        # A file that was touched and did not grow may have been edited between the probes.
+        grew = status.st_size > position.offset and status.st_ino == position.inode
+        if not grew or _fingerprint(opened, position.offset) != position.fingerprint:
+            return False
+        opened.seek(position.offset)
+        return not position.lacks_newline or opened.read(2).startswith((b"\n", b"\r\n"))
+
+
+class Chunks:
+    """Iterates over a file from `start`; afterwards `position` says where to go on."""
+
+    def __init__(
+        self,
+        file: SourceFile,
+        start: Position,
+        too_long: Callable[[int], None],
+        budget: int | None = None,
+    ) -> None:
+        self.position = start
+        self.line = start.lines + 1  # of the chunk that was yielded last
+        self.is_cut_short = False
+        self._file = file
+        self._too_long = too_long
+        self._budget = budget
+        self._offset = start.offset
+        self._lacks_newline = start.lacks_newline
+
+    def __iter__(self) -> Iterator[bytes]:
+        if self._file.produce:
+            yield from self._whole_lines(self._file.produce())
+            return
+        assert self._file.path
+        with open_regular(self._file.path) as opened:
+            status = os.fstat(opened.fileno())
+            encoding = self._seek_start(opened)
+            blocks: Iterable[bytes] = iter(lambda: opened.read(_BLOCK_BYTES), b"")
+            if encoding:
+                self._budget = None
+                blocks = (text.encode() for text in codecs.iterdecode(blocks, encoding, "replace"))
+            yield from self._whole_lines(blocks)
+            offset = self._offset if is_log(self._file) and not encoding else 0
+            self.position = Position(
+                "" if self.is_cut_short else stamp(status),
+                status.st_ino,
+                offset,
+                self.line - 1,
+                _fingerprint(opened, offset),
+                self._lacks_newline,
+            )
+
+    def _seek_start(self, opened: BinaryIO) -> str | None:
+        """Skip a BOM or a newline that came late; name the encoding if it is not UTF-8."""
+        opened.seek(self._offset)
+        start = opened.read(4)
+        encoding = "utf-8" if self._offset else detect_encoding(start)
+        if encoding == "utf-8-sig":
+            self._offset = len(codecs.BOM_UTF8)
+        elif self._lacks_newline and b"\n" in start:
+            self._offset += start.index(b"\n") + 1
+            self._lacks_newline = False
+        opened.seek(self._offset)
+        return None if encoding.startswith("utf-8") else encoding
+
+    def _whole_lines(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
+        held: list[bytes | memoryview] = []
+        held_bytes, first_offset = 0, self._offset
+        for block in blocks:
+            if held_bytes > LONGEST_LINE and (end := block.find(b"\n") + 1):
+                self._too_long(self.line)
+                self._advance(held_bytes + end, 1)
+                block, held, held_bytes = block[end:], [], 0
+            end = self._cut(block, held_bytes)
+            if end:
+                chunk = b"".join([*held, memoryview(block)[:end]])
+                held, held_bytes = [], 0
+                yield chunk
+                # Three times as fast as bytes.count, which does not use memchr.
+                self._advance(len(chunk), len(chunk) - len(chunk.replace(b"\n", b"")))
+                del chunk
+                if self._budget and self._offset - first_offset >= self._budget:
+                    self.is_cut_short = True
+                    return
+            held_bytes += len(block) - end
+            held = [*held, memoryview(block)[end:]] if held_bytes <= LONGEST_LINE else []
+        if held_bytes > LONGEST_LINE:
+            self._too_long(self.line)
+        elif held_bytes:
+            yield from self._last_line(b"".join(held))
+
+    def _cut(self, block: bytes, held_bytes: int) -> int:
+        """After the last line, or before an unfinished PEM block: redaction needs it whole."""
+        if self._file.format == "text":
+            begin = block.rfind(b"-----BEGIN", -_LONGEST_PEM)
+            if begin >= 0 and block.find(b"-----END", begin) < 0 and held_bytes < _BLOCK_BYTES:
+                return block.rfind(b"\n", 0, begin) + 1
+        return block.rfind(b"\n") + 1
+
+    def _last_line(self, line: bytes) -> Iterator[bytes]:
+        """A torn record waits for the next capture; one that lacks only its newline does not."""
+        if self._file.format != "jsonl":
+            yield line
+            return
+        # Where lines end in a bare CR, the whole file arrives here.
+        lines = line.rstrip(b"\r").split(b"\r") if b"}\r{" in line else [line]
+        if lines[-1].endswith(b"}") and _is_json(lines[-1]):
+            yield b"\n".join([*lines, b""])
+            self._advance(len(line), 1)
+            self._lacks_newline = True
+
+    def _advance(self, size: int, lines: int) -> None:
+        self._offset += size
+        self.line += lines
+
+
+def _is_json(line: bytes) -> bool:
+    try:
+        msgspec.json.decode(line, type=msgspec.Raw)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _fingerprint(file: BinaryIO, length: int) -> int:
+    windows = [(0, length)]
+    if length > 2 * _EDGE_BYTES + _PROBES * _PROBE_BYTES:
+        step = (length - _PROBE_BYTES) // (_PROBES + 1)
+        windows = [(0, _EDGE_BYTES), (length - _EDGE_BYTES, _EDGE_BYTES)]
+        windows += [(step * number, _PROBE_BYTES) for number in range(1, _PROBES + 1)]
+    checksum = 0
+    for offset, size in windows:
+        file.seek(offset)
+        checksum = crc32(file.read(size), checksum)
+    return checksum

@@ -1,0 +1,278 @@
+"""One job: reading a source into a session's tree. Runs in a worker, and moves no ref."""
+
+import os
+import socket
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+
+from msgspec.structs import replace
+
+from cly.ingest.agents.registry import reader_for
+from cly.ingest.pipeline import chunks
+from cly.ingest.pipeline.compose import ProseWriter
+from cly.ingest.pipeline.jobs import Cursor, Extracted, FileCursor, Job, Outcome, Workplace
+from cly.ingest.reader import Parser, SourceFile
+from cly.ingest.scan import Problem, cause_of
+from cly.store.config.locations import home
+from cly.store.errors import ClyError, LibraryDamaged
+from cly.store.git.batch import Batch
+from cly.store.git.database import Database
+from cly.store.git.objects import EMPTY_TREE
+from cly.store.model import Entry, NativeFile, Origin
+from cly.store.system.text import well_formed
+from cly.store.tree.pages import NATIVE_PAGE_BYTES, PageWriter, list_pages, write_pages
+from cly.store.tree.sessions import copies_in, native_trees, read_native, write_session
+
+_PROBLEMS_PER_SESSION = 20
+_KEPT_HEAP_BYTES = 8 << 20
+
+
+def extract_all(workplace: Workplace, jobs: Sequence[Job]) -> list[Outcome]:
+    _keep_heap()
+    database = Database(workplace.git_folder)
+    try:
+        return [_extract(workplace, database, job) for job in jobs]
+    finally:
+        database.close()
+
+
+@cache
+def _keep_heap() -> None:
+    """Freeing one large block makes glibc keep, and not map anew, the memory of every chunk."""
+    bytes(_KEPT_HEAP_BYTES)
+
+
+def _extract(workplace: Workplace, database: Database, job: Job) -> Outcome:
+    batch = Batch(workplace.scratch, database, tight=workplace.tight)
+    try:
+        extraction = _Extraction(workplace, job, batch)
+        extracted = extraction.run()
+        batch.detach()
+        return Outcome(extraction.problems, extracted)
+    except Exception as error:
+        batch.discard()
+        if _is_our_failure(error):
+            raise
+        # Whatever one source does to its reader must not cost the other sources.
+        code = error.code if isinstance(error, ClyError) and error.code != "failed" else None
+        cause = workplace.redactor.text(well_formed(cause_of(error)))
+        path = getattr(error, "filename", None) or job.source.path
+        return Outcome([Problem(job.agent, str(path), cause, code=code or "source-unreadable")])
+
+
+def _is_our_failure(error: Exception) -> bool:
+    """A full disk or a damaged library, as opposed to a bad source."""
+    from errno import EDQUOT, EFBIG, ENOSPC
+
+    is_full = isinstance(error, OSError) and error.errno in (ENOSPC, EDQUOT, EFBIG)
+    return is_full or isinstance(error, LibraryDamaged)
+
+
+class _Extraction:
+    def __init__(self, workplace: Workplace, job: Job, batch: Batch) -> None:
+        self.problems: list[Problem] = []
+        self._workplace, self._job, self._batch = workplace, job, batch
+        self._reader = reader_for(job.agent)
+        self._origin = Origin(
+            *map(well_formed, (socket.gethostname(), sys.platform, home(), job.source.store))
+        )
+        self._base = self._find_base()
+        self._prior = self._base or next(
+            iter(sorted(job.copies, key=lambda copy: copy.session.origin != self._origin)), None
+        )
+        self._old = job.cursor.files if self._base else {}
+        self._old_trees = native_trees(batch, self._prior) if self._prior else {}
+        self._prose = ProseWriter(batch, workplace.redactor)
+        self._cursor = Cursor(reader_version=self._reader.version, prose_only=workplace.prose_only)
+        self._cursor.rules = workplace.redactor.fingerprint
+        self._trees: dict[str, str] = {}
+        self._new_redactions = Counter[str]()
+        self._is_cut_short = False
+
+    def run(self) -> Extracted:
+        files = self._reader.files(self._job.source, self._archived)
+        parser, continues = self._read_parsed([file for file in files if file.parsed])
+        if not self._workplace.prose_only:
+            for file in files:
+                if not file.parsed:
+                    self._read_side_file(file)
+        entry = self._write(files, parser)
+        cursor = replace(self._cursor, revision=entry.revision, stamp=self._job.source.stamp)
+        base = self._base.tree if continues and self._base else None
+        redactions = dict(self._new_redactions)
+        return Extracted(entry, self._batch, cursor, base, redactions, self._is_cut_short)
+
+    def _find_base(self) -> Entry | None:
+        cursor = self._job.cursor
+        fits = cursor.reader_version == self._reader.version
+        if not fits or cursor.prose_only != self._workplace.prose_only:
+            return None
+        return next((copy for copy in self._job.copies if copy.tree == cursor.base), None)
+
+    def _read_parsed(self, files: list[SourceFile]) -> tuple[Parser, bool]:
+        """Reading can go on from a checkpoint where settled files are followed by one log.
+
+        What comes after that log is small, such as a title, and is read anew each time.
+        """
+        log_at = next((at for at, file in enumerate(files) if not file.settled), len(files))
+        has_log = log_at < len(files) and chunks.is_log(files[log_at])
+        continues = has_log and self._can_continue(files[:log_at], files[log_at])
+        parser = self._reader.parser(self._job.cursor.parser if continues else None)
+        if continues and self._base:
+            self._prose.resume(self._base.revision, self._job.cursor.prose)
+        for at, file in enumerate(files):
+            if continues and at < log_at:
+                self._keep(file)
+            elif has_log and at == log_at:
+                # A part of a session would lose against a copy that is already archived.
+                may_stop = continues or not self._job.copies
+                self._read(file, parser, continues, self._workplace.budget if may_stop else None)
+                self._cursor.parser = parser.checkpoint()
+                self._cursor.prose = self._prose.checkpoint()
+            else:
+                self._read(file, parser)
+        self._prose.add(parser.finish())
+        return parser, continues
+
+    def _can_continue(self, settled: list[SourceFile], log: SourceFile) -> bool:
+        cursor = self._job.cursor
+        # A parser may know a repeated message by its text, which depends on the rules.
+        if cursor.parser is None or cursor.rules != self._cursor.rules:
+            return False
+        is_known = all(file.name in self._old for file in (*settled, log))
+        return is_known and chunks.only_grew(log, self._old[log.name].position)
+
+    def _read_side_file(self, file: SourceFile) -> None:
+        old = self._old.get(file.name)
+        try:
+            if old and chunks.is_unchanged(file, old.position):
+                self._keep(file)
+            else:
+                self._read(file, None, bool(old and chunks.only_grew(file, old.position)))
+        except (OSError, ClyError) as error:
+            if _is_our_failure(error) or getattr(error, "code", "") == "redaction-failed":
+                raise
+            if not isinstance(error, FileNotFoundError):
+                self._complain(file, None, cause_of(error))
+
+    def _keep(self, file: SourceFile) -> None:
+        self._cursor.files[file.name] = self._old[file.name]
+        if not self._workplace.prose_only:
+            self._trees[file.name] = self._old_trees.get(file.name, EMPTY_TREE)
+
+    def _read(
+        self,
+        file: SourceFile,
+        parser: Parser | None,
+        continues: bool = False,
+        budget: int | None = None,
+    ) -> None:
+        old = self._old[file.name] if continues else FileCursor()
+        state = replace(old)
+        pages = None if self._workplace.prose_only else PageWriter(self._batch, NATIVE_PAGE_BYTES)
+        if pages and continues:
+            pages.resume(list_pages(self._batch, self._old_trees[file.name]), old.mark)
+
+        def unreadable(line: int, cause: str) -> None:
+            state.unreadable_lines += 1
+            self._complain(file, line, cause)
+
+        too_long = f"longer than {chunks.LONGEST_LINE // 10**6} MB, and not archived"
+        reading = chunks.Chunks(file, old.position, lambda at: unreadable(at, too_long), budget)
+        redactor, found = self._workplace.redactor, dict[str, int]()
+        redact = redactor.plain if file.format == "text" else redactor.json
+        for raw in reading:
+            chunk = redact(raw, found)
+            del raw
+            state.size += len(chunk)
+            if pages:
+                pages.write(chunk)
+            if parser:
+                self._prose.add(
+                    parser.feed(
+                        file.name, chunk, lambda at, why: unreadable(reading.line + at, why)
+                    )
+                )
+            del chunk
+        state.position = reading.position
+        state.redactions = _total([old.redactions, found])
+        self._new_redactions.update(found)
+        self._is_cut_short |= reading.is_cut_short
+        if pages:
+            state.mark = pages.mark()
+            self._trees[file.name] = write_pages(self._batch, {"": pages.close()})
+        self._cursor.files[file.name] = state
+
+    def _write(self, files: Sequence[SourceFile], parser: Parser) -> Entry:
+        revision = self._prose.close()
+        session = self._prose.describe(self._job.agent, self._job.source.session_id, parser.facts)
+        native = self._native_files(files)
+        read = self._cursor.files.values()
+        version, prior = self._reader.version, self._prior
+        if self._workplace.prose_only and prior and native:
+            if prior.revision == revision and prior.session.title == session.title:
+                return prior
+            version = 0  # The prose has outgrown the native copy, and cannot be derived from it.
+        session = replace(
+            session,
+            origin=self._origin,
+            native=native,
+            reader_version=version,
+            redactions=_total([session.redactions, *(file.redactions for file in read)]),
+            unreadable_lines=sum(file.unreadable_lines for file in read),
+            generation=self._base.session.generation if self._base else 0,
+        )
+        trees = {file.name: self._trees[file.name] for file in native}
+        return write_session(self._batch, session, revision, trees)
+
+    def _native_files(self, files: Sequence[SourceFile]) -> tuple[NativeFile, ...]:
+        """What was read, and from the archived copy each side file that is gone or truncated."""
+        before = {file.name: file for file in self._prior.session.native} if self._prior else {}
+        kept = {}
+        for file in files:
+            if file.name not in self._trees:
+                continue
+            size, earlier = self._cursor.files[file.name].size, before.get(file.name)
+            if earlier and not file.parsed and size < earlier.size and self._was_cut(file):
+                del self._cursor.files[file.name]
+                continue
+            path = self._relative(file.path) or (earlier.path if earlier else None)
+            kept[file.name] = NativeFile(file.name, size, path, file.parsed)
+        for name, earlier in before.items():
+            if name not in kept and (self._workplace.prose_only or not earlier.parsed):
+                kept[name], self._trees[name] = earlier, self._old_trees[name]
+        return tuple(sorted(kept.values(), key=lambda file: "" if file.parsed else file.name))
+
+    def _was_cut(self, file: SourceFile) -> bool:
+        """Of a file that shrank: whether it is the start of the archived one, and not an edit."""
+        if chunks.is_log(file):
+            return True
+        new = list_pages(self._batch, self._trees[file.name])
+        old = list_pages(self._batch, self._old_trees[file.name])[: len(new)]
+        read = self._batch.read
+        return not new or (new[:-1] == old[:-1] and read(old[-1]).startswith(read(new[-1])))
+
+    def _relative(self, path: str | None) -> str | None:
+        store = self._job.source.store
+        store = (os.path.dirname(store) if path == store else store).rstrip(os.sep) + os.sep
+        if not path or not path.startswith(store):
+            return None
+        return well_formed(path.removeprefix(store).replace(os.sep, "/"))
+
+    def _archived(self, session_id: str, name: str) -> Iterator[bytes] | None:
+        for copy in copies_in(self._batch, self._workplace.root, self._job.agent, session_id):
+            if any(file.name == name for file in copy.session.native):
+                return read_native(self._batch, copy, name)
+        return None
+
+    def _complain(self, file: SourceFile, line: int | None, cause: str) -> None:
+        if len(self.problems) < _PROBLEMS_PER_SESSION:
+            path = file.path or self._job.source.path
+            code = "line-unreadable" if line else "source-unreadable"
+            self.problems.append(Problem(self._job.agent, path, cause, line, code))
+
+
+def _total(counts: Iterable[dict[str, int]]) -> dict[str, int]:
+    return dict(sum(map(Counter, filter(None, counts)), Counter[str]()))

@@ -1,0 +1,62 @@
+"""What a capture was asked to do, and what it did."""
+
+from collections import Counter
+
+from msgspec import Struct
+
+from cly.ingest.scan import Problem
+from cly.store.config.settings import Table
+
+
+class CaptureSettings(Table, frozen=True):
+    """The config file's [capture] table."""
+
+    prose_only: bool = False
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    agents: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    since: str | None = None  # in the stored form
+    dry_run: bool = False
+    prose_only: bool = False
+    wait: float = 600  # seconds, for the library's lock; then LibraryBusy
+
+
+class Captured(Struct, frozen=True):
+    agent: str
+    session_id: str
+    status: str  # new or updated
+    title: str
+    message_count: int
+    revision: str
+
+
+class Looked(Struct, frozen=True):
+    """A store that was looked for."""
+
+    agent: str
+    path: str
+    exists: bool
+    sessions: int
+
+
+class Report(Struct):
+    dry_run: bool = False
+    sessions: list[Captured] = []
+    unchanged: int = 0
+    skipped: int = 0  # excluded, erased, or from before --since
+    imported: int = 0  # from a library of the original cly
+    commits: list[str] = []
+    redactions: dict[str, int] = {}
+    unknown_records: dict[str, int] = {}
+    problems: list[Problem] = []
+    warnings: list[Problem] = []
+    stores: list[Looked] = []
+
+
+def commit_subject(verb: str, sessions: list[Captured]) -> str:
+    """Such as `Capture 3 sessions: 2 claude, 1 codex`."""
+    counts = Counter(session.agent for session in sessions)
+    parts = ", ".join(f"{counts[agent]} {agent}" for agent in sorted(counts))
+    return f"{verb} {len(sessions)} session{'' if len(sessions) == 1 else 's'}: {parts}"

@@ -1,0 +1,61 @@
+"""Passing over the parts of a store that have not changed since all their sources were read.
+
+A part is a set of folders whose sources depend on nothing outside it. Looking at a source costs
+four times its stat call, so with many sessions this is most of what a small capture can save.
+"""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
+
+from cly.ingest.pipeline.folder_digest import Outline
+from cly.store.caches.cursors import Cursors, Discovery
+
+T = TypeVar("T")
+
+
+class _Part(NamedTuple):
+    version: str
+    folders: set[str]
+    sources: int
+
+
+class Parts:
+    """Those of one agent. `rules` differs whenever the same files would be read differently."""
+
+    def __init__(self, agent: str, cursors: Cursors, rules: str) -> None:
+        self.passed_over = 0  # sources
+        self._agent, self._cursors, self._rules = agent, cursors, rules
+        self._looked_at: dict[bytes, _Part] = {}
+        self._expired: set[str] | None = None
+
+    def sources(
+        self, outlines: Sequence[Outline], context: str, discover: Callable[[], Iterable[T]]
+    ) -> list[T]:
+        described = repr([self._rules, context, *((o.folder, o.digest) for o in outlines)])
+        version = hashlib.sha1(described.encode(), usedforsecurity=False).hexdigest()
+        key, folders = b"part\0" + os.fsencode(outlines[0].folder), {o.folder for o in outlines}
+        known = self._cursors.discovery(self._agent, key)
+        if known and known.version == version and folders.isdisjoint(self._expired_folders()):
+            self.passed_over += int(known.value)
+            return []
+        sources = list(discover())
+        self._looked_at[key] = _Part(version, folders, len(sources))
+        return sources
+
+    def settled(self, unread: Iterable[str]) -> dict[bytes, Discovery]:
+        """What to remember of the parts that hold none of the `unread` paths."""
+        doubtful = {folder for path in unread for folder in (path, os.path.dirname(path))}
+        return {
+            key: Discovery(part.version, b"%d" % part.sources)
+            for key, part in self._looked_at.items()
+            if part.folders.isdisjoint(doubtful)
+        }
+
+    def _expired_folders(self) -> set[str]:
+        """A sync or a rollback has changed the archived copy of a source in each of these."""
+        if self._expired is None:
+            paths = self._cursors.expired_paths(self._agent)
+            self._expired = {os.path.dirname(path) for path in paths if os.path.lexists(path)}
+        return self._expired

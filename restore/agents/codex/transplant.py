@@ -1,0 +1,130 @@
+"""Codex finds a thread by its id, whatever the directory."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from cly.ingest.agents.codex.rollout import NAME_FILE, ROLLOUT
+from cly.ingest.reader import ignore_damage
+from cly.ingest.records import Records, lines_of
+from cly.restore.agents.codex.index import (
+    Thread,
+    forget_offsets,
+    list_thread,
+    name_thread,
+    read_config,
+    usable_provider,
+)
+from cly.restore.agents.codex.rollouts import (
+    Rollouts,
+    local_rollouts,
+    rollout_standing,
+    threads_in,
+)
+from cly.restore.transplant.file_edit import FileEdit
+from cly.restore.transplant.logs import json_line, read_local
+from cly.restore.transplant.payload import Cargo, composed
+from cly.restore.transplant.transplant import Copy, Edit, Job, Transplant
+from cly.store.model import Message, Session
+from cly.store.system.times import now
+
+
+class _Meta(msgspec.Struct, frozen=True):
+    source: str = "cli"
+    history_mode: str = "legacy"
+    model_provider: str | None = None
+
+
+class _Header(msgspec.Struct):
+    payload: _Meta = _Meta()
+
+
+class CodexTransplant(Transplant):
+    agent = "codex"
+    transcripts = (ROLLOUT,)
+
+    def find(self, store: Path, session_id: str, directory: str | None) -> Copy | None:
+        path = local_rollouts(store, [session_id]).get(session_id)
+        return Copy(path, {ROLLOUT: partial(read_local, path)}) if path else None
+
+    def new_ids(self, cargo: Cargo, store: Path) -> dict[str, str]:
+        """An ancestor keeps its id, unless the one here has gone another way before the fork."""
+        threads = threads_in(cargo)
+        ancestors = [thread for thread, name in threads.items() if name.startswith("ancestors/")]
+        local = local_rollouts(store, ancestors)
+        states = [rollout_standing(cargo, threads[thread], local[thread]) for thread in local]
+        kept = [] if "diverged" in states else ancestors
+        return {thread: _new_thread_id() for thread in threads if thread not in kept}
+
+    def warnings(self, store: Path) -> list[str]:
+        problem = read_config(store).problem
+        effect = "so the thread's provider was not checked against it. Mend it before you resume."
+        return [f"{problem}, {effect}"] if problem else []
+
+    def edit(self, job: Job) -> Edit:
+        rollouts = Rollouts(job)
+        known = (*rollouts.threads.values(), NAME_FILE)
+        left_out = [name for name in job.cargo.names() if name not in known]
+        path = rollouts.path(job.cargo.session.session_id)
+        changes = list(rollouts.changes.values())
+        return FileEdit(path, changes, left_out, partial(_update_indexes, job, rollouts))
+
+    def compose(self, session: Session, messages: Iterable[Message]) -> Cargo:
+        session = msgspec.structs.replace(session, session_id=_new_thread_id())
+        meta = {"id": session.session_id, "timestamp": now(), "cwd": session.directory}
+        header: dict[str, object] = {**meta, "originator": "cly", "cli_version": "0.0.0"}
+        header |= {"source": "cli", "git": {"branch": session.branch}}
+        lines = [json_line({"timestamp": now(), "type": "session_meta", "payload": header})]
+        for message in messages:
+            for kind, payload in _said(message):
+                lines.append(
+                    json_line({"timestamp": message.time, "type": kind, "payload": payload})
+                )
+        return composed(session, {ROLLOUT: b"".join(lines)})
+
+
+def _update_indexes(job: Job, rollouts: Rollouts) -> None:
+    session = job.cargo.session
+    created = [thread for thread, change in rollouts.changes.items() if not change.seen]
+    forget_offsets(job.store, [job.ids.get(thread, thread) for thread in created])
+    if session.session_id not in rollouts.changes:
+        return
+    first = next(lines_of(rollouts.changes[session.session_id].content()), b"")
+    meta = next(iter(Records(_Header).decode(first, ignore_damage)), _Header()).payload
+    thread = Thread(
+        job.session_id,
+        rollouts.path(session.session_id),
+        job.directory,
+        session.title,
+        session.title if NAME_FILE in job.cargo.names() else "",
+        session.branch,
+        meta.source,
+        meta.history_mode,
+        meta.model_provider or usable_provider(job.store, ""),
+    )
+    list_thread(job.store, thread)
+    if thread.name and not job.local:
+        name_thread(job.store, thread)
+
+
+def _said(message: Message) -> Iterator[tuple[str, dict[str, object]]]:
+    """The item goes to the model, and the event onto the screen."""
+    is_prompt = message.role == "user"
+    part = {"type": "input_text" if is_prompt else "output_text", "text": message.content}
+    yield "response_item", {"type": "message", "role": message.role, "content": [part]}
+    kind = "user_message" if is_prompt else "agent_message"
+    yield "event_msg", {"type": kind, "message": message.content}
+
+
+def _new_thread_id() -> str:
+    """A version 7 UUID, as Codex makes them."""
+    clock, random = f"{time.time_ns() // 10**6:012x}", os.urandom(10).hex()
+    variant = "89ab"[int(random[3], 16) % 4]
+    return f"{clock[:8]}-{clock[8:]}-7{random[:3]}-{variant}{random[4:7]}-{random[7:19]}"
+
+
+TRANSPLANT = CodexTransplant()

@@ -1,1 +1,0 @@
-"""What cly knows about each agent's command-line client."""

@@ -1,0 +1,1 @@
+"""Reopening a conversation: the plan, the bypass policy and the opener."""

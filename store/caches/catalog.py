@@ -1,0 +1,200 @@
+"""The cache of what the newest commit holds, so that listing reads no git object."""
+
+import sqlite3
+from collections.abc import Mapping
+from itertools import takewhile
+from pathlib import Path
+
+import msgspec
+
+from cly.store.caches import cursors, text_index
+from cly.store.caches.connection import open_cache, private_copy, writing
+from cly.store.filters import Filter, place_of
+from cly.store.git.objects import EMPTY_TREE, TREE, Readable, look_up, read_tree
+from cly.store.model import Entry, Session
+from cly.store.system.text import well_formed
+from cly.store.tree.layout import SESSIONS
+from cly.store.tree.sessions import read_session
+
+_FILE = "catalog-1.sqlite"
+_SCHEMA = """
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT);
+CREATE TABLE months (month TEXT PRIMARY KEY, tree TEXT, derived TEXT);
+CREATE TABLE sessions (
+    id INTEGER PRIMARY KEY, folder TEXT UNIQUE, month TEXT, tree TEXT, revision TEXT,
+    agent TEXT, session_id TEXT COLLATE NOCASE, place TEXT, branch TEXT, host TEXT,
+    started TEXT, updated TEXT, listed INTEGER, reader_version INTEGER,
+    derived INTEGER DEFAULT 0, session BLOB);
+CREATE INDEX sessions_by_id ON sessions (session_id);
+CREATE INDEX sessions_by_time ON sessions (updated);
+CREATE INDEX sessions_by_month ON sessions (month, folder, tree, listed, derived);
+CREATE INDEX sessions_by_reader ON sessions (agent, reader_version);
+"""
+ENTRY_COLUMNS = "sessions.session, folder, tree, revision"
+_SESSION = msgspec.json.Decoder(Session)
+
+
+def entry_from(row: tuple[bytes, str, str, str]) -> Entry:
+    return Entry(_SESSION.decode(row[0]), *row[1:])
+
+
+class Catalog:
+    def __init__(self, cache_folder: Path | None, *, as_copy: bool = False) -> None:
+        schema = _SCHEMA + text_index.SCHEMA + cursors.SCHEMA
+        path = cache_folder and cache_folder / _FILE
+        if path and as_copy:
+            self.connection: sqlite3.Connection = private_copy(path, schema, in_memory=True)
+        else:
+            self.connection = open_cache(path, schema)
+        self.text = text_index.TextIndex(self.connection)
+        self.cursors = cursors.Cursors(self.connection)
+
+    def note(self, key: str) -> str | None:
+        row = self.connection.execute("SELECT value FROM meta WHERE key = ?", [key]).fetchone()
+        return row[0] if row else None
+
+    def set_note(self, key: str, value: str | None) -> None:
+        self.connection.execute("REPLACE INTO meta VALUES (?, ?)", [key, value])
+
+    def select(self, which: Filter, limit: int | None = None, offset: int = 0) -> list[Entry]:
+        """The matching entries, the most recently active first."""
+        condition, values = which.sql()
+        order = "ORDER BY updated DESC, folder LIMIT ? OFFSET ?"
+        return self._entries(
+            f"{condition} {order}", *values, -1 if limit is None else limit, offset
+        )
+
+    def count(self, which: Filter) -> int:
+        condition, values = which.sql()
+        query = f"SELECT count(*) FROM sessions WHERE {condition}"
+        return int(self.connection.execute(query, values).fetchone()[0])
+
+    def trees(self, which: Filter | None = None) -> dict[str, str]:
+        """The tree of each matching entry, by its folder. Without a filter, of all."""
+        condition, values = (which or Filter(unlisted=True)).sql()
+        query = f"SELECT folder, tree FROM sessions WHERE {condition}"
+        return dict(self.connection.execute(query, values))
+
+    def tally(self) -> list[tuple[str, str | None, str | None, str | None, int]]:
+        """How many listed sessions have each agent, place, branch and host."""
+        query = """SELECT agent, place, branch, host, count(*) FROM sessions
+            WHERE listed GROUP BY 1, 2, 3, 4"""
+        return self.connection.execute(query).fetchall()
+
+    def starting_with(self, prefix: str) -> list[Entry]:
+        prefix = well_formed(prefix)
+        return self._entries("session_id BETWEEN ? AND ?", prefix, prefix + "\U0010ffff")
+
+    def longest_shared_prefix(self, session: Session) -> int:
+        """How many letters of its id another session has too."""
+        others = "SELECT session_id FROM sessions WHERE session_id"
+        query = f"""
+            SELECT * FROM ({others} < :id ORDER BY 1 DESC LIMIT 1) UNION
+            SELECT * FROM ({others} > :id ORDER BY 1 LIMIT 1) UNION
+            {others} = :id AND +agent != :agent"""
+        rows = self.connection.execute(query, {"id": session.session_id, "agent": session.agent})
+        own = session.session_id.lower()
+        pairs = (zip(own, other.lower(), strict=False) for (other,) in rows)
+        return max((len([*takewhile(lambda two: two[0] == two[1], p)]) for p in pairs), default=0)
+
+    def copies(self, agent: str, session_id: str) -> list[Entry]:
+        """Every side of one session, the main one first."""
+        found = self._entries("session_id = ? AND +agent = ?", well_formed(session_id), agent)
+        exact = (entry for entry in found if entry.session.session_id == session_id)
+        return sorted(exact, key=lambda entry: entry.variant)
+
+    def read_by_older(self, agent: str, reader_version: int) -> list[Entry]:
+        return self._entries(
+            "agent = ? AND reader_version BETWEEN 1 AND ?", agent, reader_version - 1
+        )
+
+    def entry_at(self, folder: str) -> Entry:
+        return self._entries("folder = ?", folder)[0]
+
+    def follow(self, objects: Readable, head: str | None, root: str) -> None:
+        """Bring the catalog to a commit, reading only the months that differ."""
+        months = _months(objects, root)
+        with writing(self.connection):
+            known = dict(self.connection.execute("SELECT month, tree FROM months"))
+            for month in sorted(known.keys() | months.keys()):
+                tree = months.get(month, EMPTY_TREE)
+                if known.get(month) != tree:
+                    self._follow_month(objects, month, tree)
+            self.text.drop_unused_pages()
+            self.set_note("head", head)
+
+    def is_new(self) -> bool:
+        """Whether the derived files were never compared with this catalog."""
+        return not self.note("derived")
+
+    def derived_months(self) -> dict[str, str | None]:
+        return dict(self.connection.execute("SELECT month, derived FROM months"))
+
+    def derived_sessions(self, month: str) -> dict[str, bool]:
+        """Whether each listed session's files are current, by its folder's last name."""
+        query = "SELECT substr(folder, ?), derived FROM sessions WHERE month = ? AND listed"
+        return dict(self.connection.execute(query, [len(month) + 2, month]))
+
+    def mark_derived(self, stamps: Mapping[str, str]) -> None:
+        if not stamps:
+            return
+        with writing(self.connection):
+            for month, stamp in stamps.items():
+                run = self.connection.execute
+                run("UPDATE months SET derived = ? WHERE month = ?", [stamp, month])
+                run("UPDATE sessions SET derived = 1 WHERE month = ? AND NOT derived", [month])
+            self.set_note("derived", "yes")
+
+    def _entries(self, condition: str, *values: object) -> list[Entry]:
+        query = f"SELECT {ENTRY_COLUMNS} FROM sessions WHERE {condition}"
+        return [entry_from(row) for row in self.connection.execute(query, values)]
+
+    def _follow_month(self, objects: Readable, month: str, tree: str) -> None:
+        run = self.connection.execute
+        wanted = {(f"{month}/{name}", oid) for name, oid in _folders(objects, tree).items()}
+        known = set(run("SELECT folder, tree FROM sessions WHERE month = ?", [month]))
+        for folder, _ in known - wanted:
+            query = "SELECT id, agent, session_id FROM sessions WHERE folder = ?"
+            number, agent, session_id = run(query, [folder]).fetchone()
+            run("DELETE FROM sessions WHERE id = ?", [number])
+            self.text.remove_session(number)
+            self.cursors.expire(agent, session_id)
+        for folder, oid in sorted(wanted - known):
+            self._insert(objects, month, read_session(objects, oid, folder))
+        run("REPLACE INTO months VALUES (?, ?, NULL)", [month, tree])
+
+    def _insert(self, objects: Readable, month: str, entry: Entry) -> None:
+        session = entry.session
+        row = {
+            "folder": entry.folder,
+            "month": month,
+            "tree": entry.tree,
+            "revision": entry.revision,
+            "agent": session.agent,
+            "session_id": session.session_id,
+            "place": session.directory and place_of(session.directory),
+            "branch": session.branch,
+            "host": session.origin and session.origin.host,
+            "started": session.started,
+            "updated": session.updated,
+            "listed": session.is_listed,
+            "reader_version": session.reader_version if session.native else 0,
+            "session": msgspec.json.encode(session),
+        }
+        query = f"INSERT INTO sessions ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
+        number = self.connection.execute(query, list(row.values())).lastrowid
+        assert number is not None
+        self.text.add_session(objects, number, entry)
+
+
+def _months(objects: Readable, root: str) -> dict[str, str]:
+    sessions = look_up(objects, root, SESSIONS)
+    return {
+        f"{SESSIONS}/{agent}/{month}": oid
+        for agent, months in _folders(objects, sessions.oid if sessions else EMPTY_TREE).items()
+        for month, oid in _folders(objects, months).items()
+    }
+
+
+def _folders(objects: Readable, tree: str) -> dict[str, str]:
+    return {name: node.oid for name, node in read_tree(objects, tree).items() if node.kind == TREE}

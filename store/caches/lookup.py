@@ -1,0 +1,59 @@
+"""Finding the one session that a name on a command line stands for."""
+
+from cly.store.caches.catalog import Catalog
+from cly.store.errors import SessionAmbiguous, SessionNotFound
+from cly.store.model import Entry
+
+_SHOWN_MATCHES = 5
+_WHOLE_LETTERS = 20
+
+
+def find_session(catalog: Catalog, name: str) -> Entry:
+    """`name` is [AGENT:]ID[~SIDE], and any unique prefix of the id will do."""
+    name = name.strip()
+    for agent, prefix, variant in _readings(name):
+        matches = [
+            entry
+            for entry in (catalog.starting_with(prefix) if prefix else [])
+            if agent in ("", entry.session.agent) and entry.variant == variant
+        ]
+        exact = [entry for entry in matches if entry.session.session_id == prefix]
+        matches = exact or matches
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            shown = ", ".join(entry.name for entry in matches[:_SHOWN_MATCHES])
+            more = ", …" if len(matches) > _SHOWN_MATCHES else ""
+            raise SessionAmbiguous(
+                f"{name!r} fits {len(matches)} sessions: {shown}{more}.",
+                hint="Give more of the id, or write it as AGENT:ID.",
+            )
+    raise SessionNotFound(
+        f"No archived session is named {name!r}.", hint="`cly list --all` shows the ids."
+    )
+
+
+def short_names(catalog: Catalog, entries: list[Entry], letters: int = 8) -> list[str]:
+    """For each entry, a short name that `find_session` accepts. Time-ordered ids need more."""
+    names = []
+    for entry in entries:
+        session_id = entry.session.session_id
+        shared = catalog.longest_shared_prefix(entry.session)
+        label = session_id.find("_", 0, 9) + 1  # As in ses_…, which tells nothing apart.
+        is_short = len(session_id) <= _WHOLE_LETTERS
+        name = session_id if is_short else session_id[: max(label + letters, shared + 1)]
+        if shared >= len(session_id):
+            name = f"{entry.session.agent}:{name}"
+        names.append(f"{name}~{entry.variant}" if entry.variant else name)
+    return names
+
+
+def _readings(name: str) -> list[tuple[str, str, str]]:
+    """An imported id may itself hold a colon or a tilde."""
+    agent, colon, rest = name.partition(":")
+    agent = "claude" if agent.lower() == "claude-code" else agent.lower()
+    readings = []
+    for owner, text in [(agent, rest), ("", name)] if colon else [("", name)]:
+        prefix, tilde, variant = text.rpartition("~")
+        readings += [(owner, text, ""), *([(owner, prefix, variant)] if tilde else [])]
+    return readings

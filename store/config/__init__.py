@@ -1,0 +1,1 @@
+"""The config file, the settings in it, and where cly keeps things."""

@@ -1,0 +1,1 @@
+"""The committed tree: its layout, its sessions, and what must be true of them."""
