@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 
 from cly.cli.text import Line, Span, Styled, one_line, short_path, table
-from cly.restore.recovery.states import Key, Standing, seconds
+from cly.restore.recovery.states import Conversation, Key, seconds
 from cly.restore.reopen.plan import Comeback
 from cly.restore.reopen.start import Reopening
 
@@ -16,26 +16,30 @@ _PREVIEW_LETTERS = 400
 
 
 def describe(comeback: Comeback) -> dict[str, object]:
-    standing, run, reopening = comeback.standing, comeback.standing.run, comeback.reopening
+    conversation, run, reopening = (
+        comeback.conversation,
+        comeback.conversation.run,
+        comeback.reopening,
+    )
     return {
         "agent": run.agent,
-        "session_id": standing.session_id,
-        "status": standing.status,
+        "session_id": conversation.session_id,
+        "status": conversation.status,
         "title": comeback.title,
         "directory": run.directory,
         "command": reopening and reopening.command,
         "dropped_flags": comeback.dropped,
         "note": comeback.remark or None,
         "started": run.started,
-        "last_seen": standing.seen,
+        "last_seen": conversation.seen,
         "end_reason": run.reason or None,
-        "pid": run.identity.pid if standing.status == "live" else None,
+        "pid": run.identity.pid if conversation.status == "live" else None,
         "profile": run.profile or None,
         "forked_from": run.forked_from,
     }
 
 
-def short_ids(shown: Sequence[Comeback], found: Sequence[Standing]) -> dict[Key, str]:
+def short_ids(shown: Sequence[Comeback], found: Sequence[Conversation]) -> dict[Key, str]:
     """The shortest start of each id, from eight letters, that names it alone."""
     ids = sorted(each.session_id.lower() for each in found)
 
@@ -47,25 +51,25 @@ def short_ids(shown: Sequence[Comeback], found: Sequence[Standing]) -> dict[Key,
             letters += 1
         return session_id[:letters]
 
-    return {each.standing.key: shortened(each.standing.session_id) for each in shown}
+    return {each.conversation.key: shortened(each.conversation.session_id) for each in shown}
 
 
 def cells(comeback: Comeback, short_id: str) -> list[Span]:
-    standing = comeback.standing
+    conversation = comeback.conversation
     return [
         Styled(short_id, "cyan"),
-        standing.run.agent,
-        Styled(standing.status, _COLOURS[standing.status]),
-        age(standing.seen),
+        conversation.run.agent,
+        Styled(conversation.status, _COLOURS[conversation.status]),
+        age(conversation.seen),
         one_line(comeback.title, 40) or "-",
-        short_path(standing.run.directory),
+        short_path(conversation.run.directory),
     ]
 
 
-def listing(comebacks: Sequence[Comeback], found: Sequence[Standing]) -> Iterator[Line]:
+def listing(comebacks: Sequence[Comeback], found: Sequence[Conversation]) -> Iterator[Line]:
     ids = short_ids(comebacks, found)
     header = ["id", "agent", "status", "age", "title", "directory"]
-    rows = [cells(each, ids[each.standing.key]) for each in comebacks]
+    rows = [cells(each, ids[each.conversation.key]) for each in comebacks]
     if any(each.remark for each in comebacks):
         header.append("note")
         for row, each in zip(rows, comebacks, strict=True):

@@ -10,7 +10,7 @@ from cly.ingest.agents.registry import reader_for
 from cly.ingest.importing.original import import_original_once
 from cly.ingest.pipeline.exclusions import Exclusions
 from cly.ingest.pipeline.report import CaptureSettings, Looked, Report, Request
-from cly.ingest.pipeline.survey import Change, Survey, source_key, stamp_suffix, survey
+from cly.ingest.pipeline.survey import ChangedSource, Survey, source_key, stamp_suffix, survey
 from cly.ingest.scan import Problem
 from cly.store.caches.catalog import Catalog
 from cly.store.caches.connection import writing
@@ -84,24 +84,26 @@ def _start_report(found: Survey, request: Request) -> Report:
     )
 
 
-def _listed(found: Survey, rules: str) -> dict[bytes, Change]:
+def _listed(found: Survey, rules: str) -> dict[bytes, ChangedSource]:
     """By the key of its cursor: two stores may lead to one source."""
     listed = {}
     for root in found.roots:
         suffix = stamp_suffix(root.agent, rules)
         for source in root.sources:
-            listed[source_key(root.agent, source)] = Change(
+            listed[source_key(root.agent, source)] = ChangedSource(
                 root.agent, source, source.stamp + suffix
             )
     return listed
 
 
-def _unread(catalog: Catalog, listed: dict[bytes, Change]) -> dict[bytes, Change]:
+def _unread(catalog: Catalog, listed: dict[bytes, ChangedSource]) -> dict[bytes, ChangedSource]:
     known = catalog.cursors.stamps(list(listed))
     return {key: change for key, change in listed.items() if known.get(key) != change.stamp}
 
 
-def _wanted(unread: Iterable[Change], request: Request, exclusions: Exclusions) -> list[Change]:
+def _wanted(
+    unread: Iterable[ChangedSource], request: Request, exclusions: Exclusions
+) -> list[ChangedSource]:
     cutoff = epoch_seconds(request.since) if request.since else None
     return [
         change
@@ -111,7 +113,7 @@ def _wanted(unread: Iterable[Change], request: Request, exclusions: Exclusions) 
     ]
 
 
-def _settle(found: Survey, unread: Collection[Change]) -> None:
+def _settle(found: Survey, unread: Collection[ChangedSource]) -> None:
     """Learn which parts of the stores the next capture may pass over."""
     for agent, scan in found.scans.items():
         if scan.parts:

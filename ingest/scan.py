@@ -8,8 +8,8 @@ from typing import TypeVar
 
 import msgspec
 
-from cly.ingest.pipeline.folder_digest import Outline
-from cly.ingest.pipeline.unchanged_folders import Parts
+from cly.ingest.pipeline.folder_digest import FolderDigest
+from cly.ingest.pipeline.unchanged_folders import UnchangedFolders
 from cly.store.caches.cursors import Cursors, Discovery
 from cly.store.errors import ClyError
 
@@ -44,7 +44,7 @@ class Scan:
     """One agent's discovery. What goes wrong costs that file, and is kept in `problems`."""
 
     def __init__(
-        self, agent: str, cursors: Cursors | None = None, parts: Parts | None = None
+        self, agent: str, cursors: Cursors | None = None, parts: UnchangedFolders | None = None
     ) -> None:
         self.agent = agent
         self.problems: list[Problem] = []
@@ -91,7 +91,10 @@ class Scan:
         return value
 
     def part(
-        self, outlines: Sequence[Outline], discover: Callable[[], Iterable[T]], context: str = ""
+        self,
+        outlines: Sequence[FolderDigest],
+        discover: Callable[[], Iterable[T]],
+        context: str = "",
     ) -> Iterable[T]:
         """The sources of these folders; none if a capture may pass them over as they are.
 

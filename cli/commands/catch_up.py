@@ -23,7 +23,7 @@ from cly.store.filters import Filter
 from cly.store.library import Library
 
 if TYPE_CHECKING:
-    from cly.publish.review.catch_up import Request, Work
+    from cly.publish.review.catch_up import CatchUpOptions, Work
     from cly.publish.review.model import Model
 
 
@@ -83,9 +83,9 @@ def catch_up(
     with Library.open() as library:
         failure = None if no_refresh else _capture(library, agent)
         if reviewer:
-            from cly.publish.review.catch_up import Request
+            from cly.publish.review.catch_up import CatchUpOptions
 
-            request = Request(which=which, batch_bytes=batch_bytes, fresh=fresh)
+            request = CatchUpOptions(which=which, batch_bytes=batch_bytes, fresh=fresh)
             reply = _review(library, reviewer, request, filing=filing_plan, dry_run=dry_run)
         else:
             reply = _packet(library, which, dry_run=dry_run)
@@ -124,7 +124,7 @@ def _model(name: str, model: str | None, seconds: float) -> "Model":
 
 
 def _review(
-    library: Library, model: "Model", request: "Request", *, filing: bool, dry_run: bool
+    library: Library, model: "Model", request: "CatchUpOptions", *, filing: bool, dry_run: bool
 ) -> Reply:
     from cly.publish.notes.plan import read_plan
     from cly.publish.review.catch_up import CatchUp, only_catch_up

@@ -15,7 +15,7 @@ from cly.store.library import Library
 from cly.store.model import Entry
 from cly.store.system.times import stored_time
 from cly.store.tree.difference import Difference, differences
-from cly.store.tree.history import Change, entry_at, library_log, session_log
+from cly.store.tree.history import SessionChange, entry_at, library_log, session_log
 
 
 def log(
@@ -80,7 +80,7 @@ def _previous(library: Library, entry: Entry) -> Entry | None:
     return next((state for state in states if state and state.revision != entry.revision), None)
 
 
-def _log_line(change: Change) -> Line:
+def _log_line(change: SessionChange) -> Line:
     size = f"{count(change.entry.session.message_count, 'message')}  " if change.entry else ""
     when = local_time(stored_time(change.time))
     return [Styled(change.commit[:10], "yellow"), f"  {when}  {size}{change.subject}"]

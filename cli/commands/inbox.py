@@ -13,7 +13,7 @@ from cly.cli.text import Line, local_time, short_path, table
 from cly.ingest import capture
 from cly.ingest.agents.registry import agents, canonical_agent
 from cly.publish.inbox.bundle import Bundle
-from cly.publish.inbox.delivery import Delivery, Request, deliver
+from cly.publish.inbox.delivery import Delivery, InboxOptions, deliver
 from cly.store.filters import Filter
 from cly.store.library import Library
 
@@ -46,7 +46,7 @@ def inbox(
     cly document inbox --into ~/memory --since 1w
     cly document inbox --into ~/memory --agent generic-markdown --source ~/diary
     """
-    request = Request(
+    request = InboxOptions(
         agents=tuple(map(canonical_agent, agent or ())),
         sources=tuple(source or ()),
         since=options.cutoff(since),

@@ -11,7 +11,7 @@ from cly.cli.text import Line, Styled, count, short_path
 from cly.store.errors import ClyError, UsageError
 
 if TYPE_CHECKING:
-    from cly.restore.hooks.installation import Change
+    from cly.restore.hooks.installation import SettingsEdit
 
 _WORDS = {
     "added": ("added the hooks to", "would add the hooks to"),
@@ -36,7 +36,7 @@ def install(
     cly install --login
     """
     from cly.ingest.background.login import registry as services
-    from cly.restore.hooks.agent_settings import habits_of
+    from cly.restore.hooks.agent_settings import settings_of
     from cly.restore.hooks.installation import carry_out, hook_command, plan_install
     from cly.restore.hooks.sites import sites_in_use
     from cly.restore.recovery.login import JOB
@@ -53,11 +53,18 @@ def install(
     for change in changes:
         text += _lines([change], dry_run, "already up to date:")
         if change.action in ("added", "updated"):
-            command, habits = hook_command(change.site.agent), habits_of(change.site.agent)
+            command, agent_settings = (
+                hook_command(change.site.agent),
+                settings_of(change.site.agent),
+            )
             text.append(Styled(f"  SessionStart, SessionEnd: {command}", "dim"))
             if not dry_run and (backup := _backup(change)):
                 text.append(Styled(f"  backup: {short_path(backup)}", "dim"))
-            text += [Styled(f"  {habits.trust_advice}", "yellow")] if habits.trust_advice else []
+            text += (
+                [Styled(f"  {agent_settings.trust_advice}", "yellow")]
+                if agent_settings.trust_advice
+                else []
+            )
     verb = "Would register" if dry_run else "Registered"
     text.append(f"{verb} {count(len(running), 'running session')}.")
     if service:
@@ -102,20 +109,20 @@ def uninstall(
     return Reply(payload, text or ["Nothing was installed."], failure)
 
 
-def _lines(changes: Sequence["Change"], dry_run: bool, unchanged: str) -> Iterator[Line]:
+def _lines(changes: Sequence["SettingsEdit"], dry_run: bool, unchanged: str) -> Iterator[Line]:
     for change in changes:
         words = _WORDS[change.action][dry_run] if change.action in _WORDS else unchanged
         yield [Styled(f"{change.site.agent}: ", "bold"), f"{words} {short_path(change.site.path)}"]
 
 
-def _backup(change: "Change") -> str | None:
+def _backup(change: "SettingsEdit") -> str | None:
     from cly.restore.hooks.backups import copy_path
 
     is_backed_up = change.action == "added" and change.before is not None
     return copy_path(change.site.path) if is_backed_up else None
 
 
-def _describe(change: "Change") -> dict[str, object]:
+def _describe(change: "SettingsEdit") -> dict[str, object]:
     site, problem = change.site, change.problem
     return {
         "agent": site.agent,
@@ -126,7 +133,7 @@ def _describe(change: "Change") -> dict[str, object]:
     }
 
 
-def _failure(changes: Sequence["Change"]) -> ClyError | None:
+def _failure(changes: Sequence["SettingsEdit"]) -> ClyError | None:
     problems = [change.problem for change in changes if change.problem]
     if not problems:
         return None

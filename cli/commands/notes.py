@@ -100,7 +100,7 @@ def publish(
     """
     vault = _vault(to, para_write, vault_root, timeout)
     which = options.session_filter(agent, None, directory, since)
-    request = publication.Request(
+    request = publication.PublishOptions(
         which=which, again=again, replace_edited=replace_edited, dry_run=dry_run
     )
     with Library.open() as library, progress_bar("Publishing") as progress:

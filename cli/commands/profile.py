@@ -9,7 +9,7 @@ from cly.cli.argument_checks import no_effect
 from cly.cli.output import Reply
 from cly.cli.text import Line, short_path, table
 from cly.restore.launch import profile_editing as editing
-from cly.restore.launch.profile_editing import Change, ProfileView
+from cly.restore.launch.profile_editing import ProfileEdit, ProfileView
 from cly.restore.launch.profiles import all_profiles, require_profile
 from cly.store.config.file import toml_path
 
@@ -76,7 +76,7 @@ def set_profile(
     """
     for both in {pair.partition("=")[0] for pair in env or ()}.intersection(unset_env or ()):
         no_effect("--env", where=f"on {both}, which --unset-env removes")
-    change = Change(bin, kind, flags, flag or [], env or [], unset_env or [], store, directory)
+    change = ProfileEdit(bin, kind, flags, flag or [], env or [], unset_env or [], store, directory)
     view = editing.view(editing.set_profile(name, change))
     return Reply({"config": toml_path(), "profile": view}, _described(view))
 

@@ -17,7 +17,7 @@ from cly.store.errors import ClyError, NothingSelected, UsageError
 
 if TYPE_CHECKING:
     from cly.restore.recovery.selection import Offer
-    from cly.restore.recovery.states import Standing
+    from cly.restore.recovery.states import Conversation
     from cly.restore.reopen.opener import Attempt
     from cly.restore.reopen.plan import Comeback
 
@@ -160,7 +160,7 @@ def prune(
 
 
 def _is_selected(comeback: "Comeback", offered: "Offer") -> bool:
-    return comeback.standing.key in offered.selected
+    return comeback.conversation.key in offered.selected
 
 
 def _nothing(offered: "Offer", fork: bool) -> ClyError:
@@ -169,7 +169,7 @@ def _nothing(offered: "Offer", fork: bool) -> ClyError:
     return NothingSelected(message, hint=hint, code="nothing-to-recover")
 
 
-def _unasked(offered: "Offer", found: Sequence["Standing"]) -> Reply:
+def _unasked(offered: "Offer", found: Sequence["Conversation"]) -> Reply:
     from cly.cli.recovery_rows import describe, listing
 
     sessions = [describe(c) | {"selected": _is_selected(c, offered)} for c in offered.comebacks]
@@ -178,7 +178,7 @@ def _unasked(offered: "Offer", found: Sequence["Standing"]) -> Reply:
     return Reply({"sessions": sessions}, listing(offered.comebacks, found), failure)
 
 
-def _pick(offered: "Offer", found: Sequence["Standing"]) -> list["Comeback"]:
+def _pick(offered: "Offer", found: Sequence["Conversation"]) -> list["Comeback"]:
     from cly.cli.choices import Choices, Row
     from cly.cli.picker import Picker
     from cly.cli.recovery_rows import cells, short_ids
@@ -186,15 +186,15 @@ def _pick(offered: "Offer", found: Sequence["Standing"]) -> list["Comeback"]:
     comebacks, ids = offered.comebacks, short_ids(offered.comebacks, found)
     rows = [
         Row(
-            " ".join([*each.standing.key, each.title, each.standing.run.directory]),
-            partial(cells, each, ids[each.standing.key]),
+            " ".join([*each.conversation.key, each.title, each.conversation.run.directory]),
+            partial(cells, each, ids[each.conversation.key]),
         )
         for each in comebacks
     ]
     marked = [
         n for n, each in enumerate(comebacks) if _is_selected(each, offered) and each.reopening
     ]
-    widest = max(len(ids[each.standing.key]) for each in comebacks)
+    widest = max(len(ids[each.conversation.key]) for each in comebacks)
     picked = Picker(
         Choices(rows, marked),
         widths=(widest, 8, 11, 4, 0, 0),
@@ -209,12 +209,12 @@ def _pick(offered: "Offer", found: Sequence["Standing"]) -> list["Comeback"]:
 def _preview(comeback: "Comeback") -> Iterator[Line]:
     from cly.cli.recovery_rows import intention, speech
     from cly.ingest.redaction import Redactor
-    from cly.restore.recovery.preview import glimpse
+    from cly.restore.recovery.preview import read_preview
 
     yield from intention(comeback.reopening)
     yield Styled(f"  {comeback.remark}", "yellow")
     if isinstance(comeback.history, str):
-        seen = glimpse(*comeback.standing.key, comeback.history, Redactor.configured())
+        seen = read_preview(*comeback.conversation.key, comeback.history, Redactor.configured())
         yield from speech(seen.last_words)
 
 
@@ -228,7 +228,7 @@ def _report(
     for attempt in attempts:
         comeback = attempt.comeback
         problem = explain(attempt.problem) if attempt.problem else None
-        name = f"{':'.join(comeback.standing.key)} {one_line(comeback.title, 50)}".strip()
+        name = f"{':'.join(comeback.conversation.key)} {one_line(comeback.title, 50)}".strip()
         outcome = {"result": attempt.result, "code": problem and problem.code}
         sessions.append(describe(comeback) | outcome | {"error": problem and problem.message})
         if problem:

@@ -14,7 +14,7 @@ from cly.store.errors import ClyError, NothingSelected
 from cly.store.system.signatures import spread
 
 if TYPE_CHECKING:
-    from cly.restore.snapshots.plan import Plan, Request
+    from cly.restore.snapshots.plan import Plan, SnapshotOptions
     from cly.restore.snapshots.reload import Target
     from cly.store.library import Library
     from cly.store.tree.snapshots import Snapshot
@@ -50,12 +50,14 @@ class Opening(NamedTuple):
         ),
     ] = False
 
-    def request(self) -> "Request":
-        from cly.restore.snapshots.plan import Request
+    def request(self) -> "SnapshotOptions":
+        from cly.restore.snapshots.plan import SnapshotOptions
         from cly.restore.snapshots.relocation import parse_mappings
 
         mappings, skip = parse_mappings(self.map_dir or ()), self.skip or ()
-        return Request(self.terminal, mappings, self.skip_unresolved, skip, self.keep_bypass)
+        return SnapshotOptions(
+            self.terminal, mappings, self.skip_unresolved, skip, self.keep_bypass
+        )
 
 
 @spread
@@ -137,7 +139,7 @@ def reload(
     return Reply(payload, lines, failure)
 
 
-def _chosen(library: "Library", selector: str, request: "Request") -> "Snapshot":
+def _chosen(library: "Library", selector: str, request: "SnapshotOptions") -> "Snapshot":
     from cly.restore.snapshots import shelf
     from cly.restore.snapshots.plan import is_named
     from cly.restore.snapshots.relocation import idle_roots

@@ -10,7 +10,7 @@ from cly.ingest.pipeline.admission import Verdict, judge
 from cly.ingest.pipeline.exclusions import Exclusions
 from cly.ingest.pipeline.jobs import Cursor, Extracted, Job, Outcome, Workplace
 from cly.ingest.pipeline.report import Captured, Report, Request, commit_subject
-from cly.ingest.pipeline.survey import Change, source_key
+from cly.ingest.pipeline.survey import ChangedSource, source_key
 from cly.ingest.pipeline.workers import run_jobs
 from cly.ingest.redaction import Redactor
 from cly.ingest.scan import Problem, needs_export
@@ -27,7 +27,11 @@ _TIGHT_BYTES = 2_000_000
 
 
 def archive(
-    library: Library, request: Request, changed: list[Change], report: Report, progress: Progress
+    library: Library,
+    request: Request,
+    changed: list[ChangedSource],
+    report: Report,
+    progress: Progress,
 ) -> None:
     archiver = _Archiver(library, request, changed, report, progress)
     with ExitStack() as stack:
@@ -49,7 +53,7 @@ class _Archiver:
         self,
         library: Library,
         request: Request,
-        changed: list[Change],
+        changed: list[ChangedSource],
         report: Report,
         progress: Progress,
     ) -> None:

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import msgspec
 
 
-class Outline(NamedTuple):
+class FolderDigest(NamedTuple):
     folder: str
     names: list[str]  # of the files directly in it
     digest: str
 
 
-def outlines(top: str) -> list[Outline] | None:
+def outlines(top: str) -> list[FolderDigest] | None:
     """Of each folder at or below `top` that holds files.
 
     None where only a careful walk will do: links, special files, errors, and on Windows.
@@ -28,7 +28,7 @@ def outlines(top: str) -> list[Outline] | None:
         return None
 
 
-def _outlines(folder: str) -> Iterator[Outline]:
+def _outlines(folder: str) -> Iterator[FolderDigest]:
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
         names = sorted(os.listdir(descriptor))
@@ -46,6 +46,8 @@ def _outlines(folder: str) -> Iterator[Outline]:
         os.close(descriptor)
     if files:
         described = msgspec.msgpack.encode((os.fsencode("/".join(files)), marks))
-        yield Outline(folder, files, hashlib.sha1(described, usedforsecurity=False).hexdigest())
+        yield FolderDigest(
+            folder, files, hashlib.sha1(described, usedforsecurity=False).hexdigest()
+        )
     for name in folders:
         yield from _outlines(os.path.join(folder, name))

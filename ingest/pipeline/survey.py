@@ -10,7 +10,7 @@ from msgspec import Struct
 from cly.ingest.agents.registry import agents, canonical_agent, reader_for
 from cly.ingest.agents.stores import configured_stores, stores_at
 from cly.ingest.pipeline.exclusions import Exclusions
-from cly.ingest.pipeline.unchanged_folders import Parts
+from cly.ingest.pipeline.unchanged_folders import UnchangedFolders
 from cly.ingest.reader import Source
 from cly.ingest.scan import Scan, cause_of
 from cly.store.caches.catalog import Catalog
@@ -29,7 +29,7 @@ class Root(Struct, frozen=True):
     passed_over: int  # further sources, which are as they were when they were read
 
 
-class Change(NamedTuple):
+class ChangedSource(NamedTuple):
     agent: str
     source: Source
     stamp: str  # under which it will count as read
@@ -62,7 +62,11 @@ def survey(
         if not exclusions.has_agent(agent):
             if agent not in result.scans:
                 may_pass_over, cursors = rules and not paths, catalog.cursors
-                parts = Parts(agent, cursors, stamp_suffix(agent, rules)) if may_pass_over else None
+                parts = (
+                    UnchangedFolders(agent, cursors, stamp_suffix(agent, rules))
+                    if may_pass_over
+                    else None
+                )
                 result.scans[agent] = Scan(agent, cursors, parts)
             result.roots.append(_discover(root, result.scans[agent]))
     if paths and not any(root.sources for root in result.roots):

@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
-from cly.ingest.pipeline.folder_digest import Outline
+from cly.ingest.pipeline.folder_digest import FolderDigest
 from cly.store.caches.cursors import Cursors, Discovery
 
 T = TypeVar("T")
@@ -21,7 +21,7 @@ class _Part(NamedTuple):
     sources: int
 
 
-class Parts:
+class UnchangedFolders:
     """Those of one agent. `rules` differs whenever the same files would be read differently."""
 
     def __init__(self, agent: str, cursors: Cursors, rules: str) -> None:
@@ -31,7 +31,7 @@ class Parts:
         self._expired: set[str] | None = None
 
     def sources(
-        self, outlines: Sequence[Outline], context: str, discover: Callable[[], Iterable[T]]
+        self, outlines: Sequence[FolderDigest], context: str, discover: Callable[[], Iterable[T]]
     ) -> list[T]:
         described = repr([self._rules, context, *((o.folder, o.digest) for o in outlines)])
         version = hashlib.sha1(described.encode(), usedforsecurity=False).hexdigest()

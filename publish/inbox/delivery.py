@@ -21,7 +21,7 @@ from cly.store.library import Library
 from cly.store.model import Entry, Session
 
 
-class Request(msgspec.Struct, frozen=True, kw_only=True):
+class InboxOptions(msgspec.Struct, frozen=True, kw_only=True):
     agents: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()  # only what was captured from these places
     since: str | None = None
@@ -35,7 +35,7 @@ class Delivery(msgspec.Struct, frozen=True):
     files: list[Path]
 
 
-def deliver(library: Library, bundle: Bundle, request: Request) -> Delivery:
+def deliver(library: Library, bundle: Bundle, request: InboxOptions) -> Delivery:
     with nullcontext() if request.dry_run else bundle.lock():
         entries = conversations(library, Filter(agents=request.agents))[::-1]
         entries = _held_by(request.sources, entries) if request.sources else entries

@@ -24,7 +24,7 @@ from cly.store.tree.receipts import Receipts, write_receipt
 from cly.store.tree.reviews import staging_folder
 
 
-class Request(msgspec.Struct, frozen=True, kw_only=True):
+class PublishOptions(msgspec.Struct, frozen=True, kw_only=True):
     which: Filter = Filter()
     again: bool = False  # also the revisions that have a receipt
     replace_edited: bool = False
@@ -38,7 +38,7 @@ class Publication(msgspec.Struct, frozen=True):
 
 
 def publish(
-    library: Library, vault: Vault, request: Request, progress: Progress = no_progress
+    library: Library, vault: Vault, request: PublishOptions, progress: Progress = no_progress
 ) -> Publication:
     with nullcontext() if request.dry_run else only_note_writer():
         receipts = Receipts(library, "publication")
@@ -62,7 +62,7 @@ def publish(
 
 class _Publisher:
     def __init__(
-        self, library: Library, vault: Vault, request: Request, receipts: Receipts
+        self, library: Library, vault: Vault, request: PublishOptions, receipts: Receipts
     ) -> None:
         self._library = library
         self._vault = vault

@@ -39,7 +39,7 @@ from cly.store.tree.reviews import (
 _SHORTEST_ANSWER, _LONGEST_ANSWER = 1000, 20_000
 
 
-class Request(msgspec.Struct, frozen=True, kw_only=True):
+class CatchUpOptions(msgspec.Struct, frozen=True, kw_only=True):
     which: Filter = Filter()
     batch_bytes: int
     fresh: bool = False  # use no earlier batch result
@@ -73,7 +73,7 @@ def only_catch_up() -> AbstractContextManager[None]:
 
 
 class CatchUp:
-    def __init__(self, library: Library, task: Task, model: Model, request: Request) -> None:
+    def __init__(self, library: Library, task: Task, model: Model, request: CatchUpOptions) -> None:
         self._library = library
         self._task = task
         self._model = model

@@ -10,7 +10,7 @@ from cly.ingest.pipeline.exclusions import Exclusions
 from cly.ingest.pipeline.survey import source_key, survey
 from cly.ingest.reader import Source
 from cly.restore.doctor.finding import Finding
-from cly.restore.hooks.agent_settings import Retention, habits_of
+from cly.restore.hooks.agent_settings import Retention, settings_of
 from cly.restore.hooks.installation import read_settings
 from cly.restore.hooks.jsonc import Malformed
 from cly.restore.hooks.settings_text import setting
@@ -57,7 +57,7 @@ def retention() -> Iterator[Finding]:
 
 
 def _policy(site: Site) -> Retention | None:
-    policy = habits_of(site.agent).retention
+    policy = settings_of(site.agent).retention
     with suppress(Malformed):
         return policy(partial(setting, read_settings(site.path) or b""))
     return policy(lambda *_: None)

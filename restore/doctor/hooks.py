@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 
 from cly.restore.doctor.finding import Finding
-from cly.restore.hooks.agent_settings import habits_of
+from cly.restore.hooks.agent_settings import settings_of
 from cly.restore.hooks.installation import hook_command, plan_install
 from cly.restore.hooks.settings_text import EVENTS, installed, setting
 from cly.restore.hooks.sites import Site, sites_in_use
@@ -47,7 +47,7 @@ def registry() -> Iterator[Finding]:
 
 
 def _site(site: Site, content: bytes) -> Finding:
-    commands, habits = installed(content), habits_of(site.agent)
+    commands, agent_settings = installed(content), settings_of(site.agent)
     if missing := [event for event in EVENTS if event not in commands]:
         message = f"{site.path} has no {' or '.join(missing)} hook of cly's."
         return Finding("hooks", "problem", message, "cly install")
@@ -55,14 +55,17 @@ def _site(site: Site, content: bytes) -> Finding:
         if not shutil.which(program := shlex.split(command)[0]):
             message = f"The hooks in {site.path} call {program}, which is gone."
             return Finding("hooks", "problem", message, "cly install")
-    if habits.off_switch and setting(content, *habits.off_switch[0]) is habits.off_switch[1]:
-        name = ".".join(habits.off_switch[0])
+    if (
+        agent_settings.off_switch
+        and setting(content, *agent_settings.off_switch[0]) is agent_settings.off_switch[1]
+    ):
+        name = ".".join(agent_settings.off_switch[0])
         message = f"{name} in {site.path} switches every hook off."
         return Finding("hooks", "problem", message, f"Remove {name} from that file.")
     if set(commands.values()) != {hook_command(site.agent)}:
         message = f"The hooks in {site.path} call cly by another path than this one's."
         return Finding("hooks", "warning", message, "cly install")
-    if not habits.is_trusted(site.path):
+    if not agent_settings.is_trusted(site.path):
         message = f"The hooks in {site.path} do not run until you trust them."
-        return Finding("hooks", "warning", message, habits.trust_advice)
+        return Finding("hooks", "warning", message, agent_settings.trust_advice)
     return Finding("hooks", "ok", f"{site.path} has both hooks.")

@@ -9,8 +9,8 @@ from cly.restore.agents.client import Client
 from cly.restore.agents.registry import client_for
 from cly.restore.doctor.finding import Finding
 from cly.restore.hooks.sites import hooked_agents
-from cly.restore.recovery.preview import glimpse
-from cly.restore.recovery.states import Standing
+from cly.restore.recovery.preview import read_preview
+from cly.restore.recovery.states import Conversation
 from cly.restore.recovery.survey import survey
 from cly.restore.runs.sighting import own_processes
 
@@ -29,7 +29,7 @@ def internals() -> Iterator[Finding]:
                 yield from check(client_for(agent), own)
 
 
-def _end_reasons(client: Client, recent: Sequence[Standing]) -> Iterator[Finding]:
+def _end_reasons(client: Client, recent: Sequence[Conversation]) -> Iterator[Finding]:
     unknown = sorted({each.run.reason for each in recent if each.run.outcome == "unknown"})
     if unknown:
         message = f"{client.agent} gave unknown end reasons, counted as crashes: {unknown}."
@@ -38,7 +38,7 @@ def _end_reasons(client: Client, recent: Sequence[Standing]) -> Iterator[Finding
         yield Finding("internals", "ok", f"{client.agent}: every end reason is a known one.")
 
 
-def _arguments(client: Client, recent: Sequence[Standing]) -> Iterator[Finding]:
+def _arguments(client: Client, recent: Sequence[Conversation]) -> Iterator[Finding]:
     hooked = [each for each in recent if each.run.source == "hook"]
     fix = f"Start it as `cly {client.agent}`, which records them itself."
     if hooked and not hooked[0].run.flags_known:
@@ -51,7 +51,7 @@ def _arguments(client: Client, recent: Sequence[Standing]) -> Iterator[Finding]:
         yield Finding("internals", "warning", message, fix)
 
 
-def _process_files(client: Client, recent: Sequence[Standing]) -> Iterator[Finding]:
+def _process_files(client: Client, recent: Sequence[Conversation]) -> Iterator[Finding]:
     """A running client names its conversation in files of its own, where it is of that kind."""
     live = [each.run for each in recent if each.status == "live" and not each.is_hosted]
     if not live or type(client).held is Client.held:
@@ -64,7 +64,7 @@ def _process_files(client: Client, recent: Sequence[Standing]) -> Iterator[Findi
         yield Finding("internals", "warning", message, _UPGRADE)
 
 
-def _histories(client: Client, recent: Sequence[Standing]) -> Iterator[Finding]:
+def _histories(client: Client, recent: Sequence[Conversation]) -> Iterator[Finding]:
     written = [each for each in recent if os.path.isfile(each.run.transcript)][:_SAMPLE]
     if not written:
         return
@@ -75,7 +75,7 @@ def _histories(client: Client, recent: Sequence[Standing]) -> Iterator[Finding]:
         yield Finding("internals", "warning", message, _UPGRADE)
         return
     redactor = Redactor.configured()
-    if any(glimpse(client.agent, *item, redactor).title for item in paths.items()):
+    if any(read_preview(client.agent, *item, redactor).title for item in paths.items()):
         yield Finding("internals", "ok", f"{client.agent}: histories and titles can be read.")
     elif len(paths) == _SAMPLE:  # Fewer may all be sessions in which nothing was said.
         message = f"cly finds no title or prompt in {client.agent}'s latest histories."

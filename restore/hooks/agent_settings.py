@@ -22,7 +22,7 @@ class Retention(NamedTuple):
     most: int | None = None  # sessions
 
 
-class Habits(NamedTuple):
+class AgentSettings(NamedTuple):
     off_switch: tuple[tuple[str, ...], bool] | None = None  # the keys, and the value that is off
     retention: Callable[[Setting], Retention | None] = lambda _: None
     trust_advice: str = ""  # for an agent that runs a hook only once the user has trusted it
@@ -62,16 +62,16 @@ def _snake(name: str) -> str:
     return re.sub(r"(?<!^)(?=[A-Z])", "_", name).lower()
 
 
-HABITS = {
-    "claude": Habits((("disableAllHooks",), True), _claude_retention),
-    "codex": Habits(
+AGENT_SETTINGS = {
+    "claude": AgentSettings((("disableAllHooks",), True), _claude_retention),
+    "codex": AgentSettings(
         trust_advice="Start codex once, and trust cly's two hooks when it asks.",
         is_trusted=_codex_trusts,
     ),
-    "gemini": Habits((("hooksConfig", "enabled"), False), _gemini_retention),
-    "qwen": Habits((("disableAllHooks",), True)),
+    "gemini": AgentSettings((("hooksConfig", "enabled"), False), _gemini_retention),
+    "qwen": AgentSettings((("disableAllHooks",), True)),
 }
 
 
-def habits_of(agent: str) -> Habits:
-    return HABITS.get(agent, Habits())
+def settings_of(agent: str) -> AgentSettings:
+    return AGENT_SETTINGS.get(agent, AgentSettings())

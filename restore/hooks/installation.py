@@ -20,7 +20,7 @@ from cly.store.system.own_command import own_command, shell_line
 Action = Literal["added", "updated", "removed", "unchanged", "refused"]
 
 
-class Change(Struct, frozen=True):
+class SettingsEdit(Struct, frozen=True):
     site: Site
     action: Action
     before: bytes | None = None  # None where there is no file
@@ -36,15 +36,15 @@ def hook_command(agent: str) -> str:
     return shell_line([*command, "hook", agent])
 
 
-def plan_install(sites: Sequence[Site]) -> list[Change]:
+def plan_install(sites: Sequence[Site]) -> list[SettingsEdit]:
     return [_planned(site, _adding) for site in sites]
 
 
-def plan_uninstall(sites: Sequence[Site]) -> list[Change]:
+def plan_uninstall(sites: Sequence[Site]) -> list[SettingsEdit]:
     return [_planned(site, _removing) for site in sites]
 
 
-def carry_out(change: Change) -> Change:
+def carry_out(change: SettingsEdit) -> SettingsEdit:
     """Returns the change, or its refusal. One file's trouble does not stop the others."""
     site = change.site
     try:
@@ -77,7 +77,7 @@ def read_settings(path: str) -> bytes | None:
         raise ClyError(message, hint=hint, code="settings-unreadable") from None
 
 
-def _planned(site: Site, edit: Callable[[Site, bytes | None], Change]) -> Change:
+def _planned(site: Site, edit: Callable[[Site, bytes | None], SettingsEdit]) -> SettingsEdit:
     try:
         change = edit(site, read_settings(site.path))
         if change.after == change.before:
@@ -88,26 +88,26 @@ def _planned(site: Site, edit: Callable[[Site, bytes | None], Change]) -> Change
     except Malformed as error:
         hint = "Correct that place and run the command again. The file was not changed."
         problem = ClyError(f"{site.path}, {error}.", hint=hint, code="settings-invalid")
-        return Change(site, "refused", problem=problem)
+        return SettingsEdit(site, "refused", problem=problem)
     except ClyError as error:
-        return Change(site, "refused", problem=error)
+        return SettingsEdit(site, "refused", problem=error)
 
 
-def _adding(site: Site, before: bytes | None) -> Change:
+def _adding(site: Site, before: bytes | None) -> SettingsEdit:
     action: Action = "updated" if installed(before or b"") else "added"
-    return Change(site, action, before, with_hooks(before or b"", hook_command(site.agent)))
+    return SettingsEdit(site, action, before, with_hooks(before or b"", hook_command(site.agent)))
 
 
-def _removing(site: Site, before: bytes | None) -> Change:
+def _removing(site: Site, before: bytes | None) -> SettingsEdit:
     if before is None or not installed(before):
-        return Change(site, "unchanged", before, before)
+        return SettingsEdit(site, "unchanged", before, before)
     backup, original = backups.load(site.path)
     after = without_hooks(before, original)
     is_ours_alone = backup and not backup.existed and after == original
-    return Change(site, "removed", before, None if is_ours_alone else after)
+    return SettingsEdit(site, "removed", before, None if is_ours_alone else after)
 
 
-def _write(change: Change) -> None:
+def _write(change: SettingsEdit) -> None:
     """To the target of a link, with its mode and owner."""
     path = os.path.realpath(change.site.path)
     if change.after is None:
@@ -128,7 +128,7 @@ def _write(change: Change) -> None:
         _require_unchanged(change)
 
 
-def _require_unchanged(change: Change) -> None:
+def _require_unchanged(change: SettingsEdit) -> None:
     if read_settings(change.site.path) != change.before:
         message = f"{change.site.path} changed while cly was editing it."
         raise ClyError(message, hint="Run the command again.", code="settings-changed")

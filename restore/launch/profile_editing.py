@@ -33,7 +33,7 @@ class ProfileView(msgspec.Struct, frozen=True):
     configured: bool
 
 
-class Change(NamedTuple):
+class ProfileEdit(NamedTuple):
     """None leaves a part as it is, and an empty text clears it."""
 
     bin: str | None
@@ -76,7 +76,7 @@ def _masked(flags: Sequence[str]) -> Iterator[str]:
             yield "[REDACTED]" if is_value and re.fullmatch(_SECRET_FLAG, before) else word
 
 
-def set_profile(name: str, change: Change) -> Profile:
+def set_profile(name: str, change: ProfileEdit) -> Profile:
     if not re.fullmatch(r"[^\W_][\w.-]{0,63}", name):
         hint = (
             "Use letters, digits, dots, dashes and underscores, and start with a letter or digit."
@@ -126,7 +126,7 @@ def _profiles() -> Iterator[MutableMapping[str, Any]]:
             document["profiles"] = tomlkit.table(False)
 
 
-def _apply(change: Change, table: MutableMapping[str, Any]) -> None:
+def _apply(change: ProfileEdit, table: MutableMapping[str, Any]) -> None:
     has_flags = change.flags is not None or change.flag_words
     env = dict(table["env"]) if isinstance(table.get("env"), dict) else {}
     env |= {name: value for name, _, value in (pair.partition("=") for pair in change.env)}

@@ -10,7 +10,7 @@ import sys
 from contextlib import suppress
 
 
-class Witness:
+class SignalOrigin:
     """Create it while the signals are blocked. Where it cannot work, it has seen none."""
 
     def __init__(self) -> None:

@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 from typing import NoReturn
 
 from cly.restore.agents.client import Client
-from cly.restore.launch.signal_origin import Witness
+from cly.restore.launch.signal_origin import SignalOrigin
 from cly.restore.runs import log
 from cly.store.errors import ClyError
 from cly.store.system.process_identity import ProcessId, identify, this_process
@@ -105,15 +105,17 @@ def supervise(
         begin(this_process())
         become(argv, env)
     signal.setitimer(signal.ITIMER_REAL, _LOOK_SECONDS, _LOOK_SECONDS)
-    with closing(Witness()) as witness:
-        status = _wait(child, watched, witness, Follower(client, child, store))
+    with closing(SignalOrigin()) as origin:
+        status = _wait(child, watched, origin, Follower(client, child, store))
     signal.setitimer(signal.ITIMER_REAL, 0)
     signal.signal(signal.SIGALRM, signal.SIG_IGN)
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     return status
 
 
-def _wait(child: int, watched: set[signal.Signals], witness: Witness, follower: Follower) -> int:
+def _wait(
+    child: int, watched: set[signal.Signals], origin: SignalOrigin, follower: Follower
+) -> int:
     told = 0
     while True:
         number, is_ours_alone = _next_signal(watched)
@@ -122,7 +124,7 @@ def _wait(child: int, watched: set[signal.Signals], witness: Witness, follower: 
         if number == signal.SIGALRM:
             follower.look()
         elif number != signal.SIGCHLD:
-            agent_has_it = witness.also_got(number) and os.getpgid(child) == os.getpgrp()
+            agent_has_it = origin.also_got(number) and os.getpgid(child) == os.getpgrp()
             if is_ours_alone and not agent_has_it:
                 os.kill(child, number)
         changed, state = os.waitpid(child, os.WNOHANG | os.WUNTRACED)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from cly.restore.recovery.states import Key, Standing
+from cly.restore.recovery.states import Conversation, Key
 from cly.restore.runs.inventory import find_histories
 from cly.store.config.locations import library_home
 from cly.store.model import Entry
@@ -11,7 +11,7 @@ from cly.store.model import Entry
 History = str | Entry  # the agent's own file, or the archived session
 
 
-def locate(found: Sequence[Standing]) -> dict[Key, History]:
+def locate(found: Sequence[Conversation]) -> dict[Key, History]:
     """A conversation in which nothing was said has no history, and is left out."""
     histories: dict[Key, History] = {
         each.key: each.run.transcript for each in found if _has_content(each.run.transcript)

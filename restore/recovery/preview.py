@@ -19,20 +19,20 @@ _LAST_MESSAGES = 6
 _TITLE_LETTERS = 80
 
 
-class Glimpse(NamedTuple):
+class Preview(NamedTuple):
     """Redacted. Empty for a history that cannot be read."""
 
     title: str = ""
     last_words: tuple[tuple[str, str], ...] = ()  # role and text
 
 
-def glimpse(agent: str, session_id: str, path: str, redactor: Redactor) -> Glimpse:
+def read_preview(agent: str, session_id: str, path: str, redactor: Redactor) -> Preview:
     try:
         title, messages = _read(agent, session_id, path)
     except (ClyError, OSError, ValueError):
-        return Glimpse()
+        return Preview()
     words = tuple((message.role, redactor.text(message.content)) for message in messages)
-    return Glimpse(" ".join(redactor.text(title).split())[:_TITLE_LETTERS], words)
+    return Preview(" ".join(redactor.text(title).split())[:_TITLE_LETTERS], words)
 
 
 def _read(agent: str, session_id: str, path: str) -> tuple[str, Iterable[Message]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from cly.restore.recovery.histories import History, locate
-from cly.restore.recovery.states import Standing
+from cly.restore.recovery.states import Conversation
 from cly.restore.recovery.survey import ambiguous, find, matching
 from cly.restore.reopen.plan import Planner, no_history
 from cly.restore.reopen.start import Reopening, resume_arguments
@@ -28,16 +28,16 @@ class Resumption(Struct, frozen=True):
 
 def plan_resumption(
     library: Library,
-    found: Sequence[Standing],
+    found: Sequence[Conversation],
     name: str,
     *,
     directory: str | None = None,
     fork: bool = False,
     keep_bypass: bool = False,
 ) -> Resumption:
-    standing, entry = _identify(library, found, name)
-    run, session_id = standing.run, standing.session_id
-    if standing.status == "live" and not (fork or standing.is_hosted):
+    conversation, entry = _identify(library, found, name)
+    run, session_id = conversation.run, conversation.session_id
+    if conversation.status == "live" and not (fork or conversation.is_hosted):
         hint = "Use that window, or open a copy with --fork."
         raise ClyError(
             f"{run.agent} already has {session_id} open.", hint=hint, code="already-open"
@@ -45,9 +45,9 @@ def plan_resumption(
     resume_arguments(run.agent, session_id, fork=fork)
     chosen = directory and local_directory(directory)
     run = structs.replace(run, directory=chosen or run.directory)
-    history = locate([standing]).get(standing.key) if run.store else None
+    history = locate([conversation]).get(conversation.key) if run.store else None
     warnings: Sequence[str] = ()
-    if entry and standing.status != "live":
+    if entry and conversation.status != "live":
         run, history, warnings = _placed(library, run, entry)
         run = _moved(run, chosen) if chosen else run
     if not history:
@@ -61,8 +61,8 @@ def plan_resumption(
 
 
 def _identify(
-    library: Library, found: Sequence[Standing], name: str
-) -> tuple[Standing, Entry | None]:
+    library: Library, found: Sequence[Conversation], name: str
+) -> tuple[Conversation, Entry | None]:
     try:
         entry = library.find(name)
     except SessionNotFound:
@@ -87,9 +87,9 @@ def _moved(run: Run, directory: str) -> Run:
     return structs.replace(run, directory=directory)
 
 
-def _unregistered(entry: Entry) -> Standing:
+def _unregistered(entry: Entry) -> Conversation:
     run = Run(process="", agent=entry.session.agent, session_id=entry.session.session_id)
-    return Standing(run, entry.session.session_id, "closed", "", "")
+    return Conversation(run, entry.session.session_id, "closed", "", "")
 
 
 def _placed(library: Library, run: Run, entry: Entry) -> tuple[Run, History, Sequence[str]]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from cly.restore.recovery.states import Key, Standing, latest_wave
+from cly.restore.recovery.states import Conversation, Key, latest_wave
 from cly.restore.recovery.survey import find
 from cly.restore.reopen.plan import Comeback, plan_comebacks
 from cly.store.errors import NothingSelected
@@ -18,7 +18,7 @@ class Offer(Struct, frozen=True):
 
 
 def offer(
-    found: Sequence[Standing],
+    found: Sequence[Conversation],
     names: Sequence[str] = (),
     *,
     older: bool = False,
@@ -38,13 +38,13 @@ def offer(
     comebacks = plan_comebacks(shown, keep_bypass=keep_bypass, fork=fork, record=record)
     if not names:
         comebacks = [each for each in comebacks if each.history]
-    candidates = [each.standing for each in comebacks]
+    candidates = [each.conversation for each in comebacks]
     selected = {each.key for each in candidates} if names or fork else latest_wave(candidates)
-    comebacks.sort(key=lambda each: each.standing.key not in selected)
+    comebacks.sort(key=lambda each: each.conversation.key not in selected)
     return Offer(comebacks, selected, len(pool) - len(shown))
 
 
-def _refuse_closed(named: Sequence[Standing]) -> None:
+def _refuse_closed(named: Sequence[Conversation]) -> None:
     for each in named:
         if each.status == "closed":
             raise NothingSelected(

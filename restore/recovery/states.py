@@ -24,7 +24,7 @@ _DAEMON = "daemon"
 Key = tuple[str, str]
 
 
-class Standing(Struct, gc=False):
+class Conversation(Struct, gc=False):
     """One conversation, by the run that speaks for it. Times are in the stored form."""
 
     run: Run
@@ -60,18 +60,18 @@ def process_of(run: Run) -> str:
     return run.process.partition("#")[0]
 
 
-def standings(
+def conversations(
     events: Sequence[Event], runs: Sequence[Run], pids: Collection[int], now: float
-) -> list[Standing]:
+) -> list[Conversation]:
     """The most recent first. `pids` are those in use, which spares asking about the others."""
-    chosen: dict[Key, Standing] = {}
+    chosen: dict[Key, Conversation] = {}
     for run in runs:
         if run.session_id:
             status = _status(run, pids)
             seen = run.ended or run.started
             known = chosen.get((run.agent, run.session_id))
             if not known or (status == "live", seen) >= (known.status == "live", known.seen):
-                chosen[run.agent, run.session_id] = Standing(
+                chosen[run.agent, run.session_id] = Conversation(
                     run, run.session_id, status, seen, seen
                 )
     unsettled = [
@@ -85,7 +85,7 @@ def standings(
     return sorted(chosen.values(), key=lambda each: each.seen, reverse=True)
 
 
-def latest_wave(dead: Sequence[Standing]) -> set[Key]:
+def latest_wave(dead: Sequence[Conversation]) -> set[Key]:
     """Those that can have died within half an hour of the newest death."""
     if not dead:
         return set()
@@ -127,7 +127,7 @@ def _is_alive(process: str, pids: Collection[int] | None = None) -> bool:
     return bool(identity and (pids is None or identity.pid in pids) and identity.is_alive())
 
 
-def _settle_times(events: Sequence[Event], unsettled: Sequence[Standing], now: float) -> None:
+def _settle_times(events: Sequence[Event], unsettled: Sequence[Conversation], now: float) -> None:
     """A kill lies between the last sign of life and the end of its boot, or its discovery."""
     noticed = {event.process: event.ts for event in reversed(events) if event.event == "gone"}
     signs = {event.process: event.ts for event in events if event.event != "gone"}
@@ -152,7 +152,7 @@ def _settle_times(events: Sequence[Event], unsettled: Sequence[Standing], now: f
             each.status = "closed"
 
 
-def _outlived(released: Standing, last_sign: str) -> bool:
+def _outlived(released: Conversation, last_sign: str) -> bool:
     """A daemon lets go of a conversation when its window has closed, and also as it shuts down."""
     was_followed = seconds(last_sign) - seconds(released.seen) > _SHUTDOWN_SECONDS
     return was_followed or _is_alive(process_of(released.run))
@@ -162,7 +162,7 @@ def _boot(process: str) -> str:
     return process.split(":", 2)[-1]
 
 
-def _mark_opening(events: Sequence[Event], chosen: dict[Key, Standing], now: float) -> None:
+def _mark_opening(events: Sequence[Event], chosen: dict[Key, Conversation], now: float) -> None:
     """`restoring` is written once a window is open, and says when it was asked for."""
     asked: dict[tuple[str, str | None], str] = {}
     failed: dict[tuple[str, str | None], str] = {}

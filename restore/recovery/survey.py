@@ -11,11 +11,11 @@ from cly.restore.agents.registry import AGENTS, client_for
 from cly.restore.recovery.states import (
     DAY,
     RECENT_DAYS,
+    Conversation,
     Key,
-    Standing,
+    conversations,
     process_of,
     runs_of,
-    standings,
 )
 from cly.restore.runs import log
 from cly.restore.runs.events import Event, read_events
@@ -29,7 +29,7 @@ _SHOWN_MATCHES = 5
 _MOST_NOTICES = 100
 
 
-def survey(*, record: bool = True) -> list[Standing]:
+def survey(*, record: bool = True) -> list[Conversation]:
     """Every conversation that the registry knows. `record=False` writes nothing."""
     events, pids = read_events(), set(own_pids())
     runs = runs_of(events)
@@ -42,14 +42,14 @@ def survey(*, record: bool = True) -> list[Standing]:
     held = {(run.process, run.session_id) for run in candidates}
     runs += [run for run in running if (run.process, run.session_id) not in held]
     runs += _unregistered_kills({(run.agent, run.session_id) for run in runs}, record)
-    found = standings(events, runs, pids, time.time())
+    found = conversations(events, runs, pids, time.time())
     if record:
         _note_kills(events, found)
         log.keep_private()
     return found
 
 
-def matching(found: Sequence[Standing], name: str) -> list[Standing]:
+def matching(found: Sequence[Conversation], name: str) -> list[Conversation]:
     """Those that `[AGENT:]PREFIX` can mean."""
     agent, _, prefix = name.strip().lower().rpartition(":")
     agent = canonical_agent(agent)
@@ -58,7 +58,7 @@ def matching(found: Sequence[Standing], name: str) -> list[Standing]:
     return [each for each in named if each.session_id.lower() == prefix] or named
 
 
-def find(found: Sequence[Standing], name: str) -> Standing:
+def find(found: Sequence[Conversation], name: str) -> Conversation:
     matches = matching(found, name)
     if not matches:
         hint = "`cly ps --all` shows the ids; `cly resume` also takes archived sessions."
@@ -119,7 +119,7 @@ def _unregistered_kills(known: Collection[tuple[str, str | None]], record: bool)
     return runs
 
 
-def _note_kills(events: Sequence[Event], found: Sequence[Standing]) -> None:
+def _note_kills(events: Sequence[Event], found: Sequence[Conversation]) -> None:
     """So that a kill which is known today is no part of next week's wave."""
     noted = {event.process for event in events if event.event == "gone"}
     killed = (process_of(each.run) for each in found if each.has_died and not each.run.ended)

@@ -8,7 +8,7 @@ import msgspec
 
 from cly.ingest import database
 from cly.restore.recovery.histories import History, archived
-from cly.restore.recovery.states import Key, Standing
+from cly.restore.recovery.states import Conversation, Key
 from cly.store.config.locations import config_path, state_home
 from cly.store.system.files import write_atomic
 
@@ -20,12 +20,12 @@ def cache_path() -> str:
 
 
 def titles(
-    shown: Sequence[Standing], histories: Mapping[Key, History], *, record: bool = True
+    shown: Sequence[Conversation], histories: Mapping[Key, History], *, record: bool = True
 ) -> dict[Key, str]:
     known = _load()
     found: dict[Key, str] = {}
     cache: _Cache = {}
-    unread: list[tuple[Standing, str, str]] = []
+    unread: list[tuple[Conversation, str, str]] = []
     for each in shown:
         history = histories.get(each.key)
         if isinstance(history, str):
@@ -41,11 +41,11 @@ def titles(
     found |= {key: entry.session.title for key, entry in entries.items()}
     if unread := [item for item in unread if item[0].key not in entries]:
         from cly.ingest.redaction import Redactor
-        from cly.restore.recovery.preview import glimpse
+        from cly.restore.recovery.preview import read_preview
 
         redactor = Redactor.configured()
         for each, path, stamp in unread:
-            found[each.key] = glimpse(*each.key, path, redactor).title
+            found[each.key] = read_preview(*each.key, path, redactor).title
             cache[":".join(each.key)] = stamp, found[each.key]
     if record and cache != known:
         with suppress(OSError, UnicodeError):

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from msgspec import Struct
 
 from cly.restore.recovery.histories import locate
-from cly.restore.recovery.states import DAY, Standing, process_of, runs_of, standings
+from cly.restore.recovery.states import DAY, Conversation, conversations, process_of, runs_of
 from cly.restore.recovery.survey import find, lingering
 from cly.restore.runs import log
 from cly.restore.runs.events import Event, decode_events
@@ -21,7 +21,9 @@ class Pruned(Struct):
     kept: int = 0
 
 
-def plan_forget(found: Sequence[Standing], names: Sequence[str], *, forks: bool) -> list[Standing]:
+def plan_forget(
+    found: Sequence[Conversation], names: Sequence[str], *, forks: bool
+) -> list[Conversation]:
     named = [find(found, name) for name in names]
     for each in named:
         if each.status == "live":
@@ -31,7 +33,7 @@ def plan_forget(found: Sequence[Standing], names: Sequence[str], *, forks: bool)
     return list({each.key: each for each in named if each.has_died}.values())
 
 
-def forget(chosen: Sequence[Standing]) -> None:
+def forget(chosen: Sequence[Conversation]) -> None:
     for each in chosen:
         log.append("forgotten", agent=each.run.agent, session_id=each.session_id)
 
@@ -46,7 +48,7 @@ def prune(days: float, *, dry_run: bool) -> Pruned:
         decoded = list(decode_events(lines))
         events = [event for event in decoded if event]
         runs = runs_of(events)
-        found = standings(events, runs, set(own_pids()), now)
+        found = conversations(events, runs, set(own_pids()), now)
         kept_runs = _runs_to_keep(runs, found, cutoff)
         processes = {process_of(run) for run in kept_runs}
         sessions = {(run.agent, run.session_id) for run in kept_runs}
@@ -72,7 +74,7 @@ def prune(days: float, *, dry_run: bool) -> Pruned:
     return result
 
 
-def _runs_to_keep(runs: Sequence[Run], found: Sequence[Standing], cutoff: str) -> list[Run]:
+def _runs_to_keep(runs: Sequence[Run], found: Sequence[Conversation], cutoff: str) -> list[Run]:
     old_deaths = [each for each in found if each.has_died and each.gone_by < cutoff]
     resumable = locate(old_deaths).keys()
     # Without its events, a forgotten session would be found again by its process file.
@@ -91,7 +93,7 @@ def _is_current(run: Run, cutoff: str) -> bool:
 
 
 def _with_their_last_words(
-    runs: Sequence[Run], found: Sequence[Standing], processes: Collection[str]
+    runs: Sequence[Run], found: Sequence[Conversation], processes: Collection[str]
 ) -> list[Run]:
     """A process is kept whole. Its older runs must not outlast the runs that closed them."""
     speaker = {(each.run.agent, each.run.session_id): each.run.process for each in found}

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct, structs
 
 from cly.restore.launch.tickets import open_window, reopening_lock
-from cly.restore.recovery.states import Standing
+from cly.restore.recovery.states import Conversation
 from cly.restore.recovery.survey import survey
 from cly.restore.reopen.plan import Comeback, plan_comebacks
 from cly.restore.reopen.start import Reopening
@@ -25,7 +25,7 @@ class Attempt(Struct, frozen=True):
 
 
 def rehearse(chosen: Sequence[Comeback], *, fork: bool) -> list[Attempt]:
-    return [_obstacle(each, each.standing, fork) or Attempt(each, "planned") for each in chosen]
+    return [_obstacle(each, each.conversation, fork) or Attempt(each, "planned") for each in chosen]
 
 
 def bring_back(
@@ -36,8 +36,8 @@ def bring_back(
         # Another `recover` may have been quicker, or the picker may have been open for hours.
         now = {each.key: each for each in survey()}
         return [
-            _obstacle(each, now.get(each.standing.key, each.standing), fork)
-            or _open(each.standing, terminal, fork, keep_bypass)
+            _obstacle(each, now.get(each.conversation.key, each.conversation), fork)
+            or _open(each.conversation, terminal, fork, keep_bypass)
             for each in chosen
         ]
 
@@ -56,15 +56,15 @@ def put_history_back(history: Entry, reopening: Reopening) -> list[str]:
     return done.warnings
 
 
-def _obstacle(comeback: Comeback, standing: Standing, fork: bool) -> Attempt | None:
-    if not fork and (standing.status == "live" or standing.opening):
+def _obstacle(comeback: Comeback, conversation: Conversation, fork: bool) -> Attempt | None:
+    if not fork and (conversation.status == "live" or conversation.opening):
         return Attempt(comeback, "already-open")
     return Attempt(comeback, "failed", comeback.problem) if comeback.problem else None
 
 
-def _open(standing: Standing, terminal: Terminal, fork: bool, keep_bypass: bool) -> Attempt:
+def _open(conversation: Conversation, terminal: Terminal, fork: bool, keep_bypass: bool) -> Attempt:
     def planned() -> Comeback:
-        return plan_comebacks([standing], keep_bypass=keep_bypass, fork=fork, record=False)[0]
+        return plan_comebacks([conversation], keep_bypass=keep_bypass, fork=fork, record=False)[0]
 
     # Afresh: a settings file may have gained a bypass, and so may a history that is put back.
     comeback = planned()
@@ -82,6 +82,9 @@ def _open(standing: Standing, terminal: Terminal, fork: bool, keep_bypass: bool)
         return Attempt(comeback, "failed", error)
     if not fork:
         log.append(
-            "restoring", agent=standing.run.agent, session_id=standing.session_id, started=asked
+            "restoring",
+            agent=conversation.run.agent,
+            session_id=conversation.session_id,
+            started=asked,
         )
     return Attempt(comeback, "opened")

@@ -12,7 +12,7 @@ from cly.restore.agents.registry import client_for
 from cly.restore.agents.replay import Replay, replay
 from cly.restore.launch.launcher import find_executable
 from cly.restore.recovery.histories import History, locate
-from cly.restore.recovery.states import Standing
+from cly.restore.recovery.states import Conversation
 from cly.restore.recovery.titles import titles
 from cly.restore.reopen.start import Reopening, plan_reopening, resume_arguments
 from cly.restore.runs.fold import Run
@@ -23,7 +23,7 @@ from cly.store.system.processes import has_lost_terminal
 class Comeback(Struct, frozen=True, gc=False):
     """`reopening` is None exactly when there is a `problem`."""
 
-    standing: Standing
+    conversation: Conversation
     title: str
     history: History | None
     reopening: Reopening | None
@@ -33,24 +33,24 @@ class Comeback(Struct, frozen=True, gc=False):
     @property
     def remark(self) -> str:
         """What is unusual about its status."""
-        standing, run = self.standing, self.standing.run
-        if standing.opening:
+        conversation, run = self.conversation, self.conversation.run
+        if conversation.opening:
             return "a window is opening"
-        if standing.status == "live" and has_lost_terminal(pid := run.identity.pid):
+        if conversation.status == "live" and has_lost_terminal(pid := run.identity.pid):
             return f"its window is gone; end process {pid} to recover it"
-        if standing.has_died and run.outcome == "unknown":
+        if conversation.has_died and run.outcome == "unknown":
             return f"unknown end reason {run.reason!r}, counted as a crash"
-        if standing.has_died and self.problem:
+        if conversation.has_died and self.problem:
             return self.problem.message
-        if standing.has_died and run.launch_failed:
+        if conversation.has_died and run.launch_failed:
             return f"the last attempt failed: {run.launch_failed}"
-        if standing.has_died and standing.is_hosted and run.ended:
+        if conversation.has_died and conversation.is_hosted and run.ended:
             return "ended with its daemon, or was closed"
         return "a fork" if run.forked_from else ""
 
 
 def plan_comebacks(
-    chosen: Sequence[Standing],
+    chosen: Sequence[Conversation],
     *,
     keep_bypass: bool = False,
     fork: bool = False,

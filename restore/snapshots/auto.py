@@ -11,7 +11,7 @@ from cly.restore.runs.inventory import Active, inventory
 from cly.restore.snapshots import shelf
 from cly.restore.snapshots.auto_state import AutoState, BootReceipt, changing_state, read_state
 from cly.restore.snapshots.opening import launch_failure, restore
-from cly.restore.snapshots.plan import Plan, Request, Step, missing_steps
+from cly.restore.snapshots.plan import Plan, SnapshotOptions, Step, missing_steps
 from cly.restore.snapshots.receipts import launches
 from cly.restore.snapshots.records import records_of
 from cly.store.errors import ClyError, NothingSelected
@@ -128,7 +128,7 @@ def _restore_checkpoint(library: Library) -> None:
             _note("nothing", None, None, True)
             return
         note = holding(checkpoint, at_login=True)
-        plan = restore(library, checkpoint, Request(at_login=True), note)
+        plan = restore(library, checkpoint, SnapshotOptions(at_login=True), note)
     except (ClyError, OSError) as error:
         _note("failed", error, None, True)
         raise

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cly.restore.launch.tickets import open_window, opening_since, reopening_lock
 from cly.restore.runs.inventory import inventory
-from cly.restore.snapshots.plan import Plan, Request, label, make_plan
+from cly.restore.snapshots.plan import Plan, SnapshotOptions, label, make_plan
 from cly.store.errors import ClyError
 from cly.store.library import Library
 from cly.store.tree.snapshots import Snapshot
@@ -15,7 +15,7 @@ from cly.store.tree.snapshots import Snapshot
 def restore(
     library: Library,
     snapshot: Snapshot,
-    request: Request,
+    request: SnapshotOptions,
     progress: Callable[[Plan], None] = lambda plan: None,
 ) -> Plan:
     """Open all or nothing, as far as a preflight can tell. The plan's steps say what happened."""

@@ -28,7 +28,7 @@ State = Literal["planned", "active", "skipped", "blocked", "opened", "failed"]
 _UNRESOLVED = ("unresolved", "not-resumable", "history-missing")
 
 
-class Request(msgspec.Struct, frozen=True):
+class SnapshotOptions(msgspec.Struct, frozen=True):
     terminal: str | None = None
     mappings: Mappings = ()
     skip_unresolved: bool = False
@@ -71,7 +71,7 @@ class Plan(msgspec.Struct):
 
 
 def make_plan(
-    library: Library, snapshot: Snapshot, request: Request, active: Sequence[Active]
+    library: Library, snapshot: Snapshot, request: SnapshotOptions, active: Sequence[Active]
 ) -> Plan:
     """Changes nothing. Conversations that are among `active` are left as they are."""
     relocation = Relocation(snapshot, request.mappings)
@@ -132,7 +132,11 @@ def is_named(record: SavedRun, names: Sequence[str]) -> bool:
 
 
 def _check(
-    library: Library, step: Step, snapshot: Snapshot, request: Request, relocation: Relocation
+    library: Library,
+    step: Step,
+    snapshot: Snapshot,
+    request: SnapshotOptions,
+    relocation: Relocation,
 ) -> None:
     record = step.record
     is_ours = is_own(record) or (is_original(snapshot) and is_from_here(snapshot))

@@ -9,7 +9,7 @@ from cly.restore.launch.tickets import reopening_lock
 from cly.restore.runs.inventory import Active, inventory
 from cly.restore.snapshots import shelf
 from cly.restore.snapshots.opening import launch_failure, open_windows, put_histories_back
-from cly.restore.snapshots.plan import Plan, Request, make_plan
+from cly.restore.snapshots.plan import Plan, SnapshotOptions, make_plan
 from cly.restore.snapshots.receipts import Launch, launches, write_receipt
 from cly.restore.snapshots.records import records_of
 from cly.restore.snapshots.stopping import encloses_this_process, family_of, stop
@@ -67,7 +67,7 @@ class Receipt(msgspec.Struct, kw_only=True):
     sessions: list[Launch]
 
 
-def plan_reload(library: Library, snapshot: Snapshot, request: Request) -> ReloadPlan:
+def plan_reload(library: Library, snapshot: Snapshot, request: SnapshotOptions) -> ReloadPlan:
     active = inventory()
     plan = make_plan(library, snapshot, request, [])
     return ReloadPlan(plan, active, [family_of(one.run) for one in active])
@@ -76,7 +76,7 @@ def plan_reload(library: Library, snapshot: Snapshot, request: Request) -> Reloa
 def reload(
     library: Library,
     shown: ReloadPlan,
-    request: Request,
+    request: SnapshotOptions,
     *,
     was_asked: bool,
     force: bool,

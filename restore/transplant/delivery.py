@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec.structs import replace
 
 from cly.restore.transplant.destination import bundle_directory, local_directory, parse_mappings
-from cly.restore.transplant.payload import Cargo, from_bundle, from_library
+from cly.restore.transplant.payload import Payload, from_bundle, from_library
 from cly.restore.transplant.registry import obstacle
-from cly.restore.transplant.restoring import Outcome, Request, plan_restore, restore_lock
+from cly.restore.transplant.restoring import Outcome, RestoreOptions, plan_restore, restore_lock
 from cly.store.bundles.errors import BundleNotFound
 from cly.store.bundles.shelf import Shelf, is_ref
 from cly.store.errors import ClyError, NothingSelected, SessionNotFound, UsageError
@@ -44,17 +44,17 @@ def deliver(order: Order) -> Delivered:
     into = None if order.into is None else local_directory(order.into)
     if into and os.path.lexists(into) and not os.path.isdir(into):
         raise UsageError(f"--into: {into} is not a directory.")
-    request = Request(into, mappings=parse_mappings(order.mappings), new_id=order.new_id)
-    with _fetched(order) as (ref, cargoes), restore_lock():
-        requests = [_placed(request, cargo, cargoes) for cargo in cargoes]
-        plans = list(map(plan_restore, cargoes, requests))
+    request = RestoreOptions(into, mappings=parse_mappings(order.mappings), new_id=order.new_id)
+    with _fetched(order) as (ref, payloads), restore_lock():
+        requests = [_placed(request, payload, payloads) for payload in payloads]
+        plans = list(map(plan_restore, payloads, requests))
         outcomes: list[Outcome] = []
         errors: list[Exception] = []
-        for cargo, placed, plan in zip(cargoes, requests, plans, strict=True):
+        for payload, placed, plan in zip(payloads, requests, plans, strict=True):
             try:
                 # An earlier session may have brought files that this one shares, as a fork does.
                 if outcomes and plan.edit and not order.dry_run:
-                    plan = plan_restore(cargo, placed)
+                    plan = plan_restore(payload, placed)
                 outcomes.append(plan.carry_out(dry_run=order.dry_run))
             except (ClyError, OSError, sqlite3.Error) as error:
                 outcomes.append(replace(plan.outcome, status="failed"))
@@ -71,7 +71,7 @@ def _bundle_options(order: Order) -> list[str]:
 
 
 @contextmanager
-def _fetched(order: Order) -> Iterator[tuple[str | None, list[Cargo]]]:
+def _fetched(order: Order) -> Iterator[tuple[str | None, list[Payload]]]:
     """A session's id is tried before the start of a ref, unless a store was named."""
     may_be_ref = order.at is None and (is_ref(order.name) or order.store is not None)
     is_surely_ref = is_ref(order.name, whole=True) or (order.store and is_ref(order.name))
@@ -113,28 +113,32 @@ def _wanted_state(library: "Library", entry: Entry, order: Order) -> Entry:
     return latest if archived <= {message.id for message in library.messages(latest)} else entry
 
 
-def _chosen(cargoes: list[Cargo], only: Sequence[str]) -> list[Cargo]:
-    def is_named(cargo: Cargo, name: str) -> bool:
-        session = cargo.session
+def _chosen(payloads: list[Payload], only: Sequence[str]) -> list[Payload]:
+    def is_named(payload: Payload, name: str) -> bool:
+        session = payload.session
         return name == session.agent or any(
             f"{prefix}{session.session_id}".startswith(name) for prefix in ("", f"{session.agent}:")
         )
 
     for name in only:
-        if not any(is_named(cargo, name) for cargo in cargoes):
+        if not any(is_named(payload, name) for payload in payloads):
             hint = "--dry-run without --only lists them."
             raise SessionNotFound(f"The bundle has no session {name!r}.", hint=hint)
-    chosen = [c for c in cargoes if not only or any(is_named(c, name) for name in only)]
-    for cargo in chosen:
-        if cause := obstacle(cargo.session):
-            raise cargo.unfit(f"it has a session that cannot be restored, because {cause}")
+    chosen = [c for c in payloads if not only or any(is_named(c, name) for name in only)]
+    for payload in chosen:
+        if cause := obstacle(payload.session):
+            raise payload.unfit(f"it has a session that cannot be restored, because {cause}")
     return chosen
 
 
-def _placed(request: Request, cargo: Cargo, cargoes: Sequence[Cargo]) -> Request:
-    if not cargo.is_bundled:
+def _placed(
+    request: RestoreOptions, payload: Payload, payloads: Sequence[Payload]
+) -> RestoreOptions:
+    if not payload.is_bundled:
         return request
-    place = bundle_directory(cargo.session, [each.session for each in cargoes], request.directory)
+    place = bundle_directory(
+        payload.session, [each.session for each in payloads], request.directory
+    )
     return request._replace(directory=request.directory and place, fallback=place)
 
 

@@ -17,7 +17,7 @@ from cly.store.system.files import create_private, sync_folder
 _STAGE = ".cly-restore"
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     path: Path
     content: Chunks
     # The size and time of the file that it extends; None where there is to be no such file.
@@ -32,20 +32,22 @@ def status_of(path: Path) -> tuple[int, int] | None:
     return status.st_size, status.st_mtime_ns
 
 
-def log_change(path: Path, content: Chunks, key_of: KeyOf, *, only_prefix: bool) -> list[Change]:
+def log_change(
+    path: Path, content: Chunks, key_of: KeyOf, *, only_prefix: bool
+) -> list[FileChange]:
     """Create the log, or append what it lacks."""
     seen = status_of(path)
     if not seen or not seen[0]:
-        return [Change(path, content, seen)]
+        return [FileChange(path, content, seen)]
     more = gain(path, content, key_of, only_prefix=only_prefix)
-    return [Change(path, lambda: followed_by(read_local(path), more()), seen)] if more else []
+    return [FileChange(path, lambda: followed_by(read_local(path), more()), seen)] if more else []
 
 
-def side_change(path: Path, content: Chunks, key_of: KeyOf) -> list[Change]:
+def side_change(path: Path, content: Chunks, key_of: KeyOf) -> list[FileChange]:
     """A subagent's log can grow. Any other side file that is there stays as it is."""
     if path.name.endswith(".jsonl"):
         return log_change(path, content, key_of, only_prefix=True)
-    return [] if os.path.lexists(path) else [Change(path, content)]
+    return [] if os.path.lexists(path) else [FileChange(path, content)]
 
 
 def is_side_file(name: str, *folders: str) -> bool:
@@ -60,7 +62,7 @@ class FileEdit(Edit):
     def __init__(
         self,
         path: Path,
-        changes: Sequence[Change],
+        changes: Sequence[FileChange],
         left_out: Sequence[str] = (),
         before: Callable[[], None] | None = None,
     ) -> None:
@@ -100,7 +102,7 @@ class FileEdit(Edit):
         stage.rmdir()
 
 
-def _stage(change: Change, file: Path) -> Path:
+def _stage(change: FileChange, file: Path) -> Path:
     with create_private(file) as out:
         out.writelines(change.content())
         out.flush()
@@ -108,7 +110,7 @@ def _stage(change: Change, file: Path) -> Path:
     return file
 
 
-def _require_unchanged(change: Change) -> None:
+def _require_unchanged(change: FileChange) -> None:
     if status_of(change.path) != change.seen:
         raise ClyError(
             f"{change.path} changed during the restore, so an agent is writing to it.",

@@ -22,7 +22,7 @@ from cly.restore.transplant.destination import (
     store_for,
 )
 from cly.restore.transplant.registry import transplant_for
-from cly.restore.transplant.restoring import Request, plan_restore, restore_lock
+from cly.restore.transplant.restoring import RestoreOptions, plan_restore, restore_lock
 from cly.restore.transplant.rewriting.rewriter import Renames, Rewriter
 from cly.restore.transplant.shortening import Excerpt, shorten
 from cly.store.caches.derived import derived_path
@@ -129,12 +129,12 @@ def _as_session(
     title = Redactor.configured().text(entry.session.title)
     session = Session(agent=agent, session_id="", title=title, directory=directory, branch=branch)
     transplant = transplant_for(agent)
-    cargo = transplant.compose(session, _turns(note, excerpt.messages)) if transplant else None
-    if not cargo:
+    payload = transplant.compose(session, _turns(note, excerpt.messages)) if transplant else None
+    if not payload:
         return None
     with restore_lock():
-        request = Request(directory, store=store_for(cargo.session, is_bundled=False))
-        outcome = plan_restore(cargo, request).carry_out(dry_run=dry_run)
+        request = RestoreOptions(directory, store=store_for(payload.session, is_bundled=False))
+        outcome = plan_restore(payload, request).carry_out(dry_run=dry_run)
     arguments = client_for(agent).resume_arguments(outcome.session_id, []) or []
     placed = _Placed(outcome.session_id, outcome.store, outcome.path, arguments)
     return placed._replace(warnings=tuple(outcome.warnings))

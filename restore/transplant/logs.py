@@ -25,7 +25,7 @@ T = TypeVar("T", bound=msgspec.Struct)
 
 # What tells a record from others in every copy of a log; None for mere bookkeeping.
 KeyOf = Callable[[bytes], Hashable | None]
-Standing = Literal["equal", "behind", "ahead", "diverged"]
+Relation = Literal["equal", "behind", "ahead", "diverged"]
 
 
 def read_local(path: Path) -> Iterator[bytes]:
@@ -60,7 +60,7 @@ def prose_ids(agent: str, files: Mapping[str, Chunks]) -> tuple[set[str], Facts]
     return ids | {message.id for message in parser.finish()}, parser.facts
 
 
-def standing(local: set[str], incoming: set[str]) -> Standing:
+def relation(local: set[str], incoming: set[str]) -> Relation:
     """How the local copy stands to the other, by message ids, as in the library."""
     if local <= incoming:
         return "equal" if local == incoming else "behind"

@@ -38,12 +38,12 @@ def pack(
 
 def _spooled(library: Library, entry: Entry, redactor: Redactor, spool: Spool) -> Session:
     """Redacts once more, since the user may have added a rule after the capture."""
-    session, cargo = entry.session, from_library(library, entry)
+    session, payload = entry.session, from_library(library, entry)
     counts, files = dict(session.redactions), []
     for file in session.native:
         if stays_inside(file.name):
             redact = redactor.json if file.name.endswith((".jsonl", ".json")) else redactor.plain
-            size = spool.add(redact(chunk, counts) for chunk in cargo.read(file.name))
+            size = spool.add(redact(chunk, counts) for chunk in payload.read(file.name))
             files.append(replace(file, size=size, path=file.path and redactor.text(file.path)))
     return replace(
         session,

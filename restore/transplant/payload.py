@@ -29,7 +29,7 @@ class NotResumable(ClyError):
         )
 
 
-class Cargo(NamedTuple):
+class Payload(NamedTuple):
     session: Session
     read: Callable[[str], Iterator[bytes]]  # a native file, in pieces that end on line ends
     is_bundled: bool = False  # so it may come from anyone
@@ -42,26 +42,26 @@ class Cargo(NamedTuple):
         return BundleUnreadable(cause) if self.is_bundled else NotResumable(self.session, cause)
 
 
-def from_library(library: "Library", entry: Entry) -> Cargo:
+def from_library(library: "Library", entry: Entry) -> Payload:
     def read(name: str) -> Iterator[bytes]:
         for number, chunk in enumerate(_joined(library.native(entry, name)), 1):
             if number % _CHUNKS_MAPPED == 0:
                 library.objects.close()  # What was read of a mapped pack would stay in memory.
             yield chunk
 
-    return Cargo(entry.session, read)
+    return Payload(entry.session, read)
 
 
-def from_bundle(bundle: "Bundle") -> list[Cargo]:
+def from_bundle(bundle: "Bundle") -> list[Payload]:
     def read(numbers: dict[str, int], name: str) -> Iterator[bytes]:
         return bundle.spool.read(numbers[name])
 
-    cargoes, first = [], 0
+    payloads, first = [], 0
     for session in bundle.manifest.sessions:
         numbers = {file.name: number for number, file in enumerate(session.native, first)}
-        cargoes.append(Cargo(session, partial(read, numbers), is_bundled=True))
+        payloads.append(Payload(session, partial(read, numbers), is_bundled=True))
         first += len(numbers)
-    return cargoes
+    return payloads
 
 
 def _joined(pages: Iterator[bytes]) -> Iterator[bytes]:
@@ -77,7 +77,7 @@ def _joined(pages: Iterator[bytes]) -> Iterator[bytes]:
         yield b"".join(held)
 
 
-def composed(session: Session, files: Mapping[str, bytes]) -> Cargo:
+def composed(session: Session, files: Mapping[str, bytes]) -> Payload:
     """A session that was made in memory."""
     native = tuple(NativeFile(name, len(data)) for name, data in files.items())
-    return Cargo(replace(session, native=native), lambda name: iter([files[name]]))
+    return Payload(replace(session, native=native), lambda name: iter([files[name]]))

@@ -17,8 +17,8 @@ from cly.restore.transplant.destination import (
     require_text,
     store_for,
 )
-from cly.restore.transplant.logs import prose_ids, standing
-from cly.restore.transplant.payload import Cargo
+from cly.restore.transplant.logs import prose_ids, relation
+from cly.restore.transplant.payload import Payload
 from cly.restore.transplant.registry import require_transplant
 from cly.restore.transplant.rewriting.rewriter import Renames, Rewriter
 from cly.restore.transplant.transplant import Copy, Diverged, Edit, Job, Transplant
@@ -38,7 +38,7 @@ _STATUS: dict[Local, Literal["restored", "skipped", "refused"]] = {
 }
 
 
-class Request(NamedTuple):
+class RestoreOptions(NamedTuple):
     directory: str | None = None  # where the user wants it; by default where a local copy is
     fallback: str | None = None  # where there is no copy either; by default its own directory
     mappings: Mapping[str, str] = {}
@@ -92,10 +92,10 @@ def restore_lock() -> Iterator[None]:
         yield
 
 
-def plan_restore(cargo: Cargo, request: Request) -> Plan:
-    session = cargo.session
+def plan_restore(payload: Payload, request: RestoreOptions) -> Plan:
+    session = payload.session
     transplant = require_transplant(session)
-    store = request.store or store_for(session, is_bundled=cargo.is_bundled)
+    store = request.store or store_for(session, is_bundled=payload.is_bundled)
     wanted = request.directory or mapped(session.directory, request.mappings)
     directory = wanted or request.fallback or own_directory(session) or os.path.realpath(".")
     copy = None if request.new_id else transplant.find(store, session.session_id, directory)
@@ -103,12 +103,12 @@ def plan_restore(cargo: Cargo, request: Request) -> Plan:
         copy = transplant.find(store, session.session_id, None)
     local: Local = "missing"
     if copy:
-        local, own = _compare(transplant, cargo, copy, store)
-        if own and own != directory and _is_found_in(own, transplant, cargo, copy, store):
+        local, own = _compare(transplant, payload, copy, store)
+        if own and own != directory and _is_found_in(own, transplant, payload, copy, store):
             directory = own
     if not copy:
         require_text(directory)
-    ids = transplant.new_ids(cargo, store) if request.new_id else {}
+    ids = transplant.new_ids(payload, store) if request.new_id else {}
     renames = Renames(
         path_changes(session, store, directory, request.mappings),
         session.directory or "",
@@ -116,7 +116,7 @@ def plan_restore(cargo: Cargo, request: Request) -> Plan:
         transplant.hashes(session, directory) | ids,
     )
     is_moved = renames.changes_anything()
-    job = Job(cargo, store, directory, ids, Rewriter(renames), is_moved, copy, local == "behind")
+    job = Job(payload, store, directory, ids, Rewriter(renames), is_moved, copy, local == "behind")
     if copy and local in ("ahead", "diverged", "open"):
         return Plan(_outcome(job, local, copy.path))
     try:
@@ -131,30 +131,30 @@ def plan_restore(cargo: Cargo, request: Request) -> Plan:
 
 
 def _compare(
-    transplant: Transplant, cargo: Cargo, copy: Copy, store: Path
+    transplant: Transplant, payload: Payload, copy: Copy, store: Path
 ) -> tuple[Local, str | None]:
     """How the local copy stands, and the directory that it names."""
     from cly.restore.runs.inventory import is_open
 
-    agent, session_id = cargo.session.agent, cargo.session.session_id
+    agent, session_id = payload.session.agent, payload.session.session_id
     local, facts = prose_ids(agent, copy.files)
     is_locked = client_for(agent).is_locked(str(store), session_id)
     if is_locked or is_open(agent, session_id, str(store)):
         return "open", facts.directory
-    files = {name: partial(cargo.read, name) for name in transplant.prose_files(cargo)}
-    return standing(local, prose_ids(agent, files)[0]), facts.directory
+    files = {name: partial(payload.read, name) for name in transplant.prose_files(payload)}
+    return relation(local, prose_ids(agent, files)[0]), facts.directory
 
 
 def _is_found_in(
-    directory: str, transplant: Transplant, cargo: Cargo, copy: Copy, store: Path
+    directory: str, transplant: Transplant, payload: Payload, copy: Copy, store: Path
 ) -> bool:
     """Not so for a transcript that was moved to another project's folder."""
-    found = transplant.find(store, cargo.session.session_id, directory)
+    found = transplant.find(store, payload.session.session_id, directory)
     return found is not None and found.path == copy.path
 
 
 def _outcome(job: Job, local: Local, path: Path) -> Outcome:
-    session = job.cargo.session
+    session = job.payload.session
     return Outcome(
         agent=session.agent,
         session_id=job.session_id,

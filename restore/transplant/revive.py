@@ -6,7 +6,7 @@ from cly.restore.agents.registry import client_for
 from cly.restore.transplant.destination import own_directory, store_for
 from cly.restore.transplant.payload import NotResumable, from_library
 from cly.restore.transplant.registry import obstacle
-from cly.restore.transplant.restoring import Outcome, Request, plan_restore, restore_lock
+from cly.restore.transplant.restoring import Outcome, RestoreOptions, plan_restore, restore_lock
 from cly.store.errors import SessionNotFound
 from cly.store.library import Library
 from cly.store.model import Entry
@@ -34,7 +34,7 @@ def revive(
     if cause := obstacle(entry.session):
         return _own_copy(entry, store, directory, cause)
     with restore_lock():
-        plan = plan_restore(from_library(library, entry), Request(directory, store=store))
+        plan = plan_restore(from_library(library, entry), RestoreOptions(directory, store=store))
         return plan.carry_out(dry_run=dry_run)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from cly.restore.transplant.payload import Cargo
+from cly.restore.transplant.payload import Payload
 from cly.restore.transplant.rewriting.rewriter import Rewriter
 from cly.store.model import Message, Session
 
@@ -29,7 +29,7 @@ class Copy(NamedTuple):
 class Job(NamedTuple):
     """Where one session goes, and what changes on the way."""
 
-    cargo: Cargo
+    payload: Payload
     store: Path
     directory: str
     ids: Mapping[str, str]  # the new id for each that changes
@@ -40,11 +40,11 @@ class Job(NamedTuple):
 
     @property
     def session_id(self) -> str:
-        return self.ids.get(self.cargo.session.session_id, self.cargo.session.session_id)
+        return self.ids.get(self.payload.session.session_id, self.payload.session.session_id)
 
     def content(self, name: str) -> Iterator[bytes]:
         is_json = name.endswith((".jsonl", ".json"))
-        return self.rewriter.rewrite(self.cargo.read(name), is_json=is_json)
+        return self.rewriter.rewrite(self.payload.read(name), is_json=is_json)
 
 
 class Edit(Protocol):
@@ -63,7 +63,7 @@ class Edit(Protocol):
 
 
 class Transplant(Protocol):
-    """Knows how one agent finds a session. Takes no path from the cargo, which is untrusted."""
+    """Knows how one agent finds a session. Takes no path from the payload, which is untrusted."""
 
     agent: str
     transcripts: Sequence[str]  # a session without one of these native files cannot be resumed
@@ -71,15 +71,15 @@ class Transplant(Protocol):
     def find(self, store: Path, session_id: str, directory: str | None) -> Copy | None:
         """The copy that the agent would resume in `directory`; with None, in any."""
 
-    def prose_files(self, cargo: Cargo) -> list[str]:
-        """The cargo's counterpart of `Copy.files`."""
-        return [name for name in cargo.names() if name in self.transcripts]
+    def prose_files(self, payload: Payload) -> list[str]:
+        """The payload's counterpart of `Copy.files`."""
+        return [name for name in payload.names() if name in self.transcripts]
 
-    def new_ids(self, cargo: Cargo, store: Path) -> dict[str, str]:
+    def new_ids(self, payload: Payload, store: Path) -> dict[str, str]:
         """A fresh id for the session, and for whatever else would collide with its original."""
         from uuid import uuid4
 
-        return {cargo.session.session_id: str(uuid4())}
+        return {payload.session.session_id: str(uuid4())}
 
     def folders(self, session: Session, directory: str) -> dict[str, str]:
         """The name that the agent derived from the origin's directory, and its new one."""
@@ -94,8 +94,8 @@ class Transplant(Protocol):
         return []
 
     def edit(self, job: Job) -> Edit:
-        """Raises Diverged, or `cargo.unfit`."""
+        """Raises Diverged, or `payload.unfit`."""
 
-    def compose(self, session: Session, messages: Iterable[Message]) -> Cargo | None:
+    def compose(self, session: Session, messages: Iterable[Message]) -> Payload | None:
         """A new session like `session` that holds this prose; None where cly cannot write one."""
         return None

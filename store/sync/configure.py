@@ -17,7 +17,7 @@ from cly.store.remotes.errors import StoreDenied, StoreMissing, StoreUnreachable
 from cly.store.remotes.settings import Remote, configured_remotes
 from cly.store.remotes.storage import Storage
 from cly.store.sync.memory import recall, remember
-from cly.store.sync.remote_files import Site, Survey
+from cly.store.sync.remote_files import RemoteFiles, Survey
 from cly.store.sync.report import Problem
 from cly.store.system.files import write_atomic
 
@@ -51,7 +51,7 @@ def add_remote(name: str, wanted: Remote, *, encrypt: bool) -> Added:
     keys, survey = Keys(remote.recipients, remote.key), Survey()
     try:
         with Storage(remote) as storage:
-            survey = Site(storage, keys if remote.key else None).survey()
+            survey = RemoteFiles(storage, keys if remote.key else None).survey()
         added.devices = len(survey.heads)
     except (StoreUnreachable, StoreDenied, StoreMissing) as error:
         added.warning = Problem.of(error)

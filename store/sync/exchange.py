@@ -15,11 +15,11 @@ from cly.store.git.objects import EMPTY_TREE
 from cly.store.library import Library
 from cly.store.remotes.errors import StoreDenied, StoreUnreachable
 from cly.store.sync.memory import judge, new_nonce, recall, remember
-from cly.store.sync.merged_heads import Standing
+from cly.store.sync.merged_heads import MergedHeads
 from cly.store.sync.plan import Planner, PushPlan, Tidying
 from cly.store.sync.pull import Pull
 from cly.store.sync.records import Head, PackFacts
-from cly.store.sync.remote_files import Site, Survey
+from cly.store.sync.remote_files import RemoteFiles, Survey
 from cly.store.sync.report import Problem, SyncReport
 from cly.store.sync.upload import upload
 from cly.store.system.progress import Progress, no_progress
@@ -40,16 +40,23 @@ class Options(Struct, frozen=True, kw_only=True):
 class Exchange:
     """The caller holds the sync lock."""
 
-    def __init__(self, library: Library, site: Site, options: Options, report: SyncReport) -> None:
-        self._library, self._site, self._options, self._report = library, site, options, report
-        self._memory = recall(site.storage.remote)
+    def __init__(
+        self, library: Library, remote_files: RemoteFiles, options: Options, report: SyncReport
+    ) -> None:
+        self._library, self._files, self._options, self._report = (
+            library,
+            remote_files,
+            options,
+            report,
+        )
+        self._memory = recall(remote_files.storage.remote)
         self._tidying = options.tidying
         self._doomed: set[str] = set()  # packs to delete once our head is known to be whole
         self._is_rolled_back = False
 
     def run(self) -> None:
         self._refuse_unmounted()
-        survey = self._site.survey()
+        survey = self._files.survey()
         self._notice(survey)
         if self._options.dry_run:
             self._foresee(survey)
@@ -59,65 +66,69 @@ class Exchange:
             plan = self._push(survey)
             if not (failures or plan.is_needed or plan.delete or self._doomed):
                 break
-            earlier, survey = survey, self._site.survey()
+            earlier, survey = survey, self._files.survey()
             if not self._is_overtaken(earlier, survey, plan, bool(failures)):
                 self._delete(plan, survey)
                 break
         else:
-            message = f"{self._site.url} kept changing, or does not keep what is sent to it."
+            message = f"{self._files.url} kept changing, or does not keep what is sent to it."
             failures = failures or [ClyError(message, hint="Sync again.", code="remote-incomplete")]
         self._finish(survey, failures)
 
     def _pull(self, survey: Survey) -> list[ClyError]:
         if self._options.only == "push":
             return []
-        pull = Pull(self._library, self._site, survey, self._report)
+        pull = Pull(self._library, self._files, survey, self._report)
         return pull.run(self._options.scrubber, self._options.progress)
 
     def _push(self, survey: Survey) -> PushPlan:
-        standing = Standing(self._library)
-        if self._options.only == "pull" or not standing.commit:
+        merged_heads = MergedHeads(self._library)
+        if self._options.only == "pull" or not merged_heads.commit:
             return PushPlan()
-        plan = self._plan(standing, survey)
+        plan = self._plan(merged_heads, survey)
         self._doomed = (self._doomed | plan.delete) - plan.keep.keys()
         if plan.purges:
             self._tidying = max(self._tidying, Tidying.ERASURE)
         if not survey.is_marked:
-            self._site.put_mark()
+            self._files.put_mark()
         plan.is_needed |= self._is_rolled_back  # Even at the same commit, or the warning stays.
         if not plan.is_needed:
             return plan
-        device, recipients = device_id(), self._site.recipients
+        device, recipients = device_id(), self._files.recipients
         facts = PackFacts(
             salt="",
             size=0,
             device=device,
-            commit=standing.commit,
-            epoch=standing.epoch,
+            commit=merged_heads.commit,
+            epoch=merged_heads.epoch,
             tight=False,
             recipients=recipients,
         )
-        sent = upload(self._library, self._site, plan.send, facts, self._options.progress)
+        sent = upload(self._library, self._files, plan.send, facts, self._options.progress)
         self._publish(facts, plan.keep | sent, plan, survey)
         self._report.sent_bytes += sum(sent.values())
-        self._report.pushed = max(self._report.pushed, self._sessions_in(plan, standing))
+        self._report.pushed = max(self._report.pushed, self._sessions_in(plan, merged_heads))
         self._tidying = min(self._tidying, Tidying.ERASURE)
         return plan
 
-    def _plan(self, standing: Standing, survey: Survey) -> PushPlan:
-        unmerged = standing.unmerged(survey.heads.values())
-        if self._options.only == "push" and any(h.epoch not in standing.epochs for h in unmerged):
+    def _plan(self, merged_heads: MergedHeads, survey: Survey) -> PushPlan:
+        unmerged = merged_heads.unmerged(survey.heads.values())
+        if self._options.only == "push" and any(
+            h.epoch not in merged_heads.epochs for h in unmerged
+        ):
             message = "Another device has erased something that a push could send again."
             raise ClyError(message, hint="Run `cly sync` without --push.", code="pull-needed")
-        own = survey.heads.get(self._site.head_key(device_id()))
+        own = survey.heads.get(self._files.head_key(device_id()))
         if own in unmerged and not self._options.dry_run:
             renew_device_id()  # Writing over that head would lose what only it has.
-        return Planner(self._library, standing, self._site, survey, device_id()).plan(self._tidying)
+        return Planner(self._library, merged_heads, self._files, survey, device_id()).plan(
+            self._tidying
+        )
 
     def _publish(
         self, facts: PackFacts, packs: dict[str, int], plan: PushPlan, survey: Survey
     ) -> None:
-        memory, own = self._memory, survey.heads.get(self._site.head_key(facts.device))
+        memory, own = self._memory, survey.heads.get(self._files.head_key(facts.device))
         if memory.device != facts.device:
             memory.device, memory.sequence = facts.device, 0
         head = Head(
@@ -131,15 +142,15 @@ class Exchange:
             recipients=facts.recipients,
         )
         memory.nonces.append(head.nonce)
-        remember(self._site.storage.remote, memory)
-        self._site.put_head(head)
+        remember(self._files.storage.remote, memory)
+        self._files.put_head(head)
         memory.sequence, self._is_rolled_back = head.sequence, False
-        memory.drive = _drive_of(self._site.url) if self._site.storage.is_folder else ""
-        remember(self._site.storage.remote, memory)
+        memory.drive = _drive_of(self._files.url) if self._files.storage.is_folder else ""
+        remember(self._files.storage.remote, memory)
 
     def _is_overtaken(self, earlier: Survey, later: Survey, plan: PushPlan, failed: bool) -> bool:
         """Whether another device did something meanwhile that calls for another round."""
-        own = later.heads.get(self._site.head_key(device_id()))
+        own = later.heads.get(self._files.head_key(device_id()))
         if plan.is_needed and not (own and own.nonce == self._memory.nonces[-1]):
             self._notice(later)
             return True
@@ -153,13 +164,13 @@ class Exchange:
         return any(own and head.epoch != own.epoch for head in news)
 
     def _delete(self, plan: PushPlan, survey: Survey) -> None:
-        own = survey.heads.get(self._site.head_key(device_id()))
+        own = survey.heads.get(self._files.head_key(device_id()))
         if not (plan.keep or plan.is_needed) or not (own and survey.is_whole(own)):
             return
         doomed = sorted(self._doomed - own.packs.keys())
         try:
             for name, _ in zip(
-                doomed, self._site.each(self._site.delete_pack, doomed), strict=True
+                doomed, self._files.each(self._files.delete_pack, doomed), strict=True
             ):
                 survey.packs.pop(name, None)
                 self._report.deleted_packs += 1
@@ -171,37 +182,39 @@ class Exchange:
         if self._tidying or self._options.tidying:
             for key in survey.drafts:
                 with suppress(StoreDenied):
-                    self._site.storage.delete(key)
+                    self._files.storage.delete(key)
         self._report.problems += map(Problem.of, [*survey.unreadable.values(), *failures])
-        self._site.forget_indexes_but([*survey.packs, *survey.halves])
+        self._files.forget_indexes_but([*survey.packs, *survey.halves])
         if not self._report.problems:
             self._memory.synced = now()
-            remember(self._site.storage.remote, self._memory)
+            remember(self._files.storage.remote, self._memory)
 
     def _foresee(self, survey: Survey) -> None:
-        standing = Standing(self._library)
+        merged_heads = MergedHeads(self._library)
         if self._options.only != "push":
-            Pull(self._library, self._site, survey, self._report).foresee()
-        if self._options.only != "pull" and standing.commit:
-            plan = self._plan(standing, survey)
+            Pull(self._library, self._files, survey, self._report).foresee()
+        if self._options.only != "pull" and merged_heads.commit:
+            plan = self._plan(merged_heads, survey)
             entries = entries_of(self._library.objects, plan.send)
             self._report.sent_bytes = sum(len(entry) for _, entry in entries)
-            self._report.pushed = self._sessions_in(plan, standing)
+            self._report.pushed = self._sessions_in(plan, merged_heads)
             self._report.deleted_packs = len(plan.delete)
-        if any(h.epoch not in standing.epochs for h in standing.unmerged(survey.heads.values())):
+        if any(
+            h.epoch not in merged_heads.epochs for h in merged_heads.unmerged(survey.heads.values())
+        ):
             self._report.warn("erasure-coming", "Another device has erased or redacted something.")
         self._report.problems += map(Problem.of, survey.unreadable.values())
 
-    def _sessions_in(self, plan: PushPlan, standing: Standing) -> int:
+    def _sessions_in(self, plan: PushPlan, merged_heads: MergedHeads) -> int:
         before = self._library.tree(plan.base) if plan.base else EMPTY_TREE
         changed = changed_folders(
-            self._library.objects, before, self._library.tree(standing.commit)
+            self._library.objects, before, self._library.tree(merged_heads.commit)
         )
         return len({key_of(folder) for folder, tree in changed.items() if tree in plan.send})
 
     def _notice(self, survey: Survey) -> None:
-        device, url = device_id(), self._site.url
-        key = self._site.head_key(device)
+        device, url = device_id(), self._files.url
+        key = self._files.head_key(device)
         verdict = judge(self._memory, device, survey.heads.get(key))
         if verdict == "older" and key not in survey.unreadable:
             self._is_rolled_back = True
@@ -212,7 +225,7 @@ class Exchange:
             self._report.warn("device-cloned", message, "This machine takes a new device id.")
             if not self._options.dry_run:
                 renew_device_id()
-        for recipient in sorted(survey.recipients().difference(self._site.recipients)):
+        for recipient in sorted(survey.recipients().difference(self._files.recipients)):
             self._report.warn(
                 "recipient-missing",
                 f"Another device also encrypts to {recipient}, and this one does not.",
@@ -221,8 +234,8 @@ class Exchange:
 
     def _refuse_unmounted(self) -> None:
         """Or the library would be copied to the disk underneath."""
-        folder, drive = Path(self._site.url), self._memory.drive
-        if not (self._site.storage.is_folder and self._memory.sequence):
+        folder, drive = Path(self._files.url), self._memory.drive
+        if not (self._files.storage.is_folder and self._memory.sequence):
             return
         is_unmounted = bool(drive) and not os.path.ismount(drive)
         if os.path.isdir(folder):

@@ -11,7 +11,7 @@ from cly.store.sync.records import Head
 from cly.store.tree.markers import epoch_of
 
 
-class Standing:
+class MergedHeads:
     """The library at one commit. History is read only if a head is in doubt."""
 
     def __init__(self, library: Library) -> None:

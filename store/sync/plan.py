@@ -13,9 +13,9 @@ import msgspec
 
 from cly.store.git.reach import added_objects, history
 from cly.store.library import Library
-from cly.store.sync.merged_heads import Standing
+from cly.store.sync.merged_heads import MergedHeads
 from cly.store.sync.records import Head, PackIndex
-from cly.store.sync.remote_files import Site, Survey
+from cly.store.sync.remote_files import RemoteFiles, Survey
 
 PACK_BYTES = 16 << 20
 _MOST_OF_A_SIZE = 48
@@ -39,24 +39,34 @@ class PushPlan(msgspec.Struct):
 
 class Planner:
     def __init__(
-        self, library: Library, standing: Standing, site: Site, survey: Survey, device: str
+        self,
+        library: Library,
+        merged_heads: MergedHeads,
+        remote_files: RemoteFiles,
+        survey: Survey,
+        device: str,
     ) -> None:
-        self._library, self._standing, self._site, self._survey = library, standing, site, survey
+        self._library, self._merged_heads, self._files, self._survey = (
+            library,
+            merged_heads,
+            remote_files,
+            survey,
+        )
         self._device = device
-        self._unmerged = standing.unmerged(survey.heads.values())
+        self._unmerged = merged_heads.unmerged(survey.heads.values())
         self._merged = [head for head in survey.heads.values() if head not in self._unmerged]
-        self._current = [head for head in self._merged if head.epoch == standing.epoch]
+        self._current = [head for head in self._merged if head.epoch == merged_heads.epoch]
         # Packing anew would take the older history away from a recipient that this device lacks.
-        self._may_repack = survey.recipients().issubset(site.recipients)
+        self._may_repack = survey.recipients().issubset(remote_files.recipients)
 
     def plan(self, tidying: Tidying) -> PushPlan:
-        if self._standing.epoch and not self._current:
+        if self._merged_heads.epoch and not self._current:
             tidying = max(tidying, Tidying.ERASURE)
-        own = self._survey.heads.get(self._site.head_key(self._device))
+        own = self._survey.heads.get(self._files.head_key(self._device))
         outdated = self._outdated(tidying)
         plan = PushPlan(delete=outdated | self._abandoned(), purges=bool(outdated))
         plan.includes = tuple(sorted({h.commit for h in self._merged if h is not own}))
-        is_settled = own and own.commit == self._standing.commit and self._is_whole(own)
+        is_settled = own and own.commit == self._merged_heads.commit and self._is_whole(own)
         if own and is_settled and not (outdated or tidying or self._crowded(own.packs)):
             plan.keep, plan.base = own.packs, own.commit
         else:
@@ -65,7 +75,7 @@ class Planner:
         plan.is_needed = not (
             own
             and is_settled
-            and (own.packs.keys(), own.recipients) == (plan.keep.keys(), self._site.recipients)
+            and (own.packs.keys(), own.recipients) == (plan.keep.keys(), self._files.recipients)
             and rewritten.issubset(own.includes)
             and not plan.send
         )
@@ -87,7 +97,7 @@ class Planner:
             replaced, plan.purges = replaced | dead, plan.purges or bool(dead)
         if base and not (tidying or outdated or replaced):
             known = history(self._library.objects, [base.commit])
-            new = {oid: c for oid, c in self._standing.ancestors.items() if oid not in known}
+            new = {oid: c for oid, c in self._merged_heads.ancestors.items() if oid not in known}
             plan.keep, plan.send = dict(base.packs), set(added_objects(self._library.objects, new))
         else:
             plan.send = set(self._live)
@@ -95,7 +105,7 @@ class Planner:
         leaving, left_behind = self._ids(replaced), self._ids(outdated)
         for name, index in usable.items():
             found = set() if name in replaced else (index.ids() & plan.send) - leaving
-            if index.facts.epoch != self._standing.epoch:
+            if index.facts.epoch != self._merged_heads.epoch:
                 found -= left_behind
             if found:
                 plan.keep[name] = index.facts.size
@@ -103,16 +113,16 @@ class Planner:
 
     @cached_property
     def _live(self) -> dict[str, int]:
-        return added_objects(self._library.objects, self._standing.ancestors)
+        return added_objects(self._library.objects, self._merged_heads.ancestors)
 
     def _is_live(self, oid: str) -> bool:
         return oid in self._live
 
     def _is_whole(self, head: Head) -> bool:
-        return self._survey.is_whole(head) and self._site.damage.keys().isdisjoint(head.packs)
+        return self._survey.is_whole(head) and self._files.damage.keys().isdisjoint(head.packs)
 
     def _base(self) -> Head | None:
-        order = {oid: number for number, oid in enumerate(self._standing.ancestors)}
+        order = {oid: number for number, oid in enumerate(self._merged_heads.ancestors)}
         whole = [head for head in self._current if head.commit in order and self._is_whole(head)]
         return max(whole, key=lambda head: (order[head.commit], -len(head.packs)), default=None)
 
@@ -120,22 +130,24 @@ class Planner:
         """After an erasure, a pack that no head has named since may be on its way out."""
         names = [name for head in self._current or self._merged for name in head.packs]
         for name, (facts, _) in self._orphans.items():
-            if facts.epoch == self._standing.epoch and (facts.device == self._device or tidying):
+            if facts.epoch == self._merged_heads.epoch and (
+                facts.device == self._device or tidying
+            ):
                 names.append(name)
-        indexes = self._site.indexes(n for n in dict.fromkeys(names) if n in self._survey.packs)
+        indexes = self._files.indexes(n for n in dict.fromkeys(names) if n in self._survey.packs)
         return {
             name: index
             for name, index in indexes.items()
-            if self._survey.packs[name] == index.facts.size and name not in self._site.damage
+            if self._survey.packs[name] == index.facts.size and name not in self._files.damage
         }
 
     @cached_property
     def _orphans(self) -> dict[str, PackIndex]:
         """Packs that no head names: of a push that was cut short, or is under way."""
-        if self._survey.unreadable.keys() - {self._site.head_key(self._device)}:
+        if self._survey.unreadable.keys() - {self._files.head_key(self._device)}:
             return {}
         present = {*self._survey.packs, *self._survey.halves}
-        return self._site.indexes(sorted(present - self._named(self._survey.heads.values())))
+        return self._files.indexes(sorted(present - self._named(self._survey.heads.values())))
 
     def _outdated(self, tidying: Tidying) -> set[str]:
         """Packs from before an erasure that nothing has vouched for since."""
@@ -146,9 +158,9 @@ class Planner:
         )
         for name, (facts, _) in self._orphans.items():
             may_judge = facts.device == self._device or tidying
-            if may_judge and facts.epoch != self._standing.epoch:
-                outdated |= {name} if facts.epoch in self._standing.epochs else set()
-        return outdated if self._standing.epoch else set()
+            if may_judge and facts.epoch != self._merged_heads.epoch:
+                outdated |= {name} if facts.epoch in self._merged_heads.epochs else set()
+        return outdated if self._merged_heads.epoch else set()
 
     def _abandoned(self) -> set[str]:
         """Our own indexes whose pack never followed."""
@@ -171,7 +183,7 @@ class Planner:
             name
             for name, each in ids.items()
             if not usable[name].facts.tight
-            or usable[name].facts.recipients != self._site.recipients
+            or usable[name].facts.recipients != self._files.recipients
             or any(copies[oid] > 1 for oid in each)
         }
         small = {name for name in ids if usable[name].facts.size < PACK_BYTES // 2}
@@ -179,7 +191,7 @@ class Planner:
         return wasteful if is_alone else wasteful | small
 
     def _ids(self, names: set[str]) -> set[str]:
-        indexes = self._site.indexes(sorted(names)).values()
+        indexes = self._files.indexes(sorted(names)).values()
         return {oid for index in indexes for oid, _ in index.entries()}
 
     @staticmethod

@@ -17,7 +17,7 @@ from cly.store.git.deflate import inflate
 from cly.store.git.entries import LARGEST_OBJECT, is_entry_of
 from cly.store.remotes.errors import FileMissing
 from cly.store.sync.records import PackIndex, RemoteDamaged
-from cly.store.sync.remote_files import Site, Survey
+from cly.store.sync.remote_files import RemoteFiles, Survey
 from cly.store.system.files import make_private_folder
 from cly.store.system.progress import Progress, no_progress
 
@@ -91,8 +91,15 @@ class FetchedReader:
 class Pool:
     """Fetched packs wait in `folder`, outside the library, where the next sync finds them."""
 
-    def __init__(self, site: Site, survey: Survey, database: Database | None, folder: Path) -> None:
-        self._site, self._survey, self._database, self._folder = site, survey, database, folder
+    def __init__(
+        self, remote_files: RemoteFiles, survey: Survey, database: Database | None, folder: Path
+    ) -> None:
+        self._files, self._survey, self._database, self._folder = (
+            remote_files,
+            survey,
+            database,
+            folder,
+        )
         self.received_bytes = 0
         self.local_damage: LibraryDamaged | None = None
         self._tried: set[str] = set()
@@ -114,7 +121,7 @@ class Pool:
         """Those of these packs that have arrived and hold something new."""
         chosen, coming = [], set[str]()
         present = (name for name in dict.fromkeys(names) if name in self._survey.packs)
-        for name, index in self._site.indexes(present).items():
+        for name, index in self._files.indexes(present).items():
             new = [oid for oid, _ in index.entries() if oid not in coming and oid not in self.local]
             if new and self._survey.packs[name] == index.facts.size:
                 chosen.append(name)
@@ -125,9 +132,9 @@ class Pool:
         names = [name for name in names if name not in self._tried]
         self._tried.update(names)
         make_private_folder(self._folder)
-        indexes = self._site.indexes(names)
+        indexes = self._files.indexes(names)
         done, total = 0, sum(self._survey.packs[name] for name in indexes)
-        results = self._site.each(self._fetch, indexes.items())
+        results = self._files.each(self._fetch, indexes.items())
         for name, (sound, was_sent) in zip(indexes, results, strict=True):
             self._paths.append(self._folder / f"{name}.pack")
             for oid, *place in sound:
@@ -199,7 +206,7 @@ class Pool:
     def _place(self, oid: str) -> _Place:
         if oid not in self._rows:
             if self._indexes is None:
-                self._indexes = self._site.indexes(self._survey.packs)
+                self._indexes = self._files.indexes(self._survey.packs)
             for name, index in self._indexes.items():
                 if oid not in self._rows and name not in self._tried and index.has(oid):
                     self.fetch([name])
@@ -214,12 +221,12 @@ class Pool:
         if path.exists() and (checked := check_pack(path, index))[1]:
             return checked[0], False
         try:
-            self._site.get_pack(name, path)
+            self._files.get_pack(name, path)
         except FileMissing:
             return [], False
         sound, is_whole = check_pack(path, index)
         # One that is merely short may still be on its way.
         if not is_whole and self._survey.packs[name] >= index.facts.size:
-            where = f"{self._site.pack_key(name)} in {self._site.url}"
-            self._site.damage[name] = RemoteDamaged(f"{where} is corrupt.")
+            where = f"{self._files.pack_key(name)} in {self._files.url}"
+            self._files.damage[name] = RemoteDamaged(f"{where} is corrupt.")
         return sound, True

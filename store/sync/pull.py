@@ -7,10 +7,10 @@ from cly.store.erasure.swaps import Scrubber
 from cly.store.errors import ClyError, LibraryDamaged
 from cly.store.library import Library
 from cly.store.sync.admission import admit
-from cly.store.sync.merged_heads import Standing
+from cly.store.sync.merged_heads import MergedHeads
 from cly.store.sync.pool import Pool, Unavailable
 from cly.store.sync.records import Head, RemoteDamaged, leading
-from cly.store.sync.remote_files import Site, Survey
+from cly.store.sync.remote_files import RemoteFiles, Survey
 from cly.store.sync.report import SyncReport
 from cly.store.system.progress import Progress
 from cly.store.tree.manifest import NotALibrary
@@ -19,8 +19,15 @@ _MOST_FALLBACKS = 50
 
 
 class Pull:
-    def __init__(self, library: Library, site: Site, survey: Survey, report: SyncReport) -> None:
-        self._library, self._site, self._survey, self._report = library, site, survey, report
+    def __init__(
+        self, library: Library, remote_files: RemoteFiles, survey: Survey, report: SyncReport
+    ) -> None:
+        self._library, self._files, self._survey, self._report = (
+            library,
+            remote_files,
+            survey,
+            report,
+        )
         self._wanted = self._unmerged()
 
     def foresee(self) -> None:
@@ -49,10 +56,10 @@ class Pull:
 
     def _pool(self) -> Pool:
         folder = self._library.git_folder / INCOMING
-        return Pool(self._site, self._survey, self._library.objects, folder)
+        return Pool(self._files, self._survey, self._library.objects, folder)
 
     def _unmerged(self) -> list[Head]:
-        return Standing(self._library).unmerged(self._survey.heads.values())
+        return MergedHeads(self._library).unmerged(self._survey.heads.values())
 
     def _needed_packs(self, pool: Pool) -> list[str]:
         return pool.lacking(name for head in leading(self._wanted) for name in head.packs)
@@ -64,15 +71,15 @@ class Pull:
             return None
         if not isinstance(failure, Unavailable):
             return RemoteDamaged(
-                f"The history of device {head.device} in {self._site.url} was refused. "
+                f"The history of device {head.device} in {self._files.url} was refused. "
                 + failure.message.replace(" from the library", "")
             )
         # The device may be lost, and the rest never come: take its last sync that is whole.
         for commit in self._earlier_commits(head):
-            if Standing(self._library).has(commit) or not self._admit(pool, commit, scrubber):
+            if MergedHeads(self._library).has(commit) or not self._admit(pool, commit, scrubber):
                 break
-        return next(iter(self._site.damage.values()), None) or ClyError(
-            f"Files of device {head.device} are missing from {self._site.url}.",
+        return next(iter(self._files.damage.values()), None) or ClyError(
+            f"Files of device {head.device} are missing from {self._files.url}.",
             hint="Sync again when they have arrived, or when that device has synced. "
             f"If it is lost: cly verify --remote {self._report.remote} --repair",
             code="remote-incomplete",
@@ -82,13 +89,13 @@ class Pull:
         try:
             admit(self._library, pool, commit, scrubber, self._report)
         except (LibraryDamaged, NotALibrary) as error:
-            if pool.local_damage or Standing(self._library).has(commit):  # It is not theirs.
+            if pool.local_damage or MergedHeads(self._library).has(commit):  # It is not theirs.
                 raise
             return error
         return None
 
     def _earlier_commits(self, head: Head) -> list[str]:
-        indexes = self._site.indexes(name for name in head.packs if name in self._survey.packs)
+        indexes = self._files.indexes(name for name in head.packs if name in self._survey.packs)
         commits = [i.facts.commit for i in indexes.values() if i.facts.epoch == head.epoch]
         earlier = [commit for commit in dict.fromkeys(reversed(commits)) if commit != head.commit]
         return earlier[:_MOST_FALLBACKS]

@@ -53,7 +53,7 @@ class Survey(msgspec.Struct):
         return {each for head in self.heads.values() for each in head.recipients}
 
 
-class Site:
+class RemoteFiles:
     def __init__(self, storage: Storage, keys: Keys | None, cache: Path | None = None) -> None:
         self.storage, self.keys, self.url = storage, keys, storage.url
         self.recipients = keys.recipients if keys else ()

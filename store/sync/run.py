@@ -17,7 +17,7 @@ from cly.store.remotes.settings import Remote
 from cly.store.remotes.storage import Storage
 from cly.store.sync.exchange import Exchange, Options
 from cly.store.sync.plan import Tidying
-from cly.store.sync.remote_files import Site
+from cly.store.sync.remote_files import RemoteFiles
 from cly.store.sync.report import Problem, SyncReport
 from cly.store.system.locks import locked
 from cly.store.tree.layout import MANIFEST
@@ -44,12 +44,12 @@ def sync_lock(library: Library) -> Iterator[None]:
 
 
 @contextmanager
-def open_site(library: Library, remote: Remote, *, cached: bool = True) -> Iterator[Site]:
+def open_remote(library: Library, remote: Remote, *, cached: bool = True) -> Iterator[RemoteFiles]:
     if Address(remote.url).is_relative:
         message = f"The remote's url {remote.url!r} would be another folder in each directory."
         raise ConfigInvalid(message, hint=f"In {config_path()}, begin it with / or ~/.")
     with Storage(remote) as storage:
-        yield Site(storage, Keys.of(remote), library.cache_folder if cached else None)
+        yield RemoteFiles(storage, Keys.of(remote), library.cache_folder if cached else None)
 
 
 def sync(library: Library, remotes: Mapping[str, Remote], options: Options) -> list[SyncReport]:
@@ -89,8 +89,8 @@ def shown_url(remote: Remote) -> str:
 
 def _exchange(library: Library, remote: Remote, options: Options, report: SyncReport) -> None:
     try:
-        with open_site(library, remote, cached=library.git_folder.exists()) as site:
-            Exchange(library, site, options, report).run()
+        with open_remote(library, remote, cached=library.git_folder.exists()) as remote_files:
+            Exchange(library, remote_files, options, report).run()
     except LibraryDamaged:
         raise
     except ClyError as error:

@@ -17,7 +17,7 @@ from cly.store.git.entries import entries_of, is_tight
 from cly.store.library import Library
 from cly.store.sync import plan
 from cly.store.sync.records import ROW, PackFacts, PackIndex
-from cly.store.sync.remote_files import Site
+from cly.store.sync.remote_files import RemoteFiles
 from cly.store.system.files import create_private, make_private_folder
 from cly.store.system.progress import Progress
 
@@ -32,7 +32,11 @@ class _Draft(NamedTuple):
 
 
 def upload(
-    library: Library, site: Site, objects: set[str], facts: PackFacts, progress: Progress
+    library: Library,
+    remote_files: RemoteFiles,
+    objects: set[str],
+    facts: PackFacts,
+    progress: Progress,
 ) -> dict[str, int]:
     """Return the size of each new pack, by name. `facts` has what all of them share."""
     folder = library.git_folder / OUTGOING
@@ -40,7 +44,7 @@ def upload(
     make_private_folder(folder)
     sent: dict[str, int] = {}
     pending: deque[tuple[Future[tuple[str, int]], int]] = deque()
-    workers, done = min(_MOST_AT_ONCE, site.storage.concurrency), 0
+    workers, done = min(_MOST_AT_ONCE, remote_files.storage.concurrency), 0
     pool = ThreadPoolExecutor(workers)
 
     def wait_for(most: int) -> None:
@@ -53,7 +57,9 @@ def upload(
 
     try:
         for draft in _drafts(entries_of(library.objects, objects), folder):
-            pending.append((pool.submit(_send, site, draft, facts), len(draft.rows) // ROW.size))
+            pending.append(
+                (pool.submit(_send, remote_files, draft, facts), len(draft.rows) // ROW.size)
+            )
             wait_for(workers)
         wait_for(0)
     finally:
@@ -81,12 +87,12 @@ def _drafts(entries: Iterable[tuple[str, bytes]], folder: Path) -> Iterator[_Dra
         yield _Draft(path, b"".join(rows), loose < size / 4)
 
 
-def _send(site: Site, draft: _Draft, facts: PackFacts) -> tuple[str, int]:
+def _send(remote_files: RemoteFiles, draft: _Draft, facts: PackFacts) -> tuple[str, int]:
     with draft.path.open("r+b") as file:
         file.write(hashlib.file_digest(file, "sha1").digest())
-    path = site.seal_pack(draft.path)
+    path = remote_files.seal_pack(draft.path)
     size = path.stat().st_size
     facts = replace(facts, salt=os.urandom(16).hex(), size=size, tight=draft.is_tight)
-    name = site.put_pack(PackIndex(facts, draft.rows), path)
+    name = remote_files.put_pack(PackIndex(facts, draft.rows), path)
     path.unlink()
     return name, size

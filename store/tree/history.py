@@ -14,7 +14,7 @@ from cly.store.transaction import MORE_TRAILER, SESSION_TRAILER
 from cly.store.tree.sessions import copies_in
 
 
-class Change(Struct, frozen=True):
+class SessionChange(Struct, frozen=True):
     """A commit, with the state in which it left the session that was asked about."""
 
     commit: str
@@ -28,11 +28,11 @@ def commits(library: Library) -> Iterator[tuple[str, Commit]]:
     return walk_history(library.objects, head) if head else iter(())
 
 
-def library_log(library: Library) -> Iterator[Change]:
-    return (Change(oid, commit.time, commit.subject) for oid, commit in commits(library))
+def library_log(library: Library) -> Iterator[SessionChange]:
+    return (SessionChange(oid, commit.time, commit.subject) for oid, commit in commits(library))
 
 
-def session_log(library: Library, entry: Entry) -> Iterator[Change]:
+def session_log(library: Library, entry: Entry) -> Iterator[SessionChange]:
     """The commits that changed a session, the newest first."""
     session = entry.session
     trailer = " ".join(f"{SESSION_TRAILER}{session.agent}:{session.session_id}".split())
@@ -43,7 +43,7 @@ def session_log(library: Library, entry: Entry) -> Iterator[Change]:
         if state := _valid_state(library, entry, commit.tree):
             before = (_valid_state(library, entry, library.tree(p)) for p in commit.parents)
             if all(not earlier or earlier.tree != state.tree for earlier in before):
-                yield Change(oid, commit.time, commit.subject, state)
+                yield SessionChange(oid, commit.time, commit.subject, state)
 
 
 def resolve_commit(library: Library, name: str) -> str:

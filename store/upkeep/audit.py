@@ -12,12 +12,12 @@ from cly.store.library import Library
 from cly.store.sync.configure import choose_remotes
 from cly.store.sync.exchange import Exchange, Options
 from cly.store.sync.memory import judge, recall
-from cly.store.sync.merged_heads import Standing
+from cly.store.sync.merged_heads import MergedHeads
 from cly.store.sync.pool import Pool, Unavailable
 from cly.store.sync.records import leading
-from cly.store.sync.remote_files import Site, Survey
+from cly.store.sync.remote_files import RemoteFiles, Survey
 from cly.store.sync.report import SyncReport
-from cly.store.sync.run import open_site, sync_lock
+from cly.store.sync.run import open_remote, sync_lock
 from cly.store.system.progress import Progress
 from cly.store.tree.invariants import (
     check_breadth,
@@ -34,23 +34,23 @@ from cly.store.upkeep.walk import Walk
 def check_remote(library: Library, name: str, options: Options, *, repair: bool) -> Repaired:
     remote = choose_remotes(name)[name]
     with sync_lock(library):
-        with open_site(library, remote, cached=False) as site:
-            before = _audit(library, site, options.progress)
+        with open_remote(library, remote, cached=False) as remote_files:
+            before = _audit(library, remote_files, options.progress)
             if not (repair and before.problems):
                 return Repaired(before, before)
-            actions = _mend(library, site, options, name)
-        with open_site(library, remote, cached=False) as site:
-            return Repaired(before, _audit(library, site, options.progress), actions)
+            actions = _mend(library, remote_files, options, name)
+        with open_remote(library, remote, cached=False) as remote_files:
+            return Repaired(before, _audit(library, remote_files, options.progress), actions)
 
 
-def _audit(library: Library, site: Site, progress: Progress) -> Verdict:
+def _audit(library: Library, remote_files: RemoteFiles, progress: Progress) -> Verdict:
     """Whether an empty machine could recover from it."""
-    survey, verdict = site.survey(), Verdict()
-    pool = Pool(site, survey, None, library.git_folder / INCOMING)
+    survey, verdict = remote_files.survey(), Verdict()
+    pool = Pool(remote_files, survey, None, library.git_folder / INCOMING)
     pool.clear()
     try:
         pool.fetch(survey.packs, progress)
-        errors = [*survey.unreadable.values(), *site.damage.values()]
+        errors = [*survey.unreadable.values(), *remote_files.damage.values()]
         verdict.problems += [Finding("remote", error.message) for error in errors]
         for tip in sorted({head.commit for head in leading(survey.heads.values())}):
             found = _judge_history(pool, tip)
@@ -61,13 +61,17 @@ def _audit(library: Library, site: Site, progress: Progress) -> Verdict:
     finally:
         pool.clear()
     if survey.packs and not survey.heads:
-        verdict.problems.append(Finding("remote", f"{site.url} has packs, and no head."))
+        verdict.problems.append(Finding("remote", f"{remote_files.url} has packs, and no head."))
     device = device_id()
     if (
-        judge(recall(site.storage.remote), device, survey.heads.get(site.head_key(device)))
+        judge(
+            recall(remote_files.storage.remote),
+            device,
+            survey.heads.get(remote_files.head_key(device)),
+        )
         == "older"
     ):
-        detail = f"{site.url} no longer has what this device last sent."
+        detail = f"{remote_files.url} no longer has what this device last sent."
         verdict.problems.append(Finding("remote", detail))
     return verdict
 
@@ -91,31 +95,34 @@ def _judge_history(pool: Pool, tip: str) -> Verdict:
     return verdict
 
 
-def _mend(library: Library, site: Site, options: Options, name: str) -> list[str]:
-    """After `_audit` on the same site: send again what is damaged, and delete what is of no use."""
-    report, actions = SyncReport(name, site.url), []
-    Exchange(library, site, options, report).run()
-    survey = site.survey()
-    stranded = Standing(library).unmerged(survey.heads.values())
-    for tip in [*(head.commit for head in stranded), *_headless_tips(library, site, survey)]:
-        actions += salvage(library, site, survey, tip, options.scrubber)
-    Exchange(library, site, options, report).run()
-    survey = site.survey()
-    if not Standing(library).unmerged(survey.heads.values()):
+def _mend(library: Library, remote_files: RemoteFiles, options: Options, name: str) -> list[str]:
+    """After `_audit` on the same remote: send again what is damaged, and delete what is of no use."""
+    report, actions = SyncReport(name, remote_files.url), []
+    Exchange(library, remote_files, options, report).run()
+    survey = remote_files.survey()
+    stranded = MergedHeads(library).unmerged(survey.heads.values())
+    for tip in [
+        *(head.commit for head in stranded),
+        *_headless_tips(library, remote_files, survey),
+    ]:
+        actions += salvage(library, remote_files, survey, tip, options.scrubber)
+    Exchange(library, remote_files, options, report).run()
+    survey = remote_files.survey()
+    if not MergedHeads(library).unmerged(survey.heads.values()):
         named = {pack for head in survey.heads.values() for pack in head.packs}
         for key, error in survey.unreadable.items():
             if error.code != "wrong-key":
-                site.storage.delete(key)
+                remote_files.storage.delete(key)
                 actions.append(f"Deleted {key}, which could not be read.")
-        corrupt = [pack for pack, error in site.damage.items() if error.code != "wrong-key"]
+        corrupt = [pack for pack, error in remote_files.damage.items() if error.code != "wrong-key"]
         for pack in [*corrupt, *(survey.halves - named)]:
-            site.delete_pack(pack)
+            remote_files.delete_pack(pack)
             actions.append(f"Deleted the damaged pack {pack}.")
     return [f"Bytes sent again: {report.sent_bytes:,}.", *actions]
 
 
-def _headless_tips(library: Library, site: Site, survey: Survey) -> list[str]:
+def _headless_tips(library: Library, remote_files: RemoteFiles, survey: Survey) -> list[str]:
     """What the packs of a lost head, or of a push that was never finished, were sent for."""
     named = {pack for head in survey.heads.values() for pack in head.packs}
-    commits = {i.facts.commit for i in site.indexes(survey.packs.keys() - named).values()}
-    return sorted(commit for commit in commits if not Standing(library).has(commit))
+    commits = {i.facts.commit for i in remote_files.indexes(survey.packs.keys() - named).values()}
+    return sorted(commit for commit in commits if not MergedHeads(library).has(commit))

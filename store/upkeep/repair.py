@@ -22,7 +22,7 @@ from cly.store.library import Library
 from cly.store.remotes.settings import Remote
 from cly.store.sync.pool import Pool
 from cly.store.sync.report import Problem
-from cly.store.sync.run import open_site
+from cly.store.sync.run import open_remote
 from cly.store.system.files import make_private_folder, write_atomic
 from cly.store.system.progress import Progress
 from cly.store.upkeep.drop_lost import cut_out_damage
@@ -150,8 +150,10 @@ class Repair:
 
     def _take_from_remote(self, name: str, remote: Remote) -> None:
         try:
-            with open_site(self._library, remote) as site:
-                pool = Pool(site, site.survey(), None, self._library.git_folder / INCOMING)
+            with open_remote(self._library, remote) as remote_files:
+                pool = Pool(
+                    remote_files, remote_files.survey(), None, self._library.git_folder / INCOMING
+                )
                 try:
                     self._take(pool.read_typed, f"the remote {name}")
                 finally:

@@ -16,7 +16,7 @@ from cly.store.library import Library
 from cly.store.model import Entry
 from cly.store.sync.admission import Arrival, admit
 from cly.store.sync.pool import Pool
-from cly.store.sync.remote_files import Site, Survey
+from cly.store.sync.remote_files import RemoteFiles, Survey
 from cly.store.sync.report import SyncReport
 from cly.store.tree import manifest
 from cly.store.tree.copies import settle
@@ -31,10 +31,10 @@ _DEEPEST_FOLDER = 4  # receipts/KIND/AGENT/ID
 
 
 def salvage(
-    library: Library, site: Site, survey: Survey, tip: str, scrubber: Scrubber
+    library: Library, remote_files: RemoteFiles, survey: Survey, tip: str, scrubber: Scrubber
 ) -> list[str]:
     """By a sync's own merge, so erasures reach both sides. `tip` then counts as merged."""
-    report, actions = SyncReport("", site.url), []
+    report, actions = SyncReport("", remote_files.url), []
 
     def is_admitted(commit: str) -> bool:
         with suppress(LibraryDamaged, manifest.NotALibrary):
@@ -42,7 +42,9 @@ def salvage(
             return True
         return False
 
-    with closing(Pool(site, survey, library.objects, library.git_folder / INCOMING)) as pool:
+    with closing(
+        Pool(remote_files, survey, library.objects, library.git_folder / INCOMING)
+    ) as pool:
         walk = Walk(pool, tip)
         if walk.commits and not (is_admitted(tip) or is_admitted(_whole_part(library, pool, walk))):
             # What a redaction puts in the place of our states may be among the lost.

@@ -10,7 +10,7 @@ from zlib import crc32
 import msgspec
 
 from cly.ingest.agents.codex.rollout import Header, read_header
-from cly.ingest.pipeline.folder_digest import Outline, outlines
+from cly.ingest.pipeline.folder_digest import FolderDigest, outlines
 from cly.ingest.reader import Source, ignore_damage
 from cly.ingest.records import Records, lines_of
 from cly.ingest.scan import Found, Scan, stamp
@@ -81,14 +81,14 @@ def _overlaps(one: str, other: str) -> bool:
     return one.startswith(other) or other.startswith(one)
 
 
-def _files(folders: Iterable[Outline], scan: Scan) -> Iterator[Found]:
+def _files(folders: Iterable[FolderDigest], scan: Scan) -> Iterator[Found]:
     paths = (each.folder + os.sep + name for each in folders for name in each.names)
     for path in paths:
         if path.endswith(_SUFFIXES) and (status := scan.regular(path)):
             yield path, status
 
 
-def _members(folder: Outline, scan: Scan) -> _Members:
+def _members(folder: FolderDigest, scan: Scan) -> _Members:
     def read() -> _Members:
         headers = [rollout.header for rollout in _rollouts(_files([folder], scan), scan)]
         relatives = [header.parent for header in headers if header.parent]
@@ -98,7 +98,9 @@ def _members(folder: Outline, scan: Scan) -> _Members:
     return scan.remember(folder.folder + os.sep, folder.digest, _Members, read)
 
 
-def _related(folders: list[Outline], members: Mapping[str, _Members]) -> list[list[Outline]]:
+def _related(
+    folders: list[FolderDigest], members: Mapping[str, _Members]
+) -> list[list[FolderDigest]]:
     """The smallest groups of folders that keep every thread together with its relatives."""
     named = {thread for each in members.values() for thread in each.relatives}
     leaders = {folder: folder for folder in members}
@@ -113,9 +115,9 @@ def _related(folders: list[Outline], members: Mapping[str, _Members]) -> list[li
     for folder, each in members.items():
         for thread in (*named.intersection(each.threads), *each.relatives):
             leaders[leader(folder)] = leader(first_seen.setdefault(thread, folder))
-    groups: dict[str, list[Outline]] = {}
-    for outline in folders:
-        groups.setdefault(leader(outline.folder), []).append(outline)
+    groups: dict[str, list[FolderDigest]] = {}
+    for digest_folder in folders:
+        groups.setdefault(leader(digest_folder.folder), []).append(digest_folder)
     return list(groups.values())
 
 

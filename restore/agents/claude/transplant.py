@@ -13,7 +13,7 @@ from cly.ingest.agents.claude.reader import TRANSCRIPT
 from cly.restore.transplant.bypass_removal import Document, disarmed, disarmed_subagent
 from cly.restore.transplant.file_edit import FileEdit, is_side_file, log_change, side_change
 from cly.restore.transplant.logs import json_line, keyed_by, read_local
-from cly.restore.transplant.payload import Cargo, composed
+from cly.restore.transplant.payload import Payload, composed
 from cly.restore.transplant.transplant import Copy, Edit, Job, Transplant
 from cly.store.bundles.manifest import stays_inside
 from cly.store.model import Message, Session
@@ -78,7 +78,7 @@ class ClaudeTransplant(Transplant):
         folder = job.store / "projects" / project_folder(job.directory)
         path = job.local.path if job.local else folder / f"{job.session_id}.jsonl"
         changes, left_out = [], []
-        for name in job.cargo.names():
+        for name in job.payload.names():
             if target := _side_path(job, name, path):
                 changes += side_change(target, partial(_side_file, job, name), record_key)
             elif name != TRANSCRIPT:
@@ -87,7 +87,7 @@ class ClaudeTransplant(Transplant):
         changes += log_change(path, content, record_key, only_prefix=not job.has_more_prose)
         return FileEdit(path, changes, left_out)
 
-    def compose(self, session: Session, messages: Iterable[Message]) -> Cargo:
+    def compose(self, session: Session, messages: Iterable[Message]) -> Payload:
         from uuid import uuid4
 
         session = msgspec.structs.replace(session, session_id=str(uuid4()))
@@ -129,7 +129,7 @@ def _side_path(job: Job, name: str, transcript: Path) -> Path | None:
     if re.fullmatch(r"agent-[\w-]{1,100}\.jsonl", name):  # Older versions kept it beside.
         beside = transcript.with_name(name)
         return beside if job.local and beside.exists() else folder / "subagents" / name
-    is_own = not job.cargo.is_bundled and name != TRANSCRIPT and stays_inside(name)
+    is_own = not job.payload.is_bundled and name != TRANSCRIPT and stays_inside(name)
     is_known = name == "custom-title.json" or is_side_file(name, *_SIDE_FOLDERS)
     return folder / name if is_own or is_known else None
 
@@ -147,7 +147,7 @@ _disarmed = partial(disarmed, shape=_Setting, is_armed=_is_armed, disarm=_disarm
 
 def _side_file(job: Job, name: str) -> Iterator[bytes]:
     chunks = job.content(name)
-    is_foreign_subagent = job.cargo.is_bundled and name.startswith(("subagents/", "agent-"))
+    is_foreign_subagent = job.payload.is_bundled and name.startswith(("subagents/", "agent-"))
     return disarmed_subagent(name, chunks, _disarmed) if is_foreign_subagent else chunks
 
 
@@ -155,7 +155,7 @@ def _transcript(job: Job) -> Iterator[bytes]:
     """The picker hides a session whose first record says that a script started it."""
     is_hidden = job.is_moved
     chunks = job.content(TRANSCRIPT)
-    for chunk in _disarmed(chunks) if job.cargo.is_bundled else chunks:
+    for chunk in _disarmed(chunks) if job.payload.is_bundled else chunks:
         if is_hidden and b'"entrypoint":"' in chunk:
             first = chunk.index(b'"entrypoint":"')
             if found := _HEADLESS.match(chunk, first):

@@ -16,18 +16,18 @@ from cly.restore.agents.client import is_session_id
 from cly.restore.agents.codex.index import usable_provider
 from cly.restore.agents.codex.settings import without_permissions
 from cly.restore.agents.registry import client_for
-from cly.restore.transplant.file_edit import Change, status_of
+from cly.restore.transplant.file_edit import FileChange, status_of
 from cly.restore.transplant.logs import (
-    Standing,
+    Relation,
     count_keys,
     followed_by,
     gain,
     keyed_by,
     prose_ids,
     read_local,
-    standing,
+    relation,
 )
-from cly.restore.transplant.payload import Cargo, NotResumable
+from cly.restore.transplant.payload import NotResumable, Payload
 from cly.restore.transplant.transplant import Chunks, Diverged, Job
 from cly.store.system.times import now
 
@@ -54,12 +54,12 @@ class Cut(NamedTuple):
     ordinal: int | None
 
 
-def threads_in(cargo: Cargo) -> dict[str, str]:
+def threads_in(payload: Payload) -> dict[str, str]:
     """The native file of each thread, ancestors first and the session's own last."""
-    found = ((_RELATIVE.fullmatch(name), name) for name in cargo.names())
+    found = ((_RELATIVE.fullmatch(name), name) for name in payload.names())
     threads = {match[1]: name for match, name in found if match and is_session_id(match[1])}
-    threads.pop(cargo.session.session_id, None)
-    return threads | {cargo.session.session_id: ROLLOUT}
+    threads.pop(payload.session.session_id, None)
+    return threads | {payload.session.session_id: ROLLOUT}
 
 
 def local_rollouts(store: Path, threads: Iterable[str]) -> dict[str, Path]:
@@ -67,18 +67,18 @@ def local_rollouts(store: Path, threads: Iterable[str]) -> dict[str, Path]:
     return {thread: Path(path) for thread, path in found.items()}
 
 
-def rollout_standing(cargo: Cargo, name: str, path: Path) -> Standing:
+def rollout_relation(payload: Payload, name: str, path: Path) -> Relation:
     local = prose_ids("codex", {name: partial(read_local, path)})[0]
-    return standing(local, prose_ids("codex", {name: partial(cargo.read, name)})[0])
+    return relation(local, prose_ids("codex", {name: partial(payload.read, name)})[0])
 
 
 class Rollouts:
     def __init__(self, job: Job) -> None:
         self._job = job
-        self.threads = threads_in(job.cargo)
+        self.threads = threads_in(job.payload)
         self._local = local_rollouts(job.store, self.threads.keys() - job.ids.keys())
         self._results: dict[str, Chunks] = {}
-        self.changes: dict[str, Change] = {}
+        self.changes: dict[str, FileChange] = {}
         for thread, name in self.threads.items():
             self._results[thread] = self._settle(thread, name)
 
@@ -87,8 +87,8 @@ class Rollouts:
         if thread in self._local:
             return Path(str(self._local[thread]).removesuffix(".zst"))
         name = self.threads[thread]
-        origin = next(file.path for file in self._job.cargo.session.native if file.name == name)
-        first = next(self._job.cargo.read(name), b"")[:_HEAD_BYTES].decode(errors="replace")
+        origin = next(file.path for file in self._job.payload.session.native if file.name == name)
+        first = next(self._job.payload.read(name), b"")[:_HEAD_BYTES].decode(errors="replace")
         when = _STARTED.search(f"{Path(origin or '').name} {first} {now()}")
         assert when
         year, month, day, *clock = when.groups()
@@ -99,18 +99,20 @@ class Rollouts:
     def _settle(self, thread: str, name: str) -> Chunks:
         """Note the thread's change, if it has one, and return its content after that."""
         job = self._job
-        header = read_header(lines_of(job.cargo.read(name)))
+        header = read_header(lines_of(job.payload.read(name)))
         if header.id not in ("", thread):
-            raise job.cargo.unfit(f"{name} belongs to another thread")
+            raise job.payload.unfit(f"{name} belongs to another thread")
         local = self._local.get(thread)
         if not local or not local.stat().st_size:
             cut = self._cut(header.base) if header.base else None
             content = partial(self._whole, name, cut)
-            self.changes[thread] = Change(self.path(thread), content, status_of(self.path(thread)))
+            self.changes[thread] = FileChange(
+                self.path(thread), content, status_of(self.path(thread))
+            )
             return content
         is_behind = name == ROLLOUT and job.has_more_prose
         if name.startswith("ancestors/"):
-            state = rollout_standing(job.cargo, name, local)
+            state = rollout_relation(job.payload, name, local)
             if state == "diverged":
                 raise Diverged(local)
             is_behind = state == "behind"
@@ -118,7 +120,7 @@ class Rollouts:
         more = gain(local, partial(self._content, name), _record_key, only_prefix=not is_behind)
         if not more:
             return partial(read_local, local)
-        self.changes[thread] = Change(self.path(thread), partial(_extended, local, more), seen)
+        self.changes[thread] = FileChange(self.path(thread), partial(_extended, local, more), seen)
         return self.changes[thread].content
 
     def _cut(self, base: Base) -> Cut | None:
@@ -127,16 +129,18 @@ class Rollouts:
         if parent not in self._results:
             if parent not in self.threads and local_rollouts(job.store, [parent]):
                 return None
-            raise NotResumable(job.cargo.session, f"it is a fork, and its parent {parent} is gone")
+            raise NotResumable(
+                job.payload.session, f"it is a fork, and its parent {parent} is gone"
+            )
         name = self.threads[parent]
-        lines = lines_of(job.cargo.read(name))
+        lines = lines_of(job.payload.read(name))
         inherited = lines if name.startswith("ancestors/") else base.inherited(lines)
         return _end_of(count_keys(inherited, _record_key), self._results[parent]())
 
     def _content(self, name: str) -> Iterator[bytes]:
         job = self._job
         chunks = job.content(name)
-        return without_permissions(chunks, job.directory) if job.cargo.is_bundled else chunks
+        return without_permissions(chunks, job.directory) if job.payload.is_bundled else chunks
 
     def _whole(self, name: str, cut: Cut | None) -> Iterator[bytes]:
         chunks = self._content(name)

@@ -22,12 +22,12 @@ from cly.restore.agents.codex.index import (
 from cly.restore.agents.codex.rollouts import (
     Rollouts,
     local_rollouts,
-    rollout_standing,
+    rollout_relation,
     threads_in,
 )
 from cly.restore.transplant.file_edit import FileEdit
 from cly.restore.transplant.logs import json_line, read_local
-from cly.restore.transplant.payload import Cargo, composed
+from cly.restore.transplant.payload import Payload, composed
 from cly.restore.transplant.transplant import Copy, Edit, Job, Transplant
 from cly.store.model import Message, Session
 from cly.store.system.times import now
@@ -51,12 +51,12 @@ class CodexTransplant(Transplant):
         path = local_rollouts(store, [session_id]).get(session_id)
         return Copy(path, {ROLLOUT: partial(read_local, path)}) if path else None
 
-    def new_ids(self, cargo: Cargo, store: Path) -> dict[str, str]:
+    def new_ids(self, payload: Payload, store: Path) -> dict[str, str]:
         """An ancestor keeps its id, unless the one here has gone another way before the fork."""
-        threads = threads_in(cargo)
+        threads = threads_in(payload)
         ancestors = [thread for thread, name in threads.items() if name.startswith("ancestors/")]
         local = local_rollouts(store, ancestors)
-        states = [rollout_standing(cargo, threads[thread], local[thread]) for thread in local]
+        states = [rollout_relation(payload, threads[thread], local[thread]) for thread in local]
         kept = [] if "diverged" in states else ancestors
         return {thread: _new_thread_id() for thread in threads if thread not in kept}
 
@@ -68,12 +68,12 @@ class CodexTransplant(Transplant):
     def edit(self, job: Job) -> Edit:
         rollouts = Rollouts(job)
         known = (*rollouts.threads.values(), NAME_FILE)
-        left_out = [name for name in job.cargo.names() if name not in known]
-        path = rollouts.path(job.cargo.session.session_id)
+        left_out = [name for name in job.payload.names() if name not in known]
+        path = rollouts.path(job.payload.session.session_id)
         changes = list(rollouts.changes.values())
         return FileEdit(path, changes, left_out, partial(_update_indexes, job, rollouts))
 
-    def compose(self, session: Session, messages: Iterable[Message]) -> Cargo:
+    def compose(self, session: Session, messages: Iterable[Message]) -> Payload:
         session = msgspec.structs.replace(session, session_id=_new_thread_id())
         meta = {"id": session.session_id, "timestamp": now(), "cwd": session.directory}
         header: dict[str, object] = {**meta, "originator": "cly", "cli_version": "0.0.0"}
@@ -88,7 +88,7 @@ class CodexTransplant(Transplant):
 
 
 def _update_indexes(job: Job, rollouts: Rollouts) -> None:
-    session = job.cargo.session
+    session = job.payload.session
     created = [thread for thread, change in rollouts.changes.items() if not change.seen]
     forget_offsets(job.store, [job.ids.get(thread, thread) for thread in created])
     if session.session_id not in rollouts.changes:
@@ -100,7 +100,7 @@ def _update_indexes(job: Job, rollouts: Rollouts) -> None:
         rollouts.path(session.session_id),
         job.directory,
         session.title,
-        session.title if NAME_FILE in job.cargo.names() else "",
+        session.title if NAME_FILE in job.payload.names() else "",
         session.branch,
         meta.source,
         meta.history_mode,

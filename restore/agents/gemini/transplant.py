@@ -14,7 +14,7 @@ import msgspec
 from cly.ingest.parsing import DIRECTORY
 from cly.restore.transplant.agent_settings import Settings, read_settings
 from cly.restore.transplant.file_edit import (
-    Change,
+    FileChange,
     FileEdit,
     is_side_file,
     log_change,
@@ -22,7 +22,7 @@ from cly.restore.transplant.file_edit import (
     status_of,
 )
 from cly.restore.transplant.logs import followed_by, json_line, keyed_by, prose_ids, read_local
-from cly.restore.transplant.payload import Cargo
+from cly.restore.transplant.payload import Payload
 from cly.restore.transplant.transplant import Chunks, Copy, Edit, Job, Transplant
 from cly.store.model import Session
 from cly.store.system.text import decode_text
@@ -63,8 +63,8 @@ class GeminiTransplant(Transplant):
                 files[f"chat-{number}{path.suffix}"] = partial(read_local, path)
         return Copy(chats[-1], files)
 
-    def prose_files(self, cargo: Cargo) -> list[str]:
-        return [name for name in cargo.names() if _CHAT.fullmatch(name)]
+    def prose_files(self, payload: Payload) -> list[str]:
+        return [name for name in payload.names() if _CHAT.fullmatch(name)]
 
     def hashes(self, session: Session, directory: str) -> dict[str, str]:
         return {_digest(session.directory): _digest(directory)} if session.directory else {}
@@ -77,33 +77,33 @@ class GeminiTransplant(Transplant):
     def edit(self, job: Job) -> Edit:
         project = _project(job.store, job.directory)
         chats = job.local.path.parent if job.local else project / "chats"
-        names = self.prose_files(job.cargo)
+        names = self.prose_files(job.payload)
         changes, left_out = [], []
         if not job.local and not (project / _MARKER).exists():
             # Gemini adopts a folder by its marker, so its projects.json need not be touched.
             marker = os.fsencode(_normal(job.directory))
-            changes.append(Change(project / _MARKER, lambda: iter([marker])))
-        for name in job.cargo.names():
+            changes.append(FileChange(project / _MARKER, lambda: iter([marker])))
+        for name in job.payload.names():
             if is_side_file(name, "subagents"):
                 target = chats / job.session_id / name.partition("/")[2]
                 changes += side_change(target, partial(job.content, name), _record_key)
             elif name not in (*names, _ROOT_FILE, DIRECTORY):
                 left_out.append(name)
-        paths = {chats / _file_name(job, name): name for name in _with_prose(job.cargo, names)}
+        paths = {chats / _file_name(job, name): name for name in _with_prose(job.payload, names)}
         for path, name in paths.items():
             changes += (_log if name.endswith(".jsonl") else _document)(job, name, path)
         return FileEdit(max(paths), changes, left_out)
 
 
-def _with_prose(cargo: Cargo, names: list[str]) -> list[str]:
+def _with_prose(payload: Payload, names: list[str]) -> list[str]:
     """On finding one file without a message, Gemini's clean-up deletes all of that session."""
     if len(names) == 1:
         return names
-    return [n for n in names if prose_ids("gemini", {n: partial(cargo.read, n)})[0]] or names[-1:]
+    return [n for n in names if prose_ids("gemini", {n: partial(payload.read, n)})[0]] or names[-1:]
 
 
 def _file_name(job: Job, name: str) -> str:
-    session = job.cargo.session
+    session = job.payload.session
     known = _STARTED.search(next(file.path or "" for file in session.native if file.name == name))
     started = known[1] if known else re.sub(r"[^\dT]", "-", (session.started or now())[:16])
     return f"session-{started}-{job.session_id[:8]}{os.path.splitext(name)[1]}"
@@ -111,10 +111,10 @@ def _file_name(job: Job, name: str) -> str:
 
 def _renewal(job: Job) -> dict[str, object]:
     """Its clean-up goes by `lastUpdated`. `directories` would act like --include-directories."""
-    return {"lastUpdated": now()} | ({"directories": []} if job.cargo.is_bundled else {})
+    return {"lastUpdated": now()} | ({"directories": []} if job.payload.is_bundled else {})
 
 
-def _log(job: Job, name: str, path: Path) -> list[Change]:
+def _log(job: Job, name: str, path: Path) -> list[FileChange]:
     """The last `$set` counts, so ours ends whatever is written or appended."""
 
     def renewed(content: Chunks) -> Iterator[bytes]:
@@ -125,7 +125,7 @@ def _log(job: Job, name: str, path: Path) -> list[Change]:
     return [change._replace(content=partial(renewed, change.content)) for change in changes]
 
 
-def _document(job: Job, name: str, path: Path) -> list[Change]:
+def _document(job: Job, name: str, path: Path) -> list[FileChange]:
     """An older chat is one document. The local one keeps its own text of each message."""
     seen = status_of(path)
     if (seen or path.with_suffix(".jsonl").exists()) and not job.has_more_prose:
@@ -139,8 +139,8 @@ def _document(job: Job, name: str, path: Path) -> list[Change]:
             chat = local | {"messages": local["messages"] + new}
         data = json.dumps(chat | _renewal(job), indent=2, ensure_ascii=False)
     except (ValueError, KeyError, TypeError, RecursionError):
-        raise job.cargo.unfit(f"{name} is not a chat") from None
-    return [Change(path, lambda: iter([data.encode(errors="backslashreplace")]), seen)]
+        raise job.payload.unfit(f"{name} is not a chat") from None
+    return [FileChange(path, lambda: iter([data.encode(errors="backslashreplace")]), seen)]
 
 
 def _registry(store: Path) -> Settings[dict[str, str]]:

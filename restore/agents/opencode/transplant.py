@@ -14,7 +14,7 @@ from cly.ingest.agents.registry import reader_for
 from cly.ingest.records import lines_of
 from cly.ingest.scan import Scan
 from cly.restore.agents.opencode.database import Database, Row, Value, project_of
-from cly.restore.transplant.payload import Cargo
+from cly.restore.transplant.payload import Payload
 from cly.restore.transplant.transplant import Copy, Edit, Job, Transplant
 
 _ROWS = "rows.jsonl"
@@ -42,9 +42,9 @@ class OpenCodeTransplant(Transplant):
                 return Copy(Path(source.path), {_ROWS: partial(_lines, rows)})
         return None
 
-    def new_ids(self, cargo: Cargo, store: Path) -> dict[str, str]:
+    def new_ids(self, payload: Payload, store: Path) -> dict[str, str]:
         salt = os.urandom(16).hex()
-        return {session: _derived_id(session, salt) for session in _sessions_in(cargo)}
+        return {session: _derived_id(session, salt) for session in _sessions_in(payload)}
 
     def edit(self, job: Job) -> Edit:
         return _RowEdit(job)
@@ -55,10 +55,12 @@ class _RowEdit(Edit):
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._sessions = _sessions_in(job.cargo)
+        self._sessions = _sessions_in(job.payload)
         is_here = job.local and job.local.path.suffix != ".json"
         self.path = job.local.path if job.local and is_here else _database_in(job.store)
-        self.left_out = [name for name in job.cargo.names() if name not in self._sessions.values()]
+        self.left_out = [
+            name for name in job.payload.names() if name not in self._sessions.values()
+        ]
 
     def is_empty(self) -> bool:
         return bool(self._job.local) and not self._job.has_more_prose
@@ -70,11 +72,11 @@ class _RowEdit(Edit):
     def apply(self) -> None:
         job = self._job
         project = project_of(self.path, job.directory)
-        with Database(self.path, job.cargo.unfit) as database:
+        with Database(self.path, job.payload.unfit) as database:
             family: list[str] = []
             for session in self._sessions:
                 own_id = job.ids.get(session, session)
-                database.put(own_id, self._rows(session), project, family, job.cargo.is_bundled)
+                database.put(own_id, self._rows(session), project, family, job.payload.is_bundled)
                 family.append(own_id)
 
     def _rows(self, session: str) -> Iterator[Row]:
@@ -84,9 +86,9 @@ class _RowEdit(Edit):
                 decoded = msgspec.json.decode(line, type=_Line)
                 values = {name: _value(raw) for name, raw in decoded.row.items()}
             except (ValueError, RecursionError) as error:
-                raise job.cargo.unfit(f"a row cannot be read ({error})") from None
+                raise job.payload.unfit(f"a row cannot be read ({error})") from None
             if decoded.table not in _TABLES:
-                raise job.cargo.unfit(f"it has a row for the table {decoded.table!r}")
+                raise job.payload.unfit(f"it has a row for the table {decoded.table!r}")
             if job.ids and decoded.table != "session":
                 values = _with_new_ids(values, job.session_id)
             yield Row(decoded.table, values)
@@ -96,12 +98,12 @@ def _lines(rows: Callable[[], Iterable[bytes]]) -> Iterator[bytes]:
     return lines_of(rows())
 
 
-def _sessions_in(cargo: Cargo) -> dict[str, str]:
+def _sessions_in(payload: Payload) -> dict[str, str]:
     """The native file of the session, then that of each descendant."""
-    found = (_CHILD.fullmatch(name) for name in cargo.names())
+    found = (_CHILD.fullmatch(name) for name in payload.names())
     children = {match[1]: match[0] for match in found if match}
-    children.pop(cargo.session.session_id, None)
-    return {cargo.session.session_id: _ROWS} | children
+    children.pop(payload.session.session_id, None)
+    return {payload.session.session_id: _ROWS} | children
 
 
 def _database_in(store: Path) -> Path:

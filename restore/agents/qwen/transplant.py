@@ -28,12 +28,12 @@ class _Record(msgspec.Struct, gc=False):
 
 def _chat(job: Job) -> Iterator[bytes]:
     chunks = job.content(_CHAT)
-    return _disarmed(chunks) if job.cargo.is_bundled else chunks
+    return _disarmed(chunks) if job.payload.is_bundled else chunks
 
 
 def _subagent_file(job: Job, name: str) -> Iterator[bytes]:
     chunks = job.content(name)
-    return disarmed_subagent(name, chunks, _disarmed) if job.cargo.is_bundled else chunks
+    return disarmed_subagent(name, chunks, _disarmed) if job.payload.is_bundled else chunks
 
 
 def _disarmed(chunks: Iterator[bytes]) -> Iterator[bytes]:
@@ -63,7 +63,7 @@ class QwenTransplant(Transplant):
         project = job.store / "projects" / _project_folder(job.directory)
         path = job.local.path if job.local else project / "chats" / f"{job.session_id}.jsonl"
         changes, left_out = [], []
-        for name in job.cargo.names():
+        for name in job.payload.names():
             if is_side_file(name, "subagents"):
                 target = project / "subagents" / job.session_id / name.partition("/")[2]
                 changes += side_change(target, partial(_subagent_file, job, name), record_key)

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from cly.publish.review.catch_up import CatchUp, Request
+from cly.publish.review.catch_up import CatchUp, CatchUpOptions
 from cly.publish.review.tasks import ReportTask
 from cly.store.errors import ClyError
 from cly.store.library import Library
@@ -50,7 +50,7 @@ def test_each_character_is_sent_once_through_failures_growth_and_changing_caps(h
                 break
             model.cap = chance.choice([1800, 2500, 9000])
             with Library(home.library) as library:
-                run = CatchUp(library, ReportTask(), model, Request(batch_bytes=model.cap))
+                run = CatchUp(library, ReportTask(), model, CatchUpOptions(batch_bytes=model.cap))
                 try:
                     run.carry_out(run.decide())
                 except ClyError as error:
@@ -70,7 +70,7 @@ def test_only_an_oversized_session_is_split(home):
     model = Flaky(random.Random())
     model.cap, model.chance.random = 2800, lambda: 1
     with Library(home.library) as library:
-        run = CatchUp(library, ReportTask(), model, Request(batch_bytes=model.cap))
+        run = CatchUp(library, ReportTask(), model, CatchUpOptions(batch_bytes=model.cap))
         run.carry_out(run.decide())
     headings = [line for prompt in model.answered for line in data_of(prompt) if "agent" in line]
     parts = [(line["session_id"], line.get("part")) for line in headings]

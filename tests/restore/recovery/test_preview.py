@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from cly.ingest.redaction import Redactor
-from cly.restore.recovery.preview import glimpse
+from cly.restore.recovery.preview import read_preview
 from tests.ingest.agents.databases import connect, opencode
 from tests.ingest.agents.formats import Turn
 from tests.rig.transcripts import ClaudeTranscript
@@ -18,12 +18,15 @@ def test_a_long_log_gives_its_first_prompt_and_its_last_words(home):
     log = ClaudeTranscript(home)
     for turn in TURNS:
         log.user(turn.prompt).tool(turn.output).assistant(turn.reply)
-    assert glimpse("claude", log.id, str(log.path), Redactor.configured()) == ("question 0", LAST)
+    assert read_preview("claude", log.id, str(log.path), Redactor.configured()) == (
+        "question 0",
+        LAST,
+    )
 
 
 def test_a_long_session_in_a_database_gives_its_title_and_its_last_words(home):
     path = opencode(home, "ses_a", TURNS)
-    assert glimpse("opencode", "ses_a", str(path), Redactor.configured()) == ("Pool", LAST)
+    assert read_preview("opencode", "ses_a", str(path), Redactor.configured()) == ("Pool", LAST)
 
 
 def test_ps_sees_a_new_title_in_a_database_that_has_not_grown(home, past):
