@@ -119,7 +119,8 @@ def main(action=None, *arguments):
     install_project(for_tests=action != "run")
     if action == "run":
         become(SCRIPTS / "cly", *arguments)
-    install_agents()
+    if action == "setup" or any(word.startswith("-m") for word in arguments):
+        install_agents()  # Only slow tests drive them, and only -m selects those.
     if action == "test":
         os.chdir(ROOT)
         become(PYTHON, "-m", "pytest", "--numprocesses=logical", "--dist=worksteal", *arguments)

@@ -66,11 +66,22 @@ def explain(error: BaseException) -> ClyError:
     if isinstance(error, OSError | sqlite3.OperationalError) and not is_bad_sql:
         hint = "Check the path, its permissions and the free space, then run the command again."
         return ClyError(f"{error}.", hint=hint, code="io-error")
+    _log_fault(error)
     return ClyError(
         f"Unexpected {type(error).__name__}: {error}",
         hint="This is a fault in cly. CLY_DEBUG=1 shows where it happened.",
         code="internal",
     )
+
+
+def _log_fault(error: BaseException) -> None:
+    """Append the traceback to the file that CLY_FAULT_LOG names, for runs that nobody watches."""
+    if path := os.environ.get("CLY_FAULT_LOG"):
+        import traceback
+        from contextlib import suppress
+
+        with suppress(OSError), open(path, "a", encoding="utf-8", errors="replace") as log:
+            traceback.print_exception(error, file=log)
 
 
 def _has_no_directory() -> bool:

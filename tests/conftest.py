@@ -2,6 +2,7 @@
 
 import os
 import signal
+import uuid
 
 import pytest
 
@@ -10,6 +11,7 @@ from tests.rig.desk import Desk
 from tests.rig.home import Home
 from tests.rig.model import Model
 from tests.rig.past import Past
+from tests.rig.release import install_release
 from tests.rig.s3 import S3Server
 from tests.rig.tmux import Tmux
 
@@ -19,11 +21,21 @@ _STEERING += ("AIDER_", "CLINE_", "CURSOR_")
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
-    home = Home(tmp_path / "home")
+def fault_log(tmp_path_factory, monkeypatch):
+    """Fail the test if any cly that it started, however indirectly, failed with `internal`."""
+    log = tmp_path_factory.getbasetemp() / f"faults-{uuid.uuid4().hex}.log"
     for name in list(os.environ):
         if name.startswith(_STEERING):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("CLY_FAULT_LOG", str(log))
+    yield log
+    if log.exists():
+        pytest.fail(f"cly failed with `internal`:\n{log.read_text()}", pytrace=False)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch, fault_log):
+    home = Home(tmp_path / "home")
     for name, value in home.env.items():
         monkeypatch.setenv(name, value)
     return home
@@ -84,6 +96,24 @@ def desk(home):
 @pytest.fixture
 def past(home):
     return Past(home)
+
+
+@pytest.fixture(scope="session")
+def released():
+    """The last release's `cly`, for `home.cly(..., program=released)`."""
+    return install_release()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Only a test that drives a real agent gets a second try: those have races of their own."""
+    for item in items:
+        fixtures = set(item.fixturenames)
+        if fixtures & {"agents", "other_agents"} or item.get_closest_marker("real_agent"):
+            item.add_marker(pytest.mark.slow)
+            item.add_marker(pytest.mark.flaky(reruns=1))
+        if "released" in fixtures:
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_configure():

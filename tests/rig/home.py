@@ -32,6 +32,7 @@ class Home:
             "PATH": os.pathsep.join([str(Path(CLY).parent), os.defpath]),
             "LANG": "C.UTF-8",
             "TZ": "UTC",
+            "CLY_FAULT_LOG": os.environ.get("CLY_FAULT_LOG", ""),
             "TMUX_TMPDIR": str(self.path),
             "CLY_NATIVE_DISCOVERY": "0",
             "GIT_CONFIG_NOSYSTEM": "1",
@@ -78,11 +79,13 @@ class Home:
             timeout=timeout,
         )
         out, err = (data.decode(errors="replace") for data in (done.stdout, done.stderr))
+        # On a full disk, the fault log cannot be written.
+        assert "This is a fault in cly" not in out + err, out + err
         return Result(done.returncode, out, err)
 
-    def cly(self, *arguments, status=0, **options):
+    def cly(self, *arguments, status=0, program=CLY, **options):
         """Run cly and check its exit status; `status=None` accepts any."""
-        result = self.run(CLY, *arguments, **options)
+        result = self.run(program, *arguments, **options)
         assert "Traceback" not in result.err, result.err
         assert status in (None, result.status), f"exit {result.status}\n{result.out}{result.err}"
         return result
@@ -91,7 +94,6 @@ class Home:
         result = self.cly("--json", *arguments, **options)
         document = json.loads(result.out)
         assert document["ok"] == (result.status == 0), document
-        assert document.get("code") != "internal", document
         return document
 
     def sessions(self):
