@@ -96,7 +96,7 @@ def _judge_history(pool: Pool, tip: str) -> Verdict:
 
 
 def _mend(library: Library, remote_files: RemoteFiles, options: Options, name: str) -> list[str]:
-    """After `_audit` on the same remote: send again what is damaged, and delete what is of no use."""
+    """After `_audit` on that remote: send again what is damaged, and delete what is of no use."""
     report, actions = SyncReport(name, remote_files.url), []
     Exchange(library, remote_files, options, report).run()
     survey = remote_files.survey()
