@@ -37,6 +37,18 @@ class Origin(Struct, frozen=True):
     store: str
 
 
+class Project(Struct, frozen=True, omit_defaults=True):
+    """The git repository that a session ran in. Its clones and worktrees are one project."""
+
+    name: str
+    # The first commit, following first parents. A shallow or empty clone does not know it.
+    root: str | None = None
+    # The address of the remote `origin` as `host/owner/name`: no scheme, user, password or port.
+    origin: str | None = None
+    # The session's directory below the top of its checkout, with slashes. Empty at the top.
+    place: str = ""
+
+
 class Session(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """The content of `session.json`. Times are in the form of `cly.store.system.times`."""
 
@@ -46,7 +58,10 @@ class Session(Struct, frozen=True, omit_defaults=True, kw_only=True):
     started: str | None = None
     updated: str | None = None
     directory: str | None = None
+    project: Project | None = None
+    # The branch that the session was last on, and every branch where there were several.
     branch: str | None = None
+    branches: tuple[str, ...] = ()
     model: str | None = None
     forked_from: str | None = None
     # Set only where the parent was gone at capture; other subagents are in the parent's files.
@@ -65,6 +80,11 @@ class Session(Struct, frozen=True, omit_defaults=True, kw_only=True):
     @property
     def is_listed(self) -> bool:
         return self.message_count > 0 and not self.subagent_of
+
+    @property
+    def all_branches(self) -> tuple[str, ...]:
+        """Return every branch that the session was on, in the order in which it came to them."""
+        return tuple(dict.fromkeys(filter(None, (*self.branches, self.branch))))
 
 
 class Entry(Struct, frozen=True):
