@@ -12,6 +12,7 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
+from cly.ingest.agents.catalog import store_variable
 from cly.ingest.scan import Scan
 from cly.store.model import Message
 
@@ -94,8 +95,12 @@ class Reader(Protocol):
 
     agent: str
     version: int = 1  # raise it when the same bytes would give better prose
-    variable: str | None = None  # the environment variable that moves the agent's store
     formats: str = ""  # for `document sources`, such as "JSONL transcripts"
+
+    @property
+    def variable(self) -> str:
+        """The environment variable that moves the agent's store. A plug-in sets its own."""
+        return store_variable(self.agent)
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
         """Where the agent keeps its sessions under this environment, existing or not."""

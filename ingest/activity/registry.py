@@ -4,13 +4,15 @@ from functools import cache
 from importlib import import_module
 
 from cly.ingest.activity.extractor import Extractor
+from cly.ingest.agents.catalog import CATALOG, agents_that_can
 
-AGENTS = ("claude", "codex", "gemini", "qwen", "opencode", "copilot", "pi", "kimi")
+AGENTS = agents_that_can("activity")
 
 
 @cache
 def extractor_for(agent: str) -> Extractor | None:
     if agent not in AGENTS:
         return None
-    extractor: Extractor = import_module(f"cly.ingest.agents.{agent}.activity").EXTRACTOR
+    folder = CATALOG[agent].folder
+    extractor: Extractor = import_module(f"cly.ingest.agents.{folder}.activity").EXTRACTOR
     return extractor

@@ -6,42 +6,26 @@ from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 
+from cly.ingest.agents.catalog import CATALOG
+from cly.ingest.agents.catalog import canonical_agent as canonical_agent
 from cly.ingest.reader import Reader
 from cly.store.errors import ClyError, UsageError
 
 ENTRY_POINT_GROUP = "cly.readers"
 
-_BUILT_IN = {
-    "claude": "cly.ingest.agents.claude.reader:ClaudeReader",
-    "codex": "cly.ingest.agents.codex.reader:CodexReader",
-    "gemini": "cly.ingest.agents.gemini.reader:GeminiReader",
-    "qwen": "cly.ingest.agents.qwen.reader:QwenReader",
-    "opencode": "cly.ingest.agents.opencode.reader:OpenCodeReader",
-    "copilot": "cly.ingest.agents.copilot.reader:CopilotReader",
-    "pi": "cly.ingest.agents.pi.reader:PiReader",
-    "kimi": "cly.ingest.agents.kimi.reader:KimiReader",
-    "muse": "cly.ingest.agents.muse.reader:MuseReader",
-    "antigravity": "cly.ingest.agents.antigravity.reader:AntigravityReader",
-    "cursor": "cly.ingest.agents.cursor.reader:CursorReader",
-    "cline": "cly.ingest.agents.cline.reader:ClineReader",
-    "aider": "cly.ingest.agents.aider.reader:AiderReader",
-    "generic-markdown": "cly.ingest.agents.generic_markdown.reader:MarkdownReader",
-}
-_ALIASES = {"claude-code": "claude"}
-
-
-def canonical_agent(name: str) -> str:
-    name = name.strip().lower()
-    return _ALIASES.get(name, name)
-
 
 def agents() -> list[str]:
-    return list(_BUILT_IN | _plug_ins())
+    return list(dict.fromkeys([*CATALOG, *_plug_ins()]))
 
 
 @cache
 def reader_for(agent: str) -> Reader:
-    target = _BUILT_IN.get(agent) or _plug_ins().get(agent)
+    if agent in CATALOG:
+        names = vars(import_module(f"cly.ingest.agents.{CATALOG[agent].folder}.reader"))
+        classes = (each for each in names.values() if getattr(each, "agent", "") == agent)
+        built_in: Reader = names.get("READER") or next(classes)()
+        return built_in
+    target = _plug_ins().get(agent)
     if not target:
         known = ", ".join(agents())
         raise UsageError(f"cly has no reader for {agent!r}.", hint=f"It reads: {known}.")

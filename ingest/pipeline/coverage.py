@@ -73,7 +73,7 @@ def store_statuses(library: Library, agents: tuple[str, ...] = ()) -> list[Store
                 root.path,
                 root.exists,
                 reader.formats,
-                reader.variable,
+                reader.variable or None,
                 sessions=len(ids),
                 archived=sum(bool(catalog.copies(root.agent, each)) for each in ids),
                 bytes=sum(source.size for source in root.sources),

@@ -8,6 +8,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
+from cly.ingest.agents.catalog import store_variable
 from cly.restore.agents.flags import CommandLine, FlagTable, Option, Role
 from cly.store.system.process_identity import ProcessId
 
@@ -53,11 +54,14 @@ class Client(Protocol):
     continue_flags: Sequence[str] = ("--resume", "--continue", "--session", "--fork")
     prompt_flag: str = ""  # takes a first prompt and stays interactive; empty: a plain word does
     session_variables: Sequence[str] = ()  # what it sets for its tools, and must not inherit
-    store_variable: str = ""
     default_store: str = ""  # below the home
     hook_file: str = ""  # the file in the store that takes SessionStart and SessionEnd hooks
     end_reasons: Mapping[str, Outcome] = {}
     pid_variable: str = ""  # tells a hook the client's PID
+
+    @property
+    def store_variable(self) -> str:
+        return store_variable(self.agent)
 
     def store(self, env: Mapping[str, str]) -> str:
         """The store that a client with this environment uses; empty if cly knows of none."""

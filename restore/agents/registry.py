@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
 
+from cly.ingest.agents.catalog import CATALOG, agents_that_can
 from cly.restore.agents.client import Client
 
-AGENTS = ("claude", "codex", "gemini", "qwen", "opencode", "copilot", "pi", "kimi", "muse")
+AGENTS = agents_that_can("launch")
 
 _INTERPRETERS = ("node", "nodejs", "bun", "deno", "python", "sh", "bash", "dash", "zsh")
 _SUFFIXES = (".exe", ".cmd", ".bat", ".js", ".mjs")
@@ -25,7 +26,8 @@ class OtherClient(Client):
 def client_for(agent: str) -> Client:
     if agent not in AGENTS:
         return OtherClient(agent)
-    client: Client = import_module(f"cly.restore.agents.{agent}.client").CLIENT
+    folder = CATALOG[agent].folder
+    client: Client = import_module(f"cly.restore.agents.{folder}.client").CLIENT
     return client
 
 

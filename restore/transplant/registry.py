@@ -3,19 +3,21 @@
 from functools import cache
 from importlib import import_module
 
+from cly.ingest.agents.catalog import CATALOG, agents_that_can
 from cly.restore.agents.client import is_session_id
 from cly.restore.transplant.payload import NotResumable
 from cly.restore.transplant.transplant import Transplant
 from cly.store.model import Session
 
-AGENTS = ("claude", "codex", "gemini", "qwen", "opencode")
+AGENTS = agents_that_can("restore")
 
 
 @cache
 def transplant_for(agent: str) -> Transplant | None:
     if agent not in AGENTS:
         return None
-    transplant: Transplant = import_module(f"cly.restore.agents.{agent}.transplant").TRANSPLANT
+    folder = CATALOG[agent].folder
+    transplant: Transplant = import_module(f"cly.restore.agents.{folder}.transplant").TRANSPLANT
     return transplant
 
 

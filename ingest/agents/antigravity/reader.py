@@ -91,3 +91,6 @@ def _workspaces(scan: Scan, log: Found) -> dict[str, str]:
         return scan.remember(path, stamp(status), dict[str, str], read) if status else {}
     except OSError:
         return {}
+
+
+READER = AntigravityReader()

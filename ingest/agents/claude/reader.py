@@ -18,7 +18,6 @@ TRANSCRIPT = "transcript.jsonl"
 
 class ClaudeReader(Reader):
     agent = "claude"
-    variable = "CLAUDE_CONFIG_DIR"
     formats = "JSONL transcripts, with subagents and side files"
 
     def stores(self, env: Mapping[str, str]) -> list[Path]:
@@ -110,3 +109,6 @@ def _owner(path: str, found: Mapping[str, os.stat_result], scan: Scan) -> str | 
         parent = f"{folder}{os.sep}{owner.session_id}.jsonl"
         return parent if parent in found else path
     return None if f"{os.sep}subagents{os.sep}" in path else path
+
+
+READER = ClaudeReader()

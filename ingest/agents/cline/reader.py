@@ -128,11 +128,10 @@ def _unpacked(text: str) -> str:
 
 class ClineReader(layout.FileReader):
     agent = "cline"
-    variable = "CLINE_DIR"
     formats = "JSON sessions and tasks"
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        root = layout.chosen(env, "CLINE_DIR") or layout.home(env) / ".cline"
+        root = layout.chosen(env, self.variable) or layout.home(env) / ".cline"
         data = layout.chosen(env, "CLINE_DATA_DIR") or root / "data"
         sessions = layout.chosen(env, "CLINE_SESSION_DATA_DIR")
         editors = [layout.editor_data(env, editor) / _EXTENSION for editor in _EDITORS]
@@ -173,3 +172,6 @@ class ClineReader(layout.FileReader):
 
     def parser(self, checkpoint: bytes | None) -> Parser:
         return ClineParser(State, checkpoint)
+
+
+READER = ClineReader()

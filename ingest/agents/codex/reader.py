@@ -18,7 +18,6 @@ _DEEPEST_FORK = 200
 
 class CodexReader(Reader):
     agent = "codex"
-    variable = "CODEX_HOME"
     formats = "JSONL rollouts, also archived, zstd-compressed and from 2025"
 
     def stores(self, env: Mapping[str, str]) -> list[Path]:
@@ -84,3 +83,6 @@ def _blockwise(lines: Iterable[bytes]) -> Iterator[bytes]:
             yield bytes(block)
             block.clear()
     yield bytes(block)
+
+
+READER = CodexReader()

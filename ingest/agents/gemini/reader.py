@@ -204,11 +204,10 @@ def _typed(content: Parts) -> str:
 
 class GeminiReader(layout.FileReader):
     agent = "gemini"
-    variable = "GEMINI_CLI_HOME"
     formats = "JSONL and JSON chats"
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        return [(layout.chosen(env, "GEMINI_CLI_HOME") or layout.home(env)) / ".gemini"]
+        return [(layout.chosen(env, self.variable) or layout.home(env)) / ".gemini"]
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         # GEMINI_CLI_HOME, and so a profile's store, names the folder above `.gemini`.
@@ -251,3 +250,6 @@ def _registered_directory(scan: Scan, project: str) -> str | None:
         if os.path.basename(project) in (name, sha256(directory.encode()).hexdigest()):
             return directory
     return None
+
+
+READER = GeminiReader()

@@ -128,12 +128,11 @@ class KimiParser(KimiCliParser):
 
 class KimiReader(layout.FileReader):
     agent = "kimi"
-    variable = "KIMI_CODE_HOME"
     formats = "JSONL wire logs and contexts"
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
         return [
-            layout.chosen(env, "KIMI_CODE_HOME") or layout.home(env) / ".kimi-code",
+            layout.chosen(env, self.variable) or layout.home(env) / ".kimi-code",
             layout.chosen(env, "KIMI_SHARE_DIR") or layout.home(env) / ".kimi",
         ]
 
@@ -199,3 +198,6 @@ def _work_dir(scan: Scan, group: str) -> str | None:
         if group.endswith(md5(entry.path.encode(), usedforsecurity=False).hexdigest()):
             return entry.path
     return None
+
+
+READER = KimiReader()

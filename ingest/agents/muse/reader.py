@@ -117,11 +117,10 @@ def _field(value: object, key: str) -> str | None:
 
 class MuseReader(layout.FileReader):
     agent = "muse"
-    variable = "CLY_MUSE_HOME"
     formats = "JSONL event logs"
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        return [layout.chosen(env, "CLY_MUSE_HOME") or layout.data_home(env) / "muse"]
+        return [layout.chosen(env, self.variable) or layout.data_home(env) / "muse"]
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         top = store / "sessions" if (store / "sessions").is_dir() else store
@@ -146,3 +145,6 @@ def _logs(scan: Scan, folder: str, depth: int) -> Iterator[Found]:
         for name in layout.names(scan, folder):
             if not name.startswith("."):
                 yield from _logs(scan, os.path.join(folder, name), depth - 1)
+
+
+READER = MuseReader()

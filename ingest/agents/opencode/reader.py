@@ -119,11 +119,10 @@ class _Listed(Struct, array_like=True):
 
 class OpenCodeReader(Reader):
     agent = "opencode"
-    variable = "CLY_OPENCODE_HOME"
     formats = "SQLite, JSON files"
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        root = layout.chosen(env, "CLY_OPENCODE_HOME") or layout.data_home(env) / "opencode"
+        root = layout.chosen(env, self.variable) or layout.data_home(env) / "opencode"
         named = root / env.get("OPENCODE_DB", "")
         is_found = named == root or (named.parent == root and named.match("opencode*.db"))
         return [root] if is_found or named.name == ":memory:" else [root, named]
@@ -297,3 +296,6 @@ def _json_files(folder: str) -> Iterator[tuple[str, object]]:
 def _file_data(path: str) -> object:
     with open(path, "rb", buffering=0) as file:
         return database.embedded(file.readall())
+
+
+READER = OpenCodeReader()

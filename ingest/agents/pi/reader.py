@@ -80,11 +80,10 @@ def _id_in_name(path: str) -> str:
 
 class PiReader(layout.FileReader):
     agent = "pi"
-    variable = "PI_CODING_AGENT_DIR"
     formats = "JSONL sessions"
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        usual = layout.chosen(env, "PI_CODING_AGENT_DIR") or layout.home(env) / ".pi/agent"
+        usual = layout.chosen(env, self.variable) or layout.home(env) / ".pi/agent"
         sessions = layout.chosen(env, "PI_CODING_AGENT_SESSION_DIR")
         return [usual, sessions] if sessions else [usual]
 
@@ -99,3 +98,6 @@ class PiReader(layout.FileReader):
 
     def parser(self, checkpoint: bytes | None) -> Parser:
         return PiParser(State, checkpoint)
+
+
+READER = PiReader()

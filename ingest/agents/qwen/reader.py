@@ -100,11 +100,10 @@ class QwenParser(BaseParser[_State]):
 
 class QwenReader(layout.FileReader):
     agent = "qwen"
-    variable = "QWEN_HOME"
     formats = "JSONL and JSON chats"
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        usual = layout.chosen(env, "QWEN_HOME") or layout.home(env) / ".qwen"
+        usual = layout.chosen(env, self.variable) or layout.home(env) / ".qwen"
         runtime = layout.chosen(env, "QWEN_RUNTIME_DIR")
         return [runtime, usual] if runtime else [usual]
 
@@ -126,3 +125,6 @@ class QwenReader(layout.FileReader):
 
     def parser(self, checkpoint: bytes | None) -> Parser:
         return QwenParser(_State, checkpoint)
+
+
+READER = QwenReader()

@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from cly.ingest.agents.registry import canonical_agent
+from cly.ingest.agents.catalog import CATALOG
 from cly.ingest.importing.formats.chatgpt import ChatGpt
 from cly.ingest.importing.formats.claude_ai import ClaudeAi
 from cly.ingest.importing.formats.format import Conversation, Format
@@ -42,7 +42,7 @@ def _agent(name: str) -> str:
         raise Refusal(f"the agent {name!r} is not a lowercase slug such as my-agent")
     if _RESERVED.fullmatch(name):
         raise Refusal(f"the agent {name!r} is a reserved name on Windows; choose another")
-    return canonical_agent(name)
+    return next((agent.name for agent in CATALOG.values() if name in agent.imported_as), name)
 
 
 def _id(written: str) -> str:

@@ -38,7 +38,6 @@ class CodexClient(Client):
     flags = FlagTable(_FLAGS)
     jobs = frozenset(_JOBS.split())
     bypass_values: Mapping[str, Collection[str]] = {"--sandbox": ("danger-full-access",)}
-    store_variable = "CODEX_HOME"
     default_store = ".codex"
     hook_file = "hooks.json"
     end_reasons: Mapping[str, Outcome] = {"other": "closed"}  # A signal runs no hook at all.

@@ -39,7 +39,6 @@ class CopilotClient(Client):
     jobs = frozenset(_JOBS.split())
     session_flags = ("--resume", "--session-id")
     prompt_flag = "--interactive"
-    store_variable = "COPILOT_HOME"
     default_store = ".copilot"
 
     def working_directory(self, line: CommandLine, started_in: str) -> str:

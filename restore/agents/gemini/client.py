@@ -30,7 +30,6 @@ class GeminiClient(Client):
     bypass_values: Mapping[str, Collection[str]] = {"--approval-mode": ("yolo",)}
     session_flags = ("--resume", "--session-id")
     prompt_flag = "--prompt-interactive"
-    store_variable = "GEMINI_CLI_HOME"  # It names the folder above the store.
     hook_file = "settings.json"
     end_reasons: Mapping[str, Outcome] = {
         "exit": "closed",
@@ -41,7 +40,7 @@ class GeminiClient(Client):
     }
 
     def store(self, env: Mapping[str, str]) -> str:
-        above = env.get(self.store_variable) or home_of(env)
+        above = env.get(self.store_variable) or home_of(env)  # the folder above the store
         return os.path.join(os.path.abspath(above), ".gemini")
 
     def store_environment(self, store: str) -> dict[str, str]:

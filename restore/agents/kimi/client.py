@@ -32,7 +32,6 @@ class KimiClient(Client):
     flags = FlagTable(_FLAGS)
     jobs = frozenset(_JOBS.split())
     session_flags = ("--session",)
-    store_variable = "KIMI_CODE_HOME"
     default_store = ".kimi-code"
 
     def store(self, env: Mapping[str, str]) -> str:

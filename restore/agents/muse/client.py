@@ -27,7 +27,6 @@ class MuseClient(Client):
     flags = FlagTable(_FLAGS)
     jobs = frozenset(_JOBS.split())
     bypass_values: Mapping[str, Collection[str]] = {"--approval-mode": ("never",)}
-    store_variable = "CLY_MUSE_HOME"
 
     def store(self, env: Mapping[str, str]) -> str:
         data = env.get("XDG_DATA_HOME") or os.path.join(home_of(env), ".local", "share")

@@ -27,7 +27,6 @@ class OpenCodeClient(Client):
     session_flags = ("--session",)
     fork_flags = ("--fork",)
     prompt_flag = "--prompt"
-    store_variable = "CLY_OPENCODE_HOME"
 
     def store(self, env: Mapping[str, str]) -> str:
         data = env.get("XDG_DATA_HOME") or os.path.join(home_of(env), ".local", "share")

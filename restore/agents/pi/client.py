@@ -26,7 +26,6 @@ class PiClient(Client):
     flags = FlagTable(_FLAGS)
     jobs = ("install", "remove", "uninstall", "update", "list", "config")
     session_flags = ("--session",)
-    store_variable = "PI_CODING_AGENT_DIR"
     default_store = ".pi/agent"
 
     def is_headless(self, line: CommandLine, env: Mapping[str, str]) -> bool:

@@ -38,7 +38,6 @@ class QwenClient(Client):
     session_flags = ("--resume", "--session-id")
     fork_flags = ("--fork-session",)
     prompt_flag = "--prompt-interactive"
-    store_variable = "QWEN_HOME"
     default_store = ".qwen"
     hook_file = "settings.json"
     end_reasons: Mapping[str, Outcome] = {
