@@ -5,6 +5,7 @@ import os
 import msgspec
 
 from cly.store.system.text import well_formed
+from cly.store.system.unicode_paths import as_on_disk, nfc
 
 
 class Filter(msgspec.Struct, frozen=True, kw_only=True):
@@ -40,15 +41,15 @@ class Filter(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def place_of(directory: str) -> str:
-    """A spelling in which a folder is a prefix of exactly the folders below it."""
+    """Return a spelling in which a folder is a prefix of exactly the folders below it."""
     is_windows = directory[1:3] in (":\\", ":/") or directory.startswith("\\\\")
     spelling = directory.replace("\\", "/").lower() if is_windows else directory
-    return spelling.rstrip("/") + "/"
+    return nfc(spelling).rstrip("/") + "/"
 
 
 def directory_spellings(directory: str) -> tuple[str, ...]:
-    """A folder as the user named it, and with links resolved, as most agents record it."""
+    """Return a folder as the user named it, and with links resolved, as most agents record it."""
     if directory[1:3] in (":\\", ":/") and os.name != "nt":
         return (directory,)
-    path = os.path.abspath(os.path.expanduser(directory))
+    path = as_on_disk(os.path.abspath(os.path.expanduser(directory)))
     return tuple(dict.fromkeys([path, os.path.realpath(path)]))

@@ -6,6 +6,7 @@ import msgspec
 
 from cly.ingest.activity.extractor import Call
 from cly.ingest.activity.values import patch_of, word
+from cly.store.system.unicode_paths import unicode_forms
 
 _SUMMARY_LETTERS = 200
 _TERMINAL_CODES = re.compile(  # colours and movement; titles and links; character sets
@@ -18,7 +19,8 @@ def summary(call: Call, directory: str | None) -> str:
     telling = (word(call.arguments, key) for key in _TELLING)
     text = call.command or ", ".join(call.edits) or next(filter(None, telling), "")
     if directory and not call.command:
-        text = text.replace(directory.rstrip("/") + "/", "")
+        for form in unicode_forms(directory):
+            text = text.replace(form.rstrip("/") + "/", "")
     return shortened(text or arguments_text(call))
 
 

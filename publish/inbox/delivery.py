@@ -16,7 +16,7 @@ from cly.publish.inbox.bundle import Bundle
 from cly.publish.inbox.entries import Distilled, Item, diary_path, distil, entry_key
 from cly.publish.pending import conversations
 from cly.store.errors import ClyError
-from cly.store.filters import Filter, directory_spellings
+from cly.store.filters import Filter, directory_spellings, place_of
 from cly.store.library import Library
 from cly.store.model import Entry, Session
 
@@ -80,6 +80,10 @@ def _unknown_to_samemind(library: Library, bundle: Bundle, entries: Sequence[Ent
     return [entry for entry in entries if not is_captured(entry)]
 
 
+def _is_within(path: Path, folder: Path) -> bool:
+    return place_of(str(path)).startswith(place_of(str(folder)))
+
+
 def _held_by(sources: Sequence[str], entries: list[Entry]) -> list[Entry]:
     """Those of a store within a source; and where a source is a part of a store, those in it."""
     places = [Path(place) for source in sources for place in directory_spellings(source)]
@@ -91,8 +95,8 @@ def _held_by(sources: Sequence[str], entries: list[Entry]) -> list[Entry]:
         return set()
 
     def is_held(session: Session, store: Path) -> bool:
-        parts = (place for place in places if place.is_relative_to(store))
-        return any(map(store.is_relative_to, places)) or any(
+        parts = (place for place in places if _is_within(place, store))
+        return any(_is_within(store, place) for place in places) or any(
             session.session_id in found_in(part, session.agent) for part in parts
         )
 

@@ -12,6 +12,7 @@ from cly.restore.runs.log import timestamp
 from cly.store.errors import ClyError
 from cly.store.model import Message
 from cly.store.system.log_ends import log_ends
+from cly.store.system.unicode_paths import same_path
 
 _EDGE = 1 << 20  # how much is read at each end of a history
 _MOST_READ = 20
@@ -35,7 +36,7 @@ def candidates(unbound: Sequence[Run], running: Sequence[Run]) -> dict[str, list
             source.session_id
             for source, directory in newest(run.agent, run.store)
             if timestamp(source.modified) >= run.started
-            and Path(directory or run.directory) == Path(run.directory)
+            and same_path(directory or run.directory, run.directory)
         ]
         for run in unbound
     }
@@ -47,7 +48,7 @@ def recent_prose(run: Run) -> dict[str, list[Message]]:
     try:
         for source in _sources(run.agent, run.store):
             directory, messages = _read(run.agent, source)
-            if directory and Path(directory) == Path(run.directory):
+            if directory and same_path(directory, run.directory):
                 found[source.session_id] = messages
     except (ClyError, OSError):
         return {}  # What could not be read might have matched too.

@@ -21,6 +21,7 @@ from cly.restore.terminals.registry import choose_terminal
 from cly.restore.terminals.terminal import Terminal
 from cly.store.errors import ClyError, SessionNotFound, UsageError
 from cly.store.library import Library
+from cly.store.system.unicode_paths import same_path
 from cly.store.tree.snapshots import SavedRun, Snapshot
 
 # Before the windows open: planned, active, skipped or blocked. Afterwards: opened or failed.
@@ -114,7 +115,9 @@ def missing_steps(steps: Sequence[Step], active: Sequence[Active]) -> list[Step]
         if (record.kind, record.session_id) in sessions:
             continue
         # A window that had no conversation comes back under another id.
-        alike = [r for r in spare if (r.agent, r.directory) == (record.kind, step.directory)]
+        alike = [
+            r for r in spare if r.agent == record.kind and same_path(r.directory, step.directory)
+        ]
         if record.fresh and alike:
             spare.remove(alike[0])
         else:

@@ -11,6 +11,7 @@ from cly.restore.agents.registry import client_for
 from cly.restore.agents.replay import PORTABLE
 from cly.restore.runs.inventory import Active
 from cly.store.config.locations import home
+from cly.store.system.unicode_paths import nfc
 from cly.store.tree.snapshots import ResumeOptions, SavedRun
 
 _LONGEST_VALUE = 4096
@@ -80,6 +81,6 @@ def _may_be_committed(option: Option, redact: Callable[[str], str]) -> bool:
 
 def _below_home(directory: str) -> str | None:
     for top in (home(), os.path.realpath(home())):
-        if os.path.join(directory, "").startswith(os.path.join(top, "")):
-            return os.path.relpath(directory, top).replace(os.sep, "/")
+        if nfc(os.path.join(directory, "")).startswith(nfc(os.path.join(top, ""))):
+            return os.path.relpath(nfc(directory), nfc(top)).replace(os.sep, "/")
     return None

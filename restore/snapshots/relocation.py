@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from cly.store.config.locations import home
 from cly.store.errors import UsageError
+from cly.store.system.unicode_paths import as_on_disk, nfc
 from cly.store.tree.snapshots import SavedRun, Snapshot
 
 Mappings = Sequence[tuple[str, str]]
@@ -41,8 +42,8 @@ class Relocation:
     def directory(self, record: SavedRun) -> str:
         mapped = _moved(record.directory, self._mappings)
         if not mapped and self._is_abroad and record.home_relative is not None:
-            return os.path.normpath(os.path.join(home(), *record.home_relative.split("/")))
-        return mapped or record.directory
+            mapped = os.path.normpath(os.path.join(home(), *record.home_relative.split("/")))
+        return as_on_disk(mapped or record.directory)
 
     def path(self, path: str) -> str:
         homes = [(self._old_home, home())] if self._old_home else []
@@ -54,8 +55,8 @@ def _moved(path: str, mappings: Mappings) -> str | None:
         # A Windows path has either kind of slash; elsewhere a backslash is a letter.
         is_windows = old[1:2] == ":" or old.startswith("\\\\")
         root, full = (text.replace("\\", "/") if is_windows else text for text in (old, path))
-        root = root.rstrip("/") + "/"
-        start = f"{full}/"[: len(root)]
+        root = nfc(root).rstrip("/") + "/"
+        start = f"{nfc(full)}/"[: len(root)]
         if start == root or (is_windows and start.lower() == root.lower()):
-            return os.path.normpath(os.path.join(new, *full[len(root) :].split("/")))
+            return os.path.normpath(os.path.join(new, *full.split("/")[root.count("/") :]))
     return None

@@ -9,11 +9,12 @@ from cly.restore.transplant.rewriting.spellings import is_windows, normalized
 from cly.store.config.locations import home
 from cly.store.errors import UsageError
 from cly.store.model import Session
+from cly.store.system.unicode_paths import as_on_disk, nfc, same_path
 
 
 def local_directory(text: str) -> str:
     """Agents name their folders after the real path."""
-    return os.path.realpath(os.path.expanduser(text))
+    return os.path.realpath(as_on_disk(os.path.expanduser(text)))
 
 
 def require_text(directory: str) -> None:
@@ -38,22 +39,25 @@ def parse_mappings(pairs: Sequence[str]) -> dict[str, str]:
 
 
 def mapped(path: str | None, mappings: Mapping[str, str]) -> str | None:
-    """`path` under the longest mapping that covers it, if one does."""
+    """Return `path` under the longest mapping that covers it, if one does."""
     path = normalized(path or "")
     separator = "\\" if is_windows(path) else "/"
-    for old in sorted(mappings, key=len, reverse=True):
-        if normalized(old) and f"{path}{separator}".startswith(normalized(old) + separator):
-            below = path[len(normalized(old)) :].split(separator)
-            return os.path.normpath(os.path.join(mappings[old], *below))
+    for old in sorted(mappings, key=lambda old: -len(nfc(old))):
+        top = nfc(normalized(old))
+        if top and f"{nfc(path)}{separator}".startswith(top + separator):
+            below = path.split(separator)[top.count(separator) + 1 :]
+            return as_on_disk(os.path.normpath(os.path.join(mappings[old], *below)))
     return None
 
 
 def own_directory(session: Session) -> str | None:
-    """The directory that it ran in, with the origin's home changed to ours."""
+    """Return the directory that it ran in, with the origin's home changed to ours."""
     origin, directory = session.origin, session.directory
     if origin and origin.home != home() and (moved := mapped(directory, {origin.home: home()})):
         return os.path.realpath(moved)
-    return directory if directory and os.path.isabs(directory) and "\0" not in directory else None
+    if directory and os.path.isabs(directory) and "\0" not in directory:
+        return as_on_disk(directory)
+    return None
 
 
 def bundle_directory(session: Session, others: Sequence[Session], into: str | None) -> str:
@@ -72,16 +76,15 @@ def store_for(session: Session, *, is_bundled: bool) -> Path:
     """The agent's store, or another of the user's own if the session was captured from that."""
     usual = reader_for(session.agent).stores(os.environ)[0].absolute()
     origin = session.origin
-    if is_bundled or not origin or origin.store == str(usual):
+    if is_bundled or not origin or same_path(origin.store, str(usual)):
         return usual
     from cly.ingest.agents.stores import configured_stores
 
     # A variable that is set now says where the user wants it.
     if reader_for(session.agent).stores({"HOME": home()})[0].absolute() != usual:
         return usual
-    return next(
-        (each for each in configured_stores(session.agent) if str(each) == origin.store), usual
-    )
+    stores = configured_stores(session.agent)
+    return next((each for each in stores if same_path(str(each), origin.store)), usual)
 
 
 def path_changes(

@@ -16,7 +16,7 @@ from cly.store.system.text import well_formed
 from cly.store.tree.layout import SESSIONS
 from cly.store.tree.sessions import read_session
 
-_FILE = "catalog-1.sqlite"
+_FILE = "catalog-2.sqlite"
 _SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE months (month TEXT PRIMARY KEY, tree TEXT, derived TEXT);

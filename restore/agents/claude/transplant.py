@@ -17,6 +17,7 @@ from cly.restore.transplant.payload import Payload, composed
 from cly.restore.transplant.transplant import Copy, Edit, Job, Transplant
 from cly.store.bundles.manifest import stays_inside
 from cly.store.model import Message, Session
+from cly.store.system.unicode_paths import nfc
 
 _LONGEST_FOLDER = 200
 _SIDE_FOLDERS = ("subagents", "tool-results", "session-memory")
@@ -43,6 +44,7 @@ def dashed(directory: str) -> str:
 
 
 def project_folder(directory: str) -> str:
+    directory = nfc(directory)  # as Claude Code does, whichever form the disk has
     name = dashed(directory)
     if len(name) <= _LONGEST_FOLDER:
         return name

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 from urllib.parse import quote
 
+from cly.store.system.unicode_paths import unicode_forms
+
 _FILE_URL = "file://"
 
 
@@ -47,10 +49,11 @@ def as_url(path: str) -> bytes:
 def spellings(path: str, least_depth: int) -> list[Spelling]:
     """`least_depth` is 1 in JSON, where a call's arguments are often JSON within JSON."""
     found: dict[bytes, Spelling] = {}
-    for spelling in _spellings(path, range(least_depth, least_depth + 2)):
-        known = found.setdefault(spelling.text, spelling)
-        if known.depth != spelling.depth:
-            found[spelling.text] = known._replace(depth=None)
+    for form in unicode_forms(path):
+        for spelling in _spellings(form, range(least_depth, least_depth + 2)):
+            known = found.setdefault(spelling.text, spelling)
+            if known.depth != spelling.depth:
+                found[spelling.text] = known._replace(depth=None)
     return list(found.values())
 
 
