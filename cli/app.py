@@ -3,11 +3,13 @@
 import gc
 import os
 import sqlite3
+from functools import cache
 
 from cly.cli import output
 from cly.cli.output import Reply
 from cly.cli.table import GROUPS
 from cly.store.errors import ClyError, is_disk_full
+from cly.store.system.encoding import reporting_guesses
 from cly.store.version import VERSION
 
 _INTERRUPTED = 130
@@ -22,14 +24,8 @@ def run(arguments: list[str]) -> int:
     arguments = [word for word in arguments[:end] if word != "--json"] + arguments[end:]
     name, rest = _resolve(arguments)
     try:
-        try:
-            return output.finish(name, _invoke(name, rest))
-        except sqlite3.DatabaseError as error:
-            from cly.store.library import discard_caches_after
-
-            if not discard_caches_after(error):
-                raise
-            return output.finish(name, _invoke(name, rest))
+        with reporting_guesses(cache(lambda file, guess: output.warn(f"{file}: {guess}"))):
+            return _finish(name, rest)
     except BrokenPipeError:
         output.abandon_stdout()
         return 1
@@ -37,6 +33,18 @@ def run(arguments: list[str]) -> int:
         if os.environ.get("CLY_DEBUG"):
             raise
         return _fail(name, explain(error))
+
+
+def _finish(name: str, rest: list[str]) -> int:
+    """Run the command and print its reply, a second time if a damaged cache stopped it."""
+    try:
+        return output.finish(name, _invoke(name, rest))
+    except sqlite3.DatabaseError as error:
+        from cly.store.library import discard_caches_after
+
+        if not discard_caches_after(error):
+            raise
+        return output.finish(name, _invoke(name, rest))
 
 
 def _fail(name: str, failure: ClyError) -> int:
@@ -55,8 +63,7 @@ def explain(error: BaseException) -> ClyError:
         interrupted = ClyError("Interrupted.", code="interrupted")
         interrupted.exit_status = _INTERRUPTED
         return interrupted
-    is_full = is_disk_full(error)
-    if is_full or getattr(error, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE"):
+    if is_disk_full(error):
         hint = "Free some space and run the command again; nothing archived was lost."
         return ClyError("The disk is full.", hint=hint, code="disk-full")
     if isinstance(error, FileNotFoundError) and not error.filename and _has_no_directory():

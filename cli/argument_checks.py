@@ -2,23 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
-from typer._click.core import Context, Parameter
-from typer._click.globals import get_current_context
-from typer.core import TyperCommand, TyperOption
+from typer.core import TyperArgument, TyperCommand, TyperOption
 
 from cly.cli.output import warn
 from cly.store.errors import UsageError
 
 _TAKE_EMPTY_VALUES = ("cly profile set", "cly run")
 _AGENTS_WORDS = ("WORD", "WORDS")  # The metavars of values that are an agent's flags.
-_GIVEN = "cly.given"
+_given: set[str] = set()  # The options on the command line that was parsed last.
 
 
-class ScrutinisedCommand(TyperCommand):
-    """An unset shell variable leaves an empty value if quoted, and no value at all if not."""
+class CheckedCommand(TyperCommand):
+    """A command that notices the empty or missing value that an unset shell variable leaves."""
 
-    def parse_args(self, ctx: Context, args: list[str]) -> list[str]:
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if ctx.resilient_parsing:
             return super().parse_args(ctx, args)
         values, _, order = self.make_parser(ctx).parse_args(list(args))
@@ -37,21 +36,22 @@ class ScrutinisedCommand(TyperCommand):
                     warn(f"{name} is given more than once; only the last counts.")
             if ctx.command_path not in _TAKE_EMPTY_VALUES and not all(map(str.strip, texts)):
                 warn(f"{name} is empty. Is a shell variable unset?")
-        ctx.meta[_GIVEN] = set(map(_name_of, order))
+        _given.clear()
+        _given.update(map(_name_of, order))
         return rest
 
 
 def no_effect(*options: str, where: str) -> None:
     """Warn of those that the command line holds. Scripts pass them, so they are not refused."""
-    given = get_current_context().meta[_GIVEN]
     for option in options:
-        if option in given:
+        if option in _given:
             warn(f"{option} has no effect {where}.")
 
 
-def _name_of(parameter: Parameter) -> str:
+def _name_of(parameter: object) -> str:
     if isinstance(parameter, TyperOption):
         return "/".join([parameter.opts[0], *parameter.secondary_opts])
+    assert isinstance(parameter, TyperArgument)
     return (parameter.metavar or parameter.opts[0].upper()).strip("[].")
 
 

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from importlib import import_module
 
 import typer
-from typer._click.exceptions import ClickException
 
-from cly.cli.argument_checks import ScrutinisedCommand
+from cly.cli.argument_checks import CheckedCommand
 from cly.cli.output import Reply, warn
 from cly.cli.table import COMMANDS, GROUPS, NAMES
 from cly.store.errors import UsageError
@@ -31,7 +30,7 @@ def parse_and_call(name: str, rest: list[str]) -> Reply:
     command = typer.main.get_command(build(needed))
     try:
         result = command.main([*name.split(), *rest], "cly", standalone_mode=False)
-    except ClickException as error:
+    except typer.TyperException as error:
         hint = f"See `{' '.join(['cly', *name.split(), '--help'])}`."
         raise UsageError(error.format_message(), hint=hint) from None
     except typer.Abort:
@@ -62,7 +61,7 @@ def build(names: Iterable[str]) -> typer.Typer:
         callback = getattr(import_module(f"cly.cli.commands.{module}"), function)
         summary = " ".join(callback.__doc__.partition("\n\n")[0].split())
         add = groups[" ".join(path)].command
-        add(word, cls=ScrutinisedCommand, short_help=summary, epilog=_JSON_NOTE)(callback)
+        add(word, cls=CheckedCommand, short_help=summary, epilog=_JSON_NOTE)(callback)
     return root
 
 

@@ -13,7 +13,8 @@ from cly.ingest.reader import Complain, Facts
 from cly.ingest.records import Records, count_unknown
 from cly.store.errors import ClyError
 from cly.store.model import Message, Role
-from cly.store.system.text import decode_text, well_formed
+from cly.store.system.encoding import decode_text
+from cly.store.system.text import well_formed
 from cly.store.system.times import stored_time
 
 # A native file of this name holds the working directory, for formats whose records do not.
@@ -185,7 +186,7 @@ def decode_document(data: bytes, shape: type[T]) -> T:
 
 def repaired_json(data: bytes) -> bytes:
     """One line of UTF-8, from JSON with a BOM, in UTF-16, or with lone surrogates."""
-    value = json.loads(decode_text(data), strict=False)
+    value = json.loads(decode_text(data, "a JSON document"), strict=False)
     return well_formed(json.dumps(value, ensure_ascii=False)).encode()
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import IO
 
 from cly.ingest.importing.report import Refusal, too_large
-from cly.store.system.text import detect_encoding
+from cly.store.system.encoding import decode_text, unicode_encoding
 
 LARGEST_DOCUMENT = 2_000_000_000
 LARGEST_VALUE = 200_000_000
@@ -16,25 +16,18 @@ _BLOCK = 1 << 20
 # Files that were joined with `cat` have a byte order mark in the middle.
 _BLANKS = re.compile(r"[\s\ufeff\x00\x1a]*")
 _DECODER = json.JSONDecoder(strict=False)
-
-
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("cly-windows-1252", _as_windows_1252)
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 class _Text:
     """A window on a file's text, which knows the number of the line that it is at."""
 
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, file: IO[bytes], name: str) -> None:
         start = file.read(4)
-        encoding = detect_encoding(start)
-        errors = "cly-windows-1252" if encoding.startswith("utf-8") else "replace"
+        encoding = unicode_encoding(start)
+        errors = "surrogateescape" if encoding == "utf-8" else "replace"
         self._decoder = codecs.getincrementaldecoder(encoding)(errors)
-        self._file = file
+        self._file, self._name = file, name
         self._bytes_read = len(start)
         self._text = self._decoder.decode(start)
         self._position = 0
@@ -70,6 +63,10 @@ class _Text:
             except RecursionError:
                 raise _too_deep() from None
             else:
+                # Value by value, because joined files may each have an encoding of their own.
+                if not self._text.isascii() and _UNDECODED.search(self._text, self._position, end):
+                    data = self._text[self._position : end].encode(errors="surrogateescape")
+                    value = _DECODER.decode(decode_text(data, self._name))
                 _check_depth(value)
                 self._advance(end)
                 return value
@@ -99,9 +96,9 @@ class _Text:
         return bool(block)
 
 
-def values(file: IO[bytes]) -> Iterator[tuple[int, object | Refusal]]:
+def values(file: IO[bytes], name: str = "the input") -> Iterator[tuple[int, object | Refusal]]:
     """Each value with its line; a list at the top gives its elements. A bad line is a Refusal."""
-    text = _Text(file)
+    text = _Text(file, name)
     if not text.peek():
         raise Refusal("the file is empty")
     while text.peek():

@@ -120,6 +120,7 @@ class _Archiver:
                     self._remember(job, Cursor())
                 return None
             self._report.problems += outcome.problems
+            self._report.warnings += outcome.warnings
             # A file that could not be opened is tried, and reported, at every capture.
             is_read = not is_cut_short and all(problem.line for problem in outcome.problems)
             return self._admit(job, extracted, is_read)

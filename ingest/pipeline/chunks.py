@@ -12,7 +12,7 @@ import msgspec
 from cly.ingest.reader import SourceFile
 from cly.ingest.scan import stamp
 from cly.store.git.deflate import crc32
-from cly.store.system.text import detect_encoding
+from cly.store.system.encoding import unicode_encoding
 
 LONGEST_LINE = 256_000_000
 
@@ -98,7 +98,8 @@ class Chunks:
             blocks: Iterable[bytes] = iter(lambda: opened.read(_BLOCK_BYTES), b"")
             if encoding:
                 self._budget = None
-                blocks = (text.encode() for text in codecs.iterdecode(blocks, encoding, "replace"))
+                texts = enumerate(codecs.iterdecode(blocks, encoding, "replace"))
+                blocks = ((text if at else text.lstrip("\ufeff")).encode() for at, text in texts)
             yield from self._whole_lines(blocks)
             offset = self._offset if is_log(self._file) and not encoding else 0
             self.position = Position(
@@ -114,14 +115,14 @@ class Chunks:
         """Skip a BOM or a newline that came late; name the encoding if it is not UTF-8."""
         opened.seek(self._offset)
         start = opened.read(4)
-        encoding = "utf-8" if self._offset else detect_encoding(start)
-        if encoding == "utf-8-sig":
+        encoding = "utf-8" if self._offset else unicode_encoding(start)
+        if not self._offset and start.startswith(codecs.BOM_UTF8):
             self._offset = len(codecs.BOM_UTF8)
         elif self._lacks_newline and b"\n" in start:
             self._offset += start.index(b"\n") + 1
             self._lacks_newline = False
         opened.seek(self._offset)
-        return None if encoding.startswith("utf-8") else encoding
+        return None if encoding == "utf-8" else encoding
 
     def _whole_lines(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
         held: list[bytes | memoryview] = []

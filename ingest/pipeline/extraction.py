@@ -1,5 +1,6 @@
 """One job: reading a source into a session's tree. Runs in a worker, and moves no ref."""
 
+import errno
 import os
 import socket
 import sys
@@ -16,11 +17,12 @@ from cly.ingest.pipeline.jobs import Cursor, Extracted, FileCursor, Job, Outcome
 from cly.ingest.reader import Parser, SourceFile
 from cly.ingest.scan import Problem, cause_of
 from cly.store.config.locations import home
-from cly.store.errors import ClyError, LibraryDamaged
+from cly.store.errors import ClyError, LibraryDamaged, is_disk_full
 from cly.store.git.batch import Batch
 from cly.store.git.database import Database
 from cly.store.git.objects import EMPTY_TREE
 from cly.store.model import Entry, NativeFile, Origin
+from cly.store.system.encoding import reporting_guesses
 from cly.store.system.text import well_formed
 from cly.store.tree.pages import NATIVE_PAGE_BYTES, PageWriter, list_pages, write_pages
 from cly.store.tree.sessions import copies_in, native_trees, read_native, write_session
@@ -48,9 +50,14 @@ def _extract(workplace: Workplace, database: Database, job: Job) -> Outcome:
     batch = Batch(workplace.scratch, database, tight=workplace.tight)
     try:
         extraction = _Extraction(workplace, job, batch)
-        extracted = extraction.run()
+        guesses: set[str] = set()
+        with reporting_guesses(lambda _, guess: guesses.add(guess)):
+            extracted = extraction.run()
         batch.detach()
-        return Outcome(extraction.problems, extracted)
+        warnings = [
+            Problem(job.agent, job.source.path, guess, code="encoding-guessed") for guess in guesses
+        ]
+        return Outcome(extraction.problems, extracted, warnings=warnings)
     except Exception as error:
         batch.discard()
         if _is_our_failure(error):
@@ -63,11 +70,9 @@ def _extract(workplace: Workplace, database: Database, job: Job) -> Outcome:
 
 
 def _is_our_failure(error: Exception) -> bool:
-    """A full disk or a damaged library, as opposed to a bad source."""
-    from errno import EDQUOT, EFBIG, ENOSPC
-
-    is_full = isinstance(error, OSError) and error.errno in (ENOSPC, EDQUOT, EFBIG)
-    return is_full or isinstance(error, LibraryDamaged)
+    """Return whether the library could not be read or written, whatever the source holds."""
+    is_too_large = isinstance(error, OSError) and error.errno == errno.EFBIG
+    return is_disk_full(error) or is_too_large or isinstance(error, LibraryDamaged)
 
 
 class _Extraction:

@@ -84,3 +84,4 @@ class Extracted(msgspec.Struct, frozen=True):
 class Outcome(msgspec.Struct, frozen=True):
     problems: list[Problem]
     extracted: Extracted | None = None
+    warnings: list[Problem] = []

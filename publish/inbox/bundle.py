@@ -1,6 +1,5 @@
 """The folder that holds an inbox: its queues, and the record of what was ever put in them."""
 
-import codecs
 import hashlib
 import os
 import stat
@@ -15,9 +14,9 @@ from cly.ingest.agents.registry import canonical_agent
 from cly.publish.inbox.entries import keys_in
 from cly.store.config.locations import state_home
 from cly.store.errors import ClyError, FormatTooNew
+from cly.store.system.encoding import decode_text, decode_unicode, text_encoding
 from cly.store.system.files import write_atomic
 from cly.store.system.locks import locked
-from cly.store.system.text import decode_text, detect_encoding
 from cly.store.tree.layout import safe_name
 
 T = TypeVar("T")
@@ -68,7 +67,8 @@ class Bundle:
 
     def queued(self, agent: str) -> set[str]:
         """The keys in a queue. After a crash it has entries that were not recorded."""
-        return keys_in(decode_text(_read(self.queue(agent))))
+        path = self.queue(agent)
+        return keys_in(decode_text(_read(path), str(path)))
 
     def captured_by_samemind(self) -> dict[str, set[str]]:
         """By agent, the ids of the sessions and the paths of the diaries."""
@@ -79,8 +79,8 @@ class Bundle:
         """What is there stays byte for byte; what is added follows its encoding and line ends."""
         path = self.queue(agent)
         old = _read(path)
-        encoding = _encoding_after(old)
-        before = old.decode(encoding, "replace")
+        encoding = text_encoding(old)
+        before = old.decode(encoding)
         opening = (
             ("" if before.endswith("\n") else "\n") if old else f"# Inbox: {safe_name(agent)}\n"
         )
@@ -105,7 +105,7 @@ class Bundle:
     def _decode(self, name: str, shape: type[T]) -> T:
         path = self._inside(name)
         try:
-            text = decode_text(path.read_bytes()) if path.exists() else "{}"
+            text = decode_unicode(path.read_bytes()) if path.exists() else "{}"
             return msgspec.json.decode(text, type=shape)
         except (ValueError, RecursionError) as error:
             raise ClyError(
@@ -125,18 +125,6 @@ def _replace(path: Path, data: bytes) -> None:
     for leftover in path.parent.glob(".cly-*.tmp"):  # from a command that was killed
         leftover.unlink(missing_ok=True)
     write_atomic(path, data, mode=stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o600)
-
-
-def _encoding_after(old: bytes) -> str:
-    """The codec that continues this file, writing no second byte order mark."""
-    encoding = detect_encoding(old).removesuffix("-sig")
-    if encoding in ("utf-16", "utf-32"):
-        return encoding + ("-le" if old.startswith(codecs.BOM_UTF16_LE) else "-be")
-    try:
-        old.decode(encoding)
-    except UnicodeDecodeError:
-        return "cp1252" if encoding == "utf-8" else encoding
-    return encoding
 
 
 def _unusable(cause: str) -> ClyError:

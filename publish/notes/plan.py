@@ -9,7 +9,7 @@ import msgspec
 
 from cly.publish.vault.paths import DestinationRefused, check_spelling, folded
 from cly.store.errors import ClyError, FormatTooNew
-from cly.store.system.text import decode_text
+from cly.store.system.encoding import decode_text
 
 SCHEMA = 1
 
@@ -73,7 +73,7 @@ def read_plan(path: str) -> Plan:
         data = file.read(_MOST_BYTES + 1)
     if len(data) > _MOST_BYTES:
         raise PlanInvalid(f"it is larger than {_MOST_BYTES >> 20} MiB")
-    text = _unfenced(decode_text(data))
+    text = _unfenced(decode_text(data, path))
     schema = _decode(text, _Versioned).schema
     if schema > SCHEMA:
         raise FormatTooNew(path, schema)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from cly.publish.notes.frontmatter import render_frontmatter, split_frontmatter
 from cly.store.errors import ClyError
 from cly.store.model import Entry
-from cly.store.system.text import decode_text
+from cly.store.system.encoding import decode_text
 
 _MARKER = re.compile(
     r"^<!-- cly transcript: (\d{1,12}) messages, revision (\w+), text (\w+)\b.*-->[ \t]*\n",
@@ -49,7 +49,7 @@ def read_old_note(data: bytes, path: str, entry: Entry, transcripts: Iterable[st
     """A line that one of `transcripts` has is not taken for a link of the user's."""
     hint = "Mend the note or move it away, then run the command again."
     try:
-        block, values, body = split_frontmatter(decode_text(data))
+        block, values, body = split_frontmatter(decode_text(data, path))
     except ValueError as cause:
         message = f"The frontmatter of {path} cannot be kept: {cause}."
         raise ClyError(message, hint=hint, code="note-malformed") from None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cly.ingest.agents.codex.toml import parse_toml
 from cly.restore.hooks.installation import read_settings
 from cly.restore.hooks.settings_text import positions
-from cly.store.system.text import decode_text
+from cly.store.system.encoding import decode_unicode
 
 _DAYS_IN = {"h": 1 / 24, "d": 1, "w": 7, "m": 30}
 _USUAL_DAYS = 30
@@ -48,7 +48,7 @@ def _codex_trusts(path: str) -> bool:
     """Whether Codex has noted a trust for each of cly's hooks. Only the user can give it."""
     config = read_settings(os.path.join(os.path.dirname(path), "config.toml")) or b""
     try:
-        state = parse_toml(decode_text(config))["hooks"]["state"]
+        state = parse_toml(decode_unicode(config))["hooks"]["state"]
         trusted = [key for key, entry in state.items() if entry.get("enabled", True)]
     except (ValueError, RecursionError, KeyError, TypeError, AttributeError):
         return False

@@ -1,13 +1,12 @@
 """cly's two hooks within the bytes of a settings file: find, add and remove them."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from cly.restore.hooks import jsonc
 from cly.restore.hooks.jsonc import Malformed, Node
-from cly.store.system.text import detect_encoding
+from cly.store.system.encoding import unicode_encoding
 
 EVENTS = ("SessionStart", "SessionEnd")
 
@@ -39,9 +38,7 @@ class _Text(NamedTuple):
 
     @classmethod
     def of(cls, data: bytes) -> "_Text":
-        codec = detect_encoding(data).removesuffix("-sig")
-        if codec in ("utf-16", "utf-32"):
-            codec += "-le" if data.startswith(codecs.BOM_LE) else "-be"
+        codec = unicode_encoding(data)
         try:
             text = data.decode(codec, _errors(codec))
         except UnicodeDecodeError as error:

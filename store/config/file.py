@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from cly.store.config.locations import config_path, state_home
 from cly.store.config.original_file import is_line_config, parse_line_config
 from cly.store.errors import ClyError, ConfigInvalid
-from cly.store.system.text import decode_text
+from cly.store.system.encoding import decode_unicode
 
 if TYPE_CHECKING:
     from tomlkit import TOMLDocument
@@ -60,11 +60,13 @@ def editing_config() -> Iterator["TOMLDocument"]:
 def _text(path: str) -> str:
     try:
         with open(path, "rb") as file:
-            return decode_text(file.read())
+            return decode_unicode(file.read())
     except FileNotFoundError:
         return ""
     except OSError as error:
         raise ConfigInvalid(f"Cannot read {path}: {error.strerror}.") from None
+    except ValueError as error:
+        raise ConfigInvalid(f"{path}: {error}.", hint="Save the file as UTF-8.") from None
 
 
 def _parse(path: str, text: str) -> dict[str, object]:

@@ -10,7 +10,7 @@ from typing import Any, Protocol, Self
 
 from cly.store.errors import ClyError, UsageError
 from cly.store.remotes.settings import Remote
-from cly.store.system.text import decode_text
+from cly.store.system.encoding import decode_unicode
 
 MAGIC = b"age-encryption.org/v1\n"
 
@@ -150,7 +150,7 @@ def _read_key_file(path: Path) -> tuple[Sequence[Any], list[str]]:
     """The identities in a file, and their public keys."""
     pyrage = _pyrage()
     try:
-        text = decode_text(path.read_bytes())
+        text = decode_unicode(path.read_bytes(), "replace")
     except OSError as error:
         hint = "Put your copy of the key there."
         name = "that file" if "AGE-SECRET-KEY" in str(path).upper() else os.fspath(path)
@@ -171,7 +171,7 @@ def _read_key_file(path: Path) -> tuple[Sequence[Any], list[str]]:
 def _ssh_public_key(path: Path, lines: list[str]) -> str:
     """OpenSSH's own format holds it. The .pub file may be lost, or be another key's."""
     if "OPENSSH" not in lines[0]:
-        return decode_text(Path(f"{path}.pub").read_bytes()).strip()
+        return decode_unicode(Path(f"{path}.pub").read_bytes(), "replace").strip()
 
     def field(source: io.BytesIO) -> bytes:
         return source.read(int.from_bytes(source.read(4)))

@@ -1,5 +1,6 @@
 """Aider: one Markdown history a project, holding many sessions and no ids."""
 
+import codecs
 import io
 import os
 import re
@@ -17,7 +18,7 @@ from cly.ingest.parsing import BaseParser, State
 from cly.ingest.reader import Archive, Parser, Reader, Source, SourceFile
 from cly.ingest.scan import Found, Scan, stamp
 from cly.store.errors import ClyError
-from cly.store.system.text import decode_text, detect_encoding
+from cly.store.system.encoding import decode_text, decode_unicode, unicode_encoding
 from cly.store.system.times import format_time
 
 _HISTORY = ".aider.chat.history.md"
@@ -58,7 +59,7 @@ class AiderParser(BaseParser[State]):
         return True
 
     def document(self, name: str, data: bytes) -> None:
-        header, _, text = (decode_text(data) + "\n").partition("\n")
+        header, _, text = (decode_text(data, name) + "\n").partition("\n")
         if start := re.search(_START, header):
             self.facts.started = _local_time(start[1])
         if model := re.search(r"\n> (?:Main m|M)odel: (\S+)", text[:20000]):
@@ -155,9 +156,10 @@ def _histories(scan: Scan, folder: str, depth: int = _SEARCH_DEPTH) -> Iterator[
 def _open(path: str) -> BinaryIO:
     """The history as UTF-8, which it is unless an editor saved it."""
     with open(path, "rb") as file:
-        if detect_encoding(file.read(4)) != "utf-8":
+        start = file.read(4)
+        if start.startswith(codecs.BOM_UTF8) or unicode_encoding(start) != "utf-8":
             file.seek(0)
-            return io.BytesIO(decode_text(file.read()).encode())
+            return io.BytesIO(decode_unicode(file.read(), "replace").encode())
     return open(path, "rb")
 
 
@@ -185,7 +187,7 @@ def _grow(span: _Span, data: bytes) -> None:
 def _excerpt(path: str, span: _Span) -> Iterator[bytes]:
     with _open(path) as file:
         file.seek(span.offset)
-        text = decode_text(file.read(span.length))
+        text = decode_text(file.read(span.length), path)
     if span.started not in text.partition("\n")[0]:
         raise ClyError("the history changed while it was read", code="source-unreadable")
     yield text.rstrip("\n").encode() + b"\n"

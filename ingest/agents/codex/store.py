@@ -14,7 +14,7 @@ from cly.ingest.pipeline.folder_digest import FolderDigest, outlines
 from cly.ingest.reader import Source, ignore_damage
 from cly.ingest.records import Records, lines_of
 from cly.ingest.scan import Found, Scan, stamp
-from cly.store.system.text import decode_text
+from cly.store.system.encoding import decode_unicode
 
 _FOLDERS = ("sessions", "archived_sessions")
 _SUFFIXES = (".jsonl", ".jsonl.zst")
@@ -199,7 +199,7 @@ def _thread_names(root: Path, scan: Scan) -> dict[str, str]:
     if not os.path.lexists(path) or not scan.regular(path):
         return {}
     try:
-        text = decode_text(Path(path).read_bytes())
+        text = decode_unicode(Path(path).read_bytes(), "replace")
     except OSError as error:
         scan.fail(path, error.strerror or str(error))
         return {}

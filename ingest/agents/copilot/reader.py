@@ -11,7 +11,7 @@ from cly.ingest.parsing import BaseParser, State, Time, is_wrapped, records
 from cly.ingest.reader import Complain, Parser, Source
 from cly.ingest.records import count_unknown
 from cly.ingest.scan import Scan
-from cly.store.system.text import decode_text
+from cly.store.system.encoding import decode_text
 from cly.store.system.times import stored_time
 
 _FAMILIES = frozenset(
@@ -61,7 +61,7 @@ class CopilotParser(BaseParser[State]):
 
     def document(self, name: str, data: bytes) -> None:
         """The session's name, where it is a one-line YAML value."""
-        pairs = dict(line.partition(": ")[::2] for line in decode_text(data).split("\n"))
+        pairs = dict(line.partition(": ")[::2] for line in decode_text(data, name).split("\n"))
         title = (pairs.get("name") or pairs.get("summary") or "").strip()
         if title[:1] == title[-1:] == "'":
             self.facts.title = title[1:-1].replace("''", "'") or None

@@ -14,7 +14,7 @@ from cly.ingest.parsing import BaseParser, Content, State, Time, between, digest
 from cly.ingest.reader import Archive, Complain, Parser, Source, SourceFile
 from cly.ingest.records import count_unknown
 from cly.ingest.scan import Scan
-from cly.store.system.text import decode_text
+from cly.store.system.encoding import decode_text
 from cly.store.system.times import parse_time, stored_time
 
 _TRANSCRIPTS = [
@@ -102,7 +102,7 @@ class CursorParser(BaseParser[_State]):
                 count_unknown(self.facts, turn.type)
 
     def document(self, name: str, data: bytes) -> None:
-        pieces = re.split(r"(?m)^(user|assistant):\n", decode_text(data) + "\n")
+        pieces = re.split(r"(?m)^(user|assistant):\n", decode_text(data, name) + "\n")
         for role, text in zip(pieces[1::2], pieces[2::2], strict=True):
             self._turn(role, text if role == "user" else re.sub(_TEXT_BLOCKS, "", text))
 

@@ -14,7 +14,8 @@ from cly.ingest.reader import Archive, Parser, Reader, Source, SourceFile
 from cly.ingest.scan import Found, Scan, stamp
 from cly.store.config.locations import library_home
 from cly.store.errors import ClyError
-from cly.store.system.text import decode_text, detect_encoding, well_formed
+from cly.store.system.encoding import decode_text
+from cly.store.system.text import well_formed
 from cly.store.system.times import stored_time
 
 _SUFFIXES = (".md", ".markdown")
@@ -166,9 +167,7 @@ def _session_id(path: str) -> str:
 
 
 def _text(path: str) -> bytes:
-    data = Path(path).read_bytes()
-    if not data.isascii() or b"\r" in data or detect_encoding(data) != "utf-8":
-        data = decode_text(data).encode()
+    data = decode_text(Path(path).read_bytes(), path).encode()
     if b"\0" in data:
         raise ClyError("it holds NUL bytes, so it is not Markdown", code="source-unreadable")
     return data

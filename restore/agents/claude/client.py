@@ -8,8 +8,8 @@ from cly.restore.agents.client import Client, Held, Outcome, Place, Tracking, is
 from cly.restore.agents.flags import CommandLine, FlagTable, Option, Role
 from cly.restore.agents.process_file import held_by_process_file
 from cly.store.config.locations import state_home
+from cly.store.system.encoding import decode_unicode
 from cly.store.system.process_identity import ProcessId
-from cly.store.system.text import decode_text
 
 _FLAGS = {
     Role.REPLAY: """--model= --fallback-model= --effort= --agent= --permission-mode= --autocompact=
@@ -127,7 +127,7 @@ def _sets_bypass(settings: str, place: Place) -> bool:
     if os.path.isfile(path):
         try:
             with open(path, "rb") as file:
-                settings = decode_text(file.read(_SETTINGS_LIMIT))
+                settings = decode_unicode(file.read(_SETTINGS_LIMIT), "replace")
         except OSError:
             return True
     try:

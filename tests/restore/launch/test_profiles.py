@@ -80,7 +80,7 @@ def test_the_original_file_is_read_imported_and_left_alone(desk, home, chosen):
     assert path.read_text() == ORIGINAL
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le"])
 @pytest.mark.parametrize("text", ["profile.a.flags=-m é\n", '[profiles.a]\nflags = ["-m", "é"]\n'])
 def test_either_file_may_be_saved_as_windows_does(home, monkeypatch, text, encoding):
     path = home.write("config", text.replace("\n", "\r\n").encode(encoding))
