@@ -63,6 +63,8 @@ def _text(report: "Report") -> Iterator[Line]:
     if report.dry_run and report.sessions:
         rows = ([each.status, each.agent, each.session_id] for each in report.sessions)
         yield from table(["", "agent", "id"], rows)
+    if passed := report.passed_over:
+        yield f"Passed over {count(len(passed), 'file')} of account data without conversations."
     if counts := report.redactions:
         yield "Redacted: " + ", ".join(f"{counts[kind]} {kind}" for kind in sorted(counts))
     if report.quarantined:

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from cly.ingest.importing.formats.format import Conversation
 from cly.ingest.importing.formats.registry import read_conversation
-from cly.ingest.importing.inputs import Item
-from cly.ingest.importing.report import Outcome, Problem, Refusal, Report, Status
+from cly.ingest.importing.inputs import Found, Item
+from cly.ingest.importing.report import Outcome, PassedOver, Problem, Refusal, Report, Status
 from cly.ingest.pipeline.compose import ProseWriter
 from cly.ingest.pipeline.exclusions import Exclusions
 from cly.ingest.pipeline.report import Captured, commit_subject
@@ -44,8 +44,12 @@ class Importer:
         self._transaction: Transaction | None = None
         self._written: dict[str, Captured] = {}
 
-    def read(self, item: Item | Problem) -> Conversation | None:
-        """None, and a problem in the report, for anything that is not a valid conversation."""
+    def read(self, item: Found) -> Conversation | None:
+        """Return the conversation. Anything else goes into the report, and gives None."""
+        if isinstance(item, PassedOver):
+            if item.file not in self.report.passed_over[-1:]:
+                self.report.passed_over.append(item.file)
+            return None
         if isinstance(item, Item):
             try:
                 conversation = read_conversation(item.value)
@@ -62,15 +66,15 @@ class Importer:
         return None
 
     def add(self, conversation: Conversation, receipts: Iterable[Kind] = ()) -> None:
-        """`receipts` name the work that was already done on these messages."""
+        """Import one conversation. `receipts` name the work already done on its messages."""
         session, redactions = conversation.session, Counter[str]()
         messages = self._identified(conversation.messages, redactions)
-        plan = self._plan(session, messages)
+        plan = self._plan(conversation, messages)
         receipts = tuple(receipts)
         needs_lock = plan.messages or (plan.base and receipts)
         if needs_lock and not self._transaction and not self.report.dry_run:
             self._transaction = self._stack.enter_context(self._library.transaction())
-            plan = self._plan(session, messages)
+            plan = self._plan(conversation, messages)
         if self._transaction:
             entry = self._write(self._transaction, session, plan, redactions)
             if entry:
@@ -93,11 +97,12 @@ class Importer:
         return self.report
 
     def _identified(self, messages: list[Message], counts: dict[str, int]) -> list[Message]:
-        """Redacted first, so that no id is a hash of a secret."""
+        """Give the messages ids. They are redacted first, so that no id is a hash of a secret."""
         clean = [replace(m, content=self._redactor.text(m.content, counts)) for m in messages]
         return [replace(m, id=name) for m, name in zip(clean, content_ids(clean), strict=True)]
 
-    def _plan(self, session: Session, messages: list[Message]) -> _Plan:
+    def _plan(self, conversation: Conversation, messages: list[Message]) -> _Plan:
+        session = conversation.session
         key = (session.agent, session.session_id)
         if self._exclusions.has_session(*key) or self._exclusions.has_directory(session.directory):
             return _Plan("excluded")
@@ -109,15 +114,17 @@ class Importer:
         offered = {message.id for message in messages}
         plan = _Plan("new", messages)
         for copy in reversed((self._transaction or self._library.catalog).copies(*key)):
-            archived = list(read_messages(source.objects, copy))
+            stored = list(read_messages(source.objects, copy))
+            archived = [m for m in map(conversation.modernise, stored) if m.content.strip()]
+            if archived != stored:
+                archived = self._identified(archived, {})
             known = self._by_offered_id(archived, messages)
             if offered < known.keys():
                 return _Plan("unchanged")
             if offered == known.keys():
-                is_renamed = self._renames(session, copy.session)
-                return (
-                    _Plan("updated", archived, copy) if is_renamed else _Plan("unchanged", (), copy)
-                )
+                if archived != stored or self._renames(session, copy.session):
+                    return _Plan("updated", archived, copy)
+                return _Plan("unchanged", (), copy)
             if offered > known.keys():
                 plan = _Plan("updated", [known.get(m.id, m) for m in messages], copy)
             elif not plan.base:
@@ -125,7 +132,7 @@ class Importer:
         return plan
 
     def _by_offered_id(self, archived: list[Message], offered: list[Message]) -> dict[str, Message]:
-        """The archived messages by the ids that the file gives them, under any rules."""
+        """Return the archived messages by the ids that the file gives them, under any rules."""
         today = self._identified(archived, {})
         names = [message.id for message in today]
         unmatched = set(names).symmetric_difference(message.id for message in offered)

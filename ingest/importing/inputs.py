@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 import sys
 import zipfile
 import zlib
@@ -12,16 +11,19 @@ from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
 from cly.ingest.importing import json_stream
-from cly.ingest.importing.report import Problem, Refusal, too_large
+from cly.ingest.importing.exports import (
+    is_account_record,
+    is_part_without_conversations,
+    without_account_files,
+)
+from cly.ingest.importing.report import PassedOver, Problem, Refusal, too_large
 
 STANDARD_INPUT = "-"
 LARGEST_UNPACKED = 4_000_000_000
 LARGEST_PIPED = 500_000_000
 # Conversations shrink about tenfold. Small files are exempt, as they can do no harm.
 GREATEST_RATIO, _HARMLESS_BYTES = 200, 50_000_000
-_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-_EXPORT = re.compile(r"conversations(-\d+)?\.json", re.IGNORECASE)
-_BESIDE_AN_EXPORT = {"user.json", "users.json", "chat.html", "projects.json"}
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".zip")
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError)
 
 
@@ -32,7 +34,10 @@ class Item(NamedTuple):
     value: object
 
 
-def read_items(source: str) -> Iterator[Item | Problem]:
+Found = Item | Problem | PassedOver
+
+
+def read_items(source: str) -> Iterator[Found]:
     if source == STANDARD_INPUT:
         yield from _in_file("standard input", None)
     elif os.path.isdir(source):
@@ -41,15 +46,17 @@ def read_items(source: str) -> Iterator[Item | Problem]:
         yield from _in_file(source, source)
 
 
-def _in_folder(folder: str) -> Iterator[Item | Problem]:
+def _in_folder(folder: str) -> Iterator[Found]:
     unreadable: list[OSError] = []
     names = []
     for parent, folders, files in os.walk(folder, onerror=unreadable.append):
         folders[:] = [name for name in folders if not name.startswith(".")]
         names += [Path(parent, name).relative_to(folder).as_posix() for name in files]
     yield from (_problem(error.filename, error) for error in unreadable)
-    paths = [os.path.join(folder, name) for name in _chosen(names, (*_JSON_SUFFIXES, ".zip"))]
-    if not paths:
+    paths = [os.path.join(folder, name) for name in _chosen(os.path.abspath(folder), names)]
+    if not paths and is_part_without_conversations(os.path.basename(os.path.abspath(folder))):
+        yield PassedOver(folder)
+    elif not paths:
         yield _problem(folder, Refusal("the folder holds no .json, .jsonl or .zip file"))
     for path in paths:
         if os.path.isfile(path):
@@ -58,21 +65,20 @@ def _in_folder(folder: str) -> Iterator[Item | Problem]:
             yield _problem(path, Refusal("not a regular file"))
 
 
-def _chosen(names: Sequence[str], suffixes: tuple[str, ...]) -> list[str]:
-    """In a data export only the conversations count, not the account's other files."""
-    paths = {name: PurePosixPath(name) for name in sorted(names)}
-    exports = {path.parent for path in paths.values() if _EXPORT.fullmatch(path.name)}
-    exports &= {path.parent for path in paths.values() if path.name in _BESIDE_AN_EXPORT}
+def _chosen(container: str, names: Sequence[str]) -> list[str]:
+    """Return the files of a folder or a zip that may hold conversations."""
+    paths = {
+        name: PurePosixPath(name)
+        for name in without_account_files(os.path.basename(container), sorted(names))
+    }
     return [
         name
         for name, path in paths.items()
-        if path.suffix.lower() in suffixes
-        and not path.name.startswith(".")
-        and (_EXPORT.fullmatch(path.name) or exports.isdisjoint(path.parents))
+        if path.suffix.lower() in _SUFFIXES and not path.name.startswith(".")
     ]
 
 
-def _in_file(name: str, path: str | None) -> Iterator[Item | Problem]:
+def _in_file(name: str, path: str | None) -> Iterator[Found]:
     try:
         with _seekable(path) as file:
             is_zip = file.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
@@ -99,40 +105,71 @@ def _seekable(path: str | None) -> Iterator[IO[bytes]]:
         yield data
 
 
-def _in_zip(name: str, file: IO[bytes]) -> Iterator[Item | Problem]:
+def _in_zip(name: str, file: IO[bytes], outer: "_Unpacking | None" = None) -> Iterator[Found]:
+    if is_part_without_conversations(os.path.basename(name)):
+        yield PassedOver(name)
+        return
     try:
         with zipfile.ZipFile(file) as archive:
-            members = [archive.getinfo(n) for n in _chosen(archive.namelist(), _JSON_SUFFIXES)]
-            _check_members(members)
+            members = [archive.getinfo(each) for each in _chosen(name, archive.namelist())]
+            if not members and os.path.basename(name).startswith("design_chats-"):
+                return
+            unpacking = outer or _Unpacking(sum(member.compress_size for member in members))
+            unpacking.admit(members)
+            if outer:  # Each step backwards would unpack this zip again from its start.
+                members.sort(key=lambda member: member.header_offset)
             for member in members:
+                inner = f"{name}/{member.filename}"
                 with archive.open(member) as content:
-                    yield from _in_document(f"{name}/{member.filename}", content, member.file_size)
+                    if not _is_zip(member):
+                        yield from _in_document(inner, content, member.file_size)
+                    elif outer:
+                        yield _problem(inner, Refusal("zips are nested too deeply; unpack them"))
+                    else:
+                        yield from _in_zip(inner, content, unpacking)
     except _ZIP_ERRORS as error:
-        raise Refusal(f"the zip archive is damaged ({error}); download it again") from None
+        yield _problem(name, Refusal(f"the zip archive is damaged ({error}); download it again"))
+    except Refusal as refusal:
+        yield _problem(name, refusal)
 
 
-def _check_members(members: list[zipfile.ZipInfo]) -> None:
-    unpacked = sum(member.file_size for member in members)
-    if not members:
-        raise Refusal("the archive holds no conversations.json or other JSON file")
-    if any(member.flag_bits & 1 for member in members):
-        raise Refusal("the archive is encrypted; unpack it first")
-    if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
-        raise Refusal("the archive uses a compression other than deflate; unpack it first")
-    if unpacked > LARGEST_UNPACKED:
-        raise too_large("the unpacked JSON", LARGEST_UNPACKED)
-    if unpacked > max(_HARMLESS_BYTES, GREATEST_RATIO * sum(m.compress_size for m in members)):
-        cause = f"the archive unpacks to more than {GREATEST_RATIO} times its size"
-        raise Refusal(cause, code="import-too-large")
+def _is_zip(member: zipfile.ZipInfo) -> bool:
+    return member.filename.lower().endswith(".zip")
 
 
-def _in_document(name: str, file: IO[bytes], size: int) -> Iterator[Item | Problem]:
+class _Unpacking:
+    """Holds a zip and the zips inside it, together, to the limits on their size."""
+
+    def __init__(self, packed: int) -> None:
+        self._packed = packed
+        self._json = 0
+
+    def admit(self, members: list[zipfile.ZipInfo]) -> None:
+        self._json += sum(member.file_size for member in members if not _is_zip(member))
+        zips = sum(member.file_size for member in members if _is_zip(member))
+        methods = {member.compress_type for member in members}
+        if not members:
+            raise Refusal("the archive holds no conversations.json or other JSON file")
+        if any(member.flag_bits & 1 for member in members):
+            raise Refusal("the archive is encrypted; unpack it first")
+        if methods - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+            raise Refusal("the archive uses a compression other than deflate; unpack it first")
+        if self._json > LARGEST_UNPACKED:
+            raise too_large("the unpacked JSON", LARGEST_UNPACKED)
+        if self._json + zips > max(_HARMLESS_BYTES, GREATEST_RATIO * self._packed):
+            cause = f"the archive unpacks to more than {GREATEST_RATIO} times its size"
+            raise Refusal(cause, code="import-too-large")
+
+
+def _in_document(name: str, file: IO[bytes], size: int) -> Iterator[Found]:
     try:
         if size > json_stream.LARGEST_DOCUMENT:
             raise too_large("the file", json_stream.LARGEST_DOCUMENT)
         for number, (line, value) in enumerate(json_stream.values(file), 1):
             if isinstance(value, Refusal):
                 yield Problem(name, line, value.code, str(value))
+            elif is_account_record(value):
+                yield PassedOver(name)
             else:
                 yield Item(name, line, number, value)
     except Refusal as refusal:

@@ -24,10 +24,15 @@ class Problem(Struct, frozen=True):
         return f"{self.file}{f':{self.line}' if self.line else ''}: {self.error}"
 
 
+class PassedOver(Struct, frozen=True):
+    file: str
+
+
 class Report(Struct):
     dry_run: bool = False
     sessions: list[Outcome] = []
     problems: list[Problem] = []
+    passed_over: list[str] = []  # files of an export that hold no conversations
     imported: int = 0  # sessions that are new or updated
     redactions: dict[str, int] = {}
     quarantined: int = 0

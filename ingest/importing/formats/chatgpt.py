@@ -1,12 +1,15 @@
 """A conversation of a ChatGPT data export: a tree of nodes, whose every branch is kept."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
+from cly.ingest.importing.formats.chatgpt_markers import without_markers
 from cly.ingest.importing.formats.format import (
     Conversation,
     Fields,
+    Format,
     list_field,
     object_field,
     text_field,
@@ -16,11 +19,8 @@ from cly.store.model import Message, Session
 from cly.store.system.text import well_formed
 from cly.store.system.times import stored_time
 
-# Private-use characters around a reference that only ChatGPT's own pages can resolve.
-_CITATION = re.compile(" ?\ue200(?:file)?cite\ue202[^\ue200\ue201]*\ue201")
 
-
-class ChatGpt:
+class ChatGpt(Format):
     def recognises(self, fields: Fields) -> bool:
         return isinstance(fields.get("mapping"), dict) and "agent" not in fields
 
@@ -41,11 +41,11 @@ class ChatGpt:
             model=model,
         )
         timed.sort(key=lambda pair: pair[0])
-        return Conversation(session, [message for _, message in timed])
+        return Conversation(session, [message for _, message in timed], cleaned)
 
 
 def _in_tree_order(nodes: Fields) -> Iterator[tuple[Fields, str]]:
-    """Each node's message, with a time for sorting that is never before its parent's."""
+    """Yield each node's message, with a time for sorting that is never before its parent's."""
     children = defaultdict[str | None, list[str]](list)
     for name in nodes:
         parent = object_field(nodes, name).get("parent")
@@ -77,8 +77,12 @@ def _message(native: Fields) -> Message | None:
         return None
     text = "\n\n".join(filter(None, map(_part_text, list_field(content, "parts"))))
     time = stored_time(native.get("create_time"))
-    said = well_formed(_CITATION.sub("", text))
-    return Message("", "user" if role == "user" else "assistant", time, said)
+    return cleaned(Message("", "user" if role == "user" else "assistant", time, text))
+
+
+def cleaned(message: Message) -> Message:
+    """Return the message without markers, which earlier imports left in the library."""
+    return replace(message, content=well_formed(without_markers(message.content)))
 
 
 def _part_text(part: object) -> str | None:

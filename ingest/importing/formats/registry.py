@@ -7,11 +7,12 @@ from msgspec.structs import replace
 from cly.ingest.agents.catalog import CATALOG
 from cly.ingest.importing.formats.chatgpt import ChatGpt
 from cly.ingest.importing.formats.claude_ai import ClaudeAi
+from cly.ingest.importing.formats.claude_design import ClaudeDesign
 from cly.ingest.importing.formats.format import Conversation, Format
 from cly.ingest.importing.formats.normalized import Normalized
 from cly.ingest.importing.report import Refusal
 
-FORMATS: tuple[Format, ...] = (ChatGpt(), ClaudeAi(), Normalized())
+FORMATS: tuple[Format, ...] = (ChatGpt(), ClaudeAi(), ClaudeDesign(), Normalized())
 
 _SLUG = re.compile(r"[a-z0-9](?:[a-z0-9._-]{0,62}[a-z0-9_-])?")
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
@@ -24,11 +25,11 @@ def read_conversation(value: object) -> Conversation:
         value = value["session"]  # The envelope of `cly show --json`.
     for each in FORMATS:
         if isinstance(value, dict) and each.recognises(value):
-            session, messages = each.read(value)
+            session, messages, modernise = each.read(value)
             session = replace(
                 session, agent=_agent(session.agent), session_id=_id(session.session_id)
             )
-            return Conversation(session, [m for m in messages if m.content.strip()])
+            return Conversation(session, [m for m in messages if m.content.strip()], modernise)
     raise Refusal(
         "not a conversation: expected an object with `agent`, `session_id` and `messages`, "
         "or one from a ChatGPT or claude.ai export"

@@ -1,3 +1,4 @@
+import io
 import json
 import zipfile
 
@@ -89,3 +90,141 @@ def test_an_export_gives_exactly_what_was_said(home, library, form, agent, value
 def test_a_long_chatgpt_conversation_needs_no_deep_recursion(take):
     mapping = {str(n): node(str(n - 1), "user", None, "go on") for n in range(3000)}
     assert take(CHATGPT | {"mapping": mapping}).sessions[0].message_count == 3000
+
+
+def zipped(files, method=zipfile.ZIP_DEFLATED):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", method) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content if isinstance(content, bytes) else json.dumps(content))
+    return packed.getvalue()
+
+
+def answering(text):
+    return CHATGPT | {"mapping": {"a": node(None, "assistant", 1, text)}}
+
+
+def marked(text):
+    return text.translate(str.maketrans("«»¦", "\ue200\ue201\ue202"))
+
+
+@pytest.mark.parametrize(
+    ("text", "plain"),
+    [
+        ('Go to «entity¦["city","Troms\\u00f8","in Norway"]».', "Go to Tromsø."),
+        ('«entity¦["people", "Ada \\"AL\\" King", 0]» wrote it', 'Ada "AL" King wrote it'),
+        ("From «entity¦Dune».", "From Dune."),
+        ('Buy «product_entity¦["turn0product1","Kettle 2"]»', "Buy Kettle 2"),
+        ("See «url¦the docs¦https://example.com/a».", "See [the docs](https://example.com/a)."),
+        ("See «url¦the docs¦turn0search0» «video¦A talk¦turn0youtube1»", "See the docs A talk"),
+        ("Yes. «cite¦turn0search1¦turn0news2» «filecite¦turn0file0¦L1-L4»", "Yes."),
+        ("Yes «cite¦turn0search1»and no", "Yes and no"),
+        ('«image_group¦{"query":["fjord"]}»Deep. «navlist¦News¦turn0news1»', "Deep."),
+        ('«i¦turn0image0»«genui¦{"chart":{}}»«products¦{"selections":[]}»Done', "Done"),
+        ("\ue203It leaks.\ue204 \ue206", "It leaks."),
+        ('Stopped at «entity¦["city","Oslo","cap', "Stopped at Oslo"),
+        ("The prompt's glyph is « or \ue0b0.", "The prompt's glyph is \ue200 or \ue0b0."),
+    ],
+)
+def test_a_chatgpt_marker_becomes_the_words_that_it_shows(take, library, text, plain):
+    take(answering(marked(text)))
+    assert [content.strip() for _, content in said(library, "6710")] == [plain]
+
+
+def test_an_import_with_markers_is_mended_without_a_second_side(take, library):
+    text = marked('Go to «entity¦["city","Oslo"]».')
+    messages = [{"role": "assistant", "content": text}]
+    take({"agent": "chatgpt", "session_id": "6710-chatgpt", "messages": messages})
+
+    assert statuses(take(answering(text))) == ["updated"]
+
+    assert len(library.catalog.copies("chatgpt", "6710-chatgpt")) == 1
+    assert said(library, "6710") == [("assistant", "Go to Oslo.")]
+    assert statuses(take(answering(text))) == ["unchanged"]
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+@pytest.mark.parametrize("form", ["portal.zip", "portal"])
+def test_the_privacy_portal_has_its_conversations_in_nested_zips(home, library, form, method):
+    first = {"conversations-000.json": [CHATGPT], "library_files.json": [{"id": 1}]}
+    second = {"conversations-001.json": [CHATGPT | {"conversation_id": "other"}]}
+    files = {
+        "report.html": b"<html>",
+        "User Profile/profile.json": {"name": "A"},
+        "User Online Activity/Conversations__ab12-chatgpt-0001.zip": zipped(first),
+        "User Online Activity/Conversations__ab12-chatgpt-0002.zip": zipped(second),
+        "User Online Activity/Files__ab12-files-0001.zip": zipped({"upload.json": [1]}),
+    }
+    home.write("portal.zip", zipped(files, method))
+    zipfile.ZipFile(home / "portal.zip").extractall(home / "portal")
+
+    assert statuses(import_files(library, [str(home / form)])) == ["new", "new"]
+    assert said(library, "6710") == EXPECTED["chatgpt"]
+
+
+def test_a_bad_nested_zip_costs_only_itself(take):
+    bomb = zipped({"conversations.json": b" " * 51_000_000})
+    good = zipped({"conversations.json": [CHATGPT]})
+    files = {"a.zip": b"PK\3\4 cut", "b.zip": zipped({"deep.zip": good}), "c.zip": good}
+
+    report = take(zipped(files | {"d.zip": bomb}))
+
+    assert report.imported == 1
+    assert [(each.file.rpartition("/")[2], each.code) for each in report.problems] == [
+        ("a.zip", "import-invalid"),
+        ("deep.zip", "import-invalid"),
+        ("d.zip", "import-too-large"),
+    ]
+
+
+DESIGN_BLOCKS = [
+    {"type": "thinking", "text": "Hmm"},
+    {"type": "text", "text": "A blue one."},
+    {"type": "user_interjection", "message": {"role": "user", "content": "No, green."}},
+    {"type": "tool_call", "toolCall": {"name": "write_file", "output": "Done"}},
+    {"type": "text", "text": "Green it is."},
+]
+DESIGN = {
+    "uuid": "d351",
+    "title": "Logo",
+    "messages": [
+        {"role": "user", "content": {"content": "Draw a logo."}},
+        {"role": "assistant", "content": {"content": "A blue", "contentBlocks": DESIGN_BLOCKS}},
+    ],
+}
+PARTS = {
+    "conversations-000.zip": {"conversations.json": [CLAUDE_AI]},
+    "conversations-001.zip": {"conversations.json": [CLAUDE_AI | {"uuid": "other"}]},
+    "design_chats-000.zip": {"design_chats/d351.json": DESIGN},
+    "projects-000.zip": {"projects/p.json": {"uuid": "p", "name": "Garden", "docs": []}},
+    "memories-000 (1).zip": {"memories/a.json": {"account_uuid": "a", "memory_files": []}},
+    "light_metadata-000.zip": {"users.json": [{"uuid": "a", "email_address": "a@example.com"}]},
+    "frames-000.zip": {"artifacts/a/page.md": b"# Budget"},
+}
+
+
+@pytest.mark.parametrize("form", ["parts", "parts/*", "all.zip", "apart", "together"])
+def test_every_part_of_a_claude_ai_export_may_be_named(home, library, form):
+    home.write("parts/manifest-1.json", json.dumps({"total_files": 7, "data_files": []}))
+    home.write("all.zip", zipped({name: zipped(files) for name, files in PARTS.items()}))
+    for name, files in PARTS.items():
+        with zipfile.ZipFile(home.write(f"parts/{name}", zipped(files))) as archive:
+            archive.extractall(home / "apart" / name.removesuffix(".zip"))
+            archive.extractall(home / "together")
+    home.write("together/conversations-000.json", json.dumps([CLAUDE_AI]))
+
+    report = import_files(library, [str(path) for path in home.path.glob(form)])
+
+    assert statuses(report) == ["new"] * 3
+    assert said(library, "d351") == [
+        ("user", "Draw a logo."),
+        ("assistant", "A blue one."),
+        ("user", "No, green."),
+        ("assistant", "Green it is."),
+    ]
+
+
+def test_a_part_without_conversations_is_named_and_no_error(home):
+    path = home.write("projects-000.zip", zipped(PARTS["projects-000.zip"]))
+    assert "Passed over 1 file" in home.cly("document", "import", path).out
+    assert home.json("document", "import", path)["passed_over"] == [str(path)]
