@@ -1,35 +1,34 @@
 """The one way to change the library: one pack, one commit, then the caches."""
 
-import time
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING
 
 from cly.store.caches.cursors import CursorRow
 from cly.store.caches.derived import Drafts, MonthPlan, plan_derived, write_derived
 from cly.store.git.batch import Batch
-from cly.store.git.commits import Commit, read_commit, write_commit
+from cly.store.git.commits import new_commit, read_commit, write_commit
 from cly.store.git.editor import TreeEditor
-from cly.store.git.objects import BLOB, TREE, Node
+from cly.store.git.objects import BLOB, EMPTY_TREE, TREE, Node
 from cly.store.git.pack import PackWriter, merge_small_packs
 from cly.store.git.repository import move_head
 from cly.store.model import Entry
 from cly.store.system.threads import beside
 from cly.store.tree import manifest
+from cly.store.tree.commit_messages import commit_message
 from cly.store.tree.copies import settle
-from cly.store.tree.layout import MANIFEST, tombstone_path
+from cly.store.tree.layout import tombstone_path
+from cly.store.tree.upgrade import upgraded
 
 if TYPE_CHECKING:
     from cly.store.library import Library
 
-SESSION_TRAILER = "Session: "
-MORE_TRAILER = "More-sessions: "
-_MOST_TRAILERS = 200
 _WORTH_A_THREAD = 50  # sessions, whose files are then written while the index is flushed
 
 
 class Transaction:
-    """Made by `Library.transaction`, which holds the lock. It ends with `commit` or `advance`."""
+    """A set of changes that become visible at once. `Library.transaction` holds the lock for it."""
 
     def __init__(self, library: "Library") -> None:
         self._library = library
@@ -57,14 +56,14 @@ class Transaction:
         self.tree.set(path, None)
 
     def batch(self) -> Batch:
-        """A place to build objects that may or may not be adopted."""
+        """Return a place to build objects that may or may not be adopted."""
         return Batch(self._library.objects.scratch(), self.objects)
 
     def is_erased(self, agent: str, session_id: str) -> bool:
         return self.tree.get(tombstone_path(agent, session_id)) is not None
 
     def copies(self, agent: str, session_id: str) -> list[Entry]:
-        """Every side of a session as it now stands, the main one first."""
+        """Return every side of a session as it now stands, the main one first."""
         changed = self._copies.get((agent, session_id))
         return self._catalog.copies(agent, session_id) if changed is None else changed
 
@@ -91,22 +90,35 @@ class Transaction:
     def set_cursor(self, cursor: CursorRow) -> None:
         self._cursors.append(cursor)
 
-    def commit(self, subject: str, *, merging: Sequence[str] = ()) -> str | None:
+    def commit(self, action: str) -> str | None:
         """Publish the changes and return the commit; None, and no pack, if there are none.
 
-        The subject must hold no title or prose. `merging` names further parents.
+        `action` is a verb such as "Capture" where sessions or labels changed, and the message
+        goes on to name them. Otherwise it is the whole subject. It must hold no user's text,
+        because no erasure reaches it.
         """
         tree = self.tree.write()
-        if tree == self._parent_tree and not merging:
+        if tree == self._parent_tree:
             self._prepare_caches(self.parent, tree)
             self._publish_caches()
             return None
-        if not self.tree.get(MANIFEST):
-            self.write(MANIFEST, manifest.CONTENT)
-            tree = self.tree.write()
-        parents = (*([self.parent] if self.parent else []), *merging)
-        commit = Commit(tree, parents, int(time.time()), self._message(subject))
-        head = write_commit(self.objects, commit)
+        if self._copies:
+            action = re.split(r" \d", action)[0]
+        return self.commit_onto(self.parent, tree, action)
+
+    def commit_onto(self, parent: str | None, tree: str, action: str) -> str:
+        """Publish a tree as the child of any commit, such as the tip of a filtered history.
+
+        A library of an older format first gets a commit that upgrades it. The branch moves once.
+        """
+        objects = self.objects
+        older = read_commit(objects, parent).tree if parent else EMPTY_TREE
+        before, after = upgraded(objects, older) if parent else older, upgraded(objects, tree)
+        if before != older:
+            subject = f"Upgrade the library to format {manifest.LIBRARY_FORMAT}\n"
+            parent = write_commit(objects, new_commit(before, parent, subject))
+        message = commit_message(objects, action, before, after)
+        head = write_commit(objects, new_commit(after, parent, message))
         self.advance(head)
         return head
 
@@ -126,7 +138,7 @@ class Transaction:
         self._catalog.connection.rollback()
 
     def _prepare_caches(self, head: str | None, tree: str) -> None:
-        """Nobody sees any of this before `_publish_caches`."""
+        """Bring the caches up to a commit, unseen until `_publish_caches`."""
         self._catalog.follow(self.objects, head, tree)
         self._catalog.cursors.save(self._cursors)
         self._plans = plan_derived(self._library.root, self._catalog)
@@ -140,10 +152,3 @@ class Transaction:
         is_long = sum(len(plan.entries) for plan in self._plans) >= _WORTH_A_THREAD
         beside(self._catalog.connection.commit, write, threaded=is_long)
         self._catalog.mark_derived(stamps)
-
-    def _message(self, subject: str) -> str:
-        names = sorted(" ".join(f"{agent}:{each}".split()) for agent, each in self._copies)
-        trailers = [SESSION_TRAILER + name for name in names[:_MOST_TRAILERS]]
-        if len(names) > _MOST_TRAILERS:
-            trailers.append(f"{MORE_TRAILER}{len(names) - _MOST_TRAILERS}")
-        return "\n".join([subject, "", *trailers]).rstrip("\n").replace("\0", "") + "\n"

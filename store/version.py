@@ -1,4 +1,3 @@
-"""The version of the program, and of the format that it stores."""
+"""The version of the program."""
 
 VERSION = "0.1.0"
-FORMAT = 1

@@ -1,6 +1,5 @@
 """Erasing sessions from this library: what that would reach, and doing it."""
 
-import time
 from collections.abc import Mapping, Sequence
 
 import msgspec
@@ -11,7 +10,7 @@ from cly.store.erasure.replaced import note_replaced
 from cly.store.erasure.rewrite import Rewrite
 from cly.store.erasure.traces import Trace, traces_of
 from cly.store.errors import SessionAmbiguous, SessionNotFound
-from cly.store.git.commits import Commit, read_commit, write_commit
+from cly.store.git.commits import read_commit
 from cly.store.git.editor import TreeEditor
 from cly.store.git.objects import BLOB, Node
 from cly.store.library import Library
@@ -75,10 +74,9 @@ def publish_rewrite(
     editor = TreeEditor(objects, read_commit(objects, tip).tree)
     for path, data in markers.items():
         editor.set(path, Node(BLOB, objects.add(BLOB, data)))
-    head = write_commit(objects, Commit(editor.write(), (tip,), int(time.time()), f"{subject}\n"))
     note_replaced(library, rewrite.replaced)
     owe_purge(library)
-    transaction.advance(head)
+    transaction.commit_onto(tip, editor.write(), subject)
 
 
 def find_held(library: Library, name: str) -> Held:

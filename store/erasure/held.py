@@ -99,15 +99,16 @@ def bring_back(library: Library, held: Held, scrubber: Scrubber) -> None:
                 entry = read_session(objects, tree)
                 if held.reason == "erased":  # Rules that were added meanwhile never saw it.
                     entry = scrubber.session(objects, entry)
-                else:
-                    session = replace(entry.session, generation=entry.session.generation + 2)
-                    native = native_trees(objects, entry)
-                    entry = write_session(objects, session, entry.revision, native)
+                generation = entry.session.generation + 2 * (held.reason == "redacted")
+                session = replace(entry.session, generation=generation)
+                entry = write_session(
+                    objects, session, entry.revision, native_trees(objects, entry)
+                )
                 below = tree_objects(objects, entry.tree)
                 _copy(database, (oid for oid in below if oid not in objects), transaction.objects)
                 transaction.objects.adopt(objects)
                 transaction.put_session(entry)
-        transaction.commit(f"Bring back 1 {held.reason} session")
+        transaction.commit("Bring back")
     release(library, held)
 
 

@@ -1,7 +1,8 @@
 """The history filter. It is part of the format: every device must derive the same commits.
 
-It keeps each commit, with its time and message, even one that it leaves empty. So filtering in
-several steps, in any order, gives what filtering at once gives.
+It keeps each commit, with its time and author, even one that it leaves empty. A message that
+names sessions is derived again from what is left. So filtering in several steps, in any order,
+gives what filtering at once gives.
 """
 
 from collections.abc import Callable, Collection
@@ -11,8 +12,9 @@ from cly.store.git.commits import write_commit
 from cly.store.git.objects import EMPTY_TREE, TREE, Node, Writable, read_tree, write_tree
 from cly.store.git.reach import history
 from cly.store.tree import reviews
+from cly.store.tree.commit_messages import rewritten_message
 from cly.store.tree.folders import key_of
-from cly.store.tree.layout import SESSIONS
+from cly.store.tree.layout import LABELS, SESSIONS
 from cly.store.tree.markers import session_key
 from cly.store.tree.receipts import RECEIPTS
 
@@ -20,11 +22,13 @@ _Leaf = Callable[[str, Node], str]
 
 
 class Swap(Protocol):
-    """Gives the id that takes the place of one, which may be the same."""
+    """A redaction, which gives the id that takes the place of one, which may be the same."""
 
     def session(self, folder: str, tree: str) -> str: ...
 
     def review(self, name: str, blob: str) -> str: ...
+
+    def label(self, key: str, blob: str) -> str: ...
 
 
 class Rewrite:
@@ -40,18 +44,28 @@ class Rewrite:
     def history(self, tip: str) -> str:
         if not (self._erased or self._swap):
             return tip
-        for oid, old in history(self._objects, [tip]).items():
+        commits = history(self._objects, [tip])
+        for oid, old in commits.items():
             parents = tuple(dict.fromkeys(self.replaced.get(each, each) for each in old.parents))
-            new = old._replace(tree=self._folder("", old.tree, 0, self._top), parents=parents)
+            new = old._replace(tree=self._root(old.tree), parents=parents)
+            before = commits[old.parents[0]].tree if old.parents else EMPTY_TREE
+            if (self._root(before), new.tree) != (before, old.tree):
+                message = rewritten_message(self._objects, new, self._root(before))
+                new = new._replace(message=message)
             if new != old:
                 self.replaced[oid] = write_commit(self._objects, new)
         return self.replaced.get(tip, tip)
+
+    def _root(self, tree: str) -> str:
+        return self._folder("", tree, 0, self._top)
 
     def _top(self, name: str, node: Node) -> str:
         if node.kind != TREE:
             return node.oid
         if name == SESSIONS:
             return self._folder(name, node.oid, 2, self._session)
+        if name == LABELS:
+            return self._folder(name, node.oid, 1, self._labels)
         if name == RECEIPTS and self._erased:
             return self._folder(name, node.oid, 2, self._receipt)
         return self._reviews(node.oid) if name == reviews.REVIEWS else node.oid
@@ -62,6 +76,17 @@ class Rewrite:
         return (
             self._swap.session(folder, node.oid) if self._swap and node.kind == TREE else node.oid
         )
+
+    def _labels(self, path: str, node: Node) -> str:
+        if path.partition("/")[2] in self._erased:
+            return EMPTY_TREE
+        return self._label(path, node) if self._swap else node.oid
+
+    def _label(self, path: str, node: Node) -> str:
+        assert self._swap
+        if node.kind == TREE:
+            return self._folder(path, node.oid, 0, self._label)
+        return self._swap.label("/".join(path.split("/")[1:3]), node.oid)
 
     def _receipt(self, path: str, node: Node) -> str:
         return EMPTY_TREE if path.split("/", 2)[2] in self._erased else node.oid

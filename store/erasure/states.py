@@ -12,6 +12,7 @@ from cly.store.git.objects import (
     TREE,
     Node,
     Writable,
+    object_id,
     read_tree,
     write_tree,
 )
@@ -19,6 +20,7 @@ from cly.store.git.reach import tree_objects
 from cly.store.model import Entry
 from cly.store.tree.layout import SESSION_FILE
 from cly.store.tree.pages import list_pages
+from cly.store.tree.readme import in_format_of, render_readme
 from cly.store.tree.sessions import decode_page, native_trees, read_session
 
 if TYPE_CHECKING:
@@ -31,18 +33,20 @@ class States:
         self._messages_in = cache(lambda page: len(decode_page(objects.read(page))))
 
     def scrub(self, folder: str, tree: str) -> tuple[str, Entry | None]:
-        """The clean tree, and its session if it is one. All else in it goes file by file."""
+        """Return the clean tree, and its session if it is one. All else goes file by file."""
         below, files = tree_objects(self._objects, tree), set[str]()
         if entry := self._well_formed(folder, tree, below):
             entry = self._scrubber.session(self._objects, entry)
             if entry.tree != tree:
-                tree, below = entry.tree, tree_objects(self._objects, entry.tree)
-            files = self._files_of(entry)
+                tree = in_format_of(self._objects, tree, entry.tree)
+                below = tree_objects(self._objects, tree)
+            readme = render_readme(self._objects, entry.session, entry.revision)
+            files = {*self._files_of(entry), object_id(BLOB, readme)}
         strays = {oid for oid, kind in below.items() if kind == BLOB} - files
         return self._scrub_files(tree, strays) if strays else tree, entry
 
     def _well_formed(self, folder: str, tree: str, below: Mapping[str, int]) -> Entry | None:
-        """As far as the scrubber relies on it. Unlike `check_session`, it reads each page once."""
+        """Return the session if the scrubber can rely on it. This reads each page only once."""
         with suppress(LibraryDamaged):
             entry = read_session(self._objects, tree, folder)
             folders = {entry.revision, *native_trees(self._objects, entry).values()} - {EMPTY_TREE}

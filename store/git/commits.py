@@ -1,11 +1,15 @@
 """Commits, and walking their history."""
 
 import heapq
+import re
+import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from cly.store.errors import LibraryDamaged
 from cly.store.git.objects import COMMIT, Readable, Writable
+
+_AUTHOR = re.compile(r"(\S+) <cly@\1> ")
 
 
 class Commit(NamedTuple):
@@ -13,17 +17,27 @@ class Commit(NamedTuple):
     parents: tuple[str, ...]
     time: int
     message: str
+    machine: str = ""  # the author; empty in merges, and in commits of format 1
 
     @property
     def subject(self) -> str:
         return self.message.partition("\n")[0]
 
 
+def new_commit(tree: str, parent: str | None, message: str) -> Commit:
+    """Return a commit that this machine makes now."""
+    import socket
+
+    machine = re.sub(r"[^\w.-]+", "-", socket.gethostname()).strip(".-")
+    return Commit(tree, (parent,) if parent else (), int(time.time()), message, machine)
+
+
 def write_commit(objects: Writable, commit: Commit) -> str:
-    """The id depends on the four fields alone, so every device derives the same one."""
-    signature = f"cly <cly@localhost> {commit.time} +0000"
+    """Store a commit. Its id depends on the fields alone, so every device derives the same one."""
+    committer, when = "cly <cly@localhost>", f"{commit.time} +0000"
+    author = f"{commit.machine} <cly@{commit.machine}>" if commit.machine else committer
     lines = [f"tree {commit.tree}", *(f"parent {parent}" for parent in commit.parents)]
-    lines += [f"author {signature}", f"committer {signature}", "", commit.message]
+    lines += [f"author {author} {when}", f"committer {committer} {when}", "", commit.message]
     return objects.add(COMMIT, "\n".join(lines).encode())
 
 
@@ -33,13 +47,14 @@ def read_commit(objects: Readable, oid: str) -> Commit:
     try:
         named = dict(fields)
         parents = tuple(value for key, value in fields if key == "parent")
-        return Commit(named["tree"], parents, int(named["committer"].split()[-2]), message)
+        when, author = int(named["committer"].split()[-2]), _AUTHOR.match(named.get("author", ""))
+        return Commit(named["tree"], parents, when, message, author[1] if author else "")
     except (KeyError, IndexError, ValueError):
         raise LibraryDamaged(f"Object {oid} is not a commit.") from None
 
 
 def walk_history(objects: Readable, head: str) -> Iterator[tuple[str, Commit]]:
-    """Each ancestor once, the newest first."""
+    """Yield each ancestor once, the newest first."""
     queue = [(0, 0, head, read_commit(objects, head))]
     seen = {head}
     while queue:

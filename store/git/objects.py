@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Protocol
 
 from msgspec import Struct
@@ -39,11 +39,27 @@ def object_id(kind: int, data: bytes | memoryview) -> str:
 
 
 def read_tree(objects: Readable, oid: str) -> dict[str, Node]:
-    if oid == EMPTY_TREE:
-        return {}
+    return {} if oid == EMPTY_TREE else _nodes(_TREE_ENTRY.findall(objects.read(oid)))
+
+
+def differing_entries(
+    objects: Readable, before: str, after: str
+) -> list[tuple[str, Node | None, Node | None]]:
+    """Return each name that two trees disagree on, in order, with its old and its new node."""
+    if before == after:
+        return []
+    old, new = (
+        set(_TREE_ENTRY.findall(objects.read(oid))) if oid != EMPTY_TREE else set()
+        for oid in (before, after)
+    )
+    was, now = _nodes(old - new), _nodes(new - old)
+    return [(name, was.get(name), now.get(name)) for name in sorted(was.keys() | now.keys())]
+
+
+def _nodes(entries: Iterable[tuple[bytes, bytes, bytes]]) -> dict[str, Node]:
     return {
         name.decode(errors="replace"): Node(TREE if mode == b"40000" else BLOB, raw.hex())
-        for mode, name, raw in _TREE_ENTRY.findall(objects.read(oid))
+        for mode, name, raw in entries
     }
 
 

@@ -10,13 +10,15 @@ from cly.store.errors import LibraryBusy, LibraryDamaged
 from cly.store.system.files import create_private, make_private_folder, sync_folder, write_atomic
 
 BRANCH = "refs/heads/main"
+# With these attributes, `git log -p` shows a conversation once, as Markdown.
+DIFF_RULES = "sessions/**/native/** -diff\nsessions/**/prose/**/*.jsonl -diff\n"
 
 _MARK = "[cly]"
 _FILES = {
     "HEAD": f"ref: {BRANCH}\n",
     "config": "[core]\n\trepositoryformatversion = 0\n\tbare = true\n"
     f"[gc]\n\tauto = 0\n{_MARK}\n\tlibrary = true\n",
-    "info/attributes": "sessions/**/native/** -diff\nsessions/**/prose/**/*.jsonl -diff\n",
+    "info/attributes": DIFF_RULES,
 }
 _UNBORN = "cly-unborn"
 _STALE_LOCK_SECONDS = 2

@@ -21,6 +21,7 @@ from cly.store.tree.markers import (
 )
 from cly.store.tree.sessions import read_session
 from cly.store.tree.union import unite
+from cly.store.tree.upgrade import upgraded
 
 _MESSAGE = "Merge another device's history\n"
 
@@ -52,6 +53,8 @@ def join(objects: Writable, ours: str | None, theirs: str, scrubber: Scrubber) -
 
 
 def merge_trees(objects: Writable, ours: str, theirs: str, markers: str) -> str:
+    """Return the union in the newest format, which an older cly would not merge alike."""
+    ours, theirs = upgraded(objects, ours), upgraded(objects, theirs)
     editor = TreeEditor(objects, ours)
     for name, node in read_tree(objects, theirs).items():
         if name != SESSIONS and name not in FOLDERS:

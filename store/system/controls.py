@@ -4,6 +4,13 @@ import re
 
 _C0 = bytes(set(range(32)) - {9, 10} | {127})
 _C1 = rb"\xc2[\x80-\x9f]"
+# Spelled out, because `\s` follows the Unicode tables of whichever Python runs.
+_BREAKS = "[\x00-\x20\x7f-\xa0\u2028-\u202e\u2066-\u2069]+"
+
+
+def plain_line(text: str) -> str:
+    """Return the text on one line, with a space for each run of blanks and controls."""
+    return re.sub(_BREAKS, " ", text).strip(" ")
 
 
 def escape_json_controls(data: bytes) -> bytes:

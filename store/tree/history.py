@@ -10,7 +10,8 @@ from cly.store.errors import ClyError, MalformedState, SessionNotFound
 from cly.store.git.commits import Commit, read_commit, walk_history
 from cly.store.library import Library
 from cly.store.model import Entry
-from cly.store.transaction import MORE_TRAILER, SESSION_TRAILER
+from cly.store.system.controls import plain_line
+from cly.store.tree.commit_messages import MORE_TRAILER, SESSION_TRAILER
 from cly.store.tree.sessions import copies_in
 
 
@@ -20,6 +21,7 @@ class SessionChange(Struct, frozen=True):
     commit: str
     time: int
     subject: str
+    machine: str
     entry: Entry | None = None
 
 
@@ -29,13 +31,13 @@ def commits(library: Library) -> Iterator[tuple[str, Commit]]:
 
 
 def library_log(library: Library) -> Iterator[SessionChange]:
-    return (SessionChange(oid, commit.time, commit.subject) for oid, commit in commits(library))
+    return (SessionChange(oid, c.time, c.subject, c.machine) for oid, c in commits(library))
 
 
 def session_log(library: Library, entry: Entry) -> Iterator[SessionChange]:
-    """The commits that changed a session, the newest first."""
+    """Yield the commits that changed a session, the newest first."""
     session = entry.session
-    trailer = " ".join(f"{SESSION_TRAILER}{session.agent}:{session.session_id}".split())
+    trailer = plain_line(f"{SESSION_TRAILER}{session.agent}:{session.session_id}")
     for oid, commit in commits(library):
         names_others = SESSION_TRAILER in commit.message and MORE_TRAILER not in commit.message
         if names_others and trailer not in commit.message:
@@ -43,11 +45,11 @@ def session_log(library: Library, entry: Entry) -> Iterator[SessionChange]:
         if state := _valid_state(library, entry, commit.tree):
             before = (_valid_state(library, entry, library.tree(p)) for p in commit.parents)
             if all(not earlier or earlier.tree != state.tree for earlier in before):
-                yield SessionChange(oid, commit.time, commit.subject, state)
+                yield SessionChange(oid, commit.time, commit.subject, commit.machine, state)
 
 
 def resolve_commit(library: Library, name: str) -> str:
-    """A commit from a prefix of its id, or from HEAD, with any number of `~N` and `^`."""
+    """Return a commit from a prefix of its id, or from HEAD, with any number of `~N` and `^`."""
     parts = re.fullmatch(r"(head|main|[0-9a-f]{4,40})((?:~\d{0,9}|\^)*)", name.strip().lower())
     if parts:
         base = "" if parts[1] in ("head", "main") else parts[1]
@@ -66,7 +68,7 @@ def resolve_commit(library: Library, name: str) -> str:
 
 
 def entry_at(library: Library, entry: Entry, commit: str) -> Entry:
-    """A session as it was in the commit of that name."""
+    """Return a session as it was in the commit of that name."""
     state = _state(library, entry, library.tree(resolve_commit(library, commit)))
     if not state:
         raise SessionNotFound(
@@ -85,7 +87,7 @@ def _valid_state(library: Library, entry: Entry, tree: str) -> Entry | None:
 
 
 def _state(library: Library, entry: Entry, tree: str) -> Entry | None:
-    """The same side, or the main one from before the session diverged."""
+    """Return the same side, or the main one from before the session diverged."""
     copies = copies_in(library.objects, tree, entry.session.agent, entry.session.session_id)
     same_side = [copy for copy in copies if copy.variant == entry.variant]
     return next(iter(same_side or copies), None)

@@ -6,11 +6,21 @@ from collections.abc import Callable, Iterable
 from functools import cache
 
 from cly.store.errors import LibraryDamaged
-from cly.store.git.objects import BLOB, EMPTY_TREE, TREE, Node, Readable, read_tree
+from cly.store.git.objects import BLOB, EMPTY_TREE, TREE, Node, Readable, object_id, read_tree
 from cly.store.git.reach import DEEPEST
 from cly.store.model import Entry
 from cly.store.tree.folders import subfolders
-from cly.store.tree.layout import NATIVE, PROSE, SESSION_FILE, SESSIONS, session_folder
+from cly.store.tree.layout import (
+    ATTRIBUTES,
+    LABELS,
+    NATIVE,
+    PROSE,
+    README,
+    SESSION_FILE,
+    SESSIONS,
+    session_folder,
+)
+from cly.store.tree.manifest import ROOT_FILES
 from cly.store.tree.markers import read_markers, read_redaction, read_tombstone
 from cly.store.tree.pages import list_pages
 from cly.store.tree.reviews import REVIEWS, read_sources
@@ -20,13 +30,18 @@ _TREE_ENTRY = re.compile(
     rb"(40000|100644) ([A-Za-z0-9_+~=@,%.-]{1,255})\0(?!\0{20}).{20}", re.DOTALL
 )
 _RESERVED = re.compile(rb"\.git.*|git~\d|gitmod~\d|gi7eba~\d|.*\.", re.IGNORECASE)
+# The one file of git's own that a library has, and only with the content that cly gives it.
+_ATTRIBUTES = b"100644 %s\0%s" % (
+    ATTRIBUTES.encode(),
+    bytes.fromhex(object_id(BLOB, ROOT_FILES[ATTRIBUTES])),
+)
 _PERSON = rb"[^<>\n\0]+ <[^<>\n\0]*> (?:0|[1-9]\d{0,10}) [+-]\d{4}\n"
 _COMMIT = re.compile(
     rb"tree [0-9a-f]{40}\n(?:parent [0-9a-f]{40}\n)*author %scommitter %s"
     rb"(?:(?:gpgsig|encoding|mergetag)? [^\n\0]*\n)*\n[^\0]*" % (_PERSON, _PERSON)
 )
-_DEPTHS = {SESSION_FILE: 0, PROSE: 2, NATIVE: 3}
-_FOLDERS = (SESSIONS, "receipts", "reviews", "snapshots", "tombstones")
+_DEPTHS = {SESSION_FILE: 0, README: 0, PROSE: 2, NATIVE: 3}
+_FOLDERS = (SESSIONS, LABELS, "receipts", "reviews", "snapshots", "tombstones")
 _MOST_FILES = 20_000_000
 
 
@@ -41,7 +56,8 @@ def check_tree(oid: str, data: bytes) -> None:
     while position < len(data):
         entry = _TREE_ENTRY.match(data, position)
         order = entry[2] + b"/" * (entry[1] == b"40000") if entry else b""
-        if not entry or order <= last or entry[2] in names or _RESERVED.fullmatch(entry[2]):
+        is_reserved = entry and entry[0] != _ATTRIBUTES and _RESERVED.fullmatch(entry[2])
+        if not entry or order <= last or entry[2] in names or is_reserved:
             raise LibraryDamaged(f"Tree {oid} has an entry with an unsafe name or kind.")
         position, last = entry.end(), order
         names.add(entry[2])

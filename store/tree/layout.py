@@ -5,6 +5,9 @@ import re
 from cly.store.model import Session
 
 MANIFEST = "cly.json"
+README = "README.md"
+ATTRIBUTES = ".gitattributes"
+LABELS = "labels"
 SESSIONS = "sessions"
 SESSION_FILE = "session.json"
 PROSE = "prose"

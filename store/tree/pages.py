@@ -88,11 +88,16 @@ def write_pages(objects: Writable, pages_by_suffix: Mapping[str, Sequence[str]])
 
 
 def list_pages(objects: Readable, tree: str, suffix: str = "") -> list[str]:
-    """The ids of a paged file's pages, in order."""
+    """Return the ids of a paged file's pages, in order."""
+    return list(page_paths(objects, tree, suffix).values())
+
+
+def page_paths(objects: Readable, tree: str, suffix: str = "") -> dict[str, str]:
+    """Return the id of each page by its path in the tree, in order."""
     folders = read_tree(objects, tree)
-    return [
-        node.oid
+    return {
+        f"{folder}/{name}": node.oid
         for folder in sorted(folders, key=lambda name: (len(name), name))
         for name, node in read_tree(objects, folders[folder].oid).items()
         if name.endswith(suffix)
-    ]
+    }

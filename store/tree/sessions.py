@@ -18,8 +18,17 @@ from cly.store.git.objects import (
 )
 from cly.store.model import Entry, Message, Session
 from cly.store.system.controls import escape_json_controls
-from cly.store.tree.layout import NATIVE, PROSE, SESSION_FILE, SESSIONS, safe_name, session_folder
+from cly.store.tree.layout import (
+    NATIVE,
+    PROSE,
+    README,
+    SESSION_FILE,
+    SESSIONS,
+    safe_name,
+    session_folder,
+)
 from cly.store.tree.pages import list_pages
+from cly.store.tree.readme import render_readme
 
 _MESSAGES = msgspec.json.Decoder(Message)
 
@@ -30,7 +39,8 @@ def write_session(
     """Store a session, given the tree of its prose and that of each native file by name."""
     description = msgspec.json.format(msgspec.json.encode(session, order="deterministic"))
     entries = {
-        SESSION_FILE: Node(BLOB, objects.add(BLOB, escape_json_controls(description) + b"\n"))
+        SESSION_FILE: Node(BLOB, objects.add(BLOB, escape_json_controls(description) + b"\n")),
+        README: Node(BLOB, objects.add(BLOB, render_readme(objects, session, prose))),
     }
     if prose != EMPTY_TREE:
         entries[PROSE] = Node(TREE, prose)
@@ -53,8 +63,13 @@ def read_session(objects: Readable, tree: str, folder: str = "") -> Entry:
 
 
 def copies_in(objects: Readable, root: str, agent: str, session_id: str) -> list[Entry]:
-    """Every side of a session in any commit's tree, the main one first."""
-    agent_folder, wanted = f"{SESSIONS}/{safe_name(agent)}", safe_name(session_id)
+    """Return every side of a session in any commit's tree, the main one first."""
+    return find_copies(objects, root, f"{safe_name(agent)}/{safe_name(session_id)}")
+
+
+def find_copies(objects: Readable, root: str, key: str) -> list[Entry]:
+    """Return every side of the session whose key is `AGENT/ID` in safe names."""
+    agent_folder, _, wanted = f"{SESSIONS}/{key}".rpartition("/")
     months = look_up(objects, root, agent_folder)
     copies = [
         read_session(objects, node.oid, f"{agent_folder}/{month}/{name}")
@@ -79,7 +94,7 @@ def read_messages(objects: Readable, entry: Entry) -> Iterator[Message]:
 
 
 def native_trees(objects: Readable, entry: Entry) -> dict[str, str]:
-    """The tree of each native file, by the file's name."""
+    """Return the tree of each native file, by the file's name."""
     folder = look_up(objects, entry.tree, NATIVE)
     stored = read_tree(objects, folder.oid) if folder else {}
     empty = Node(TREE, EMPTY_TREE)
@@ -92,5 +107,5 @@ def native_pages(objects: Readable, entry: Entry, name: str) -> list[str]:
 
 
 def read_native(objects: Readable, entry: Entry, name: str) -> Iterator[bytes]:
-    """A native file in pieces that end on line ends."""
+    """Yield a native file in pieces that end on line ends."""
     return map(objects.read, native_pages(objects, entry, name))

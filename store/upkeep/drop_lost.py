@@ -1,25 +1,25 @@
 """The last step of a repair: a history without what is lost, and the best copy of each session."""
 
-import time
 from contextlib import suppress
 
 from cly.store.errors import LibraryDamaged
 from cly.store.filters import Filter
-from cly.store.git.commits import Commit, write_commit
+from cly.store.git.commits import new_commit, write_commit
 from cly.store.git.editor import TreeEditor
-from cly.store.git.objects import BLOB, EMPTY_TREE, TREE, Node, read_tree, write_tree
+from cly.store.git.objects import EMPTY_TREE, TREE, Node, read_tree, write_tree
 from cly.store.git.pack import PackWriter
 from cly.store.git.reach import tree_objects
 from cly.store.git.repository import move_head
 from cly.store.library import Library
 from cly.store.model import Entry
-from cly.store.tree import manifest
+from cly.store.tree.commit_messages import rewritten_message
 from cly.store.tree.copies import settle
 from cly.store.tree.folders import key_of, subfolders
 from cly.store.tree.invariants import check_session
-from cly.store.tree.layout import MANIFEST, SESSIONS
+from cly.store.tree.layout import SESSIONS
 from cly.store.tree.markers import TOMBSTONES, session_key
 from cly.store.tree.sessions import read_session
+from cly.store.tree.upgrade import completed
 from cly.store.upkeep.verify import Inspection
 from cly.store.upkeep.walk import Walk, is_session_folder
 
@@ -37,9 +37,7 @@ def cut_out_damage(
         losses += [f"messages of {name}" for name in cut.refill(editor, fresh)]
         if losses and not drop:
             return []
-        editor.set(MANIFEST, Node(BLOB, writer.add(BLOB, manifest.CONTENT)))
-        parents = (tip,) if tip else ()
-        commit = Commit(editor.write(), parents, int(time.time()), "Repair the library\n")
+        commit = new_commit(completed(writer, editor.write()), tip, "Repair the library\n")
         head = write_commit(writer, commit)
         writer.publish()
     finally:
@@ -69,6 +67,9 @@ class _Cut:
                 continue
             new_parents = tuple(dict.fromkeys(self._commits[parent][0] for parent in parents))
             new = old._replace(tree=self._without_damage("", old.tree), parents=new_parents)
+            if new != old:  # An erasure finds a title only through the session that it names.
+                before = self._commits[parents[0]][1] if parents else EMPTY_TREE
+                new = new._replace(message=rewritten_message(self._writer, new, before))
             oid = waiting.pop()
             self._commits[oid] = oid if new == old else write_commit(self._writer, new), new.tree
         return self._commits.get(self._walk.tip, (None,))[0]

@@ -1,6 +1,5 @@
 """Merging a remote history that a sync passes over, or else what is whole of it."""
 
-import time
 from collections.abc import Container, Iterator
 from contextlib import closing, suppress
 
@@ -8,9 +7,9 @@ from cly.store.erasure.purge import INCOMING, purge_if_owed
 from cly.store.erasure.replaced import note_replaced
 from cly.store.erasure.swaps import Scrubber
 from cly.store.errors import LibraryDamaged
-from cly.store.git.commits import Commit, write_commit
+from cly.store.git.commits import new_commit, write_commit
 from cly.store.git.editor import TreeEditor
-from cly.store.git.objects import BLOB, EMPTY_TREE, TREE, Node, read_tree
+from cly.store.git.objects import EMPTY_TREE, TREE, Node, read_tree
 from cly.store.git.reach import tree_objects
 from cly.store.library import Library
 from cly.store.model import Entry
@@ -22,9 +21,10 @@ from cly.store.tree import manifest
 from cly.store.tree.copies import settle
 from cly.store.tree.folders import by_session, subfolders
 from cly.store.tree.invariants import check_breadth, check_markers, check_reviews
-from cly.store.tree.layout import MANIFEST, SESSIONS
+from cly.store.tree.layout import SESSIONS
 from cly.store.tree.markers import REDACTIONS, TOMBSTONES, read_markers
 from cly.store.tree.reviews import REVIEWS
+from cly.store.tree.upgrade import completed
 from cly.store.upkeep.walk import Walk
 
 _DEEPEST_FOLDER = 4  # receipts/KIND/AGENT/ID
@@ -75,8 +75,7 @@ def _whole_part(library: Library, pool: Pool, walk: Walk, without: str = "") -> 
         erased = read_markers(writer, editor.write()).tombstones
         for entry in _valid_sessions(objects, walk, erased):
             editor.set(entry.folder, Node(TREE, entry.tree))
-        editor.set(MANIFEST, Node(BLOB, writer.add(BLOB, manifest.CONTENT)))
-        commit = Commit(editor.write(), (), int(time.time()), "Salvage a damaged history\n")
+        commit = new_commit(completed(writer, editor.write()), None, "Salvage a damaged history\n")
         oid = write_commit(writer, commit)
         writer.publish()
     return oid

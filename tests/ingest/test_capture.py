@@ -19,7 +19,9 @@ def test_capture_is_one_commit_that_git_can_read(home, tmp_path):
     assert home.cly("document").out == "Captured 3 sessions (3 new).\n"
 
     home.fsck()
-    assert home.git("log", "--format=%s") == "Capture 3 sessions: 2 claude, 1 codex"
+    subject = home.git("log", "--format=%s")
+    assert subject.startswith("api: Capture 3 sessions: ")
+    assert '"Why is it slow?"' in subject
     assert f"Session: claude:{first.id}" in home.git("log", "--format=%b")
     patch = home.git("log", "-p")
     assert "+The pool is small." in patch

@@ -35,7 +35,7 @@ def test_newer_format_is_refused(home, tmp_path):
     home.cly("document")
     clone = tmp_path / "clone"
     home.git("clone", "-q", ".", clone)
-    (clone / "cly.json").write_text('{"format": 2}')
+    (clone / "cly.json").write_text('{"format": 99}')
     home.git("-C", clone, "-c", "user.name=t", "-c", "user.email=t@t", "commit", "-qam", "Upgrade")
     home.git("-C", clone, "push", "-q")
     head = home.git("rev-parse", "HEAD")

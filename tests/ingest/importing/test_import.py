@@ -21,7 +21,8 @@ def test_an_import_is_redacted_quarantined_and_stripped_of_extra_fields(home):
     assert (reply["imported"], reply["quarantined"]) == (1, 1)
     assert reply["redactions"] == {"github-token": 1}
     assert home.prose("my-agent:native")[0] == ("user", "Use [REDACTED:github-token]")
-    assert home.git("log", "--format=%s") == "Import 1 session: 1 my-agent"
+    subject = 'project: Import "[REDACTED:github-token]" (my-agent, 2 messages)'
+    assert home.git("log", "--format=%s") == subject
     stored = home.stored_text()
     assert GITHUB not in stored
     assert "EXTRA-FIELD" not in stored
