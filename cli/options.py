@@ -6,7 +6,7 @@ from typing import Annotated, TypeVar
 import typer
 
 from cly.cli.output import warn
-from cly.store.filters import Filter, directory_spellings
+from cly.store.filters import Filter
 
 T = TypeVar("T")
 
@@ -29,11 +29,16 @@ Agents = Annotated[
     list[str] | None,
     typer.Option("--agent", "--engine", metavar="NAME", help="Only this agent. Repeatable."),
 ]
-Branch = Annotated[str | None, typer.Option(metavar="NAME", help="Only sessions on this branch.")]
+Branch = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Only sessions that were on this branch.")
+]
 Directory = Annotated[
     str | None,
     typer.Option(
-        "--dir", metavar="PATH", callback=not_empty, help="Only sessions in or below this folder."
+        "--dir",
+        metavar="PATH",
+        callback=not_empty,
+        help="Only sessions in or below this folder, in any clone of its repository.",
     ),
 ]
 Since = Annotated[
@@ -60,8 +65,12 @@ def session_filter(
     agents: list[str] | None, branch: str | None, directory: str | None, since: str | None
 ) -> Filter:
     names = _agent_names(agents) if agents else ()
-    directories = directory_spellings(directory) if directory else ()
-    return Filter(agents=names, branch=branch, directories=directories, since=cutoff(since))
+    which = Filter(agents=names, branch=branch, since=cutoff(since))
+    if not directory:
+        return which
+    from cly.store.projects.scope import in_folder
+
+    return in_folder(directory, which)
 
 
 def _agent_names(given: list[str]) -> tuple[str, ...]:

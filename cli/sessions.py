@@ -1,5 +1,7 @@
 """A session as JSON: the keys that every command gives it."""
 
+from msgspec.structs import asdict
+
 from cly.store.model import Entry
 
 
@@ -12,6 +14,8 @@ def describe(entry: Entry) -> dict[str, object]:
         "title": session.title,
         "directory": session.directory,
         "branch": session.branch,
+        "branches": session.all_branches,
+        "project": session.project and asdict(session.project),
         "model": session.model,
         "host": session.origin and session.origin.host,
         "started": session.started,

@@ -4,8 +4,38 @@ import os
 
 import msgspec
 
+from cly.store.model import Session
 from cly.store.system.text import well_formed
 from cly.store.system.unicode_paths import as_on_disk, nfc
+
+
+class ProjectFilter(msgspec.Struct, frozen=True):
+    """The sessions of one repository, in whichever clone and on whichever machine they ran."""
+
+    root: str | None  # A session needs this root commit or this origin.
+    origin: str | None
+    place: str = ""  # in or below this folder of the repository
+    # Forks that have the same root commit, and that the config file sets apart.
+    other_origins: tuple[str, ...] = ()
+    other_directories: tuple[str, ...] = ()
+
+    def holds(self, session: Session) -> bool:
+        """Apply the condition of `sql` to a session that may not be in a catalog."""
+        project, others = session.project, tuple(map(place_of, self.other_directories))
+        return bool(
+            project
+            and (project.root == (self.root or "") or project.origin == (self.origin or ""))
+            and place_inside(project.place).startswith(place_inside(self.place))
+            and project.origin not in self.other_origins
+            and not place_of(session.directory or "").startswith(others)
+        )
+
+    def sql(self) -> tuple[str, list[object]]:
+        conditions = ["(root = ? OR origin = ?)", "instr(inside, ?) = 1"]
+        conditions += ["origin IS NOT ?"] * len(self.other_origins)
+        conditions += ["instr(place, ?) IS NOT 1"] * len(self.other_directories)
+        others = [*self.other_origins, *map(place_of, map(well_formed, self.other_directories))]
+        return " AND ".join(conditions), [self.root, self.origin, place_inside(self.place), *others]
 
 
 class Filter(msgspec.Struct, frozen=True, kw_only=True):
@@ -14,6 +44,7 @@ class Filter(msgspec.Struct, frozen=True, kw_only=True):
     agents: tuple[str, ...] = ()
     branch: str | None = None
     directories: tuple[str, ...] = ()  # each with all that is below it
+    project: ProjectFilter | None = None  # its sessions match as those in `directories` do
     host: str | None = None
     since: str | None = None  # active at or after
     until: str | None = None  # started before
@@ -28,15 +59,22 @@ class Filter(msgspec.Struct, frozen=True, kw_only=True):
             if choices is not None:
                 conditions.append(f"{column} IN (SELECT value FROM json_each(?))")
                 values.append(msgspec.json.encode([*map(well_formed, choices)]).decode())
-        comparisons = {"branch =": self.branch, "host =": self.host}
-        comparisons |= {"updated >=": self.since, "started <": self.until}
+        if self.branch is not None:
+            conditions.append("instr(branches, char(10) || ? || char(10))")
+            values.append(well_formed(self.branch))
+        comparisons = {"host =": self.host, "updated >=": self.since, "started <": self.until}
         for comparison, value in comparisons.items():
             if value is not None:
                 conditions.append(f"{comparison} ?")
                 values.append(well_formed(value))
-        if self.directories:
-            conditions.append(f"({' OR '.join(['instr(place, ?) = 1'] * len(self.directories))})")
-            values += [place_of(well_formed(directory)) for directory in self.directories]
+        places = ["instr(place, ?) = 1"] * len(self.directories)
+        values += [place_of(well_formed(directory)) for directory in self.directories]
+        if self.project:
+            condition, parameters = self.project.sql()
+            places.append(condition)
+            values += parameters
+        if places:
+            conditions.append(f"({' OR '.join(places)})")
         return " AND ".join(conditions), values
 
 
@@ -45,6 +83,11 @@ def place_of(directory: str) -> str:
     is_windows = directory[1:3] in (":\\", ":/") or directory.startswith("\\\\")
     spelling = directory.replace("\\", "/").lower() if is_windows else directory
     return nfc(spelling).rstrip("/") + "/"
+
+
+def place_inside(place: str) -> str:
+    """Return the spelling of `place_of` for a folder below the top of a repository."""
+    return place_of(f"/{place}")
 
 
 def directory_spellings(directory: str) -> tuple[str, ...]:

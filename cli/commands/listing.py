@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from msgspec.structs import replace
 
 from cly.cli import options
 from cly.cli.argument_checks import no_effect
@@ -17,7 +16,7 @@ from cly.store.caches.lookup import short_names
 from cly.store.filters import Filter
 from cly.store.library import Library
 from cly.store.model import Entry
-from cly.store.projects.worktrees import worktrees
+from cly.store.projects.scope import here
 
 _SCREENFUL = 40
 
@@ -62,9 +61,8 @@ def list_sessions(
 
         no_effect("--file", "--commit", where="on a store, whose index has no tool calls")
         return list_remote(store, which, limit, every_branch=everything)
-    here = () if everything or directory or file or commit else worktrees(Path.cwd())
-    if here:
-        which = replace(which, directories=here)
+    scoped = None if everything or directory or file or commit else here(which)
+    which = scoped or which
     if limit is None and not everything and not wants_json():
         limit = _SCREENFUL
     with Library.open() as library:
@@ -75,7 +73,7 @@ def list_sessions(
         total = library.catalog.count(which) if len(entries) == limit else len(entries)
         names = [] if wants_json() else short_names(library.catalog, entries)
     payload = {"sessions": [describe(entry) for entry in entries], "total": total}
-    return Reply(payload, _text(entries, names, total, is_scoped=bool(here)))
+    return Reply(payload, _text(entries, names, total, is_scoped=bool(scoped)))
 
 
 def _by_activity(library: Library, which: Filter, file: str | None, commit: str | None) -> Filter:

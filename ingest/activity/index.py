@@ -91,6 +91,8 @@ class Activity:
         if commit:
             condition = "instr(sha, ?1) = 1 OR instr(?1, sha) = 1"
             found.append(self._folders("commits", condition, checked_commit(commit)))
+        if found and which.folders is not None:
+            found.append(set(which.folders))
         return replace(which, folders=tuple(set.intersection(*found))) if found else which
 
     def _folders(self, table: str, condition: str, *values: object) -> set[str]:

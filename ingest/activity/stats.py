@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from cly.ingest.activity.index import Activity
 from cly.store.filters import Filter
 from cly.store.model import Entry, Session
+from cly.store.projects.grouping import ProjectFolders
 
 _IN_PERIOD = "(:since IS NULL OR time >= :since) AND (:until IS NULL OR time < :until)"
 _CHOSEN = "chosen CROSS JOIN files USING (session) CROSS JOIN"
@@ -57,6 +58,7 @@ class _Cell(NamedTuple):
 
 def compute_stats(activity: Activity, which: Filter) -> Stats:
     cells = list(_cells(activity, which))
+    folders = ProjectFolders(activity.library.catalog.tally())
 
     def by(name_of: Callable[[_Cell], str | None]) -> list[Tally]:
         groups = defaultdict(list)
@@ -70,7 +72,7 @@ def compute_stats(activity: Activity, which: Filter) -> Stats:
         sorted(by(lambda cell: cell.day), key=lambda tally: tally.name or ""),
         by(lambda cell: cell.session.agent),
         by(lambda cell: cell.model),
-        by(lambda cell: cell.session.directory),
+        by(lambda cell: folders.folder_of(cell.session)),
     )
 
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
+from msgspec.structs import replace
 from pydantic import Field
 
 from cly.ingest.activity.calls import Calls
@@ -114,9 +115,9 @@ class Tools:
             )
 
     def _filter(self, activity: Activity, only: Filters) -> Filter:
-        which = Filter(
+        which = replace(
+            self._scope.narrowed(activity.library, only.project.replace("\0", "")),
             agents=(canonical_agent(only.agent),) if only.agent else (),
-            directories=self._scope.narrowed(only.project.replace("\0", "")),
             branch=only.branch or None,
             since=parse_since(only.since) if only.since else None,
         )

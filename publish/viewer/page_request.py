@@ -11,9 +11,10 @@ from cly.ingest.activity.index import Activity
 from cly.ingest.activity.tool_search import update_words
 from cly.ingest.agents.registry import canonical_agent
 from cly.store.errors import UsageError
-from cly.store.filters import Filter, directory_spellings
+from cly.store.filters import Filter
 from cly.store.library import Library
 from cly.store.model import Entry
+from cly.store.projects.scope import in_folder
 from cly.store.system.times import format_time, parse_since
 
 # A page waits this long for the activity index. Then it shows the progress, and asks again.
@@ -63,14 +64,14 @@ class Visit:
 
     def filter(self) -> Filter:
         agent, project = self.text("agent"), self.text("project")
-        return Filter(
+        which = Filter(
             agents=(canonical_agent(agent),) if agent else (),
-            directories=directory_spellings(project) if project else (),
             branch=self.text("branch") or None,
             host=self.text("machine") or None,
             since=self._time("since", days=0),
             until=self._time("until", days=1),
         )
+        return in_folder(project, which, self.library.catalog) if project else which
 
     def _time(self, key: str, days: int) -> str | None:
         """A bare date means that whole day, in local time, as the pages show it."""

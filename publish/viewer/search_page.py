@@ -7,7 +7,8 @@ from cly.ingest.activity.tool_search import search_with_tools
 from cly.publish.viewer.page_request import Visit
 from cly.publish.viewer.templating import project, render, tilde
 from cly.store.errors import UsageError
-from cly.store.filters import Filter
+from cly.store.filters import Filter, place_of
+from cly.store.projects.grouping import ProjectFolders
 from cly.store.search import Hit, search
 
 _SESSIONS = 40
@@ -32,10 +33,18 @@ def search_page(visit: Visit) -> str:
 def choices(visit: Visit) -> dict[str, list[tuple[str, str]]]:
     """For each filter, its values with their labels, the most used first."""
     counts = {key: Counter[str]() for key in ("agent", "project", "branch", "machine")}
-    for agent, place, branch, host, number in visit.library.catalog.tally():
-        values = (agent, place and (place[:-1] or place), branch, host)
-        for counter, value in zip(counts.values(), values, strict=True):
-            counter.update({value: number} if value else {})
+    tally = visit.library.catalog.tally()
+    folders = ProjectFolders(tally)
+    for session, number in tally:
+        folder = folders.folder_of(session)
+        values = {
+            "agent": [session.agent],
+            "project": [folder and (place_of(folder)[:-1] or "/")],
+            "branch": session.all_branches,
+            "machine": [session.origin and session.origin.host],
+        }
+        for key, counter in counts.items():
+            counter.update(dict.fromkeys(filter(None, values[key]), number))
     names = Counter(map(project, counts["project"]))
     found = {}
     for key, counter in counts.items():

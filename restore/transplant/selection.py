@@ -1,17 +1,16 @@
 """Which sessions a save packs."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from cly.restore.transplant.registry import obstacle, require_transplant
 from cly.store.errors import ClyError, NothingSelected, UsageError
-from cly.store.filters import Filter, directory_spellings
+from cly.store.filters import Filter
 from cly.store.library import Library
 from cly.store.model import Entry
-from cly.store.projects.worktrees import worktrees
+from cly.store.projects.scope import here, in_folder
 from cly.store.system.progress import Progress
 
 
@@ -45,8 +44,7 @@ def select_for_save(
     if names:
         return _named(library, names, which)
     if not (everywhere or which.directories):
-        here = worktrees(Path.cwd()) or directory_spellings(".")
-        which = replace(which, directories=here)
+        which = here(which) or in_folder(".", which)
     causes = {entry.name: (entry, _cause(entry)) for entry in library.sessions(which)}
     entries = [entry for entry, cause in causes.values() if not cause]
     passed_over = {name: cause for name, (_, cause) in causes.items() if cause}

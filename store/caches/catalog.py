@@ -9,20 +9,21 @@ import msgspec
 
 from cly.store.caches import cursors, text_index
 from cly.store.caches.connection import open_cache, private_copy, writing
-from cly.store.filters import Filter, place_of
+from cly.store.filters import Filter, place_inside, place_of
 from cly.store.git.objects import EMPTY_TREE, TREE, Readable, look_up, read_tree
 from cly.store.model import Entry, Session
 from cly.store.system.text import well_formed
 from cly.store.tree.layout import SESSIONS
 from cly.store.tree.sessions import read_session
 
-_FILE = "catalog-2.sqlite"
+_FILE = "catalog-3.sqlite"
 _SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE months (month TEXT PRIMARY KEY, tree TEXT, derived TEXT);
 CREATE TABLE sessions (
     id INTEGER PRIMARY KEY, folder TEXT UNIQUE, month TEXT, tree TEXT, revision TEXT,
-    agent TEXT, session_id TEXT COLLATE NOCASE, place TEXT, branch TEXT, host TEXT,
+    agent TEXT, session_id TEXT COLLATE NOCASE, place TEXT, branches TEXT, host TEXT,
+    root TEXT, origin TEXT, inside TEXT,
     started TEXT, updated TEXT, listed INTEGER, reader_version INTEGER,
     derived INTEGER DEFAULT 0, session BLOB);
 CREATE INDEX sessions_by_id ON sessions (session_id);
@@ -75,11 +76,18 @@ class Catalog:
         query = f"SELECT folder, tree FROM sessions WHERE {condition}"
         return dict(self.connection.execute(query, values))
 
-    def tally(self) -> list[tuple[str, str | None, str | None, str | None, int]]:
-        """How many listed sessions have each agent, place, branch and host."""
-        query = """SELECT agent, place, branch, host, count(*) FROM sessions
-            WHERE listed GROUP BY 1, 2, 3, 4"""
-        return self.connection.execute(query).fetchall()
+    def tally(self) -> list[tuple[Session, int]]:
+        """Count the listed sessions that are alike in agent, machine, directory and branches.
+
+        Each count comes with one of its sessions.
+        """
+        query = """SELECT session, count(*) FROM sessions
+            WHERE listed GROUP BY agent, host, place, root, origin, branches"""
+        return [(_SESSION.decode(one), count) for one, count in self.connection.execute(query)]
+
+    def without_root(self, host: str) -> list[Entry]:
+        """Return a machine's sessions that have a directory, and no project with a root commit."""
+        return self._entries("root IS NULL AND place IS NOT NULL AND host = ?", host)
 
     def starting_with(self, prefix: str) -> list[Entry]:
         prefix = well_formed(prefix)
@@ -173,7 +181,10 @@ class Catalog:
             "agent": session.agent,
             "session_id": session.session_id,
             "place": session.directory and place_of(session.directory),
-            "branch": session.branch,
+            "branches": "\n".join(["", *session.all_branches, ""]),
+            "root": session.project and session.project.root,
+            "origin": session.project and session.project.origin,
+            "inside": session.project and place_inside(session.project.place),
             "host": session.origin and session.origin.host,
             "started": session.started,
             "updated": session.updated,
