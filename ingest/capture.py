@@ -18,6 +18,7 @@ from cly.store.caches.derived import refresh_derived, stale_months
 from cly.store.config.settings import read_table
 from cly.store.library import Library
 from cly.store.model import Entry
+from cly.store.projects.known_clones import known_clones
 from cly.store.system.progress import Progress, no_progress
 from cly.store.system.text import well_formed
 from cly.store.system.times import epoch_seconds
@@ -62,6 +63,7 @@ def capture(
             report.warnings += [
                 Problem("cly", p.file, p.error, p.line, p.code) for p in imported.problems
             ]
+        _complete_projects(library, request, report)
         _settle(found, _unread(library.catalog, unread).values())
         _record(library, found, request, report)
     return report
@@ -124,6 +126,18 @@ def _settle(found: Survey, unread: Collection[ChangedSource]) -> None:
 def _outdated(catalog: Catalog, found: Survey) -> list[Entry]:
     agents = {root.agent for root in found.roots}
     return [e for agent in agents for e in catalog.read_by_older(agent, reader_for(agent).version)]
+
+
+def _complete_projects(library: Library, request: Request, report: Report) -> None:
+    """Look again at the sessions without a project whenever this machine has met a new clone."""
+    met = str(crc32(repr(known_clones()).encode()))
+    if library.head() and library.catalog.note("clones") != met:
+        from cly.ingest.pipeline.projects import complete_projects
+
+        with library.lock(request.wait):
+            commit = complete_projects(library, request.wait)
+            library.catalog.set_note("clones", met)
+        report.commits += [commit] if commit else []
 
 
 def _record(library: Library, found: Survey, request: Request, report: Report) -> None:

@@ -56,6 +56,14 @@ class Facts(Struct):
     forked_from: str | None = None
     subagent_of: str | None = None
     unknown_records: dict[str, int] = {}
+    branches: list[str] = []  # every one that the session was on; see `enter_branch`
+    repository: str | None = None  # the URL of the repository's origin
+
+    def enter_branch(self, branch: str | None) -> None:
+        """Note the branch that the session is on now, and keep those that it was on before."""
+        if branch and branch != self.branch:
+            self.branches = list(dict.fromkeys(filter(None, [*self.branches, self.branch, branch])))
+            self.branch = branch
 
 
 # Called with the index of a line within the current chunk, and why it could not be read.

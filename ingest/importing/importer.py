@@ -104,7 +104,7 @@ class Importer:
     def _plan(self, conversation: Conversation, messages: list[Message]) -> _Plan:
         session = conversation.session
         key = (session.agent, session.session_id)
-        if self._exclusions.has_session(*key) or self._exclusions.has_directory(session.directory):
+        if self._exclusions.has_session(*key) or self._exclusions.has_place_of(session):
             return _Plan("excluded")
         source = self._transaction or self._library
         if source.read(tombstone_path(*key)) is not None:

@@ -166,7 +166,7 @@ class _Archiver:
         return captured
 
     def _is_unwanted(self, session: Session) -> bool:
-        if self._exclusions.has_directory(session.directory):
+        if self._exclusions.has_place_of(session):
             return True
         if self._exclusions.directories and not session.directory and not session.message_count:
             return True  # Records that come before any directory is named can hold a prompt.

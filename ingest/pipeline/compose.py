@@ -11,6 +11,7 @@ from cly.ingest.reader import Facts
 from cly.ingest.redaction import Redactor
 from cly.store.git.objects import EMPTY_TREE, Writable
 from cly.store.model import Message, Session
+from cly.store.projects.origins import normal_origin, project_from_origin
 from cly.store.system.text import well_formed
 from cly.store.tree.markdown import render_messages
 from cly.store.tree.pages import PROSE_PAGE_BYTES, Mark, PageWriter, list_pages, write_pages
@@ -73,6 +74,7 @@ class ProseWriter:
         """What `session.json` says of this prose. The caller adds origin and native files."""
         state = self._state
         started = facts.started or state.first_time
+        branches = tuple(filter(None, map(self._clean, facts.branches)))
         return Session(
             agent=agent,
             session_id=session_id,
@@ -80,7 +82,9 @@ class ProseWriter:
             started=started,
             updated=max(filter(None, [facts.updated, state.last_time, started]), default=None),
             directory=self._clean(facts.directory),
+            project=project_from_origin(self._clean(normal_origin(facts.repository or ""))),
             branch=self._clean(facts.branch),
+            branches=branches if len(branches) > 1 else (),
             model=self._clean(facts.model),
             forked_from=self._clean(facts.forked_from),
             subagent_of=self._clean(facts.subagent_of),

@@ -6,12 +6,14 @@ from fnmatch import fnmatchcase
 from cly.ingest.agents.registry import canonical_agent
 from cly.store.config.settings import Table, read_table
 from cly.store.filters import directory_spellings, place_of
+from cly.store.model import Session
 
 
 class Exclusions(Table, frozen=True):
     agents: tuple[str, ...] = ()
     directories: tuple[str, ...] = ()  # each with all that is below it; * and ? are wildcards
     sessions: tuple[str, ...] = ()  # ID or AGENT:ID; the start of an id will do
+    projects: tuple[str, ...] = ()  # a repository's name, or its origin; * and ? are wildcards
 
     @classmethod
     def configured(cls) -> "Exclusions":
@@ -27,6 +29,29 @@ class Exclusions(Table, frozen=True):
             if prefix and session_id.lower().startswith(prefix.lower()):
                 return True
         return self.has_agent(agent)
+
+    def has_place_of(self, session: Session) -> bool:
+        """Tell whether the session ran in an excluded folder or project, in any of its clones."""
+        if self.has_directory(session.directory):
+            return True
+        project = session.project
+        if not project or not (self.directories or self.projects):
+            return False
+        from cly.store.projects.origins import normal_origin
+        from cly.store.projects.scope import in_folder
+        from cly.store.projects.worktrees import find_checkout
+
+        names = [name.lower() for name in (project.name, project.origin) if name]
+        patterns = [(normal_origin(name) or name).lower() for name in self.projects]
+        if any(fnmatchcase(name, pattern) for name in names for pattern in patterns):
+            return True
+        # A worktree may lie outside the excluded folder that holds its repository.
+        checkout = find_checkout(session.directory) if session.directory else None
+        if checkout and self.has_directory(str(checkout.main_top / project.place)):
+            return True
+        folders = map(os.path.expandvars, filter(None, self.directories))
+        clones = (in_folder(folder).project for folder in folders)
+        return any(each and each.holds(session) for each in clones)
 
     def has_directory(self, directory: str | None) -> bool:
         """Letter case is ignored, as it is by most file systems: in doubt, leave it out."""

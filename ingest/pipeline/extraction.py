@@ -14,6 +14,7 @@ from cly.ingest.agents.registry import reader_for
 from cly.ingest.pipeline import chunks
 from cly.ingest.pipeline.compose import ProseWriter
 from cly.ingest.pipeline.jobs import Cursor, Extracted, FileCursor, Job, Outcome, Workplace
+from cly.ingest.pipeline.projects import best_project
 from cly.ingest.reader import Parser, SourceFile
 from cly.ingest.scan import Problem, cause_of
 from cly.store.config.locations import home
@@ -220,8 +221,10 @@ class _Extraction:
             if prior.revision == revision and prior.session.title == session.title:
                 return prior
             version = 0  # The prose has outgrown the native copy, and cannot be derived from it.
+        earlier = prior.session.project if prior else None
         session = replace(
             session,
+            project=best_project(session, earlier, self._workplace.redactor),
             origin=self._origin,
             native=native,
             reader_version=version,

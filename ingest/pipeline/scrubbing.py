@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from cly.ingest.pipeline.projects import redacted_project
 from cly.store.git.objects import Writable
 from cly.store.model import Entry, NativeFile, Session
 from cly.store.tree.pages import NATIVE_PAGE_BYTES, PageWriter, list_pages, write_pages
@@ -44,11 +45,10 @@ class RuleScrubber:
         session, revision = replace(old, native=tuple(files)), entry.revision
         if not self._is_clean_json(objects, revision, ".jsonl"):
             session, revision = self._prose(objects, entry, session, found)
-        facts = {name: getattr(session, name) for name in ("title", "directory", "branch", "model")}
-        clean = {name: text and self._redactor.text(text) for name, text in facts.items()}
-        if not found and clean == facts and revision == entry.revision:
+        session = redacted_facts(session, self._redactor)
+        if not found and session == old and revision == entry.revision:
             return entry
-        session = replace(session, **clean, redactions=dict(found + Counter(old.redactions)))
+        session = replace(session, redactions=dict(found + Counter(old.redactions)))
         return write_session(objects, session, revision, trees)
 
     def _native(
@@ -94,6 +94,17 @@ class RuleScrubber:
                     return False
                 self._clean_pages.add(oid)
         return True
+
+
+def redacted_facts(session: Session, redactor: "Redactor") -> Session:
+    """Apply the rules to every text in `session.json` that came from the user's work."""
+    texts = {name: getattr(session, name) for name in ("title", "directory", "branch", "model")}
+    return replace(
+        session,
+        **{name: text and redactor.text(text) for name, text in texts.items()},
+        project=redacted_project(session.project, redactor),
+        branches=tuple(map(redactor.text, session.branches)),
+    )
 
 
 def _changes(pieces: Iterator[bytes], redact: _Redact) -> bool:

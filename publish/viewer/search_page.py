@@ -1,6 +1,7 @@
 """The first page: sessions by recency, or the hits of a search, under the same filters."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from cly.ingest.activity.paths import file_query
 from cly.ingest.activity.tool_search import search_with_tools
@@ -37,11 +38,11 @@ def choices(visit: Visit) -> dict[str, list[tuple[str, str]]]:
     folders = ProjectFolders(tally)
     for session, number in tally:
         folder = folders.folder_of(session)
-        values = {
+        values: dict[str, Sequence[str | None]] = {
             "agent": [session.agent],
             "project": [folder and (place_of(folder)[:-1] or "/")],
             "branch": session.all_branches,
-            "machine": [session.origin and session.origin.host],
+            "machine": [session.origin.host] if session.origin else [],
         }
         for key, counter in counts.items():
             counter.update(dict.fromkeys(filter(None, values[key]), number))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from cly.ingest.pipeline.scrubbing import redacted_facts
 from cly.ingest.redaction import Redactor
 from cly.restore.transplant.payload import from_library
 from cly.store.bundles.archive import Bundle
@@ -46,10 +47,7 @@ def _spooled(library: Library, entry: Entry, redactor: Redactor, spool: Spool) -
             size = spool.add(redact(chunk, counts) for chunk in payload.read(file.name))
             files.append(replace(file, size=size, path=file.path and redactor.text(file.path)))
     return replace(
-        session,
-        title=redactor.text(session.title),
-        directory=session.directory and redactor.text(session.directory),
-        branch=session.branch and redactor.text(session.branch),
+        redacted_facts(session, redactor),
         native=tuple(files),
         redactions=counts,
         # These tell how the library came by the session, and would give it several refs.

@@ -85,10 +85,6 @@ class Catalog:
             WHERE listed GROUP BY agent, host, place, root, origin, branches"""
         return [(_SESSION.decode(one), count) for one, count in self.connection.execute(query)]
 
-    def without_root(self, host: str) -> list[Entry]:
-        """Return a machine's sessions that have a directory, and no project with a root commit."""
-        return self._entries("root IS NULL AND place IS NOT NULL AND host = ?", host)
-
     def starting_with(self, prefix: str) -> list[Entry]:
         prefix = well_formed(prefix)
         return self._entries("session_id BETWEEN ? AND ?", prefix, prefix + "\U0010ffff")

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
 
@@ -18,6 +19,7 @@ _REMOTE = re.compile(
     r'(?im)^\s*\[remote "([^"]*)"\](?:(?!^\s*\[)[\s\S])*?^\s*url\s*=\s*"?([^"\r\n]*)'
 )
 _MOST_LOCAL_ORIGINS = 3
+_USUAL_BRANCHES = {"main", "master", "trunk", "dev", "develop", "HEAD"}
 # The usual branches keep an orphan branch, such as a site's pages, in the same project.
 _TIPS = ("HEAD", "refs/heads/main", "refs/heads/master", "refs/remotes/origin/HEAD")
 
@@ -60,10 +62,26 @@ def project_of(session: Session) -> Project | None:
     return project if _has_branch(checkout, session.all_branches) else None
 
 
-def project_from_origin(address: str | None) -> Project | None:
-    """Return as much of a project as an address in an agent's records tells."""
-    origin = normal_origin(address) if address else None
-    return Project(repository_name(origin), origin=origin) if origin else None
+def project_of_removed_worktree(
+    session: Session, tops: Callable[[], Iterable[str]]
+) -> Project | None:
+    """Return the project of a session whose worktree was removed before cly saw it.
+
+    That takes one checkout among `tops` that has the session's own branch, and whose name is in
+    the worktree's path, as in `api-fix` or `worktrees/api/fix`.
+    """
+    directory = session.directory or ""
+    branches = tuple(set(session.all_branches) - _USUAL_BRANCHES)
+    if not branches or os.path.isdir(directory):
+        return None
+    found = set()
+    for top in tops():
+        name = re.escape(os.path.basename(top))
+        is_named = re.search(rf"[/\\]{name}(?![^\W_])", directory)
+        checkout = find_checkout(top) if is_named and os.path.isdir(top) else None
+        if checkout and _has_branch(checkout, branches):
+            found.add(project_at(str(checkout.main_top)))
+    return found.pop() if len(found) == 1 else None
 
 
 def top_of(session: Session) -> str | None:

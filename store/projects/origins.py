@@ -2,6 +2,8 @@
 
 import re
 
+from cly.store.model import Project
+
 _URL = re.compile(r"(?P<scheme>[a-z][a-z0-9+.-]*)://(?P<rest>.*)", re.IGNORECASE)
 _HOST_AND_PATH = re.compile(r"(?P<host>\[[^\]]*\]|[^:/]*)(?::\d+(?=/|$))?[:/]?(?P<path>.*)")
 
@@ -29,6 +31,11 @@ def normal_origin(address: str) -> str | None:
 
 def repository_name(origin: str) -> str:
     return origin.rpartition("/")[2]
+
+
+def project_from_origin(origin: str | None) -> Project | None:
+    """Return as much of a project as its normal origin tells."""
+    return Project(repository_name(origin), origin=origin) if origin else None
 
 
 def _without_suffix(path: str) -> str:

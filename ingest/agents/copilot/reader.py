@@ -91,7 +91,7 @@ class CopilotParser(BaseParser[State]):
             if isinstance(directory := context.get("cwd"), str):
                 facts.directory = facts.directory or directory
             if isinstance(branch := context.get("branch"), str):
-                facts.branch = branch
+                facts.enter_branch(branch)
 
 
 class CopilotReader(layout.FileReader):

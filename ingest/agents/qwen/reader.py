@@ -61,7 +61,7 @@ class QwenParser(BaseParser[_State]):
         facts = self.facts
         for record in records(_Record, chunk, complain):
             facts.directory = facts.directory or record.cwd
-            facts.branch = record.git_branch or facts.branch
+            facts.enter_branch(record.git_branch)
             if record.forked_from:
                 facts.forked_from = record.forked_from.session_id
             if record.type == "system":
