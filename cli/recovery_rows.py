@@ -6,30 +6,30 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 
 from cly.cli.text import Line, Span, Styled, one_line, short_path, table
+from cly.restore.recovery.plan import Recovery
 from cly.restore.recovery.states import Conversation, Key, seconds
-from cly.restore.reopen.plan import Comeback
-from cly.restore.reopen.start import Reopening
+from cly.restore.reopen.plan import Reopening
 
 _COLOURS = {"live": "green", "interrupted": "yellow", "killed": "red", "closed": "dim"}
 _ID_LETTERS = 8
 _PREVIEW_LETTERS = 400
 
 
-def describe(comeback: Comeback) -> dict[str, object]:
+def describe(recovery: Recovery) -> dict[str, object]:
     conversation, run, reopening = (
-        comeback.conversation,
-        comeback.conversation.run,
-        comeback.reopening,
+        recovery.conversation,
+        recovery.conversation.run,
+        recovery.reopening,
     )
     return {
         "agent": run.agent,
         "session_id": conversation.session_id,
         "status": conversation.status,
-        "title": comeback.title,
+        "title": recovery.title,
         "directory": run.directory,
         "command": reopening and reopening.command,
-        "dropped_flags": comeback.dropped,
-        "note": comeback.remark or None,
+        "dropped_flags": recovery.dropped,
+        "note": recovery.remark or None,
         "started": run.started,
         "last_seen": conversation.seen,
         "end_reason": run.reason or None,
@@ -39,7 +39,7 @@ def describe(comeback: Comeback) -> dict[str, object]:
     }
 
 
-def short_ids(shown: Sequence[Comeback], found: Sequence[Conversation]) -> dict[Key, str]:
+def short_ids(shown: Sequence[Recovery], found: Sequence[Conversation]) -> dict[Key, str]:
     """The shortest start of each id, from eight letters, that names it alone."""
     ids = sorted(each.session_id.lower() for each in found)
 
@@ -54,30 +54,30 @@ def short_ids(shown: Sequence[Comeback], found: Sequence[Conversation]) -> dict[
     return {each.conversation.key: shortened(each.conversation.session_id) for each in shown}
 
 
-def cells(comeback: Comeback, short_id: str) -> list[Span]:
-    conversation = comeback.conversation
+def cells(recovery: Recovery, short_id: str) -> list[Span]:
+    conversation = recovery.conversation
     return [
         Styled(short_id, "cyan"),
         conversation.run.agent,
         Styled(conversation.status, _COLOURS[conversation.status]),
         age(conversation.seen),
-        one_line(comeback.title, 40) or "-",
+        one_line(recovery.title, 40) or "-",
         short_path(conversation.run.directory),
     ]
 
 
-def listing(comebacks: Sequence[Comeback], found: Sequence[Conversation]) -> Iterator[Line]:
-    ids = short_ids(comebacks, found)
+def listing(recoveries: Sequence[Recovery], found: Sequence[Conversation]) -> Iterator[Line]:
+    ids = short_ids(recoveries, found)
     header = ["id", "agent", "status", "age", "title", "directory"]
-    rows = [cells(each, ids[each.conversation.key]) for each in comebacks]
-    if any(each.remark for each in comebacks):
+    rows = [cells(each, ids[each.conversation.key]) for each in recoveries]
+    if any(each.remark for each in recoveries):
         header.append("note")
-        for row, each in zip(rows, comebacks, strict=True):
+        for row, each in zip(rows, recoveries, strict=True):
             row.append(Styled(each.remark, "dim"))
     yield from table(header, rows)
 
 
-def intention(reopening: Reopening | None) -> Iterator[Line]:
+def command_lines(reopening: Reopening | None) -> Iterator[Line]:
     """What would run, and what it leaves out. Inline settings can hold a key."""
     from cly.ingest.redaction import Redactor
 

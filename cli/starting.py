@@ -44,8 +44,8 @@ def _work_unseen(word: str, rest: list[str]) -> int | None:
 
 
 def _launch(word: str, rest: list[str]) -> int | None:
+    from cly.restore.agents.profiles import find_profile, require_profile
     from cly.restore.launch.launcher import launch, profile_start
-    from cly.restore.launch.profiles import find_profile, require_profile
 
     profile = require_profile(rest[0]) if word == "run" else find_profile(word)
     if not profile:
@@ -56,7 +56,7 @@ def _launch(word: str, rest: list[str]) -> int | None:
 def _open_window(state: str, ticket: str) -> int:
     """A window that closed at once would take the reason for its failure with it."""
     from cly.restore.launch.supervisor import end_as
-    from cly.restore.launch.tickets import AlreadyOpen, use_ticket
+    from cly.restore.reopen.tickets import AlreadyOpen, use_ticket
 
     window = os.getpid()
     try:

@@ -110,8 +110,8 @@ def _model(name: str, model: str | None, seconds: float) -> "Model":
     from cly.publish.review.model import Model
     from cly.publish.review.models.registry import reviewer_for
     from cly.publish.review.models.reviewer import Flag, Profile
+    from cly.restore.agents.profiles import require_profile
     from cly.restore.launch.launcher import find_executable
-    from cly.restore.launch.profiles import require_profile
 
     profile = require_profile(name)
     reviewer_for(profile.kind)

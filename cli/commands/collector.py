@@ -24,7 +24,10 @@ def watch(
     \b
     cly document watch --interval 60 --agent claude
     """
-    collector.worker().run(collector.plan(interval, agent or (), sync=sync).schedule(), tell)
+    from cly.ingest.background.loop import run_until_stopped
+
+    schedule = collector.plan(interval, agent or (), sync=sync).schedule()
+    run_until_stopped(collector.worker(), schedule, tell)
     return Reply({"collector": collector.collector_status()})
 
 

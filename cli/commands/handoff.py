@@ -40,7 +40,8 @@ def handoff(
     from cly.cli.refresh import refresh
     from cly.cli.starting import warn
     from cly.ingest.agents.registry import canonical_agent
-    from cly.restore.reopen.start import plan_reopening, run_here
+    from cly.restore.reopen.opener import run_here
+    from cly.restore.reopen.plan import plan_reopening
     from cly.restore.transplant.commands import start_line
     from cly.restore.transplant.handoff import hand_off
     from cly.store.library import Library

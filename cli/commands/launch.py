@@ -21,8 +21,8 @@ def run(
     cly run work resume 019a3f
     """
     from cly.cli.starting import warn
+    from cly.restore.agents.profiles import require_profile
     from cly.restore.launch.launcher import launch, profile_start
-    from cly.restore.launch.profiles import require_profile
 
     start = profile_start(require_profile(profile), arguments or [], warn)
     return Reply(silent=True, exit_status=launch(start, warn))

@@ -8,9 +8,9 @@ import typer
 from cly.cli.argument_checks import no_effect
 from cly.cli.output import Reply
 from cly.cli.text import Line, short_path, table
+from cly.restore.agents.profiles import all_profiles, require_profile
 from cly.restore.launch import profile_editing as editing
 from cly.restore.launch.profile_editing import ProfileEdit, ProfileView
-from cly.restore.launch.profiles import all_profiles, require_profile
 from cly.store.config.file import toml_path
 
 Name = Annotated[str, typer.Argument(help="The profile's name.")]

@@ -16,10 +16,10 @@ from cly.cli.text import Line, Styled, count, one_line
 from cly.store.errors import ClyError, NothingSelected, UsageError
 
 if TYPE_CHECKING:
+    from cly.restore.recovery.opening import Attempt
+    from cly.restore.recovery.plan import Recovery
     from cly.restore.recovery.selection import Offer
     from cly.restore.recovery.states import Conversation
-    from cly.restore.reopen.opener import Attempt
-    from cly.restore.reopen.plan import Comeback
 
 Names = Annotated[
     list[str] | None,
@@ -41,17 +41,17 @@ def ps(
     cly ps --all --json
     """
     from cly.cli.recovery_rows import describe, listing
+    from cly.restore.recovery.plan import plan_recoveries
     from cly.restore.recovery.survey import survey
-    from cly.restore.reopen.plan import plan_comebacks
 
     found = survey()
     shown = [each for each in found if everything or each.status != "closed"]
-    comebacks = plan_comebacks(sorted(shown, key=lambda each: each.status != "live"))
+    recoveries = plan_recoveries(sorted(shown, key=lambda each: each.status != "live"))
     nothing = "Nothing is running, and nothing has died."
     if not found:
         nothing = "No session is registered. `cly install` makes the agents register theirs."
-    text = listing(comebacks, found) if comebacks else [nothing]
-    return Reply({"sessions": [*map(describe, comebacks)]}, text)
+    text = listing(recoveries, found) if recoveries else [nothing]
+    return Reply({"sessions": [*map(describe, recoveries)]}, text)
 
 
 def recover(
@@ -77,9 +77,9 @@ def recover(
     cly recover --all --tmux
     cly recover 71e9 --dry-run
     """
+    from cly.restore.recovery.opening import dry_run_recoveries, open_recoveries
     from cly.restore.recovery.selection import offer
     from cly.restore.recovery.survey import survey
-    from cly.restore.reopen.opener import bring_back, rehearse
     from cly.restore.terminals.registry import choose_terminal
 
     if tmux and terminal not in (None, "tmux"):
@@ -96,17 +96,17 @@ def recover(
     offered = offer(
         found, names or (), older=older, fork=fork, keep_bypass=keep_bypass, record=not dry_run
     )
-    if not offered.comebacks:
+    if not offered.recoveries:
         return Reply({"sessions": []}, failure=_nothing(offered, fork))
-    chosen = [each for each in offered.comebacks if everything or _is_selected(each, offered)]
+    chosen = [each for each in offered.recoveries if everything or _is_selected(each, offered)]
     if dry_run:
-        return _report(rehearse(chosen, fork=fork), terminal, dry_run=True)
+        return _report(dry_run_recoveries(chosen, fork=fork), terminal, dry_run=True)
     must_ask = not (names or everything or fork)
     if must_ask and not (is_interactive() and sys.stdout.isatty()):
         return _unasked(offered, found)
     adapter = adapter or choose_terminal()
     chosen = _pick(offered, found) if must_ask else chosen
-    attempts = bring_back(chosen, adapter, fork=fork, keep_bypass=keep_bypass)
+    attempts = open_recoveries(chosen, adapter, fork=fork, keep_bypass=keep_bypass)
     reply = _report(attempts, adapter.name, advice=adapter.advice())
     if hold and reply.failure and is_interactive():  # The window would close with the message.
         tell(reply.failure.message, "Press Enter to close this window.")
@@ -159,8 +159,8 @@ def prune(
     return Reply(payload, [f"{'Would drop' if dry_run else 'Dropped'} {dropped}."])
 
 
-def _is_selected(comeback: "Comeback", offered: "Offer") -> bool:
-    return comeback.conversation.key in offered.selected
+def _is_selected(recovery: "Recovery", offered: "Offer") -> bool:
+    return recovery.conversation.key in offered.selected
 
 
 def _nothing(offered: "Offer", fork: bool) -> ClyError:
@@ -172,70 +172,70 @@ def _nothing(offered: "Offer", fork: bool) -> ClyError:
 def _unasked(offered: "Offer", found: Sequence["Conversation"]) -> Reply:
     from cly.cli.recovery_rows import describe, listing
 
-    sessions = [describe(c) | {"selected": _is_selected(c, offered)} for c in offered.comebacks]
+    sessions = [describe(c) | {"selected": _is_selected(c, offered)} for c in offered.recoveries]
     hint = "Name the sessions, or give --all."
     failure = NothingSelected("Nothing was opened: the picker needs a terminal.", hint=hint)
-    return Reply({"sessions": sessions}, listing(offered.comebacks, found), failure)
+    return Reply({"sessions": sessions}, listing(offered.recoveries, found), failure)
 
 
-def _pick(offered: "Offer", found: Sequence["Conversation"]) -> list["Comeback"]:
+def _pick(offered: "Offer", found: Sequence["Conversation"]) -> list["Recovery"]:
     from cly.cli.choices import Choices, Row
     from cly.cli.picker import Picker
     from cly.cli.recovery_rows import cells, short_ids
 
-    comebacks, ids = offered.comebacks, short_ids(offered.comebacks, found)
+    recoveries, ids = offered.recoveries, short_ids(offered.recoveries, found)
     rows = [
         Row(
             " ".join([*each.conversation.key, each.title, each.conversation.run.directory]),
             partial(cells, each, ids[each.conversation.key]),
         )
-        for each in comebacks
+        for each in recoveries
     ]
     marked = [
-        n for n, each in enumerate(comebacks) if _is_selected(each, offered) and each.reopening
+        n for n, each in enumerate(recoveries) if _is_selected(each, offered) and each.reopening
     ]
-    widest = max(len(ids[each.conversation.key]) for each in comebacks)
+    widest = max(len(ids[each.conversation.key]) for each in recoveries)
     picked = Picker(
         Choices(rows, marked),
         widths=(widest, 8, 11, 4, 0, 0),
         action="open",
-        preview=lambda index: list(_preview(comebacks[index])),
+        preview=lambda index: list(_preview(recoveries[index])),
     ).run()
     if not picked:
         raise NothingSelected("Nothing was selected.")
-    return [comebacks[index] for index in picked]
+    return [recoveries[index] for index in picked]
 
 
-def _preview(comeback: "Comeback") -> Iterator[Line]:
-    from cly.cli.recovery_rows import intention, speech
+def _preview(recovery: "Recovery") -> Iterator[Line]:
+    from cly.cli.recovery_rows import command_lines, speech
     from cly.ingest.redaction import Redactor
     from cly.restore.recovery.preview import read_preview
 
-    yield from intention(comeback.reopening)
-    yield Styled(f"  {comeback.remark}", "yellow")
-    if isinstance(comeback.history, str):
-        seen = read_preview(*comeback.conversation.key, comeback.history, Redactor.configured())
+    yield from command_lines(recovery.reopening)
+    yield Styled(f"  {recovery.remark}", "yellow")
+    if isinstance(recovery.history, str):
+        seen = read_preview(*recovery.conversation.key, recovery.history, Redactor.configured())
         yield from speech(seen.last_words)
 
 
 def _report(
     attempts: Sequence["Attempt"], terminal: str | None, *, advice: str = "", dry_run: bool = False
 ) -> Reply:
-    from cly.cli.recovery_rows import describe, intention
+    from cly.cli.recovery_rows import command_lines, describe
 
     text: list[Line] = []
     sessions, problems = [], []
     for attempt in attempts:
-        comeback = attempt.comeback
+        recovery = attempt.recovery
         problem = explain(attempt.problem) if attempt.problem else None
-        name = f"{':'.join(comeback.conversation.key)} {one_line(comeback.title, 50)}".strip()
+        name = f"{':'.join(recovery.conversation.key)} {one_line(recovery.title, 50)}".strip()
         outcome = {"result": attempt.result, "code": problem and problem.code}
-        sessions.append(describe(comeback) | outcome | {"error": problem and problem.message})
+        sessions.append(describe(recovery) | outcome | {"error": problem and problem.message})
         if problem:
             problems.append(ClyError(f"{name}: {problem.message}", hint=problem.hint))
         else:
             text.append(f"{_RESULTS[attempt.result]} {name}")
-            text += [] if attempt.result == "already-open" else intention(comeback.reopening)
+            text += [] if attempt.result == "already-open" else command_lines(recovery.reopening)
     results = {attempt.result for attempt in attempts}
     text += [advice] if advice and "opened" in results else []
     failure = None

@@ -30,13 +30,12 @@ def resume(
     cly resume 71e9
     cly resume codex:01a2ac83 --dry-run
     """
-    from cly.cli.recovery_rows import intention
+    from cly.cli.recovery_rows import command_lines
     from cly.cli.refresh import refresh
     from cly.cli.starting import warn
     from cly.restore.recovery.resuming import Resumption, plan_resumption
     from cly.restore.recovery.survey import survey
-    from cly.restore.reopen.opener import put_history_back
-    from cly.restore.reopen.start import run_here
+    from cly.restore.reopen.opener import put_history_back, run_here
     from cly.store.library import Library
 
     found = survey(record=not dry_run)
@@ -58,7 +57,7 @@ def resume(
             warn(warning)
         is_archived_only = not isinstance(plan.history, str)
         if not (dry_run or isinstance(plan.history, str)):
-            put_history_back(plan.history, plan.reopening)
+            put_history_back(library, plan.reopening, plan.history)
             plan = planned()  # The history may hold a bypass.
     reopening = plan.reopening
     if not (dry_run or wants_json()):
@@ -75,4 +74,4 @@ def resume(
         "dropped_flags": plan.dropped,
         "from_library": is_archived_only,
     }
-    return Reply({"dry_run": dry_run, "session": session}, [*text, *intention(reopening)])
+    return Reply({"dry_run": dry_run, "session": session}, [*text, *command_lines(reopening)])

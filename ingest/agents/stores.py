@@ -1,35 +1,23 @@
 """Where each agent's stores are: by default, in the config file, in profiles, or on --source."""
 
 import os
-from collections.abc import Iterator, Sequence
-from pathlib import Path, PureWindowsPath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
-import msgspec
-
+from cly.ingest.agents.profiles import ProfileSettings, parse_profile, profile_tables
 from cly.ingest.agents.registry import agents, canonical_agent, reader_for
 from cly.store.config.locations import config_path, home
 from cly.store.config.settings import read_table
 from cly.store.errors import ClyError, ConfigInvalid, UsageError
 
 
-class _Profile(msgspec.Struct):
-    """The part of a launcher profile that moves a store."""
-
-    kind: str | None = None
-    bin: str = ""
-    store: str | None = None
-    env: dict[str, str] = {}
-
-
 def configured_stores(agent: str) -> list[Path]:
     """Every root of the agent, existing or not; one that several names lead to comes once."""
     reader = reader_for(agent)
     roots = [*reader.stores(os.environ), *_listed(agent)]
-    for name, profile in read_table("profiles", dict[str, _Profile]).items():
-        if _agent_of(name, profile) == agent:
-            env = {key: _expand(value) for key, value in profile.env.items()}
-            roots += [Path(_expand(profile.store))] if profile.store else []
-            roots += reader.stores({**os.environ, **env})
+    for profile in _profiles():
+        roots += _stores_of(profile, os.environ) if profile.kind == agent else []
     by_target: dict[str, Path] = {}
     for root in roots:
         by_target.setdefault(os.path.realpath(root), root.absolute())
@@ -51,13 +39,29 @@ def stores_at(source: str, chosen: Sequence[str]) -> list[tuple[str, Path]]:
     return found
 
 
-def _agent_of(name: str, profile: _Profile) -> str:
-    """As the launcher decides it: by `kind`, else by the program, else by the profile's name."""
-    if not profile.kind and profile.bin:
-        program = canonical_agent(PureWindowsPath(profile.bin).stem)  # Takes either slash.
-        if program in agents():
-            return program
-    return canonical_agent(profile.kind or name)
+def profile_variables() -> list[str]:
+    """Return the variables of this environment that some profile's stores depend on."""
+    return [
+        name
+        for profile in _profiles()
+        for name in re.findall(r"\$\{?(\w+)", " ".join([profile.store, *profile.env.values()]))
+        if name in os.environ
+        if _stores_of(profile, os.environ) != _stores_of(profile, {**os.environ, name: "?"})
+    ]
+
+
+def _profiles() -> list[ProfileSettings]:
+    """Return the configured profiles of the agents that have a reader."""
+    known = agents()
+    profiles = (parse_profile(name, table, known) for name, table in profile_tables().items())
+    return [profile for profile in profiles if profile.kind in known]
+
+
+def _stores_of(profile: ProfileSettings, base: Mapping[str, str]) -> list[Path]:
+    # A variable that only the agent needs, such as its key, may be unset during a capture.
+    env = profile.with_variables(base, strict=False)
+    own = [Path(profile.expand(profile.store, env, strict=False))] if profile.store else []
+    return [*own, *reader_for(profile.kind).stores(env)]
 
 
 def _as_usual(agent: str, path: Path) -> Iterator[Path]:

@@ -1,11 +1,9 @@
-"""How to run this installation of cly later, from another directory and without a shell."""
+"""The environment that a later run of cly needs, in another directory and without a shell."""
 
 import os
 import re
-import sys
-from collections.abc import Iterable
 
-from cly.ingest.agents.stores import listed_stores
+from cly.ingest.agents.stores import listed_stores, profile_variables
 from cly.ingest.pipeline.exclusions import Exclusions
 
 _LOCATION = re.compile(
@@ -20,15 +18,6 @@ _SETTINGS = (
 )  # fmt: skip
 
 
-def python_module(module: str, *arguments: str) -> list[str]:
-    # -P keeps the current directory off the import path.
-    return [sys.executable, "-P", "-m", module, *arguments]
-
-
-def cly_command(arguments: Iterable[str]) -> list[str]:
-    return python_module("cly.cli.main", *arguments)
-
-
 def locations() -> dict[str, str]:
     """The variables that say where the library and the agents' stores are, made absolute."""
     return {
@@ -40,7 +29,7 @@ def locations() -> dict[str, str]:
 
 def login_environment() -> dict[str, str]:
     """What a login service needs from this shell. It is written to a file, so no credential."""
-    names = (*_SETTINGS, *_variables_in_config())
+    names = (*_SETTINGS, *_variables_in_config(), *profile_variables())
     return {name: os.environ[name] for name in names if name in os.environ} | locations()
 
 

@@ -13,11 +13,11 @@ from typing import IO, NoReturn
 import msgspec
 
 from cly.ingest.background import log
-from cly.ingest.background.invocation import cly_command
 from cly.ingest.background.worker import Record, Schedule, Worker
 from cly.ingest.redaction import Redactor
 from cly.store.errors import ClyError
 from cly.store.system.locks import locked
+from cly.store.system.own_command import own_command
 from cly.store.system.process_identity import this_process
 from cly.store.system.times import now
 
@@ -28,6 +28,8 @@ _STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIG
 
 
 def run_until_stopped(worker: Worker, schedule: Schedule, report: Callable[[str], None]) -> None:
+    """Work in this process until it is stopped, passing each line of the log to `report`."""
+
     def say(text: str) -> None:
         for line in filter(str.strip, text.splitlines()):
             entry = f"{now()} {line}"
@@ -87,7 +89,7 @@ def _wait_for(arguments: tuple[str, ...], out: IO[bytes], err: IO[bytes]) -> int
     try:
         with _signals_put_off():
             child = subprocess.Popen(
-                cly_command(arguments),
+                own_command(*arguments),
                 stdin=subprocess.DEVNULL,
                 stdout=out,
                 stderr=err,
@@ -137,6 +139,8 @@ def _beginning(output: IO[bytes]) -> str:
 
 if __name__ == "__main__":
     try:
-        Worker(sys.argv[1]).run(msgspec.json.decode(sys.argv[2], type=Schedule), lambda line: None)
+        run_until_stopped(
+            Worker(sys.argv[1]), msgspec.json.decode(sys.argv[2], type=Schedule), lambda line: None
+        )
     except (ClyError, OSError) as problem:
         sys.exit(str(problem))

@@ -3,7 +3,6 @@
 import os
 import signal
 import time
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -11,6 +10,7 @@ import msgspec
 from cly.store.config.locations import state_home
 from cly.store.errors import ClyError, FormatTooNew, UsageError
 from cly.store.system.files import make_private_folder, write_atomic
+from cly.store.system.own_command import python_module
 from cly.store.system.process_identity import ProcessId
 
 if TYPE_CHECKING:
@@ -92,12 +92,6 @@ class Worker:
         # Of two that start at once, the loser's child has ended or is about to.
         return child is not None and _is_started_by(record, child.pid)
 
-    def run(self, schedule: Schedule, report: Callable[[str], None]) -> None:
-        """Work in this process until it is stopped, passing each line of the log to `report`."""
-        from cly.ingest.background.loop import run_until_stopped
-
-        run_until_stopped(self, schedule, report)
-
     def stop(self) -> bool:
         """End it, and the round that it is in. False if it was not running."""
         process = _living(self._read())
@@ -133,7 +127,7 @@ class Worker:
     def _spawn(self, schedule: Schedule) -> "Popen[bytes]":
         import subprocess
 
-        from cly.ingest.background.invocation import locations, python_module
+        from cly.ingest.background.invocation import locations
 
         make_private_folder(self.folder)
         description = msgspec.json.encode(schedule).decode()

@@ -12,12 +12,12 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from cly.ingest.background.invocation import cly_command
 from cly.publish.recall.replies import REPLY_LETTERS
 from cly.publish.recall.scope import Scope
 from cly.publish.recall.tools import Tools
 from cly.store.errors import ClyError
 from cly.store.library import discard_caches_after
+from cly.store.system.own_command import own_command
 from cly.store.system.signatures import spread
 from cly.store.version import VERSION
 
@@ -42,7 +42,7 @@ class _Capturer:
             if time.monotonic() < self._due or (self._child and self._child.poll() is None):
                 return
             # Unlike `document`, `list` never waits for another writer.
-            command, quiet = cly_command(["list", "--all", "--limit", "0"]), subprocess.DEVNULL
+            command, quiet = own_command("list", "--all", "--limit", "0"), subprocess.DEVNULL
             self._child = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)
             with suppress(subprocess.TimeoutExpired):
                 self._child.wait(_CAPTURE_WAIT_SECONDS)

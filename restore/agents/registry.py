@@ -1,17 +1,16 @@
 """Which clients cly knows, and which of them a command line runs."""
 
-import os
 from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
 
 from cly.ingest.agents.catalog import CATALOG, agents_that_can
 from cly.restore.agents.client import Client
+from cly.store.system.processes import program_name
 
 AGENTS = agents_that_can("launch")
 
 _INTERPRETERS = ("node", "nodejs", "bun", "deno", "python", "sh", "bash", "dash", "zsh")
-_SUFFIXES = (".exe", ".cmd", ".bat", ".js", ".mjs")
 
 
 class OtherClient(Client):
@@ -29,11 +28,6 @@ def client_for(agent: str) -> Client:
     folder = CATALOG[agent].folder
     client: Client = import_module(f"cly.restore.agents.{folder}.client").CLIENT
     return client
-
-
-def program_name(path: str) -> str:
-    name = path.replace("\\", "/").rpartition("/")[2].lower()
-    return os.path.splitext(name)[0] if name.endswith(_SUFFIXES) else name
 
 
 def client_arguments(client: Client, argv: Sequence[str]) -> list[str] | None:

@@ -12,7 +12,7 @@ from cly.restore.hooks.sites import hooked_agents
 from cly.restore.recovery.preview import read_preview
 from cly.restore.recovery.states import Conversation
 from cly.restore.recovery.survey import survey
-from cly.restore.runs.sighting import own_processes
+from cly.restore.runs.client_process import own_processes
 
 _SAMPLE = 10
 _UPGRADE = "Upgrade cly."

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from cly.ingest.background.login import registry as services
 from cly.ingest.pipeline.exclusions import Exclusions
 from cly.ingest.redaction import Redactor
+from cly.restore.agents.profiles import all_profiles
 from cly.restore.doctor.finding import Finding, Status
-from cly.restore.launch.profiles import all_profiles
 from cly.restore.recovery.login import JOB
 from cly.restore.runs.log import registry_path
 from cly.restore.terminals.registry import choose_terminal, configured_terminal

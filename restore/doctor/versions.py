@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from cly.restore.agents.client import Client
+from cly.restore.agents.profiles import all_profiles
 from cly.restore.doctor.finding import Finding
 from cly.restore.launch.launcher import find_executable
-from cly.restore.launch.profiles import all_profiles
 from cly.store.errors import ClyError
 
 _PATIENCE_SECONDS = 60

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from cly.restore.agents.client import Client, Tracking
 from cly.restore.agents.flags import CommandLine
-from cly.restore.agents.replay import recorded
-from cly.restore.launch.profiles import Profile
+from cly.restore.agents.profiles import Profile
+from cly.restore.agents.recorded_flags import recorded
 from cly.restore.runs import log
 from cly.store.config.original_file import split_words
 from cly.store.config.switches import switch

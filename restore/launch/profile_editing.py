@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from cly.ingest.agents.profiles import parse_profile
+from cly.restore.agents.profiles import Profile
 from cly.restore.agents.registry import AGENTS
 from cly.restore.launch.launcher import find_executable
-from cly.restore.launch.profiles import Profile, parse_profile
 from cly.store.config.file import editing_config, read_config, toml_path
 from cly.store.config.original_file import split_words
 from cly.store.errors import ClyError, ConfigInvalid, UsageError
@@ -90,7 +91,7 @@ def set_profile(name: str, change: ProfileEdit) -> Profile:
         if hasattr(table, "keys"):  # Anything else is refused below, with its place.
             _apply(change, table)
         plain = table.unwrap() if hasattr(table, "unwrap") else table
-        profile = parse_profile(name, plain)
+        profile = Profile(*parse_profile(name, plain))
         if is_new:
             known = (
                 {"kind": profile.kind, "bin": profile.bin}

@@ -57,7 +57,7 @@ class Follower:
     def look(self) -> None:
         if self._process and self._store:
             with suppress(Exception):  # A fault here would take the agent down with its parent.
-                from cly.restore.runs.sighting import own_processes
+                from cly.restore.runs.client_process import own_processes
 
                 processes = own_processes(self._client, self._process)
                 held = self._client.held(processes, self._store).session_id

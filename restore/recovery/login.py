@@ -17,7 +17,7 @@ JOB = LoginJob("recover", "cly crash recovery", ("recover", "--at-login"), graph
 
 def open_picker(terminal_name: str | None) -> bool:
     """Whether a window was opened. Nothing is started until the user presses Enter in it."""
-    waiting = [each.conversation for each in offer(survey()).comebacks if each.reopening]
+    waiting = [each.conversation for each in offer(survey()).recoveries if each.reopening]
     last = max((event.ts for event in read_events() if event.event == "offered"), default="")
     if not any(each.gone_by > last for each in waiting):
         return False

@@ -7,10 +7,11 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from cly.restore.recovery.histories import History, locate
+from cly.restore.recovery.plan import no_history
 from cly.restore.recovery.states import Conversation
 from cly.restore.recovery.survey import ambiguous, find, matching
-from cly.restore.reopen.plan import Planner, no_history
-from cly.restore.reopen.start import Reopening, resume_arguments
+from cly.restore.reopen.bypass import trust_in
+from cly.restore.reopen.plan import Planner, Reopening, resume_arguments
 from cly.restore.runs.fold import Run
 from cly.restore.transplant.destination import local_directory
 from cly.store.errors import ClyError, SessionNotFound
@@ -56,7 +57,8 @@ def plan_resumption(
         message = f"The directory {run.directory or 'of this session'} does not exist."
         hint = "Create it again, or name another with --dir."
         raise ClyError(message, hint=hint, code="directory-missing")
-    reopening, dropped = Planner(keep_bypass=keep_bypass, fork=fork).plan(run, session_id, history)
+    trust = trust_in("registry", keep_bypass=keep_bypass)
+    reopening, dropped, _ = Planner(fork=fork).plan(run, session_id, trust, history)
     return Resumption(session_id, reopening, history, dropped, warnings)
 
 

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from cly.restore.recovery.plan import Recovery, plan_recoveries
 from cly.restore.recovery.states import Conversation, Key, latest_wave
 from cly.restore.recovery.survey import find
-from cly.restore.reopen.plan import Comeback, plan_comebacks
 from cly.store.errors import NothingSelected
 
 
 class Offer(Struct, frozen=True):
-    comebacks: list[Comeback]  # the selected ones first
+    recoveries: list[Recovery]  # the selected ones first
     selected: set[Key]
     hidden: int = 0  # deaths that only --older shows
 
@@ -35,13 +35,13 @@ def offer(
         wanted = (each for each in found if (each.status == "live" if fork else each.has_died))
         pool = [each for each in wanted if fork or not each.opening]
         shown = [each for each in pool if older or fork or each.is_recent(now)]
-    comebacks = plan_comebacks(shown, keep_bypass=keep_bypass, fork=fork, record=record)
+    recoveries = plan_recoveries(shown, keep_bypass=keep_bypass, fork=fork, record=record)
     if not names:
-        comebacks = [each for each in comebacks if each.history]
-    candidates = [each.conversation for each in comebacks]
+        recoveries = [each for each in recoveries if each.history]
+    candidates = [each.conversation for each in recoveries]
     selected = {each.key for each in candidates} if names or fork else latest_wave(candidates)
-    comebacks.sort(key=lambda each: each.conversation.key not in selected)
-    return Offer(comebacks, selected, len(pool) - len(shown))
+    recoveries.sort(key=lambda each: each.conversation.key not in selected)
+    return Offer(recoveries, selected, len(pool) - len(shown))
 
 
 def _refuse_closed(named: Sequence[Conversation]) -> None:

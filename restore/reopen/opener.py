@@ -1,90 +1,50 @@
-"""Bringing the chosen conversations back, each in a window, and each only once."""
+"""Carrying out a reopening: putting its history back, and starting it in this terminal."""
 
-import sqlite3
-import time
-from collections.abc import Sequence
-from typing import Literal
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from msgspec import Struct, structs
+from cly.restore.agents.profiles import Profile, require_profile
+from cly.restore.launch.launcher import Start, Warn, given_environment, launch
+from cly.restore.reopen.plan import Reopening
 
-from cly.restore.launch.tickets import open_window, reopening_lock
-from cly.restore.recovery.states import Conversation
-from cly.restore.recovery.survey import survey
-from cly.restore.reopen.plan import Comeback, plan_comebacks
-from cly.restore.reopen.start import Reopening
-from cly.restore.runs import log
-from cly.restore.terminals.terminal import Terminal
-from cly.store.errors import ClyError
-from cly.store.model import Entry
-
-
-class Attempt(Struct, frozen=True):
-    comeback: Comeback
-    result: Literal["opened", "planned", "already-open", "failed"]
-    problem: Exception | None = None
-
-
-def rehearse(chosen: Sequence[Comeback], *, fork: bool) -> list[Attempt]:
-    return [_obstacle(each, each.conversation, fork) or Attempt(each, "planned") for each in chosen]
-
-
-def bring_back(
-    chosen: Sequence[Comeback], terminal: Terminal, *, fork: bool, keep_bypass: bool
-) -> list[Attempt]:
-    """One conversation's failure does not stop the others."""
-    with reopening_lock():
-        # Another `recover` may have been quicker, or the picker may have been open for hours.
-        now = {each.key: each for each in survey()}
-        return [
-            _obstacle(each, now.get(each.conversation.key, each.conversation), fork)
-            or _open(each.conversation, terminal, fork, keep_bypass)
-            for each in chosen
-        ]
-
-
-def put_history_back(history: Entry, reopening: Reopening) -> list[str]:
-    """The archived copy takes the place of one that the agent has deleted. Returns warnings."""
-    from pathlib import Path
-
-    from cly.restore.transplant.revive import revive
+if TYPE_CHECKING:
     from cly.store.library import Library
-
-    agent, session_id = history.session.agent, history.session.session_id
-    with Library.open() as library:
-        store, directory = Path(reopening.store), reopening.directory
-        done = revive(library, agent, session_id, store=store, directory=directory, entry=history)
-    return done.warnings
+    from cly.store.model import Entry
 
 
-def _obstacle(comeback: Comeback, conversation: Conversation, fork: bool) -> Attempt | None:
-    if not fork and (conversation.status == "live" or conversation.opening):
-        return Attempt(comeback, "already-open")
-    return Attempt(comeback, "failed", comeback.problem) if comeback.problem else None
+def put_history_back(library: "Library", one: Reopening, entry: "Entry | None" = None) -> list[str]:
+    """Put the archived copy in place of one that the agent has deleted, and return warnings."""
+    from cly.restore.transplant.revive import revive
+
+    session_id = one.session_id or one.forked_from or ""
+    return revive(
+        library, one.agent, session_id, store=Path(one.store), directory=one.directory, entry=entry
+    ).warnings
 
 
-def _open(conversation: Conversation, terminal: Terminal, fork: bool, keep_bypass: bool) -> Attempt:
-    def planned() -> Comeback:
-        return plan_comebacks([conversation], keep_bypass=keep_bypass, fork=fork, record=False)[0]
+def run_here(reopening: Reopening, warn: Warn) -> int:
+    """Start it in this terminal, tracked. On Unix this does not return."""
+    return launch(start_of(reopening, warn), warn)
 
-    # Afresh: a settings file may have gained a bypass, and so may a history that is put back.
-    comeback = planned()
-    try:
-        if comeback.reopening and isinstance(comeback.history, Entry):
-            warnings = put_history_back(comeback.history, comeback.reopening)
-            comeback = planned()
-            if one := comeback.reopening:
-                comeback = structs.replace(comeback, reopening=one.noting(warnings))
-        if not comeback.reopening:
-            return Attempt(comeback, "failed", comeback.problem)
-        asked = log.timestamp(time.time())
-        open_window(terminal, comeback.reopening, comeback.title)
-    except (ClyError, OSError, sqlite3.OperationalError) as error:
-        return Attempt(comeback, "failed", error)
-    if not fork:
-        log.append(
-            "restoring",
-            agent=conversation.run.agent,
-            session_id=conversation.session_id,
-            started=asked,
-        )
-    return Attempt(comeback, "opened")
+
+def start_of(reopening: Reopening, warn: Warn) -> Start:
+    """Changes to the conversation's directory."""
+    agent = reopening.agent
+    profile = require_profile(reopening.profile) if reopening.profile else Profile(agent, agent, "")
+    env = profile.environment(given_environment(), reopening.store)
+    for name in profile.client.session_variables:
+        env.pop(name, None)
+    os.chdir(reopening.directory)
+    env["PWD"] = reopening.directory
+    for note in reopening.notes:
+        warn(note)
+    return Start(
+        profile.client,
+        reopening.profile,
+        reopening.executable,
+        reopening.arguments,
+        env,
+        reopening.wrapper,
+        reopening.forked_from,
+    )

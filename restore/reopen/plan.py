@@ -1,118 +1,143 @@
-"""Deciding how a conversation comes back: its command, and what that leaves out."""
+"""The one plan for reopening a conversation: its checked command, and what that leaves out."""
 
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
-from msgspec import Struct
-
-from cly.restore.agents.client import Client, Place
+from cly.restore.agents.client import Client, Place, is_session_id
 from cly.restore.agents.flags import flag_words
+from cly.restore.agents.profiles import find_profile, profile_for, require_profile
 from cly.restore.agents.registry import client_for
-from cly.restore.agents.replay import Replay, replay
 from cly.restore.launch.launcher import find_executable
-from cly.restore.recovery.histories import History, locate
-from cly.restore.recovery.states import Conversation
-from cly.restore.recovery.titles import titles
-from cly.restore.reopen.start import Reopening, plan_reopening, resume_arguments
+from cly.restore.reopen.bypass import Replay, Trust, replay
 from cly.restore.runs.fold import Run
 from cly.store.errors import ClyError
-from cly.store.system.processes import has_lost_terminal
 
 
-class Comeback(Struct, frozen=True, gc=False):
-    """`reopening` is None exactly when there is a `problem`."""
+class Reopening(NamedTuple):
+    """A checked command. The profile adds its environment to it, and never its flags."""
 
-    conversation: Conversation
-    title: str
-    history: History | None
-    reopening: Reopening | None
-    problem: ClyError | None
-    dropped: Sequence[str] = ()  # by name
+    agent: str
+    session_id: str | None  # None for a new conversation, such as a fork
+    profile: str  # empty for the plain agent, where its name is a profile on another store
+    executable: str
+    arguments: Sequence[str]
+    directory: str
+    store: str
+    wrapper: Sequence[str] = ()
+    forked_from: str | None = None
+    notes: Sequence[str] = ()  # shown in the window, before the agent starts
 
     @property
-    def remark(self) -> str:
-        """What is unusual about its status."""
-        conversation, run = self.conversation, self.conversation.run
-        if conversation.opening:
-            return "a window is opening"
-        if conversation.status == "live" and has_lost_terminal(pid := run.identity.pid):
-            return f"its window is gone; end process {pid} to recover it"
-        if conversation.has_died and run.outcome == "unknown":
-            return f"unknown end reason {run.reason!r}, counted as a crash"
-        if conversation.has_died and self.problem:
-            return self.problem.message
-        if conversation.has_died and run.launch_failed:
-            return f"the last attempt failed: {run.launch_failed}"
-        if conversation.has_died and conversation.is_hosted and run.ended:
-            return "ended with its daemon, or was closed"
-        return "a fork" if run.forked_from else ""
+    def command(self) -> list[str]:
+        return [*self.wrapper, self.executable, *self.arguments]
+
+    def noting(self, notes: Sequence[str]) -> "Reopening":
+        return self._replace(notes=[*self.notes, *notes])
 
 
-def plan_comebacks(
-    chosen: Sequence[Conversation],
+def resume_command(agent: str, session_id: str) -> list[str] | None:
+    """What a person would type to continue the conversation; None where cly knows no way."""
+    client = client_for(agent)
+    arguments = client.resume_arguments(session_id, [])
+    return [client.programs[0], *arguments] if arguments else None
+
+
+def resume_arguments(
+    agent: str, session_id: str, flags: Sequence[str] = (), *, fork: bool = False
+) -> list[str]:
+    client = client_for(agent)
+    if not is_session_id(session_id):
+        raise ClyError(f"{session_id!r} is not a session id.", code="not-resumable")
+    arguments = (client.fork_arguments if fork else client.resume_arguments)(session_id, flags)
+    if arguments is None:
+        raise ClyError(
+            f"cly knows no way to {'fork' if fork else 'resume'} a conversation of {agent}.",
+            hint="`cly handoff` continues it in a new one.",
+            code="not-resumable",
+        )
+    return arguments
+
+
+def plan_reopening(
+    agent: str,
+    session_id: str | None,
+    arguments: Sequence[str],
+    directory: str,
     *,
-    keep_bypass: bool = False,
-    fork: bool = False,
-    record: bool = True,
-) -> list[Comeback]:
-    histories = locate(chosen)
-    named = titles(chosen, histories, record=record)
-    planner = Planner(keep_bypass=keep_bypass, fork=fork)
-    comebacks = []
-    for each in chosen:
-        history, title = histories.get(each.key), named.get(each.key, "")
-        try:
-            if not history:
-                raise no_history(each.session_id)
-            reopening, dropped = planner.plan(each.run, each.session_id, history)
-            comebacks.append(Comeback(each, title, history, reopening, None, dropped))
-        except ClyError as error:
-            comebacks.append(Comeback(each, title, history, None, error))
-    return comebacks
+    store: str = "",
+    profile: str = "",
+    executable: str = "",
+) -> Reopening:
+    """Check the profile, the executable and the directory. Add the rest with `_replace`.
+
+    `executable` is the one that ran before. It serves only where the profile's is not found.
+    """
+    chosen = require_profile(profile) if profile else profile_for(agent, store)
+    if chosen.kind != agent:
+        message = f"Profile {chosen.name} starts {chosen.kind} here, not {agent}."
+        raise ClyError(message, hint="See `cly profile list`.", code="profile-mismatch")
+    env = chosen.environment(os.environ, store)
+    try:
+        found = find_executable(chosen.expand(chosen.bin, env), env)
+    except ClyError:
+        if not os.path.isfile(executable):
+            raise
+        found = find_executable(executable, env)
+    if not (os.path.isabs(directory) and os.path.isdir(directory)):
+        hint = "Create it again, or say where it is now (a snapshot takes --map-dir OLD=NEW)."
+        message = f"The directory {directory} does not exist."
+        raise ClyError(message, hint=hint, code="directory-missing")
+    name = chosen.name if find_profile(chosen.name) == chosen else ""
+    store = chosen.client.store(env)
+    return Reopening(agent, session_id, name, found, list(arguments), directory, store)
 
 
-def no_history(session_id: str) -> ClyError:
-    return ClyError(
-        "It has no history: nothing was said in it, or the agent has deleted it.",
-        hint=f"`cly forget {session_id}` takes it off the list.",
-        code="history-missing",
-    )
+class Planned(NamedTuple):
+    reopening: Reopening
+    dropped: list[str]  # the flags that it leaves out, by name
+    bypass: bool  # Its flags switch permission checks off.
 
 
 class Planner:
-    """Many runs share a profile, a directory and flags, so each is checked once."""
+    """Plans how runs reopen. Many share a profile, a directory and flags, so it remembers."""
 
-    def __init__(self, *, keep_bypass: bool, fork: bool) -> None:
-        self._keep_bypass, self._fork = keep_bypass, fork
+    def __init__(self, *, fork: bool = False) -> None:
+        self._fork = fork
         self._checked: dict[tuple[str, ...], Reopening] = {}
         self._replays: dict[tuple[object, ...], Replay] = {}
 
-    def plan(self, run: Run, session_id: str, history: History) -> tuple[Reopening, list[str]]:
-        """The reopening, and the names of the flags that it drops."""
-        replayed = self._replay(run, history)
+    def plan(
+        self, run: Run, session_id: str | None, trust: Trust, history: object = None
+    ) -> Planned:
+        """Plan to continue `session_id` as `run` held it, or without one to open a new window.
+
+        Where `history` is the path of the agent's own file, a bypass that it records counts too.
+        """
+        client, place = client_for(run.agent), Place(run.directory, run.store)
+        key = (run.agent, place, flags := _flags_in_force(client, run, history, place), trust)
+        if key not in self._replays:
+            self._replays[key] = replay(client, flags, place, trust)
+        replayed = self._replays[key]
         unknown = list(dict.fromkeys([*run.dropped, *replayed.unknown]))
-        notes = self._notes(run, replayed.bypass, unknown)
-        wrapper = run.wrapper
+        notes = _notes(run, replayed._replace(unknown=unknown), trust)
+        wrapper, arguments = run.wrapper, replayed.flags
         if wrapper and not _is_installed(wrapper[0]):
             notes.append(f"Started without {wrapper[0]}, which was not found.")
             wrapper = ()
-        reopening = self._check(run)._replace(
+        checked = self._check(run)
+        if session_id:
+            arguments = resume_arguments(run.agent, session_id, arguments, fork=self._fork)
+        reopening = checked._replace(
             session_id=None if self._fork else session_id,
-            arguments=resume_arguments(run.agent, session_id, replayed.flags, fork=self._fork),
+            arguments=arguments,
             wrapper=wrapper,
             forked_from=session_id if self._fork else run.forked_from,
             notes=notes,
         )
-        return reopening, ([] if self._keep_bypass else replayed.bypass) + unknown
-
-    def _replay(self, run: Run, history: History) -> Replay:
-        client, place = client_for(run.agent), Place(run.directory, run.store)
-        flags = _flags_in_force(client, run, history, place)
-        key = (run.agent, place, flags)
-        if key not in self._replays:
-            self._replays[key] = replay(client, flags, place, keep_bypass=self._keep_bypass)
-        return self._replays[key]
+        dropped = [*([] if trust.bypass else replayed.bypass), *replayed.untrusted, *unknown]
+        return Planned(reopening, dropped, trust.bypass and bool(replayed.bypass))
 
     def _check(self, run: Run) -> Reopening:
         key = (run.agent, run.store, run.profile, run.executable)
@@ -128,21 +153,26 @@ class Planner:
             )
         return self._checked[key]._replace(directory=run.directory)
 
-    def _notes(self, run: Run, bypass: Sequence[str], unknown: Sequence[str]) -> list[str]:
-        notes = []
-        if bypass and self._keep_bypass:
-            notes.append(f"Permission checks are off, as before: {', '.join(bypass)}.")
-        elif bypass:
-            notes.append(f"Dropped the permission bypass: {', '.join(bypass)}.")
-        if unknown:
-            notes.append(f"Dropped flags that cly does not know or store: {', '.join(unknown)}.")
-        if not run.flags_known:
-            notes.append("Its flags were never seen, so none is replayed.")
-        return notes
+
+def _notes(run: Run, replayed: Replay, trust: Trust) -> list[str]:
+    """Say how the flags differ from those that the run had."""
+    bypass, untrusted, unknown = map(", ".join, replayed[1:])
+    notes = []
+    if bypass and trust.bypass:
+        notes.append(f"Permission checks are bypassed ({bypass}).")
+    elif bypass:
+        notes.append(f"Dropped the permission bypass: {bypass}; --keep-bypass replays that.")
+    if untrusted:
+        notes.append(f"Without {untrusted}; --keep-bypass replays that.")
+    if unknown:
+        notes.append(f"Dropped flags that cly does not know or store: {unknown}.")
+    if not run.flags_known:
+        notes.append("Its flags and permissions are unknown, so it gets the agent's defaults.")
+    return notes
 
 
-def _flags_in_force(client: Client, run: Run, history: History, place: Place) -> tuple[str, ...]:
-    """A bypass that was given by no known flag must be seen too: a resume may inherit it."""
+def _flags_in_force(client: Client, run: Run, history: object, place: Place) -> tuple[str, ...]:
+    """Return the flags, with any bypass that only the history shows: a resume may inherit it."""
     if isinstance(history, str) and type(client).current_options is not Client.current_options:
         with suppress(OSError):
             given = client.parse(run.flags).options

@@ -8,13 +8,13 @@ import msgspec
 
 from cly.restore.agents.client import Client, is_session_id
 from cly.restore.agents.flags import Option, Role
+from cly.restore.agents.profiles import Profile, find_profile, require_profile
+from cly.restore.agents.recorded_flags import PORTABLE, recorded
 from cly.restore.agents.registry import recognise
-from cly.restore.agents.replay import PORTABLE, recorded
-from cly.restore.launch.profiles import Profile, find_profile, require_profile
 from cly.restore.runs import log
+from cly.restore.runs.client_process import find_client
 from cly.restore.runs.fold import Run
 from cly.restore.runs.inventory import find_histories, live_runs, record_start
-from cly.restore.runs.sighting import sight
 from cly.store.errors import ClyError, UsageError
 from cly.store.system import processes
 from cly.store.system.process_identity import identify
@@ -50,14 +50,14 @@ def adopt(
         raise ClyError(f"You have no process {pid}.", hint=hint, code="process-not-found")
     chosen = _profile(pid, profile, kind)
     client = chosen.client
-    sighting = sight(client, pid)
-    if sighting and client.is_headless(sighting.line, {}):
+    running = find_client(client, pid)
+    if running and client.is_headless(running.line, {}):
         hint = "Give the PID of the client in the window."
         raise UsageError(f"Process {pid} is a job or a shared server.", hint=hint)
     stated = _stated_options(client, resume_arguments, bypass)
-    seen = sighting.line.options if sighting and not resume_arguments else []
+    seen = running.line.options if running and not resume_arguments else []
     flags, dropped = recorded([option for option in seen if option not in stated] + stated)
-    pid = sighting.pid if sighting else pid
+    pid = running.pid if running else pid
     process = identify(pid)
     directory = os.path.abspath(os.path.expanduser(directory or processes.directory_of(pid)))
     if not process or not os.path.isdir(directory):
@@ -73,7 +73,7 @@ def adopt(
         store=chosen.store_path(),
         flags=tuple(flags),
         dropped=tuple(dropped),
-        flags_known=bool(stated or sighting),
+        flags_known=bool(stated or running),
         resumed=True,
         # What the user states now outranks all that the history recorded before now.
         started=log.timestamp(time.time() if stated else processes.started_at(process)),

@@ -51,7 +51,7 @@ def print_console(pid: int) -> None:
 
 
 def _console_text(pid: int) -> str:
-    command, hidden = [*own_command(), "_console", str(pid)], 0x08000000
+    command, hidden = own_command("_console", str(pid)), 0x08000000
     try:
         done = subprocess.run(command, capture_output=True, timeout=10, creationflags=hidden)
     except (OSError, subprocess.TimeoutExpired):

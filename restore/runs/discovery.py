@@ -4,12 +4,12 @@ import os
 from collections.abc import Sequence
 
 from cly.restore.agents.client import Client
+from cly.restore.agents.profiles import all_profiles, usable_store
+from cly.restore.agents.recorded_flags import recorded
 from cly.restore.agents.registry import recognise
-from cly.restore.agents.replay import recorded
-from cly.restore.launch.profiles import all_profiles, usable_store
+from cly.restore.runs.client_process import find_client
 from cly.restore.runs.fold import Run
 from cly.restore.runs.log import timestamp
-from cly.restore.runs.sighting import sight
 from cly.store.config.file import read_config
 from cly.store.config.switches import switch
 from cly.store.system import processes
@@ -58,10 +58,10 @@ def _run_of(pid: int, client: Client, stores: dict[tuple[str, str], str]) -> Run
         )
     store = client.store(env)
     profile = stores.get((client.agent, os.path.realpath(store))) if env and store else None
-    sighting = sight(client, pid) if profile is not None else None
-    if not (process and sighting and sighting.pid == pid and process.is_alive()):
+    running = find_client(client, pid) if profile is not None else None
+    if not (process and running and running.pid == pid and process.is_alive()):
         return None
-    line = sighting.line
+    line = running.line
     if client.is_headless(line, {}):
         return None
     flags, dropped = recorded(line.options)
@@ -73,8 +73,8 @@ def _run_of(pid: int, client: Client, stores: dict[tuple[str, str], str]) -> Run
         profile=profile or "",
         directory=client.working_directory(line, started_in),
         store=store,
-        executable=sighting.executable,
-        wrapper=tuple(sighting.wrapper),
+        executable=running.executable,
+        wrapper=tuple(running.wrapper),
         flags=tuple(flags),
         dropped=tuple(dropped),
         resumed=client.continues(line),

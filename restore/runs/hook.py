@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from cly.restore.agents.client import Client, is_session_id
-from cly.restore.agents.registry import AGENTS, client_for, program_name, recognise
-from cly.restore.agents.replay import recorded
+from cly.restore.agents.recorded_flags import recorded
+from cly.restore.agents.registry import AGENTS, client_for, recognise
 from cly.restore.runs import log
-from cly.restore.runs.sighting import Sighting, sight
+from cly.restore.runs.client_process import ClientProcess, find_client
 from cly.store.system.process_identity import ProcessId, identify
 from cly.store.system.processes import (
     arguments_of,
@@ -19,6 +19,7 @@ from cly.store.system.processes import (
     has_lost_terminal,
     has_terminal,
     parent_of,
+    program_name,
 )
 
 RUN_VARIABLE = "CLY_RUN"  # The launcher's word on which process is the run.
@@ -59,24 +60,22 @@ def _handle(agent: str | None, payload: Mapping[str, str]) -> None:
 def _record(client: Client, caller: int, payload: Mapping[str, str]) -> None:
     told = os.environ.get(client.pid_variable, "")
     pid = int(told) if told.isdecimal() else caller
-    sighting = sight(client, pid)
-    if sighting and client.is_shared(sighting.line):
-        _record_hosted(client, sighting.pid, payload)
+    running = find_client(client, pid)
+    if running and client.is_shared(running.line):
+        _record_hosted(client, running.pid, payload)
         return
-    launched = _launched_as(sighting.pid if sighting else pid)
-    process = launched or (
-        identify(sighting.pid if sighting else pid) if sighting or told else None
-    )
+    launched = _launched_as(running.pid if running else pid)
+    process = launched or (identify(running.pid if running else pid) if running or told else None)
     if not process:
         return
-    line = sighting.line if sighting else client.parse([])
+    line = running.line if running else client.parse([])
     # Without a variable that says so, piped input is what marks a one-shot run.
     is_piped = not (told or launched or has_terminal(process.pid))
     if is_piped or client.is_headless(line, os.environ):
         if launched:
             log.append("end", process=str(process), outcome="headless")
     elif payload["hook_event_name"] == "SessionStart":
-        _record_start(client, process, sighting, payload)
+        _record_start(client, process, running, payload)
     else:
         reason = payload["reason"][:100]
         outcome = client.end_reasons.get(reason, "unknown")
@@ -87,9 +86,9 @@ def _record(client: Client, caller: int, payload: Mapping[str, str]) -> None:
 
 
 def _record_start(
-    client: Client, process: ProcessId, sighting: Sighting | None, payload: Mapping[str, str]
+    client: Client, process: ProcessId, running: ClientProcess | None, payload: Mapping[str, str]
 ) -> None:
-    flags, dropped = recorded(sighting.line.options if sighting else [])
+    flags, dropped = recorded(running.line.options if running else [])
     log.append(
         "start",
         process=str(process),
@@ -100,11 +99,11 @@ def _record_start(
         directory=payload["cwd"] or directory_of(process.pid),
         store=client.store(os.environ),
         transcript=payload["transcript_path"],
-        executable=sighting and sighting.executable,
-        wrapper=sighting and sighting.wrapper,
+        executable=running and running.executable,
+        wrapper=running and running.wrapper,
         flags=flags,
         dropped=dropped,
-        flags_known=None if sighting else False,
+        flags_known=None if running else False,
     )
 
 

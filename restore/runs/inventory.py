@@ -8,9 +8,11 @@ import msgspec
 from cly.restore.agents.client import Held
 from cly.restore.agents.registry import client_for
 from cly.restore.runs import log
+from cly.restore.runs.client_process import own_processes
 from cly.restore.runs.discovery import discover
-from cly.restore.runs.fold import Run, read_runs
-from cly.restore.runs.sighting import own_processes
+from cly.restore.runs.events import read_events
+from cly.restore.runs.fold import Run, fold, read_runs
+from cly.restore.runs.hosted import bind_hosted
 
 _START_FIELDS = """process agent session_id source profile directory store started executable
     wrapper flags dropped flags_known"""
@@ -28,7 +30,10 @@ def live_runs(runs: list[Run] | None = None, *, register: bool = False) -> list[
 
 
 def inventory(*, register: bool = False) -> list[Active]:
-    asked = _ask_clients(read_runs(), register)
+    """Return each running client with the conversation that it holds, as far as that is known."""
+    events = read_events()
+    asked = _ask_clients(fold(events), register)
+    bind_hosted([run for run, _ in asked], events)
     histories = find_histories(run for run, _ in asked)
     found = []
     for run, held in asked:

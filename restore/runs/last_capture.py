@@ -14,7 +14,7 @@ _LAST_WRITES_SECONDS = 1.0  # An agent still appends to its transcript after the
 def capture_detached(agent: str, store: str, transcript: str) -> None:
     if switch("CLY_HOOK_CAPTURE") is False or not store:
         return
-    command = [*own_command(), "_capture", agent, store, transcript]
+    command = own_command("_capture", agent, store, transcript)
     if sys.platform == "win32":
         from subprocess import DEVNULL, Popen
 

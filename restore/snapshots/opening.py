@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Callable
-from pathlib import Path
 
-from cly.restore.launch.tickets import open_window, opening_since, reopening_lock
+from cly.restore.reopen.opener import put_history_back
+from cly.restore.reopen.tickets import open_window, opening_since, reopening_lock
 from cly.restore.runs.inventory import inventory
 from cly.restore.snapshots.plan import Plan, SnapshotOptions, label, make_plan
 from cly.store.errors import ClyError
@@ -34,12 +34,8 @@ def restore(
 
 def put_histories_back(library: Library, plan: Plan) -> None:
     for step in plan.having("planned"):
-        if step.from_library and (one := step.reopening) and one.session_id:
-            from cly.restore.transplant.revive import revive
-
-            revive(
-                library, one.agent, one.session_id, store=Path(one.store), directory=one.directory
-            )
+        if step.from_library and step.reopening:
+            put_history_back(library, step.reopening)
 
 
 def open_windows(plan: Plan, progress: Callable[[Plan], None]) -> None:

@@ -7,13 +7,14 @@ from typing import Literal
 
 import msgspec
 
-from cly.restore.agents.client import Place, is_session_id
+from cly.restore.agents.client import is_session_id
+from cly.restore.agents.profiles import Profile, profile_for, require_profile
 from cly.restore.agents.registry import AGENTS
-from cly.restore.launch.profiles import Profile, profile_for, require_profile
-from cly.restore.reopen.start import Reopening, plan_reopening, resume_arguments
+from cly.restore.reopen.bypass import Origin, Trust, trust_in
+from cly.restore.reopen.plan import Planner, Reopening
 from cly.restore.runs.fold import Run
 from cly.restore.runs.inventory import Active, find_histories
-from cly.restore.snapshots.options import Flags, Trust, flags_for
+from cly.restore.snapshots.options import saved_flags
 from cly.restore.snapshots.relocation import Mappings, Relocation
 from cly.restore.snapshots.seal import is_own
 from cly.restore.snapshots.shelf import is_from_here, is_original
@@ -143,8 +144,8 @@ def _check(
 ) -> None:
     record = step.record
     is_ours = is_own(record) or (is_original(snapshot) and is_from_here(snapshot))
-    is_trusted = is_ours or request.keep_bypass
-    trust = Trust(is_trusted, is_trusted and not request.at_login)
+    origin: Origin = "own-snapshot" if is_ours else "foreign-snapshot"
+    trust = trust_in(origin, keep_bypass=request.keep_bypass, at_login=request.at_login)
     try:
         _prepare(library, step, is_ours, relocation, trust)
     except ClyError as error:
@@ -169,17 +170,20 @@ def _prepare(
     if not find_histories([run]):
         step.from_library = _is_archived(library, step, store)
         session_id = session_id if step.from_library else None
-    place = Place(step.directory, store)
+    run.directory, run.profile = step.directory, record.profile
     try:
-        flags = flags_for(record, profile.client, profile.flags, place, relocation, trust)
+        run.flags = saved_flags(record, profile.client, profile.flags, relocation)
     except ClyError as error:
         step.problems.append(error)
-        flags = Flags([], False, [])
-    words = resume_arguments(record.kind, session_id, flags.words) if session_id else flags.words
-    step.bypass = flags.bypass
-    step.reopening = plan_reopening(
-        record.kind, session_id, words, step.directory, store=store, profile=record.profile
-    ).noting([*flags.notes, *step.warnings])
+    notes = []
+    if saved := record.resume_options:
+        run.flags_known = saved.permissions != "unknown"
+    else:
+        trust = trust._replace(settings=True)  # The flags are this machine's own.
+        notes.append("The snapshot has no resume options for it, so it gets its profile's flags.")
+    trust = trust._replace(history=trust.history and not record.bypass)
+    reopening, _, step.bypass = Planner().plan(run, session_id, trust)
+    step.reopening = reopening.noting([*notes, *step.warnings])
 
 
 def _require_resolved(record: SavedRun) -> None:

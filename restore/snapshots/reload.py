@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from cly.restore.launch.tickets import reopening_lock
+from cly.restore.reopen.tickets import reopening_lock
 from cly.restore.runs.inventory import Active, inventory
 from cly.restore.snapshots import shelf
 from cly.restore.snapshots.opening import launch_failure, open_windows, put_histories_back

@@ -15,3 +15,15 @@ def log_ends(path: str, size: int) -> Iterator[bytes]:
             log.seek(tail - 1)
             log.readline()
         yield log.read(size)
+
+
+def lines_from_end(path: str, size: int) -> Iterator[bytes]:
+    """Yield the lines, the last one first. A line longer than `size` bytes may come cut."""
+    with open(path, "rb") as log:
+        end, rest = log.seek(0, os.SEEK_END), b""
+        while end:
+            start = log.seek(max(0, end - size))
+            rest, *lines = (log.read(end - start) + rest[:size]).split(b"\n")
+            yield from reversed(lines)
+            end = start
+        yield rest

@@ -137,3 +137,13 @@ def _listing(folder: str) -> list[str]:
     with suppress(OSError):
         return os.listdir(folder)
     return []
+
+
+def program_name(path: str) -> str:
+    """Return a program's name without its folder and suffix, for either kind of slash."""
+    name = path.replace("\\", "/").rpartition("/")[2].lower()
+    return (
+        os.path.splitext(name)[0]
+        if name.endswith((".exe", ".cmd", ".bat", ".js", ".mjs"))
+        else name
+    )

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from cly.ingest.background.invocation import cly_command, login_environment
+from cly.ingest.background.invocation import login_environment
 from cly.ingest.background.login.launchd import Launchd
 from cly.ingest.background.login.service import Launch, LoginService
 from cly.ingest.background.login.systemd import Systemd
@@ -14,6 +14,7 @@ from cly.ingest.background.login.windows_startup import WindowsStartup
 from cly.ingest.background.login.xdg_autostart import XdgAutostart
 from cly.store.errors import ClyError
 from cly.store.system.files import write_atomic
+from cly.store.system.own_command import own_command
 
 # In order of preference.
 SERVICES: tuple[LoginService, ...] = (Systemd(), XdgAutostart(), Launchd(), WindowsStartup())
@@ -69,7 +70,7 @@ def disable(name: str, *, dry_run: bool = False) -> list[str]:
 
 
 def _launch(job: LoginJob) -> Launch:
-    command, environment = tuple(cly_command(job.arguments)), login_environment()
+    command, environment = tuple(own_command(*job.arguments)), login_environment()
     for word in (*command, *environment.values()):
         if any(letter < " " for letter in word):
             message = f"A login service cannot hold the control character in {word!r}."

@@ -141,7 +141,7 @@ def _write_hook_settings() -> str:
     from cly.store.system.files import write_atomic
     from cly.store.system.own_command import own_command, shell_line
 
-    hook = {"type": "command", "command": shell_line([*own_command(), "hook", "claude"])}
+    hook = {"type": "command", "command": shell_line(own_command("hook", "claude"))}
     hooks = {event: [{"hooks": [hook]}] for event in ("SessionStart", "SessionEnd")}
     wanted = json.dumps({"hooks": hooks}).encode()
     path = os.path.join(state_home(), "cly-hooks.json")

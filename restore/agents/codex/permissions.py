@@ -10,6 +10,7 @@ import msgspec
 from cly.restore.agents.client import Place
 from cly.restore.agents.codex.overrides import by_key, override
 from cly.restore.agents.flags import Option, Role
+from cly.store.system.log_ends import lines_from_end
 from cly.store.system.times import stored_time
 
 _BYPASS = "--dangerously-bypass-approvals-and-sandbox"
@@ -162,7 +163,7 @@ def _setting(key: str, value: object) -> Option:
 
 
 def _last_turn(history: str) -> _Turn | None:
-    for line in _lines_from_end(history):
+    for line in lines_from_end(history, _BLOCK):
         if b'"turn_context"' in line:
             try:
                 record = msgspec.json.decode(line, type=_Record)
@@ -171,15 +172,3 @@ def _last_turn(history: str) -> _Turn | None:
             if record.type == "turn_context":
                 return _Turn(stored_time(record.timestamp) or "", record.payload)
     return None
-
-
-def _lines_from_end(path: str) -> Iterator[bytes]:
-    """A rollout can be gigabytes. A line longer than a block is no context, and comes cut."""
-    with open(path, "rb") as file:
-        end, rest = file.seek(0, os.SEEK_END), b""
-        while end:
-            start = file.seek(max(0, end - _BLOCK))
-            rest, *lines = (file.read(end - start) + rest[:_BLOCK]).split(b"\n")
-            yield from reversed(lines)
-            end = start
-        yield rest

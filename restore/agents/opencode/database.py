@@ -198,8 +198,8 @@ def _known_project(database: Path, directory: str) -> Project | None:
 
 
 def _introduce(database: Path, directory: str) -> None:
+    from cly.restore.agents.profiles import profile_for
     from cly.restore.launch.launcher import find_executable
-    from cly.restore.launch.profiles import profile_for
 
     profile = profile_for("opencode", str(database.parent))
     env = profile.environment(os.environ) | {"OPENCODE_DB": str(database), "PWD": directory}

@@ -5,10 +5,11 @@ import shlex
 import pytest
 
 from cly.restore.agents.client import Place
+from cly.restore.agents.profiles import Profile
+from cly.restore.agents.recorded_flags import recorded
 from cly.restore.agents.registry import AGENTS, client_for, recognise
-from cly.restore.agents.replay import recorded, replay
-from cly.restore.launch.profiles import Profile
-from cly.restore.runs.sighting import sight
+from cly.restore.reopen.bypass import Trust, replay
+from cly.restore.runs.client_process import find_client
 from cly.store.errors import ClyError
 from tests.rig.agents import HEADLESS
 from tests.rig.fuzz import rounds
@@ -23,7 +24,7 @@ def replayed(home, agent, text, keep_bypass=False):
     client = client_for(agent)
     flags, _ = recorded(client.parse(shlex.split(text)).options)
     place = Place(str(home.path), str(home / ".codex"))
-    return replay(client, flags, place, keep_bypass=keep_bypass)
+    return replay(client, flags, place, Trust(keep_bypass))
 
 
 @pytest.mark.parametrize(
@@ -108,7 +109,7 @@ def test_a_config_that_tomllib_refuses_hides_no_bypass(home, start, bypasses):
 )
 def test_restrictions_are_no_bypass(home, agent, flags):
     home.write("narrow.json", '{"permissions": {"disableBypassPermissionsMode": "disable"}}')
-    assert replayed(home, agent, flags) == (flags.split(), [], [])
+    assert replayed(home, agent, flags) == (flags.split(), [], [], [])
 
 
 @pytest.mark.parametrize("agent", AGENTS)
@@ -204,6 +205,6 @@ def test_a_running_client_shows_its_flags_unless_it_is_known_to_hide_them(
     words = [*how.command.split(), how.before_prompt, "[[hold]] visible"]
     pane = tmux.start(require(agent), *words, cwd=agents.trust("code/api"))
     wait_until(lambda: model.asked("visible"), pane.screen)
-    sighting = sight(client_for(agent), pane.pid)
-    assert (sighting is None) == client_for(agent).hides_arguments
-    assert sighting is None or client_for(agent).is_headless(sighting.line, {})
+    found_client = find_client(client_for(agent), pane.pid)
+    assert (found_client is None) == client_for(agent).hides_arguments
+    assert found_client is None or client_for(agent).is_headless(found_client.line, {})

@@ -3,7 +3,8 @@ import re
 
 import pytest
 
-from cly.restore.launch.profiles import all_profiles, find_profile
+from cly.ingest.background.invocation import login_environment
+from cly.restore.agents.profiles import all_profiles, find_profile
 from cly.store.errors import ConfigInvalid
 from tests.rig.fuzz import rounds
 
@@ -92,8 +93,11 @@ def test_either_file_may_be_saved_as_windows_does(home, monkeypatch, text, encod
     ("text", "cause"),
     [
         ("[profiles.a]\nbin = \n", "line 2"),
-        ("[profiles.a]\nflags = [1]\n", r"\[profiles.a\]: `flags` must be a list"),
-        ("[profiles.a]\nbinary = 'x'\n", "unknown key `binary`"),
+        (
+            "[profiles.a]\nflags = [1]\n",
+            r"\[profiles.a\]: Expected `str`, got `int` - at `\$.flags\[0\]`",
+        ),
+        ("[profiles.a]\nbinary = 'x'\n", "unknown field `binary`"),
         ("[profiles.a]\nkind = 'codex.'\n", "`kind` must be a plain name"),
         ("profiles = 3\n", "must be a table"),
         ("profile.a.bin=x\nwhat\n", "line 2: expected KEY=VALUE"),
@@ -135,3 +139,34 @@ def test_a_relative_folder_below_one_with_a_dollar_sign_is_kept(home):
     here = home.write("a$b/file", "").parent
     shown = home.json("profile", "set", "codex", "--store", "store", cwd=here)["profile"]
     assert shown["store"] == str(here / "store")
+
+
+@pytest.mark.parametrize(
+    ("agent", "table"),
+    [
+        ("qwen", 'kind = "qwen-code"\nstore = "~/accounts/w"'),
+        ("qwen", 'bin = "/opt/bin/qwen.js"\nstore = "~/accounts/w"'),
+        ("claude", 'kind = "claude"\nstore = "$ROOT/w"\nenv = { ROOT = "~/accounts" }'),
+        ("codex", 'kind = "Codex"\nenv = { A = "~/accounts", K = "$UNSET", CODEX_HOME = "$A/w" }'),
+    ],
+)
+def test_a_capture_reads_the_store_that_the_profile_launches_with(home, agent, table):
+    home.add_sample(agent)
+    (home / "accounts").mkdir()
+    (home / f".{agent}").rename(home / "accounts/w")
+    home.configure(f"[profiles.w]\n{table}\n")
+    shown = home.json("profile", "show", "w", env={"UNSET": "key"})["profile"]
+    assert (shown["kind"], shown["store"]) == (agent, str(home / "accounts/w"))
+    assert {session["agent"] for session in home.json("document")["sessions"]} == {agent}
+
+
+def test_a_login_job_gets_the_variables_of_a_profiles_store_and_no_others(home, monkeypatch):
+    home.configure(
+        '[profiles.a]\nkind = "claude"\nstore = "$DISK/a"\nenv = { TOKEN = "$SECRET" }\n'
+        '[profiles.b]\nkind = "codex"\nenv = { ROOT = "${MOUNT}/b", CODEX_HOME = "$ROOT" }\n'
+    )
+    for name in ("DISK", "MOUNT", "SECRET"):
+        monkeypatch.setenv(name, f"/{name}")
+    carried = login_environment()
+    assert (carried["DISK"], carried["MOUNT"]) == ("/DISK", "/MOUNT")
+    assert "SECRET" not in carried

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 
 from cly.restore.agents.registry import client_for
 from cly.restore.launch.launcher import Warn, run_agent
-from cly.restore.reopen.start import Reopening, start_of
+from cly.restore.reopen.opener import start_of
+from cly.restore.reopen.plan import Reopening
 from cly.restore.runs import log
 from cly.store.config.locations import config_path, library_home, state_home
 from cly.store.errors import ClyError, FormatTooNew
@@ -47,7 +48,7 @@ def open_window(terminal: "Terminal", reopening: Reopening, title: str = "") -> 
     write_atomic(_path(name), json.dumps(ticket).encode(), durable=False)
     title = title or os.path.basename(reopening.directory) or reopening.agent
     try:
-        terminal.open(Window(title=title, command=[*own_command(), "_open", state_home(), name]))
+        terminal.open(Window(title=title, command=own_command("_open", state_home(), name)))
     except ClyError:
         with suppress(OSError):
             os.unlink(_path(name))

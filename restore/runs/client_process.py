@@ -5,21 +5,21 @@ from typing import NamedTuple
 
 from cly.restore.agents.client import Client
 from cly.restore.agents.flags import CommandLine
-from cly.restore.agents.registry import client_arguments, program_name
+from cly.restore.agents.registry import client_arguments
 from cly.store.system.process_identity import ProcessId, identify
-from cly.store.system.processes import arguments_of, children_of, parent_of
+from cly.store.system.processes import arguments_of, children_of, parent_of, program_name
 
 _WRAPPER_DEPTH = 4
 
 
-class Sighting(NamedTuple):
+class ClientProcess(NamedTuple):
     pid: int  # of the outermost process: npm's wrappers start the client proper as a child
     line: CommandLine
     executable: str
     wrapper: list[str]
 
 
-def sight(client: Client, pid: int) -> Sighting | None:
+def find_client(client: Client, pid: int) -> ClientProcess | None:
     """The run that this process belongs to, if its command line shows one of the client's."""
     argv = arguments_of(pid)
     arguments = client_arguments(client, argv)
@@ -29,10 +29,10 @@ def sight(client: Client, pid: int) -> Sighting | None:
     outer = arguments_of(parent := parent_of(pid))
     is_job = client.is_headless(line, {})
     if not is_job and client_arguments(client, outer) is not None:
-        return sight(client, parent)
+        return find_client(client, parent)
     program = argv[len(argv) - len(arguments) - 1]
     executable = program if os.path.isabs(program) else ""
-    return Sighting(pid, line, executable, _caffeinate(client, pid, outer))
+    return ClientProcess(pid, line, executable, _caffeinate(client, pid, outer))
 
 
 def own_processes(client: Client, process: ProcessId) -> list[ProcessId]:
