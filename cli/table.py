@@ -84,3 +84,12 @@ GROUPS = {
 }
 
 NAMES = frozenset(words.partition(" ")[0] for words in COMMANDS)
+
+# The commands that `cly NAME` means even where a profile has that name. This set never grows: a
+# later command yields to such a profile, and is then reached as `cly -- NAME`.
+RESERVED = frozenset(
+    {"delete", "diff", "doctor", "document", "erase", "export", "forget", "gc", "handoff", "hook"}
+    | {"install", "list", "log", "mcp", "pick", "profile", "prune", "ps", "recover", "redact"}
+    | {"reindex", "remote", "restore", "resume", "run", "save", "search", "serve", "show"}
+    | {"snapshot", "stats", "sync", "uninstall", "verify"}
+)
