@@ -94,6 +94,8 @@ class Entry(Struct, frozen=True):
     folder: str  # sessions/AGENT/YYYY-MM/ID
     tree: str
     revision: str  # the tree id of prose/
+    # Set by the catalog's queries, which also put a chosen title in place of `session.title`.
+    tags: tuple[str, ...] = ()
 
     @property
     def variant(self) -> str:

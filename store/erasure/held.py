@@ -11,16 +11,20 @@ import msgspec
 from msgspec.structs import replace
 
 from cly.store.config.settings import Table, read_table
-from cly.store.erasure.swaps import Scrubber
+from cly.store.erasure.swaps import Scrubber, scrubbed_label
 from cly.store.git.batch import Batch
 from cly.store.git.database import Database
 from cly.store.git.entries import entries_of
+from cly.store.git.objects import EMPTY_TREE, walk_blobs
 from cly.store.git.pack import PackWriter
 from cly.store.git.reach import tree_objects
 from cly.store.library import Library
 from cly.store.model import Entry
 from cly.store.system.files import make_private_folder, write_atomic
 from cly.store.system.times import format_time, now, stored_time
+from cly.store.tree.folders import key_of
+from cly.store.tree.labels import labels_tree
+from cly.store.tree.layout import LABELS
 from cly.store.tree.markers import lift_tombstone, session_key
 from cly.store.tree.sessions import native_trees, read_session, write_session
 
@@ -39,6 +43,7 @@ class Held(msgspec.Struct, frozen=True):
     reason: Reason
     since: str  # by this machine's clock; no other device's counts
     trees: tuple[str, ...]
+    labels: str = EMPTY_TREE  # the folder of its tags and chosen title
     until: str = ""  # follows the setting, so it is not stored
 
     @property
@@ -49,7 +54,8 @@ class Held(msgspec.Struct, frozen=True):
 def hold(library: Library, copies: list[Entry], reason: Reason) -> Held:
     """Set every side of one session aside. The caller holds the library's lock."""
     session, trees = copies[0].session, tuple(copy.tree for copy in copies)
-    held = Held(session.agent, session.session_id, reason, now(), trees)
+    labels = labels_tree(library.objects, library.tree(), key_of(copies[0].folder))
+    held = Held(session.agent, session.session_id, reason, now(), trees, labels)
     if _grace():
         if reason == "erased" and (earlier := _read(_folder(library, held) / _RECORD)):
             # Another device brought it back meanwhile, perhaps shorter than it was here.
@@ -58,7 +64,7 @@ def hold(library: Library, copies: list[Entry], reason: Reason) -> Held:
         make_private_folder(database.pack_folder)
         writer = PackWriter(database)
         try:
-            for tree in trees:
+            for tree in [*trees, labels]:
                 _copy(library.objects, tree_objects(library.objects, tree), writer)
             writer.publish()
         finally:
@@ -108,6 +114,10 @@ def bring_back(library: Library, held: Held, scrubber: Scrubber) -> None:
                 _copy(database, (oid for oid in below if oid not in objects), transaction.objects)
                 transaction.objects.adopt(objects)
                 transaction.put_session(entry)
+        if held.reason == "erased":
+            folder = f"{LABELS}/{session_key(held.agent, held.session_id)}"
+            for name, blob in walk_blobs(database, held.labels):
+                transaction.write(f"{folder}/{name}", scrubbed_label(scrubber, database.read(blob)))
         transaction.commit("Bring back")
     release(library, held)
 
