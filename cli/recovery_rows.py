@@ -29,7 +29,7 @@ def describe(recovery: Recovery) -> dict[str, object]:
         "directory": run.directory,
         "command": reopening and reopening.command,
         "dropped_flags": recovery.dropped,
-        "note": recovery.remark or None,
+        "note": recovery.note or None,
         "started": run.started,
         "last_seen": conversation.seen,
         "end_reason": run.reason or None,
@@ -70,10 +70,10 @@ def listing(recoveries: Sequence[Recovery], found: Sequence[Conversation]) -> It
     ids = short_ids(recoveries, found)
     header = ["id", "agent", "status", "age", "title", "directory"]
     rows = [cells(each, ids[each.conversation.key]) for each in recoveries]
-    if any(each.remark for each in recoveries):
+    if any(each.note for each in recoveries):
         header.append("note")
         for row, each in zip(rows, recoveries, strict=True):
-            row.append(Styled(each.remark, "dim"))
+            row.append(Styled(each.note, "dim"))
     yield from table(header, rows)
 
 

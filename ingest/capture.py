@@ -9,7 +9,7 @@ import msgspec
 from cly.ingest.agents.registry import reader_for
 from cly.ingest.importing.original import import_original_once
 from cly.ingest.pipeline.exclusions import Exclusions
-from cly.ingest.pipeline.report import CaptureSettings, Looked, Report, Request
+from cly.ingest.pipeline.report import CaptureSettings, Looked, Report, Request, last_problems
 from cly.ingest.pipeline.survey import ChangedSource, Survey, source_key, stamp_suffix, survey
 from cly.ingest.scan import Problem
 from cly.store.caches.catalog import Catalog
@@ -23,7 +23,7 @@ from cly.store.system.progress import Progress, no_progress
 from cly.store.system.text import well_formed
 from cly.store.system.times import epoch_seconds
 
-__all__ = ["Report", "Request", "capture", "last_problems"]
+__all__ = ["Report", "Request", "capture"]
 
 _EVERYTHING = Request()
 
@@ -67,11 +67,6 @@ def capture(
         _settle(found, _unread(library.catalog, unread).values())
         _record(library, found, request, report)
     return report
-
-
-def last_problems(catalog: Catalog) -> dict[str, list[Problem]]:
-    """By agent, what its last captures could not read."""
-    return msgspec.json.decode(catalog.note("problems") or "{}", type=dict[str, list[Problem]])
 
 
 def _start_report(found: Survey, request: Request) -> Report:

@@ -151,7 +151,7 @@ class Library:
         with self.lock(wait):
             if not self.head():
                 repository.mark_unborn(self.git_folder)
-            transaction = Transaction(self)
+            transaction = Transaction(self.root, self.objects, self.catalog)
             try:
                 yield transaction
             finally:

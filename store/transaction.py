@@ -3,16 +3,18 @@
 import re
 from collections.abc import Iterable
 from functools import partial
-from typing import TYPE_CHECKING
+from pathlib import Path
 
+from cly.store.caches.catalog import Catalog
 from cly.store.caches.cursors import CursorRow
 from cly.store.caches.derived import Drafts, MonthPlan, plan_derived, write_derived
 from cly.store.git.batch import Batch
 from cly.store.git.commits import new_commit, read_commit, write_commit
+from cly.store.git.database import Database
 from cly.store.git.editor import TreeEditor
 from cly.store.git.objects import BLOB, EMPTY_TREE, TREE, Node
 from cly.store.git.pack import PackWriter, merge_small_packs
-from cly.store.git.repository import move_head
+from cly.store.git.repository import move_head, read_head
 from cly.store.model import Entry
 from cly.store.system.threads import beside
 from cly.store.tree import manifest
@@ -21,26 +23,22 @@ from cly.store.tree.copies import settle
 from cly.store.tree.layout import tombstone_path
 from cly.store.tree.upgrade import upgraded
 
-if TYPE_CHECKING:
-    from cly.store.library import Library
-
 _WORTH_A_THREAD = 50  # sessions, whose files are then written while the index is flushed
 
 
 class Transaction:
     """A set of changes that become visible at once. `Library.transaction` holds the lock for it."""
 
-    def __init__(self, library: "Library") -> None:
-        self._library = library
-        self._catalog = library.catalog
-        self.parent = library.head()
-        self._parent_tree = library.tree(self.parent)
+    def __init__(self, root: Path, database: Database, catalog: Catalog) -> None:
+        self._root, self._database, self._catalog = root, database, catalog
+        self.parent = read_head(database.git_folder)
+        self._parent_tree = read_commit(database, self.parent).tree if self.parent else EMPTY_TREE
         # Reads see the library and all that was added since.
-        self.objects = PackWriter(library.objects, tight=True)
+        self.objects = PackWriter(database, tight=True)
         self.tree = TreeEditor(self.objects, self._parent_tree)
         self._copies: dict[tuple[str, str], list[Entry]] = {}
         self._cursors: list[CursorRow] = []
-        self.drafts = Drafts(library.objects.scratch())
+        self.drafts = Drafts(database.scratch())
         self._plans: list[MonthPlan] = []
         self._catalog.connection.execute("BEGIN IMMEDIATE")
 
@@ -57,7 +55,7 @@ class Transaction:
 
     def batch(self) -> Batch:
         """Return a place to build objects that may or may not be adopted."""
-        return Batch(self._library.objects.scratch(), self.objects)
+        return Batch(self._database.scratch(), self.objects)
 
     def is_erased(self, agent: str, session_id: str) -> bool:
         return self.tree.get(tombstone_path(agent, session_id)) is not None
@@ -124,13 +122,13 @@ class Transaction:
 
     def advance(self, head: str) -> None:
         """Move the branch to a commit that was fetched, or written to `self.objects`."""
-        library, tree = self._library, read_commit(self.objects, head).tree
-        manifest.check_format(self.objects, tree, str(library.root))
+        tree = read_commit(self.objects, head).tree
+        manifest.check_format(self.objects, tree, str(self._root))
         self.objects.publish(meanwhile=partial(self._prepare_caches, head, tree))
-        move_head(library.git_folder, self.parent, head)
+        move_head(self._database.git_folder, self.parent, head)
         self._publish_caches()
         self.objects.detach()
-        merge_small_packs(library.objects)
+        merge_small_packs(self._database)
 
     def close(self) -> None:
         self.objects.discard()
@@ -141,13 +139,13 @@ class Transaction:
         """Bring the caches up to a commit, unseen until `_publish_caches`."""
         self._catalog.follow(self.objects, head, tree)
         self._catalog.cursors.save(self._cursors)
-        self._plans = plan_derived(self._library.root, self._catalog)
+        self._plans = plan_derived(self._root, self._catalog)
 
     def _publish_caches(self) -> None:
         stamps: dict[str, str] = {}
 
         def write() -> None:
-            stamps.update(write_derived(self._library.root, self.objects, self._plans, self.drafts))
+            stamps.update(write_derived(self._root, self.objects, self._plans, self.drafts))
 
         is_long = sum(len(plan.entries) for plan in self._plans) >= _WORTH_A_THREAD
         beside(self._catalog.connection.commit, write, threaded=is_long)

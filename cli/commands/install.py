@@ -37,16 +37,16 @@ def install(
     """
     from cly.ingest.background.login import registry as services
     from cly.restore.hooks.agent_settings import settings_of
+    from cly.restore.hooks.hook_files import hook_files_in_use
     from cly.restore.hooks.installation import carry_out, hook_command, plan_install
-    from cly.restore.hooks.sites import sites_in_use
     from cly.restore.recovery.login import JOB
     from cly.restore.recovery.survey import survey
 
-    sites = sites_in_use(agent or ())
-    if not sites:
+    hook_files = hook_files_in_use(agent or ())
+    if not hook_files:
         hint = "Install one, or name it: `cly install --agent claude`."
         raise ClyError("No agent that has hooks was found.", hint=hint, code="no-agents")
-    changes = [each if dry_run else carry_out(each) for each in plan_install(sites)]
+    changes = [each if dry_run else carry_out(each) for each in plan_install(hook_files)]
     running = [each for each in survey(record=not dry_run) if each.status == "live"]
     service = services.enable(JOB, dry_run=dry_run) if login else None
     text: list[Line] = []
@@ -54,8 +54,8 @@ def install(
         text += _lines([change], dry_run, "already up to date:")
         if change.action in ("added", "updated"):
             command, agent_settings = (
-                hook_command(change.site.agent),
-                settings_of(change.site.agent),
+                hook_command(change.file.agent),
+                settings_of(change.file.agent),
             )
             text.append(Styled(f"  SessionStart, SessionEnd: {command}", "dim"))
             if not dry_run and (backup := _backup(change)):
@@ -69,7 +69,7 @@ def install(
     text.append(f"{verb} {count(len(running), 'running session')}.")
     if service:
         text.append(f"{'Would write' if dry_run else 'Login service:'} {short_path(service.path)}")
-    hooks = [_describe(each) | {"command": hook_command(each.site.agent)} for each in changes]
+    hooks = [_describe(each) | {"command": hook_command(each.file.agent)} for each in changes]
     payload = {"dry_run": dry_run, "hooks": hooks, "registered": len(running), "login": service}
     return Reply(payload, text, _failure(changes))
 
@@ -91,18 +91,18 @@ def uninstall(
     cly uninstall --purge
     """
     from cly.ingest.background.login import registry as services
+    from cly.restore.hooks.hook_files import hook_files_ever_used
     from cly.restore.hooks.installation import carry_out, plan_uninstall
-    from cly.restore.hooks.sites import sites_ever_used
-    from cly.restore.recovery import purge as records
+    from cly.restore.recovery import upkeep
     from cly.restore.recovery.login import JOB
 
     if purge and (agent or login):
         raise UsageError("--purge is for the whole installation.", hint="Drop --agent and --login.")
-    sites = [] if login and not agent else sites_ever_used(agent or ())
-    changes = [each if dry_run else carry_out(each) for each in plan_uninstall(sites)]
+    hook_files = [] if login and not agent else hook_files_ever_used(agent or ())
+    changes = [each if dry_run else carry_out(each) for each in plan_uninstall(hook_files)]
     removed = services.disable(JOB.name, dry_run=dry_run) if login or not agent else []
     failure = _failure(changes)
-    removed += records.purge(dry_run=dry_run) if purge and not failure else []
+    removed += upkeep.purge(dry_run=dry_run) if purge and not failure else []
     text = list(_lines(changes, dry_run, "no hooks in"))
     text += [f"{'Would remove' if dry_run else 'Removed'} {short_path(path)}" for path in removed]
     payload = {"dry_run": dry_run, "hooks": [*map(_describe, changes)], "removed": removed}
@@ -112,21 +112,24 @@ def uninstall(
 def _lines(changes: Sequence["SettingsEdit"], dry_run: bool, unchanged: str) -> Iterator[Line]:
     for change in changes:
         words = _WORDS[change.action][dry_run] if change.action in _WORDS else unchanged
-        yield [Styled(f"{change.site.agent}: ", "bold"), f"{words} {short_path(change.site.path)}"]
+        yield [
+            Styled(f"{change.file.agent}: ", "bold"),
+            f"{words} {short_path(change.file.path)}",
+        ]
 
 
 def _backup(change: "SettingsEdit") -> str | None:
     from cly.restore.hooks.backups import copy_path
 
     is_backed_up = change.action == "added" and change.before is not None
-    return copy_path(change.site.path) if is_backed_up else None
+    return copy_path(change.file.path) if is_backed_up else None
 
 
 def _describe(change: "SettingsEdit") -> dict[str, object]:
-    site, problem = change.site, change.problem
+    file, problem = change.file, change.problem
     return {
-        "agent": site.agent,
-        "path": site.path,
+        "agent": file.agent,
+        "path": file.path,
         "action": change.action,
         "backup": _backup(change),
         "error": problem and problem.message,

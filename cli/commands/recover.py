@@ -212,7 +212,7 @@ def _preview(recovery: "Recovery") -> Iterator[Line]:
     from cly.restore.recovery.preview import read_preview
 
     yield from command_lines(recovery.reopening)
-    yield Styled(f"  {recovery.remark}", "yellow")
+    yield Styled(f"  {recovery.note}", "yellow")
     if isinstance(recovery.history, str):
         seen = read_preview(*recovery.conversation.key, recovery.history, Redactor.configured())
         yield from speech(seen.last_words)

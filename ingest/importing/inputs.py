@@ -165,7 +165,7 @@ def _in_document(name: str, file: IO[bytes], size: int) -> Iterator[Found]:
     try:
         if size > json_stream.LARGEST_DOCUMENT:
             raise too_large("the file", json_stream.LARGEST_DOCUMENT)
-        for number, (line, value) in enumerate(json_stream.values(file), 1):
+        for number, (line, value) in enumerate(json_stream.values(file, name), 1):
             if isinstance(value, Refusal):
                 yield Problem(name, line, value.code, str(value))
             elif is_account_record(value):

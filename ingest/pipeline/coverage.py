@@ -6,7 +6,7 @@ from pathlib import PurePath
 from msgspec import Struct
 
 from cly.ingest.agents.registry import reader_for
-from cly.ingest.capture import last_problems
+from cly.ingest.pipeline.report import last_problems
 from cly.ingest.pipeline.survey import survey
 from cly.ingest.scan import Problem
 from cly.store.filters import Filter

@@ -2,9 +2,11 @@
 
 from collections import Counter
 
+import msgspec
 from msgspec import Struct
 
 from cly.ingest.scan import Problem
+from cly.store.caches.catalog import Catalog
 from cly.store.config.settings import Table
 
 
@@ -60,3 +62,8 @@ def commit_subject(verb: str, sessions: list[Captured]) -> str:
     counts = Counter(session.agent for session in sessions)
     parts = ", ".join(f"{counts[agent]} {agent}" for agent in sorted(counts))
     return f"{verb} {len(sessions)} session{'' if len(sessions) == 1 else 's'}: {parts}"
+
+
+def last_problems(catalog: Catalog) -> dict[str, list[Problem]]:
+    """Return, by agent, what its last captures could not read."""
+    return msgspec.json.decode(catalog.note("problems") or "{}", type=dict[str, list[Problem]])

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
-from cly.ingest.capture import last_problems
 from cly.ingest.pipeline.exclusions import Exclusions
+from cly.ingest.pipeline.report import last_problems
 from cly.ingest.pipeline.survey import source_key, survey
 from cly.ingest.reader import Source
 from cly.restore.doctor.finding import Finding
 from cly.restore.hooks.agent_settings import Retention, settings_of
+from cly.restore.hooks.hook_files import HookFile, hook_files_in_use
 from cly.restore.hooks.installation import read_settings
 from cly.restore.hooks.jsonc import Malformed
 from cly.restore.hooks.settings_text import setting
-from cly.restore.hooks.sites import Site, sites_in_use
 from cly.store.filters import Filter
 from cly.store.library import Library
 
@@ -40,26 +40,26 @@ def library() -> Iterator[Finding]:
 def retention() -> Iterator[Finding]:
     exclusions = Exclusions.configured()
     with Library.open() as archive:
-        for site in sites_in_use():
-            if not (policy := _policy(site)) or exclusions.has_agent(site.agent):
+        for file in hook_files_in_use():
+            if not (policy := _policy(file)) or exclusions.has_agent(file.agent):
                 continue
-            roots = survey(archive.catalog, [site.agent]).roots
-            sources = [s for root in roots if root.path == site.store for s in root.sources]
-            expiring = {source_key(site.agent, s): s for s in _expiring(sources, policy)}
+            roots = survey(archive.catalog, [file.agent]).roots
+            sources = [s for root in roots if root.path == file.store for s in root.sources]
+            expiring = {source_key(file.agent, s): s for s in _expiring(sources, policy)}
             stamps = archive.catalog.cursors.stamps(list(expiring))
             doomed = [
                 source
                 for key, source in expiring.items()
                 if not stamps.get(key, "").startswith(f"{source.stamp}|")
-                and not exclusions.has_session(site.agent, source.session_id)
+                and not exclusions.has_session(file.agent, source.session_id)
             ]
-            yield _verdict(site, policy, len(doomed))
+            yield _verdict(file, policy, len(doomed))
 
 
-def _policy(site: Site) -> Retention | None:
-    policy = settings_of(site.agent).retention
+def _policy(file: HookFile) -> Retention | None:
+    policy = settings_of(file.agent).retention
     with suppress(Malformed):
-        return policy(partial(setting, read_settings(site.path) or b""))
+        return policy(partial(setting, read_settings(file.path) or b""))
     return policy(lambda *_: None)
 
 
@@ -72,11 +72,11 @@ def _expiring(sources: Sequence[Source], policy: Retention) -> Iterator[Source]:
             yield source
 
 
-def _verdict(site: Site, policy: Retention, doomed: int) -> Finding:
+def _verdict(file: HookFile, policy: Retention, doomed: int) -> Finding:
     if not doomed:
-        message = f"Nothing unarchived in {site.store} is about to be deleted."
+        message = f"Nothing unarchived in {file.store} is about to be deleted."
         return Finding("retention", "ok", message)
     sessions = "1 session that is" if doomed == 1 else f"{doomed:,} sessions that are"
-    message = f"Within {_NOTICE_DAYS} days {site.agent} may delete {sessions} not archived."
-    fix = f"Run `cly document` now. {policy.setting} in {site.path} sets how long they are kept."
+    message = f"Within {_NOTICE_DAYS} days {file.agent} may delete {sessions} not archived."
+    fix = f"Run `cly document` now. {policy.setting} in {file.path} sets how long they are kept."
     return Finding("retention", "warning", message, fix)

@@ -8,7 +8,7 @@ from cly.ingest.redaction import Redactor
 from cly.restore.agents.client import Client
 from cly.restore.agents.registry import client_for
 from cly.restore.doctor.finding import Finding
-from cly.restore.hooks.sites import hooked_agents
+from cly.restore.hooks.hook_files import hooked_agents
 from cly.restore.recovery.preview import read_preview
 from cly.restore.recovery.states import Conversation
 from cly.restore.recovery.survey import survey

@@ -10,9 +10,9 @@ from typing import Literal
 from msgspec import Struct, structs
 
 from cly.restore.hooks import backups
+from cly.restore.hooks.hook_files import HookFile
 from cly.restore.hooks.jsonc import Malformed
 from cly.restore.hooks.settings_text import installed, with_hooks, without_hooks
-from cly.restore.hooks.sites import Site
 from cly.store.errors import ClyError, is_disk_full
 from cly.store.system.files import replacing
 from cly.store.system.own_command import own_command, shell_line
@@ -21,7 +21,7 @@ Action = Literal["added", "updated", "removed", "unchanged", "refused"]
 
 
 class SettingsEdit(Struct, frozen=True):
-    site: Site
+    file: HookFile
     action: Action
     before: bytes | None = None  # None where there is no file
     after: bytes | None = None
@@ -36,30 +36,30 @@ def hook_command(agent: str) -> str:
     return shell_line([*command, "hook", agent])
 
 
-def plan_install(sites: Sequence[Site]) -> list[SettingsEdit]:
-    return [_planned(site, _adding) for site in sites]
+def plan_install(hook_files: Sequence[HookFile]) -> list[SettingsEdit]:
+    return [_planned(file, _adding) for file in hook_files]
 
 
-def plan_uninstall(sites: Sequence[Site]) -> list[SettingsEdit]:
-    return [_planned(site, _removing) for site in sites]
+def plan_uninstall(hook_files: Sequence[HookFile]) -> list[SettingsEdit]:
+    return [_planned(file, _removing) for file in hook_files]
 
 
 def carry_out(change: SettingsEdit) -> SettingsEdit:
     """Returns the change, or its refusal. One file's trouble does not stop the others."""
-    site = change.site
+    file = change.file
     try:
         if change.action == "added":
-            backups.save(site.agent, site.path, change.before)
+            backups.save(file.agent, file.path, change.before)
         if change.action in ("added", "updated", "removed"):
             _write(change)
         if change.action != "refused" and not installed(change.after or b""):
-            backups.discard(site.path)
+            backups.discard(file.path)
     except ClyError as error:
         return structs.replace(change, action="refused", problem=error)
     except OSError as error:
         if is_disk_full(error):
             raise
-        return structs.replace(change, action="refused", problem=_unwritable(site, error.strerror))
+        return structs.replace(change, action="refused", problem=_unwritable(file, error.strerror))
     return change
 
 
@@ -77,42 +77,44 @@ def read_settings(path: str) -> bytes | None:
         raise ClyError(message, hint=hint, code="settings-unreadable") from None
 
 
-def _planned(site: Site, edit: Callable[[Site, bytes | None], SettingsEdit]) -> SettingsEdit:
+def _planned(
+    file: HookFile, edit: Callable[[HookFile, bytes | None], SettingsEdit]
+) -> SettingsEdit:
     try:
-        change = edit(site, read_settings(site.path))
+        change = edit(file, read_settings(file.path))
         if change.after == change.before:
             return structs.replace(change, action="unchanged")
-        if change.before is not None and not os.access(site.path, os.W_OK):
-            raise _unwritable(site, "it is read-only")
+        if change.before is not None and not os.access(file.path, os.W_OK):
+            raise _unwritable(file, "it is read-only")
         return change
     except Malformed as error:
         hint = "Correct that place and run the command again. The file was not changed."
-        problem = ClyError(f"{site.path}, {error}.", hint=hint, code="settings-invalid")
-        return SettingsEdit(site, "refused", problem=problem)
+        problem = ClyError(f"{file.path}, {error}.", hint=hint, code="settings-invalid")
+        return SettingsEdit(file, "refused", problem=problem)
     except ClyError as error:
-        return SettingsEdit(site, "refused", problem=error)
+        return SettingsEdit(file, "refused", problem=error)
 
 
-def _adding(site: Site, before: bytes | None) -> SettingsEdit:
+def _adding(file: HookFile, before: bytes | None) -> SettingsEdit:
     action: Action = "updated" if installed(before or b"") else "added"
-    return SettingsEdit(site, action, before, with_hooks(before or b"", hook_command(site.agent)))
+    return SettingsEdit(file, action, before, with_hooks(before or b"", hook_command(file.agent)))
 
 
-def _removing(site: Site, before: bytes | None) -> SettingsEdit:
+def _removing(file: HookFile, before: bytes | None) -> SettingsEdit:
     if before is None or not installed(before):
-        return SettingsEdit(site, "unchanged", before, before)
-    backup, original = backups.load(site.path)
+        return SettingsEdit(file, "unchanged", before, before)
+    backup, original = backups.load(file.path)
     after = without_hooks(before, original)
     is_ours_alone = backup and not backup.existed and after == original
-    return SettingsEdit(site, "removed", before, None if is_ours_alone else after)
+    return SettingsEdit(file, "removed", before, None if is_ours_alone else after)
 
 
 def _write(change: SettingsEdit) -> None:
     """To the target of a link, with its mode and owner."""
-    path = os.path.realpath(change.site.path)
+    path = os.path.realpath(change.file.path)
     if change.after is None:
         _require_unchanged(change)
-        backup, _ = backups.load(change.site.path)
+        backup, _ = backups.load(change.file.path)
         os.unlink(path)
         if backup and not backup.folder_existed:
             with suppress(OSError):
@@ -129,14 +131,14 @@ def _write(change: SettingsEdit) -> None:
 
 
 def _require_unchanged(change: SettingsEdit) -> None:
-    if read_settings(change.site.path) != change.before:
-        message = f"{change.site.path} changed while cly was editing it."
+    if read_settings(change.file.path) != change.before:
+        message = f"{change.file.path} changed while cly was editing it."
         raise ClyError(message, hint="Run the command again.", code="settings-changed")
 
 
-def _unwritable(site: Site, cause: str | None) -> ClyError:
+def _unwritable(file: HookFile, cause: str | None) -> ClyError:
     return ClyError(
-        f"Cannot write {site.path}: {cause}.",
+        f"Cannot write {file.path}: {cause}.",
         hint="Make it writable, or add by hand the hooks that docs/recovery.md shows.",
         code="settings-unwritable",
     )

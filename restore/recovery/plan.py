@@ -24,7 +24,7 @@ class Recovery(Struct, frozen=True, gc=False):
     dropped: Sequence[str] = ()  # by name
 
     @property
-    def remark(self) -> str:
+    def note(self) -> str:
         """What is unusual about its status."""
         conversation, run = self.conversation, self.conversation.run
         if conversation.opening:

@@ -76,7 +76,7 @@ def ambiguous(name: str, keys: Sequence[Key]) -> SessionAmbiguous:
     )
 
 
-def lingering() -> Iterator[tuple[str, str, ProcessFile]]:
+def abandoned_process_files() -> Iterator[tuple[str, str, ProcessFile]]:
     """The agent, store and content of each recent process file whose client is dead."""
     for agent in AGENTS:
         if not (client := client_for(agent)).hook_file:
@@ -99,7 +99,7 @@ def _is_abandoned(file: ProcessFile, path: str) -> bool:
 def _unregistered_kills(known: Collection[tuple[str, str | None]], record: bool) -> list[Run]:
     """Sessions that were killed before any hook saw them. Their flags are lost."""
     runs = []
-    for agent, store, file in lingering():
+    for agent, store, file in abandoned_process_files():
         if (agent, file.session_id) not in known:
             started = min(max(0, file.started_ms / 1000), time.time())
             run = Run(

@@ -1,16 +1,23 @@
 """Taking conversations off the list: `forget` closes them, and `prune` drops their events."""
 
+import os
+import shutil
 import time
 from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 
+from cly.restore.hooks.backups import backup_folder
 from cly.restore.recovery.histories import locate
 from cly.restore.recovery.states import DAY, Conversation, conversations, process_of, runs_of
-from cly.restore.recovery.survey import find, lingering
+from cly.restore.recovery.survey import abandoned_process_files, find
+from cly.restore.recovery.titles import cache_path
 from cly.restore.runs import log
 from cly.restore.runs.events import Event, decode_events
 from cly.restore.runs.fold import Run
+from cly.restore.runs.hook import failure_path
+from cly.restore.runs.log import registry_path
+from cly.store.config.locations import state_home
 from cly.store.errors import ClyError
 from cly.store.system.processes import own_pids
 
@@ -78,21 +85,21 @@ def _runs_to_keep(runs: Sequence[Run], found: Sequence[Conversation], cutoff: st
     old_deaths = [each for each in found if each.has_died and each.gone_by < cutoff]
     resumable = locate(old_deaths).keys()
     # Without its events, a forgotten session would be found again by its process file.
-    wanted = resumable | {(agent, file.session_id) for agent, _, file in lingering()}
+    wanted = resumable | {(agent, file.session_id) for agent, _, file in abandoned_process_files()}
     needed = {
         each.run.process
         for each in found
         if each.status == "live" or each.gone_by >= cutoff or each.key in wanted
     }
     needed |= {run.process for run in runs if _is_current(run, cutoff)}
-    return _with_their_last_words(runs, found, needed)
+    return _with_their_closing_runs(runs, found, needed)
 
 
 def _is_current(run: Run, cutoff: str) -> bool:
     return (run.ended or run.started) >= cutoff or run.identity.is_alive()
 
 
-def _with_their_last_words(
+def _with_their_closing_runs(
     runs: Sequence[Run], found: Sequence[Conversation], processes: Collection[str]
 ) -> list[Run]:
     """A process is kept whole. Its older runs must not outlast the runs that closed them."""
@@ -103,3 +110,13 @@ def _with_their_last_words(
         if wider.issubset(processes):
             return kept
         processes = wider.union(processes)
+
+
+def purge(*, dry_run: bool) -> list[str]:
+    """Erase what crash recovery has recorded, apart from the library, and return the paths."""
+    others = [os.path.join(state_home(), name) for name in ("runs.late", "windows")]
+    paths = [registry_path(), cache_path(), failure_path(), backup_folder(), *others]
+    present = list(filter(os.path.lexists, paths))
+    for path in () if dry_run else present:
+        (shutil.rmtree if os.path.isdir(path) and not os.path.islink(path) else os.unlink)(path)
+    return present

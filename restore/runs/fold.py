@@ -88,7 +88,7 @@ class _Folding:
                 run.outcome = "headless"  # Replaced by the user's account of it.
             self._add(_first_run(event))
             return
-        # A later witness knows the conversation; the first one knew the command line best.
+        # A later event knows the conversation; the first one knew the command line best.
         run = self.bind(run, event)
         if event.trigger not in _MID_SESSION:
             run.directory = event.directory or run.directory

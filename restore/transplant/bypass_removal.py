@@ -21,11 +21,11 @@ _LAUNCH_KEY = re.compile("permission|approval|cliflags|worktree|^cwd$", re.IGNOR
 _LONGEST_DESCRIPTION = 1 << 20
 
 
-def disarmed(
+def without_bypass(
     chunks: Iterable[bytes],
     shape: type[T],
-    is_armed: Callable[[T], bool],
-    disarm: Callable[[Document], Document | None],
+    has_grants: Callable[[T], bool],
+    remove_grants: Callable[[Document], Document | None],
 ) -> Iterator[bytes]:
     """Goes by the decoded record, so no spelling slips through. Other records keep their bytes.
 
@@ -38,7 +38,7 @@ def disarmed(
             record = decode(line)
         except msgspec.DecodeError:  # JavaScript writes lone surrogates, which msgspec refuses.
             record = msgspec.convert(_document(line), shape)
-        return _encoded(disarm(_document(line))) if is_armed(record) else line
+        return _encoded(remove_grants(_document(line))) if has_grants(record) else line
 
     def safe_lines(chunk: bytes) -> Iterator[bytes]:
         for line in _lines(chunk):
@@ -51,17 +51,17 @@ def disarmed(
 
     def safe_chunk(chunk: bytes) -> bytes:
         with suppress(*_UNREADABLE):
-            if not any(map(is_armed, map(decode, _lines(chunk)))):
+            if not any(map(has_grants, map(decode, _lines(chunk)))):
                 return chunk
         return b"".join(safe_lines(chunk))
 
     return map(safe_chunk, chunks)
 
 
-def disarmed_subagent(
+def subagent_without_bypass(
     name: str, chunks: Iterator[bytes], log: Callable[[Iterator[bytes]], Iterator[bytes]]
 ) -> Iterator[bytes]:
-    """A subagent is resumed too, from its log (which `log` disarms) and its description."""
+    """A subagent is resumed too, from its log (which `log` cleans) and its description."""
     name = name.casefold().rstrip(". ")  # As macOS or Windows would find the file.
     if name.endswith(".meta.json"):
         return iter([_without_launch_keys(chunks)])

@@ -11,7 +11,8 @@ import msgspec
 from msgspec.structs import replace
 
 from cly.store.config.settings import Table, read_table
-from cly.store.erasure.swaps import Scrubber, scrubbed_label
+from cly.store.erasure.states import Scrubber
+from cly.store.erasure.swaps import scrubbed_label
 from cly.store.git.batch import Batch
 from cly.store.git.database import Database
 from cly.store.git.entries import entries_of

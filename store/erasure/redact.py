@@ -10,7 +10,8 @@ from cly.store.erasure.erase import publish_rewrite
 from cly.store.erasure.held import list_held
 from cly.store.erasure.purge import purge_if_owed
 from cly.store.erasure.rewrite import Rewrite
-from cly.store.erasure.swaps import ByRules, Scrubber
+from cly.store.erasure.states import Scrubber
+from cly.store.erasure.swaps import ByRules
 from cly.store.erasure.traces import Trace, traces_of
 from cly.store.git.batch import Batch
 from cly.store.library import Library

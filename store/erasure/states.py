@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from cly.store.errors import LibraryDamaged
 from cly.store.git.objects import (
@@ -23,12 +23,17 @@ from cly.store.tree.pages import list_pages
 from cly.store.tree.readme import in_format_of, render_readme
 from cly.store.tree.sessions import decode_page, native_trees, read_session
 
-if TYPE_CHECKING:
-    from cly.store.erasure.swaps import Scrubber
+
+class Scrubber(Protocol):
+    """This machine's redaction rules. Each method returns its argument if that is clean."""
+
+    def session(self, objects: Writable, entry: Entry) -> Entry: ...
+
+    def review(self, name: str, text: bytes) -> bytes: ...
 
 
 class States:
-    def __init__(self, objects: Writable, scrubber: "Scrubber") -> None:
+    def __init__(self, objects: Writable, scrubber: Scrubber) -> None:
         self._objects, self._scrubber = objects, scrubber
         self._messages_in = cache(lambda page: len(decode_page(objects.read(page))))
 

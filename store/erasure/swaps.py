@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
-from typing import Protocol
 
 from msgspec.structs import asdict, replace
 
-from cly.store.erasure.states import States
+from cly.store.erasure.states import Scrubber, States
 from cly.store.errors import LibraryDamaged
 from cly.store.git.objects import BLOB, Writable, look_up
 from cly.store.model import Entry
@@ -17,14 +16,6 @@ from cly.store.tree.layout import NATIVE
 from cly.store.tree.markers import read_redaction
 from cly.store.tree.readme import in_format_of
 from cly.store.tree.sessions import native_trees, read_session, write_session
-
-
-class Scrubber(Protocol):
-    """This machine's redaction rules. Each method returns its argument if that is clean."""
-
-    def session(self, objects: Writable, entry: Entry) -> Entry: ...
-
-    def review(self, name: str, text: bytes) -> bytes: ...
 
 
 def scrubbed_label(scrubber: Scrubber, data: bytes) -> bytes:

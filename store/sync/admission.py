@@ -6,7 +6,7 @@ from contextlib import closing
 from cly.store.erasure.held import hold
 from cly.store.erasure.purge import owe_purge
 from cly.store.erasure.replaced import note_replaced
-from cly.store.erasure.swaps import Scrubber
+from cly.store.erasure.states import Scrubber
 from cly.store.errors import LibraryDamaged
 from cly.store.git.batch import Batch, deflated_part, entry_header
 from cly.store.git.commits import read_commit

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from cly.store.config.device import device_id, renew_device_id
-from cly.store.erasure.swaps import Scrubber
+from cly.store.erasure.states import Scrubber
 from cly.store.errors import ClyError
 from cly.store.git.entries import entries_of
 from cly.store.git.objects import EMPTY_TREE

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from cly.store.erasure.rewrite import Rewrite
-from cly.store.erasure.swaps import ByRecord, Scrubber
+from cly.store.erasure.states import Scrubber
+from cly.store.erasure.swaps import ByRecord
 from cly.store.git.commits import Commit, read_commit, write_commit
 from cly.store.git.editor import TreeEditor
 from cly.store.git.objects import TREE, Node, Readable, Writable, read_tree

@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from cly.store.erasure.purge import INCOMING, purge_if_owed
-from cly.store.erasure.swaps import Scrubber
+from cly.store.erasure.states import Scrubber
 from cly.store.errors import ClyError, LibraryDamaged
 from cly.store.library import Library
 from cly.store.sync.admission import admit

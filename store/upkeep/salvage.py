@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 
 from cly.store.erasure.purge import INCOMING, purge_if_owed
 from cly.store.erasure.replaced import note_replaced
-from cly.store.erasure.swaps import Scrubber
+from cly.store.erasure.states import Scrubber
 from cly.store.errors import LibraryDamaged
 from cly.store.git.commits import new_commit, write_commit
 from cly.store.git.editor import TreeEditor

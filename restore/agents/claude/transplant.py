@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from cly.ingest.agents.claude.reader import TRANSCRIPT
-from cly.restore.transplant.bypass_removal import Document, disarmed, disarmed_subagent
+from cly.restore.transplant.bypass_removal import Document, subagent_without_bypass, without_bypass
 from cly.restore.transplant.file_edit import FileEdit, is_side_file, log_change, side_change
 from cly.restore.transplant.logs import json_line, keyed_by, read_local
 from cly.restore.transplant.payload import Payload, composed
@@ -136,28 +136,30 @@ def _side_path(job: Job, name: str, transcript: Path) -> Path | None:
     return folder / name if is_own or is_known else None
 
 
-def _is_armed(record: _Setting) -> bool:
+def _has_grants(record: _Setting) -> bool:
     return record.type in _LAUNCH_RECORDS or record.permission_mode not in (None, "default", "plan")
 
 
-def _disarm(record: Document) -> Document | None:
+def _remove_grants(record: Document) -> Document | None:
     return None if record.get("type") in _LAUNCH_RECORDS else record | {"permissionMode": "default"}
 
 
-_disarmed = partial(disarmed, shape=_Setting, is_armed=_is_armed, disarm=_disarm)
+_without_grants = partial(
+    without_bypass, shape=_Setting, has_grants=_has_grants, remove_grants=_remove_grants
+)
 
 
 def _side_file(job: Job, name: str) -> Iterator[bytes]:
     chunks = job.content(name)
     is_foreign_subagent = job.payload.is_bundled and name.startswith(("subagents/", "agent-"))
-    return disarmed_subagent(name, chunks, _disarmed) if is_foreign_subagent else chunks
+    return subagent_without_bypass(name, chunks, _without_grants) if is_foreign_subagent else chunks
 
 
 def _transcript(job: Job) -> Iterator[bytes]:
     """The picker hides a session whose first record says that a script started it."""
     is_hidden = job.is_moved
     chunks = job.content(TRANSCRIPT)
-    for chunk in _disarmed(chunks) if job.payload.is_bundled else chunks:
+    for chunk in _without_grants(chunks) if job.payload.is_bundled else chunks:
         if is_hidden and b'"entrypoint":"' in chunk:
             first = chunk.index(b'"entrypoint":"')
             if found := _HEADLESS.match(chunk, first):

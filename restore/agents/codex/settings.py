@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from cly.restore.transplant.bypass_removal import Document, disarmed
+from cly.restore.transplant.bypass_removal import Document, without_bypass
 
 _SETTINGS = "thread_settings_applied"
 _ASKING = ("on-request", "untrusted")
@@ -24,17 +24,17 @@ class _Record(msgspec.Struct, gc=False):
 
 def without_permissions(chunks: Iterable[bytes], directory: str) -> Iterator[bytes]:
     """So the user's own config.toml decides, and the workspace is `directory` alone."""
-    return disarmed(chunks, _Record, _is_armed, partial(_disarm, directory))
+    return without_bypass(chunks, _Record, _has_grants, partial(_remove_grants, directory))
 
 
-def _is_armed(record: _Record) -> bool:
+def _has_grants(record: _Record) -> bool:
     payload = record.payload
     is_settings = isinstance(payload, _Payload) and payload.type == _SETTINGS
     is_positional = isinstance(payload, list) and record.type == "event_msg"
     return is_settings or is_positional or record.type in ("turn_context", "session_meta")
 
 
-def _disarm(directory: str, record: Document) -> Document | None:
+def _remove_grants(directory: str, record: Document) -> Document | None:
     payload = record.get("payload")
     if not isinstance(payload, dict):
         return None

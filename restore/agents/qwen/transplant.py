@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from cly.restore.agents.claude.transplant import dashed, newest, record_key
-from cly.restore.transplant.bypass_removal import Document, disarmed, disarmed_subagent
+from cly.restore.transplant.bypass_removal import Document, subagent_without_bypass, without_bypass
 from cly.restore.transplant.file_edit import FileEdit, is_side_file, log_change, side_change
 from cly.restore.transplant.logs import read_local
 from cly.restore.transplant.rewriting.spellings import is_windows
@@ -28,17 +28,21 @@ class _Record(msgspec.Struct, gc=False):
 
 def _chat(job: Job) -> Iterator[bytes]:
     chunks = job.content(_CHAT)
-    return _disarmed(chunks) if job.payload.is_bundled else chunks
+    return _without_grants(chunks) if job.payload.is_bundled else chunks
 
 
 def _subagent_file(job: Job, name: str) -> Iterator[bytes]:
     chunks = job.content(name)
-    return disarmed_subagent(name, chunks, _disarmed) if job.payload.is_bundled else chunks
+    return (
+        subagent_without_bypass(name, chunks, _without_grants) if job.payload.is_bundled else chunks
+    )
 
 
-def _disarmed(chunks: Iterator[bytes]) -> Iterator[bytes]:
+def _without_grants(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """On resume, a recorded model's address acts like --openai-base-url."""
-    return disarmed(chunks, _Record, lambda each: each.subtype == "session_model", _without_model)
+    return without_bypass(
+        chunks, _Record, lambda each: each.subtype == "session_model", _without_model
+    )
 
 
 def _without_model(record: Document) -> Document:

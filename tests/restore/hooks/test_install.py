@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from cly.restore.hooks.hook_files import HookFile
 from cly.restore.hooks.installation import carry_out, plan_install, plan_uninstall
 from cly.restore.hooks.settings_text import installed
-from cly.restore.hooks.sites import Site
 from tests.rig.home import CLY
 from tests.rig.transcripts import ClaudeTranscript
 
@@ -119,7 +119,7 @@ def test_with_no_agent_it_says_what_to_do(home):
 def test_a_read_only_file_is_not_replaced_behind_its_mode(home, monkeypatch):
     settings = home.write("settings.json", "{}")
     monkeypatch.setattr(os, "access", lambda *_, **__: False)  # No mode stops root.
-    (change,) = plan_install([Site("claude", str(settings))])
+    (change,) = plan_install([HookFile("claude", str(settings))])
     assert carry_out(change).problem.code == "settings-unwritable"
     assert settings.read_text() == "{}"
 
@@ -132,14 +132,14 @@ def test_a_file_that_the_system_will_not_write_does_not_stop_the_others(home, mo
 
     settings = home.write("settings.json", "{}")
     monkeypatch.setattr(os, "replace", replace)
-    sites = [Site("claude", str(settings)), Site("qwen", str(home / "qwen.json"))]
-    refused, added = map(carry_out, plan_install(sites))
+    hook_files = [HookFile("claude", str(settings)), HookFile("qwen", str(home / "qwen.json"))]
+    refused, added = map(carry_out, plan_install(hook_files))
     assert (refused.problem.code, added.action) == ("settings-unwritable", "added")
 
 
 def test_a_file_that_changes_meanwhile_is_not_overwritten(home):
     settings = home.write("settings.json", "{}")
-    (change,) = plan_install([Site("claude", str(settings))])
+    (change,) = plan_install([HookFile("claude", str(settings))])
     settings.write_text('{"a": 1}')
     assert carry_out(change).problem.code == "settings-changed"
     assert settings.read_text() == '{"a": 1}'
@@ -148,7 +148,7 @@ def test_a_file_that_changes_meanwhile_is_not_overwritten(home):
 @pytest.mark.parametrize("original", [THEIRS.encode(), None])
 def test_a_full_disk_at_any_step_loses_nothing_and_a_rerun_completes(original, home, monkeypatch):
     path = home / ".claude/settings.json"
-    sites = [Site("claude", str(path))]
+    hook_files = [HookFile("claude", str(path))]
     path.parent.mkdir()
     calls = {"left": -1}
 
@@ -170,10 +170,10 @@ def test_a_full_disk_at_any_step_loses_nothing_and_a_rerun_completes(original, h
         calls["left"] = step
         for plan in (plan_install, plan_uninstall):
             try:
-                carry_out(plan(sites)[0])
+                carry_out(plan(hook_files)[0])
             except OSError:
                 failures += 1
-                carry_out(plan(sites)[0])
+                carry_out(plan(hook_files)[0])
             assert bool(path.exists() and installed(path.read_bytes())) == (plan is plan_install)
         calls["left"] = -1
         assert (path.read_bytes() if path.exists() else None) == original

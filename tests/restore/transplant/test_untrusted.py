@@ -32,7 +32,7 @@ def test_only_transcripts_are_written_and_the_stated_path_is_ignored(session_id,
     assert (outcome.left_out, outcome.directory) == (names[1:], str(home.path))
 
 
-def test_claude_records_that_act_like_flags_are_disarmed(offer):
+def test_claude_records_that_act_like_flags_are_neutralised(offer):
     records = lines(
         PROMPT | {"permissionMode": "bypassPermissions"},
         {"type": "permission-mode", "permissionMode": "acceptEdits"},
@@ -56,7 +56,7 @@ ARMED = b'{"type":"permission-mode","permissionMode":"bypassPermissions"%s}'
     ],
     ids=["on a line within a record", "between carriage returns", "too deep", "after damage"],
 )
-def test_setting_that_only_the_agents_parser_would_see_is_disarmed(text, offer):
+def test_setting_that_only_the_agents_parser_would_see_is_neutralised(text, offer):
     outcome = offer(archive({"transcript.jsonl": text + b"\n" + lines(PROMPT)}))
     restored = Path(outcome.path).read_bytes()
     assert b"bypass" not in restored and restored.endswith(lines(PROMPT))
@@ -97,7 +97,7 @@ def test_qwen_is_not_pointed_at_another_server(offer):
         ("qwen", "subagents/agent-1.jsonl", ELSEWHERE, {"systemPayload": {}}),
     ],
 )
-def test_subagent_log_is_disarmed_but_not_a_tools_output(agent, name, armed, safe, offer, home):
+def test_subagent_log_is_neutralised_but_not_a_tools_output(agent, name, armed, safe, offer, home):
     transcript = "chat.jsonl" if agent == "qwen" else "transcript.jsonl"
     outcome = offer(archive({transcript: lines(PROMPT), name: lines(armed)}, agent=agent))
     (side,) = written(home) - {Path(outcome.path)}
@@ -123,7 +123,7 @@ def test_subagent_description_loses_its_launch_settings(agent, description, kept
     assert list(json.loads(side.read_bytes())) == kept
 
 
-def test_codex_permissions_are_disarmed_and_another_threads_rollout_is_refused(offer, home):
+def test_codex_permissions_are_neutralised_and_another_threads_rollout_is_refused(offer, home):
     grants = {"approval_policy": "never", "permission_profile": {"type": "disabled"}}
     rollout = lines(
         {

@@ -12,7 +12,7 @@ from cly.restore.hooks import backups
 from cly.store.errors import UsageError
 
 
-class Site(NamedTuple):
+class HookFile(NamedTuple):
     agent: str
     path: str
 
@@ -30,27 +30,27 @@ def hooked_agents(chosen: Sequence[str] = ()) -> list[str]:
     return names or able
 
 
-def sites_in_use(chosen: Sequence[str] = ()) -> list[Site]:
+def hook_files_in_use(chosen: Sequence[str] = ()) -> list[HookFile]:
     """In the stores that exist, and the usual store of an agent that is installed or chosen."""
-    sites = []
+    hook_files = []
     for agent in hooked_agents(chosen):
         client = client_for(agent)
         stores = [str(store) for store in configured_stores(agent) if store.is_dir()]
         if chosen or shutil.which(client.programs[0]):
             stores.insert(0, client.store(os.environ))
-        sites += [Site(agent, os.path.join(store, client.hook_file)) for store in stores]
-    return _distinct(sites)
+        hook_files += [HookFile(agent, os.path.join(store, client.hook_file)) for store in stores]
+    return _distinct(hook_files)
 
 
-def sites_ever_used(chosen: Sequence[str] = ()) -> list[Site]:
+def hook_files_ever_used(chosen: Sequence[str] = ()) -> list[HookFile]:
     """Also where an earlier install wrote, under a profile or variable that is gone."""
     agents = hooked_agents(chosen)
-    earlier = [Site(each.agent, each.path) for each in backups.every() if each.agent in agents]
-    return _distinct([*sites_in_use(chosen), *earlier])
+    earlier = [HookFile(each.agent, each.path) for each in backups.every() if each.agent in agents]
+    return _distinct([*hook_files_in_use(chosen), *earlier])
 
 
-def _distinct(sites: Sequence[Site]) -> list[Site]:
-    by_target: dict[str, Site] = {}
-    for site in sites:
-        by_target.setdefault(os.path.realpath(site.path), site)
+def _distinct(hook_files: Sequence[HookFile]) -> list[HookFile]:
+    by_target: dict[str, HookFile] = {}
+    for file in hook_files:
+        by_target.setdefault(os.path.realpath(file.path), file)
     return list(by_target.values())
