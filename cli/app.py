@@ -56,7 +56,7 @@ def _fail(name: str, failure: ClyError) -> int:
 
 
 def explain(error: BaseException) -> ClyError:
-    """Any failure as a code, a cause and a next step."""
+    """Turn any failure into a code, a cause and a next step."""
     if isinstance(error, ClyError):
         return error
     if isinstance(error, KeyboardInterrupt):

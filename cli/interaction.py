@@ -30,7 +30,7 @@ def confirm(question: str, *, word: str, yes: bool) -> None:
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Progress]:
-    """A bar on stderr. Quick work shows none, and never pays for importing rich."""
+    """Show a bar on stderr. Quick work shows none, and never pays for importing rich."""
     if not sys.stderr.isatty():
         yield no_progress
         return

@@ -42,7 +42,7 @@ def begin(*, json: bool) -> None:
 
 
 def abandon_stdout() -> None:
-    """It cannot be written. Drop what is buffered, and say the rest on stderr."""
+    """Drop what is buffered for a stdout that cannot be written, and say the rest on stderr."""
     global _json
     _json = False
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -41,7 +41,7 @@ def parse_and_call(name: str, rest: list[str]) -> Reply:
 
 
 def build(names: Iterable[str]) -> typer.Typer:
-    """A typer application that holds the named commands."""
+    """Return a typer application that holds the named commands."""
     root = typer.Typer(
         help=_ABOUT,
         epilog=_JSON_NOTE,

@@ -61,7 +61,7 @@ class Picker:
         self._app.ttimeoutlen = 0.05
 
     def run(self) -> list[int]:
-        """The indexes of the chosen rows; none if the user left."""
+        """Return the indexes of the chosen rows, or none if the user left."""
         gc.freeze()  # A collection over ten thousand rows would hold up a key.
         try:
             return self._app.run()

@@ -40,7 +40,7 @@ def describe(recovery: Recovery) -> dict[str, object]:
 
 
 def short_ids(shown: Sequence[Recovery], found: Sequence[Conversation]) -> dict[Key, str]:
-    """The shortest start of each id, from eight letters, that names it alone."""
+    """Return the shortest start of each id, from eight letters, that names it alone."""
     ids = sorted(each.session_id.lower() for each in found)
 
     def shortened(session_id: str) -> str:
@@ -78,7 +78,7 @@ def listing(recoveries: Sequence[Recovery], found: Sequence[Conversation]) -> It
 
 
 def command_lines(reopening: Reopening | None) -> Iterator[Line]:
-    """What would run, and what it leaves out. Inline settings can hold a key."""
+    """Yield what would run, and what it leaves out. Inline settings can hold a key."""
     from cly.ingest.redaction import Redactor
 
     if reopening:

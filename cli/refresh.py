@@ -9,7 +9,7 @@ from cly.store.library import Library
 
 
 def refresh(library: Library, *, skip: bool = False) -> None:
-    """Never waits for another writer, and a disk that cannot be written does not stop reading."""
+    """Capture what is new, unless another writer is at work or the disk cannot be written."""
     if skip:
         return
     from cly.ingest.capture import Request, capture

@@ -37,7 +37,7 @@ def render(line: Line, *, colour: bool) -> str:
 def table(
     header: Sequence[str], rows: Iterable[Sequence[Span]], right_from: int | None = None
 ) -> list[Line]:
-    """Aligned columns, one line for each row. Numbers go in the columns from `right_from` on."""
+    """Yield aligned columns, a line for each row. Those from `right_from` on hold numbers."""
     cells = [[Styled(title, "dim") for title in header], *rows]
     texts = [[one_line(render(cell, colour=False)) for cell in row] for row in cells]
     widths = [max(map(_width, column)) for column in zip(*texts, strict=True)]

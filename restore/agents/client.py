@@ -64,18 +64,18 @@ class Client(Protocol):
         return store_variable(self.agent)
 
     def store(self, env: Mapping[str, str]) -> str:
-        """The store that a client with this environment uses; empty if cly knows of none."""
+        """Return the store that a client with this environment uses, or "" if cly knows of none."""
         chosen = env.get(self.store_variable)
         if chosen or not self.default_store:
             return os.path.abspath(chosen) if chosen else ""
         return os.path.normpath(os.path.join(home_of(env), self.default_store))
 
     def store_environment(self, store: str) -> dict[str, str]:
-        """The variables that make a client use this store."""
+        """Return the variables that make a client use this store."""
         return {self.store_variable: store} if self.store_variable else {}
 
     def parse(self, arguments: Sequence[str]) -> CommandLine:
-        """The command line, with the roles that its flags have given their values."""
+        """Return the command line, with the roles that its flags have given their values."""
         return self.flags.parse(arguments)
 
     def is_headless(self, line: CommandLine, env: Mapping[str, str]) -> bool:
@@ -85,11 +85,11 @@ class Client(Protocol):
         return Role.HEADLESS in roles or any(word in self.jobs for word in first_words)
 
     def is_shared(self, line: CommandLine) -> bool:
-        """Whether this is a daemon that serves other clients too, and must never be stopped."""
+        """Return whether this is a daemon that serves other clients, and must not be stopped."""
         return False
 
     def bypasses(self, options: Sequence[Option], place: Place) -> list[Option]:
-        """The options that switch permission checks off, in whatever spelling."""
+        """Return the options that switch permission checks off, in whatever spelling."""
         return [
             option
             for option in options
@@ -98,20 +98,20 @@ class Client(Protocol):
         ]
 
     def instead_of_bypass(self, kept: Sequence[Option]) -> list[Option]:
-        """For a client whose resume would bring a dropped bypass back from the history."""
+        """Return the options that stop a resume from taking a dropped bypass from the history."""
         return []
 
     def named_session(self, line: CommandLine) -> str | None:
-        """The conversation that the command line names exactly."""
+        """Return the conversation that the command line names exactly."""
         option = None if line.find(*self.fork_flags) else line.find(*self.session_flags)
         return option.value if option and is_session_id(option.value) else None
 
     def continues(self, line: CommandLine) -> bool:
-        """Whether the command line opens or copies a conversation that exists."""
+        """Return whether the command line opens or copies a conversation that exists."""
         return bool(line.find(*self.continue_flags)) or line.words[:1] in (["resume"], ["fork"])
 
     def prompt_arguments(self, prompt: str) -> list[str]:
-        """The arguments that open a new conversation with this first prompt."""
+        """Return the arguments that open a new conversation with this first prompt."""
         if self.prompt_flag:
             return [f"{self.prompt_flag}={prompt}"]
         is_plain = " " in prompt and not prompt.startswith(("-", "@"))
@@ -121,7 +121,7 @@ class Client(Protocol):
         return started_in
 
     def resume_arguments(self, session_id: str, flags: Sequence[str]) -> list[str] | None:
-        """What follows the executable; None where cly knows no way."""
+        """Return what follows the executable, or None where cly knows no way."""
         return [*flags, self.session_flags[0], session_id] if self.session_flags else None
 
     def fork_arguments(self, session_id: str, flags: Sequence[str]) -> list[str] | None:
@@ -129,7 +129,7 @@ class Client(Protocol):
         return [*resume, self.fork_flags[0]] if resume and self.fork_flags else None
 
     def is_locked(self, store: str, session_id: str) -> bool:
-        """Whether another process has the conversation, so that a new client could not write."""
+        """Return whether another process has the conversation, so that no other may write."""
         return False
 
     def tracking(self, line: CommandLine, executable: str, store: str) -> Tracking:
@@ -140,7 +140,7 @@ class Client(Protocol):
         return Held()
 
     def histories(self, store: str, session_ids: Collection[str]) -> dict[str, str]:
-        """The file of each of these conversations that the store holds."""
+        """Return the file of each of these conversations that the store holds."""
         from pathlib import Path
 
         from cly.ingest.agents.registry import agents, reader_for
@@ -158,7 +158,7 @@ class Client(Protocol):
     def current_options(
         self, options: Sequence[Option], history: str, since: str, place: Place
     ) -> list[Option]:
-        """The options, corrected by what the history says has changed after `since`."""
+        """Return the options, corrected by what the history says has changed after `since`."""
         return list(options)
 
 
@@ -168,5 +168,5 @@ def is_session_id(text: str) -> bool:
 
 
 def home_of(env: Mapping[str, str]) -> str:
-    """The home under this environment. A process with none is on no store of ours."""
+    """Return the home under this environment. A process with none is on no store of ours."""
     return env.get("USERPROFILE" if os.name == "nt" else "HOME") or os.devnull

@@ -47,7 +47,7 @@ class CommandLine(NamedTuple):
     literal: list[str]  # what follows `--`
 
     def find(self, *names: str) -> Option | None:
-        """The last use of any of these flags."""
+        """Return the last use of any of these flags."""
         return next((option for option in reversed(self.options) if option.name in names), None)
 
 
@@ -85,7 +85,7 @@ class FlagTable:
         return line
 
     def _split(self, word: str) -> Iterator[tuple[str, str | None]]:
-        """The flags in a word, which may be `--name=value`, `-mvalue` or a cluster like `-yd`."""
+        """Yield the flags in a word such as `--name=value`, `-mvalue` or `-yd`."""
         name, equals, value = word.partition("=")
         if word.startswith("--") or name in self.flags:
             yield name, value if equals else None
@@ -122,5 +122,8 @@ def flag_names(options: Iterable[Option]) -> list[str]:
 
 
 def _is_flag(word: str) -> bool:
-    """A prompt may start with a dash too, and must not be stored as a flag's name."""
+    """Return whether a word is a flag.
+
+    A prompt may start with a dash too, and must not be stored as a flag's name.
+    """
     return bool(re.match(r"--[A-Za-z0-9][\w.-]{0,63}(=|\Z)|-[A-Za-z]", word, re.ASCII))

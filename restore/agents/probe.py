@@ -31,6 +31,9 @@ def takes_flag(executable: str, flag: str) -> bool:
 
 
 def _is_own_script(path: str) -> bool:
-    """A user's wrapper is not asked: running it may do more than print the help."""
+    """Return whether the program is a user's wrapper script.
+
+    A user's wrapper is not asked: running it may do more than print the help.
+    """
     with open(path, "rb") as file:
         return file.read(2) == b"#!" and "node_modules" not in path

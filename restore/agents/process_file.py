@@ -21,7 +21,10 @@ class ProcessFile(NamedTuple):
     started_ms: float
 
     def describes(self, process: ProcessId) -> bool:
-        """The file outlives a client that was killed, and the PID may be another's by now."""
+        """Return whether the file belongs to this process.
+
+        The file outlives a client that was killed, and the PID may be another's by now.
+        """
         if sys.platform == "linux":
             return self.ticks in (str(process.start), f"{process.boot}:{process.start}")
         return self.started_ms > process.start - _START_SLACK_MS

@@ -18,7 +18,7 @@ class Profile(ProfileSettings):
         return client_for(self.kind)
 
     def environment(self, base: Mapping[str, str], store: str = "") -> dict[str, str]:
-        """The agent's environment. `store` takes the place of the profile's own."""
+        """Return the agent's environment. `store` takes the place of the profile's own."""
         client = self.client
         env = self.with_variables(base, without=store and client.store_variable)
         store = store or (self.store and os.path.abspath(self.expand(self.store, env)))
@@ -29,12 +29,12 @@ class Profile(ProfileSettings):
         return env
 
     def store_path(self) -> str:
-        """The store that the agent uses when this profile starts it from here."""
+        """Return the store that the agent uses when this profile starts it from here."""
         return self.client.store(self.environment(os.environ))
 
 
 def find_profile(name: str) -> Profile | None:
-    """The configured profile of this name, or else the known agent."""
+    """Return the configured profile of this name, or else the known agent."""
     tables = profile_tables()
     if name in tables:
         return Profile(*parse_profile(name, tables[name]))
@@ -50,14 +50,14 @@ def require_profile(name: str) -> Profile:
 
 
 def all_profiles() -> list[Profile]:
-    """The configured ones first."""
+    """Return every profile, the configured ones first."""
     tables = profile_tables()
     configured = [Profile(*parse_profile(name, table)) for name, table in tables.items()]
     return configured + [_built_in(agent) for agent in AGENTS if agent not in tables]
 
 
 def profile_for(agent: str, store: str) -> Profile:
-    """The profile that suits a run which cly did not launch: one on the same store, if any."""
+    """Return the profile for a run that cly did not launch: one on the same store, if any."""
     alike = [profile for profile in all_profiles() if profile.kind == agent]
     alike.sort(key=lambda profile: profile.name != agent)
     on_store = (p for p in alike if usable_store(p) == os.path.realpath(store))
@@ -65,7 +65,7 @@ def profile_for(agent: str, store: str) -> Profile:
 
 
 def usable_store(profile: Profile) -> str:
-    """The real path of the profile's store; empty where it has none, or lacks a variable."""
+    """Return the real path of the profile's store, or "" where it has none, or lacks a variable."""
     try:
         return profile.store_path() and os.path.realpath(profile.store_path())
     except ConfigInvalid:

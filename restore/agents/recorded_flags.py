@@ -10,7 +10,7 @@ RECORDED = (*PORTABLE, Role.TEXT)
 
 
 def recorded(options: Sequence[Option]) -> tuple[list[str], list[str]]:
-    """The flags that the run registry keeps, and the names of those that it cannot keep."""
+    """Return the flags that the run registry keeps, and the names of those that it cannot keep."""
     return (
         flag_words(option for option in options if option.role in RECORDED),
         flag_names(option for option in options if option.role in NAMED_ONLY),

@@ -31,7 +31,7 @@ def client_for(agent: str) -> Client:
 
 
 def client_arguments(client: Client, argv: Sequence[str]) -> list[str] | None:
-    """The arguments after the program, if this command line runs the client."""
+    """Return the arguments after the program, if this command line runs the client."""
     start = _program_index(argv)
     if start >= len(argv):
         return None
@@ -42,7 +42,7 @@ def client_arguments(client: Client, argv: Sequence[str]) -> list[str] | None:
 
 
 def recognise(argv: Sequence[str]) -> tuple[Client, list[str]] | None:
-    """The client that a command line runs, and its arguments."""
+    """Return the client that a command line runs, and its arguments."""
     start = _program_index(argv)
     program = argv[start].lower() if start < len(argv) else ""
     for agent in AGENTS:
@@ -55,7 +55,7 @@ def recognise(argv: Sequence[str]) -> tuple[Client, list[str]] | None:
 
 
 def _program_index(argv: Sequence[str]) -> int:
-    """Past an interpreter and its options, to the script."""
+    """Return the position of the program, past an interpreter and its options."""
     if not argv or program_name(argv[0]).rstrip("0123456789.") not in _INTERPRETERS:
         return 0
     for index, word in enumerate(argv[1:], 1):

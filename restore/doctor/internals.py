@@ -52,7 +52,7 @@ def _arguments(client: Client, recent: Sequence[Conversation]) -> Iterator[Findi
 
 
 def _process_files(client: Client, recent: Sequence[Conversation]) -> Iterator[Finding]:
-    """A running client names its conversation in files of its own, where it is of that kind."""
+    """Check that running clients name their conversations in the files that cly reads."""
     live = [each.run for each in recent if each.status == "live" and not each.is_hosted]
     if not live or type(client).held is Client.held:
         return

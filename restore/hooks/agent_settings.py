@@ -45,7 +45,7 @@ def _gemini_retention(setting: Setting) -> Retention | None:
 
 
 def _codex_trusts(path: str) -> bool:
-    """Whether Codex has noted a trust for each of cly's hooks. Only the user can give it."""
+    """Return whether Codex has noted a trust for each of cly's hooks. Only the user can give it."""
     config = read_settings(os.path.join(os.path.dirname(path), "config.toml")) or b""
     try:
         state = parse_toml(decode_unicode(config))["hooks"]["state"]

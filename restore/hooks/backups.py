@@ -31,7 +31,7 @@ def copy_path(path: str) -> str:
 
 
 def save(agent: str, path: str, content: bytes | None) -> None:
-    """The copy goes first, so that a record always has one."""
+    """Save a backup. The copy goes first, so that a record always has one."""
     write_atomic(copy_path(path), content or b"")
     backup = Backup(
         _VERSION, agent, path, content is not None, os.path.isdir(os.path.dirname(path))

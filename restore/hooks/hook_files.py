@@ -31,7 +31,7 @@ def hooked_agents(chosen: Sequence[str] = ()) -> list[str]:
 
 
 def hook_files_in_use(chosen: Sequence[str] = ()) -> list[HookFile]:
-    """In the stores that exist, and the usual store of an agent that is installed or chosen."""
+    """Return those of existing stores, and of the usual store of an installed or chosen agent."""
     hook_files = []
     for agent in hooked_agents(chosen):
         client = client_for(agent)
@@ -43,7 +43,7 @@ def hook_files_in_use(chosen: Sequence[str] = ()) -> list[HookFile]:
 
 
 def hook_files_ever_used(chosen: Sequence[str] = ()) -> list[HookFile]:
-    """Also where an earlier install wrote, under a profile or variable that is gone."""
+    """Return those in use, and those that an install wrote under an earlier profile or variable."""
     agents = hooked_agents(chosen)
     earlier = [HookFile(each.agent, each.path) for each in backups.every() if each.agent in agents]
     return _distinct([*hook_files_in_use(chosen), *earlier])

@@ -29,7 +29,10 @@ class SettingsEdit(Struct, frozen=True):
 
 
 def hook_command(agent: str) -> str:
-    """Through the link on the PATH where there is one: an upgrade moves only its target."""
+    """Return the command that the agent's hooks run.
+
+    It goes through the link on the PATH where there is one, as an upgrade moves only its target.
+    """
     command, link = own_command(), shutil.which("cly")
     if link and len(command) == 1 and os.path.samefile(link, command[0]):
         command = [os.path.abspath(link)]
@@ -45,7 +48,7 @@ def plan_uninstall(hook_files: Sequence[HookFile]) -> list[SettingsEdit]:
 
 
 def carry_out(change: SettingsEdit) -> SettingsEdit:
-    """Returns the change, or its refusal. One file's trouble does not stop the others."""
+    """Return the change, or its refusal. One file's trouble does not stop the others."""
     file = change.file
     try:
         if change.action == "added":
@@ -110,7 +113,7 @@ def _removing(file: HookFile, before: bytes | None) -> SettingsEdit:
 
 
 def _write(change: SettingsEdit) -> None:
-    """To the target of a link, with its mode and owner."""
+    """Write to the target of a link, keeping its mode and owner."""
     path = os.path.realpath(change.file.path)
     if change.after is None:
         _require_unchanged(change)

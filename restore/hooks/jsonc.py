@@ -35,7 +35,7 @@ class Node:
     items: list["Node"] = field(default_factory=list)
 
     def get(self, key: str) -> "Node | None":
-        """Of members with the same key the last one counts, as in the agents' own parsers."""
+        """Return the last member with this key, as the agents' own parsers do."""
         return next((item for item in reversed(self.items) if item.key == key), None)
 
     def value(self) -> object:

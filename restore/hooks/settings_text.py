@@ -52,7 +52,7 @@ class _Text(NamedTuple):
 
 
 def setting(data: bytes, *keys: str) -> object:
-    """The value under these nested keys, or None."""
+    """Return the value under these nested keys, or None."""
     node: Node | None = _root(_Text.of(data).body)
     for key in keys:
         node = node.get(key) if node else None
@@ -60,13 +60,13 @@ def setting(data: bytes, *keys: str) -> object:
 
 
 def installed(data: bytes) -> dict[str, str]:
-    """cly's command for each event that has one."""
+    """Return cly's command for each event that has one."""
     found = _ours(_root(_Text.of(data).body))
     return {str(each.event.key): str(each.command.scalar) for each in found}
 
 
 def positions(data: bytes) -> list[tuple[str, int, int]]:
-    """The event of each of cly's hooks, the index of its group, and its index in that group."""
+    """Return each of cly's hooks as its event, its group's index and its index there."""
     return [
         (str(each.event.key), each.event.items.index(each.group), each.hooks.items.index(each.hook))
         for each in _ours(_root(_Text.of(data).body))

@@ -33,7 +33,7 @@ class Start(NamedTuple):
 
 
 def profile_start(profile: Profile, arguments: Sequence[str], warn: Warn) -> Start:
-    """What `cly PROFILE ARGUMENTS` starts. Changes to the profile's directory, if it has one."""
+    """Return what `cly PROFILE ARGUMENTS` starts, and change to the profile's directory."""
     env = profile.environment(given_environment())
     override = os.environ.get("CLY_BIN")
     executable = find_executable(override or profile.expand(profile.bin, env), env)
@@ -108,7 +108,7 @@ def find_executable(program: str, env: Mapping[str, str]) -> str:
 
 
 def given_environment() -> dict[str, str]:
-    """Ours, without the LC_CTYPE that Python adds to it where the locale is C."""
+    """Return our environment, without the LC_CTYPE that Python adds where the locale is C."""
     env = dict(os.environ)
     if "LC_CTYPE" in env and (first := environment_of(os.getpid())) and "LC_CTYPE" not in first:
         del env["LC_CTYPE"]

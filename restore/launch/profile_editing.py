@@ -68,7 +68,10 @@ def view(profile: Profile) -> ProfileView:
 
 
 def _masked(flags: Sequence[str]) -> Iterator[str]:
-    """A value such as that of `--api-key` or of `-c api_key=` need not have a secret's shape."""
+    """Yield the flags with the values of secret ones masked.
+
+    A value such as that of `--api-key` or of `-c api_key=` need not have a secret's shape.
+    """
     for before, word in zip(["", *flags], flags, strict=False):
         if named := re.match(rf"{_SECRET_FLAG}=", word):
             yield f"{named[0]}[REDACTED]"
@@ -112,7 +115,7 @@ def remove_profile(name: str) -> None:
 
 @contextmanager
 def _profiles() -> Iterator[MutableMapping[str, Any]]:
-    """The table. The original cly's profiles move into it, and their file stays as it is."""
+    """Yield the table. The original cly's profiles move into it, and their file stays as it is."""
     import tomlkit
 
     with editing_config() as document:
@@ -148,7 +151,7 @@ def _apply(change: ProfileEdit, table: MutableMapping[str, Any]) -> None:
 
 
 def _anchored(path: str | None) -> str | None:
-    """A relative path would mean something else in each directory."""
+    """Make a path absolute, since a relative one would mean something else in each directory."""
     if not path or path[0] in "~$":
         return path
     here = "" if os.path.isabs(path) else os.getcwd().replace("$", "$$")

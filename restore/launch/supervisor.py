@@ -66,7 +66,10 @@ class Follower:
                     self._session_id = held
 
     def ended(self, status: int, told: int = 0) -> None:
-        """`told` is the signal that asked the agent to end, after which some exit with 0."""
+        """Record how the agent ended.
+
+        `told` is the signal that asked the agent to end, after which some exit with 0.
+        """
         names = {int(member): member.name for member in signal.Signals}
         name = names.get(-status) or names.get(status - 128) or names.get(told)
         if name == "SIGINT" or not (name or status):
@@ -136,7 +139,10 @@ def _wait(
 
 
 def _next_signal(watched: set[signal.Signals]) -> tuple[int, bool]:
-    """The signal, and whether the agent lacks it: a terminal sends its own to the whole group."""
+    """Return the next signal, and whether the agent still lacks it.
+
+    A terminal sends its own signals to the whole group.
+    """
     if sys.platform == "darwin":
         number = signal.sigwait(watched)
         return number, signal.Signals(number).name not in _FROM_KEYS or not os.isatty(0)
@@ -145,7 +151,10 @@ def _next_signal(watched: set[signal.Signals]) -> tuple[int, bool]:
 
 
 def _stop_too(number: int) -> None:
-    """A shell watches this process. Without one, nobody would continue it after a SIGSTOP."""
+    """Stop this process along with the agent.
+
+    A shell watches this process. Without one, nobody would continue it after a SIGSTOP.
+    """
     if number != signal.SIGSTOP or os.isatty(0):
         os.kill(os.getpid(), number)
         mask = signal.pthread_sigmask(signal.SIG_UNBLOCK, [number])

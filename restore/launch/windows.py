@@ -22,7 +22,7 @@ class Following(Protocol):
 
 
 def find_program(program: str, env: Mapping[str, str]) -> str | None:
-    """Never npm's extensionless shell script, and never a file that is merely in this folder."""
+    """Find a program, but never npm's extensionless script or a file merely in this folder."""
     has_suffix = program.lower().endswith(_PROGRAM_SUFFIXES)
     names = [program] if has_suffix else [program + suffix for suffix in _PROGRAM_SUFFIXES]
     is_path = "/" in program or "\\" in program
@@ -32,7 +32,7 @@ def find_program(program: str, env: Mapping[str, str]) -> str | None:
 
 
 def command_line(argv: Sequence[str], env: Mapping[str, str]) -> str:
-    """The one string from which the program gets back exactly these arguments."""
+    """Return the one string from which the program gets back exactly these arguments."""
     if not argv[0].lower().endswith((".cmd", ".bat")):
         return subprocess.list2cmdline(argv)
     if any("\n" in word or "\r" in word for word in argv):

@@ -16,7 +16,7 @@ JOB = LoginJob("recover", "cly crash recovery", ("recover", "--at-login"), graph
 
 
 def open_picker(terminal_name: str | None) -> bool:
-    """Whether a window was opened. Nothing is started until the user presses Enter in it."""
+    """Open the picker in a window, and return whether it did. It starts nothing unasked."""
     waiting = [each.conversation for each in offer(survey()).recoveries if each.reopening]
     last = max((event.ts for event in read_events() if event.event == "offered"), default="")
     if not any(each.gone_by > last for each in waiting):

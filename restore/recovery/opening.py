@@ -32,7 +32,7 @@ def dry_run_recoveries(chosen: Sequence[Recovery], *, fork: bool) -> list[Attemp
 def open_recoveries(
     chosen: Sequence[Recovery], terminal: Terminal, *, fork: bool, keep_bypass: bool
 ) -> list[Attempt]:
-    """One conversation's failure does not stop the others."""
+    """Open a window for each conversation. One's failure does not stop the others."""
     with reopening_lock():
         # Another `recover` may have been quicker, or the picker may have been open for hours.
         now = {each.key: each for each in survey()}

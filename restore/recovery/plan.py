@@ -25,7 +25,7 @@ class Recovery(Struct, frozen=True, gc=False):
 
     @property
     def note(self) -> str:
-        """What is unusual about its status."""
+        """Return what is unusual about its status."""
         conversation, run = self.conversation, self.conversation.run
         if conversation.opening:
             return "a window is opening"

@@ -79,7 +79,10 @@ def _identify(
 
 
 def _moved(run: Run, directory: str) -> Run:
-    """Codex and OpenCode have one copy for all directories. Only Codex lets it go to another."""
+    """Return the run in another directory.
+
+    Codex and OpenCode have one copy for all directories. Only Codex lets it go to another.
+    """
     if run.agent == "opencode" and os.path.realpath(run.directory) != directory:
         raise ClyError(
             f"OpenCode continues this session in {run.directory} only.",
@@ -95,7 +98,7 @@ def _unregistered(entry: Entry) -> Conversation:
 
 
 def _placed(library: Library, run: Run, entry: Entry) -> tuple[Run, History, Sequence[str]]:
-    """The run in the store and directory that suit here, and its history there or archived."""
+    """Return the run in the store and directory that suit here, with its history."""
     from cly.restore.transplant.revive import revive
 
     placed = revive(

@@ -26,7 +26,7 @@ def offer(
     keep_bypass: bool = False,
     record: bool = True,
 ) -> Offer:
-    """The named conversations; else the dead ones, or for a fork the live ones."""
+    """Return the named conversations; else the dead ones, or for a fork the live ones."""
     now = time.time()
     if names:
         pool = shown = list({(each := find(found, name)).key: each for name in names}.values())

@@ -52,7 +52,7 @@ class Conversation(Struct, gc=False):
 
 
 def runs_of(events: Iterable[Event]) -> list[Run]:
-    """The registry's runs, and one for each conversation that a daemon has hosted."""
+    """Return the registry's runs, and one for each conversation that a daemon has hosted."""
     return fold(_as_runs(events))
 
 
@@ -63,7 +63,7 @@ def process_of(run: Run) -> str:
 def conversations(
     events: Sequence[Event], runs: Sequence[Run], pids: Collection[int], now: float
 ) -> list[Conversation]:
-    """The most recent first. `pids` are those in use, which spares asking about the others."""
+    """Return the conversations, the newest first. Only the `pids` in use are asked about."""
     chosen: dict[Key, Conversation] = {}
     for run in runs:
         if run.session_id:
@@ -86,7 +86,7 @@ def conversations(
 
 
 def latest_wave(dead: Sequence[Conversation]) -> set[Key]:
-    """Those that can have died within half an hour of the newest death."""
+    """Return those that can have died within half an hour of the newest death."""
     if not dead:
         return set()
     start = timestamp(seconds(max(each.seen for each in dead)) - WAVE_SECONDS)
@@ -128,7 +128,10 @@ def _is_alive(process: str, pids: Collection[int] | None = None) -> bool:
 
 
 def _settle_times(events: Sequence[Event], unsettled: Sequence[Conversation], now: float) -> None:
-    """A kill lies between the last sign of life and the end of its boot, or its discovery."""
+    """Work out when each killed conversation can have died.
+
+    A kill lies between the last sign of life and the end of its boot, or its discovery.
+    """
     noticed = {event.process: event.ts for event in reversed(events) if event.event == "gone"}
     signs = {event.process: event.ts for event in events if event.event != "gone"}
     for each in unsettled:
@@ -153,7 +156,10 @@ def _settle_times(events: Sequence[Event], unsettled: Sequence[Conversation], no
 
 
 def _outlived(released: Conversation, last_sign: str) -> bool:
-    """A daemon lets go of a conversation when its window has closed, and also as it shuts down."""
+    """Return whether the daemon ran on after it released the conversation.
+
+    A daemon lets go of a conversation when its window has closed, and also as it shuts down.
+    """
     was_followed = seconds(last_sign) - seconds(released.seen) > _SHUTDOWN_SECONDS
     return was_followed or _is_alive(process_of(released.run))
 
@@ -163,7 +169,10 @@ def _boot(process: str) -> str:
 
 
 def _mark_opening(events: Sequence[Event], chosen: dict[Key, Conversation], now: float) -> None:
-    """`restoring` is written once a window is open, and says when it was asked for."""
+    """Mark the conversations whose window is opening.
+
+    `restoring` is written once a window is open, and says when it was asked for.
+    """
     asked: dict[tuple[str, str | None], str] = {}
     failed: dict[tuple[str, str | None], str] = {}
     for event in events:

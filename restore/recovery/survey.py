@@ -30,7 +30,7 @@ _MOST_NOTICES = 100
 
 
 def survey(*, record: bool = True) -> list[Conversation]:
-    """Every conversation that the registry knows. `record=False` writes nothing."""
+    """Return every conversation that the registry knows. `record=False` writes nothing."""
     events, pids = read_events(), set(own_pids())
     runs = runs_of(events)
     words = {str(pid) for pid in pids}
@@ -50,7 +50,7 @@ def survey(*, record: bool = True) -> list[Conversation]:
 
 
 def matching(found: Sequence[Conversation], name: str) -> list[Conversation]:
-    """Those that `[AGENT:]PREFIX` can mean."""
+    """Return those that `[AGENT:]PREFIX` can mean."""
     agent, _, prefix = name.strip().lower().rpartition(":")
     agent = canonical_agent(agent)
     named = [each for each in found if prefix and agent in ("", each.run.agent)]
@@ -77,7 +77,7 @@ def ambiguous(name: str, keys: Sequence[Key]) -> SessionAmbiguous:
 
 
 def abandoned_process_files() -> Iterator[tuple[str, str, ProcessFile]]:
-    """The agent, store and content of each recent process file whose client is dead."""
+    """Yield the agent, store and content of each recent process file whose client is dead."""
     for agent in AGENTS:
         if not (client := client_for(agent)).hook_file:
             continue
@@ -97,7 +97,7 @@ def _is_abandoned(file: ProcessFile, path: str) -> bool:
 
 
 def _unregistered_kills(known: Collection[tuple[str, str | None]], record: bool) -> list[Run]:
-    """Sessions that were killed before any hook saw them. Their flags are lost."""
+    """Return the sessions that were killed before any hook saw them. Their flags are lost."""
     runs = []
     for agent, store, file in abandoned_process_files():
         if (agent, file.session_id) not in known:
@@ -120,7 +120,7 @@ def _unregistered_kills(known: Collection[tuple[str, str | None]], record: bool)
 
 
 def _note_kills(events: Sequence[Event], found: Sequence[Conversation]) -> None:
-    """So that a kill which is known today is no part of next week's wave."""
+    """Record the kills that were found, so that they are no part of next week's wave."""
     noted = {event.process for event in events if event.event == "gone"}
     killed = (process_of(each.run) for each in found if each.has_died and not each.run.ended)
     fresh = [process for process in killed if process not in noted and process.endswith(boot_id())]

@@ -54,7 +54,10 @@ def titles(
 
 
 def _load() -> _Cache:
-    """A cache from before the last change to the config may have missed a redaction pattern."""
+    """Read the cached titles.
+
+    A cache from before the last change to the config may have missed a redaction pattern.
+    """
     try:
         with suppress(FileNotFoundError):
             if os.path.getmtime(config_path()) >= os.path.getmtime(cache_path()):
@@ -66,7 +69,7 @@ def _load() -> _Cache:
 
 
 def _stamp(path: str) -> str:
-    """A history may be a database, which changes without growing."""
+    """Stamp a history. It may be a database, which changes without growing."""
     try:
         return database.stamp(path)
     except OSError:

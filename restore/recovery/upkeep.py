@@ -102,7 +102,10 @@ def _is_current(run: Run, cutoff: str) -> bool:
 def _with_their_closing_runs(
     runs: Sequence[Run], found: Sequence[Conversation], processes: Collection[str]
 ) -> list[Run]:
-    """A process is kept whole. Its older runs must not outlast the runs that closed them."""
+    """Add the runs that must be kept along with these.
+
+    A process is kept whole. Its older runs must not outlast the runs that closed them.
+    """
     speaker = {(each.run.agent, each.run.session_id): each.run.process for each in found}
     while True:
         kept = [run for run in runs if run.process in processes]

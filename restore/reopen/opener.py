@@ -29,7 +29,7 @@ def run_here(reopening: Reopening, warn: Warn) -> int:
 
 
 def start_of(reopening: Reopening, warn: Warn) -> Start:
-    """Changes to the conversation's directory."""
+    """Return what to start, and change to the conversation's directory."""
     agent = reopening.agent
     profile = require_profile(reopening.profile) if reopening.profile else Profile(agent, agent, "")
     env = profile.environment(given_environment(), reopening.store)

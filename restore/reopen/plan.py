@@ -38,7 +38,7 @@ class Reopening(NamedTuple):
 
 
 def resume_command(agent: str, session_id: str) -> list[str] | None:
-    """What a person would type to continue the conversation; None where cly knows no way."""
+    """Return what a person would type to continue it, or None where cly knows no way."""
     client = client_for(agent)
     arguments = client.resume_arguments(session_id, [])
     return [client.programs[0], *arguments] if arguments else None

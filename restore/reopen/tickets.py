@@ -56,7 +56,7 @@ def open_window(terminal: "Terminal", reopening: Reopening, title: str = "") -> 
 
 
 def opening_since(moment: float) -> set[tuple[str, str | None]]:
-    """The (agent, session id) of the windows that were asked for since then."""
+    """Return the (agent, session id) of the windows that were asked for since then."""
     found = set()
     for name, written in _tickets():
         with suppress(ClyError):
@@ -68,7 +68,7 @@ def opening_since(moment: float) -> set[tuple[str, str | None]]:
 
 @contextmanager
 def reopening_lock() -> Iterator[None]:
-    """Held from seeing what is open until the windows are asked for."""
+    """Hold the lock from seeing what is open until the windows are asked for."""
     from cly.store.system.locks import locked
 
     busy = ClyError("Another cly is reopening conversations.", code="restore-busy")
@@ -98,7 +98,10 @@ def use_ticket(state: str, name: str, warn: Warn) -> tuple[int, bool]:
 
 
 def _await_release(reopening: Reopening, warn: Warn) -> None:
-    """A daemon keeps a conversation for a while after its window, with the old permissions."""
+    """Wait until no other process holds the conversation.
+
+    A daemon keeps a conversation for a while after its window, with the old permissions.
+    """
     client, session_id = client_for(reopening.agent), reopening.session_id
     if session_id and client.is_locked(reopening.store, session_id):
         warn(f"Another {client.agent} process still holds this conversation. Waiting for it.")
@@ -108,7 +111,7 @@ def _await_release(reopening: Reopening, warn: Warn) -> None:
 
 
 def _admit(name: str, reopening: Reopening) -> None:
-    """The last guard against a second copy, in the process that is about to become the agent."""
+    """Refuse a second copy one last time, in the process that is about to become the agent."""
     from cly.restore.runs.fold import read_runs
 
     log.hold_until_exec("windows.lock")

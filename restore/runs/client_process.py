@@ -20,7 +20,7 @@ class ClientProcess(NamedTuple):
 
 
 def find_client(client: Client, pid: int) -> ClientProcess | None:
-    """The run that this process belongs to, if its command line shows one of the client's."""
+    """Return the client that this process belongs to, if its command line shows one."""
     argv = arguments_of(pid)
     arguments = client_arguments(client, argv)
     if arguments is None or (client.hides_arguments and not arguments):
@@ -36,7 +36,7 @@ def find_client(client: Client, pid: int) -> ClientProcess | None:
 
 
 def own_processes(client: Client, process: ProcessId) -> list[ProcessId]:
-    """The run's process, and the copies of the client that it started in order to be that run."""
+    """Return the run's process, and the copies of the client that it started."""
     found, level = [process], [process.pid]
     is_reached = _is_copy(client, process.pid)
     for _ in range(_WRAPPER_DEPTH):
@@ -54,7 +54,10 @@ def _is_copy(client: Client, pid: int) -> bool:
 
 
 def _caffeinate(client: Client, pid: int, outer: list[str]) -> list[str]:
-    """The wrapper that keeps a Mac awake. It becomes the client, and stays on as its child."""
+    """Return the wrapper that keeps a Mac awake.
+
+    It becomes the client, and stays on as its child.
+    """
     for argv in (outer, *map(arguments_of, children_of(pid))):
         if argv and program_name(argv[0]) == "caffeinate":
             for index in range(1, len(argv)):

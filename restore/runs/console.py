@@ -19,7 +19,7 @@ def session_on_console(run: Run) -> str | None:
 
 
 def match_screen(screen: str, candidates: Mapping[str, Iterable[Message]]) -> str | None:
-    """The one conversation of which a long prompt and a long answer are both on the screen."""
+    """Return the one conversation that has a long prompt and a long answer on the screen."""
     shown = _letters(screen)
     matches = [
         session_id
@@ -30,7 +30,7 @@ def match_screen(screen: str, candidates: Mapping[str, Iterable[Message]]) -> st
 
 
 def print_console(pid: int) -> None:
-    """Runs in a process of its own, because a process can be attached to only one console."""
+    """Print another process's console. A process can attach to only one, so this runs alone."""
     if sys.platform == "win32":
         import ctypes
         import msvcrt
@@ -65,5 +65,5 @@ def _shows(shown: str, text: str) -> bool:
 
 
 def _letters(text: str) -> str:
-    """A console wraps lines, draws borders and renders Markdown; the letters survive that."""
+    """Keep only the letters, which survive a console's wrapping, borders and Markdown."""
     return re.sub(r"[\W_]+", "", text)

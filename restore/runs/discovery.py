@@ -34,7 +34,7 @@ def discover(tracked: Sequence[Run]) -> list[Run]:
 
 
 def _configured_stores() -> dict[tuple[str, str], str]:
-    """The profile for each (agent, real path of a store); empty for a store that has none."""
+    """Map each agent and store's real path to its profile's name, which may be empty."""
     further = read_config().get("stores")
     stores = {
         (agent, os.path.realpath(os.path.expanduser(os.path.expandvars(str(path))))): ""

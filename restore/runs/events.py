@@ -45,7 +45,7 @@ def read_events() -> list[Event]:
 
 
 def decode_events(lines: Iterable[bytes]) -> Iterator[Event | None]:
-    """One for each line; None for a line that is torn."""
+    """Return an event for each line, and None for a line that is torn."""
     for line in lines:
         try:
             event: Event | None = _DECODER.decode(line)
@@ -57,7 +57,7 @@ def decode_events(lines: Iterable[bytes]) -> Iterator[Event | None]:
 
 
 def _decode_leniently(line: bytes) -> Event | None:
-    """A path that is not UTF-8 is stored with lone surrogates, which only `json` reads."""
+    """Decode a line with lone surrogates, which a path that is not UTF-8 is stored with."""
     try:
         return msgspec.convert(json.loads(line), Event)
     except (msgspec.MsgspecError, ValueError, RecursionError):

@@ -41,7 +41,7 @@ class Run(msgspec.Struct, kw_only=True, gc=False):
 
     @property
     def run_id(self) -> str:
-        """The same for as long as the process lives, whether or not it was ever recorded."""
+        """Return an id that stays the same while the process lives, recorded or not."""
         from zlib import crc32
 
         return f"{crc32(self.process.encode()):08x}"
@@ -52,7 +52,7 @@ class Run(msgspec.Struct, kw_only=True, gc=False):
 
     @property
     def status(self) -> Status:
-        """Asks the system each time, for a run with no recorded end."""
+        """Return how the run stands, asking the system each time if no end is recorded."""
         if self.outcome:
             return _STATUSES.get(self.outcome, "interrupted")
         return "live" if self.identity.is_alive() else "killed"
@@ -63,7 +63,7 @@ def read_runs() -> list[Run]:
 
 
 def fold(events: Iterable[Event]) -> list[Run]:
-    """Every run, the oldest first."""
+    """Return every run, the oldest first."""
     folding = _Folding()
     for event in events:
         if event.event == "start" and event.process and event.agent:

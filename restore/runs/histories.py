@@ -21,7 +21,7 @@ _MOST_READ = 20
 
 
 def candidates(unbound: Sequence[Run], running: Sequence[Run]) -> dict[str, list[str]]:
-    """By run id: what was written in its directory since it began, and no other client holds."""
+    """Return, by run id, the unheld conversations written in its directory since it began."""
     held = {(run.agent, run.session_id) for run in running}
 
     @cache
@@ -45,7 +45,7 @@ def candidates(unbound: Sequence[Run], running: Sequence[Run]) -> dict[str, list
 
 
 def recent_prose(run: Run) -> dict[str, list[Message]]:
-    """From each conversation in the run's store and directory."""
+    """Return messages from each conversation in the run's store and directory."""
     found: dict[str, list[Message]] = {}
     try:
         for source in _sources(run.agent, run.store):

@@ -31,7 +31,7 @@ _FIELDS = ("hook_event_name", "session_id", "cwd", "transcript_path", "source", 
 
 
 def run_hook(agent: str | None) -> None:
-    """Never raises: whatever goes wrong here, the agent must carry on."""
+    """Handle one hook call, and never raise: the agent must carry on whatever goes wrong."""
     try:
         _handle(agent, _payload())
     except Exception as error:
@@ -108,7 +108,7 @@ def _record_start(
 
 
 def _record_hosted(client: Client, daemon: int, payload: Mapping[str, str]) -> None:
-    """A daemon serves every window, so its hook tells of a conversation and of no run."""
+    """Record a conversation without a run, since a daemon serves every window."""
     log.append(
         "hosted" if payload["hook_event_name"] == "SessionStart" else "released",
         process=str(identify(daemon) or ""),
@@ -121,7 +121,7 @@ def _record_hosted(client: Client, daemon: int, payload: Mapping[str, str]) -> N
 
 
 def _caller() -> int:
-    """The nearest ancestor that is not one of the shells through which hooks are run."""
+    """Return the nearest ancestor that is not one of the shells through which hooks are run."""
     pid = os.getppid()
     for _ in range(5):
         argv = arguments_of(pid)
@@ -132,7 +132,7 @@ def _caller() -> int:
 
 
 def _launched_as(pid: int) -> ProcessId | None:
-    """The launcher's run, unless this client was started by that run's agent."""
+    """Return the launcher's run, unless this client was started by that run's agent."""
     launched = ProcessId.parse(os.environ.get(RUN_VARIABLE, ""))
     for _ in range(5):
         if not launched or launched.pid == pid:
@@ -170,7 +170,7 @@ def _read_input() -> bytes:
 
 
 def _note_failure(error: Exception) -> None:
-    """Only the latest is kept, for `cly doctor`."""
+    """Keep the latest failure for `cly doctor`."""
     from cly.store.system.files import write_atomic
 
     text = f"{log.timestamp(time.time())} {type(error).__name__}: {error}\n"

@@ -25,7 +25,7 @@ class Active(msgspec.Struct, frozen=True):
 
 
 def live_runs(runs: list[Run] | None = None, *, register: bool = False) -> list[Run]:
-    """One run for each client. `register` records what discovery and the clients told."""
+    """Return a run for each client. `register` records what discovery and the clients told."""
     return [run for run, _ in _ask_clients(read_runs() if runs is None else runs, register)]
 
 
@@ -43,7 +43,7 @@ def inventory(*, register: bool = False) -> list[Active]:
 
 
 def is_open(agent: str, session_id: str, store: str = "") -> bool:
-    """Whether a running client holds this conversation, in this store if one is named."""
+    """Return whether a running client holds this conversation, in this store if one is named."""
     return any(
         (run.agent, run.session_id) == (agent, session_id)
         and (not store or os.path.realpath(run.store) == os.path.realpath(store))
@@ -52,7 +52,7 @@ def is_open(agent: str, session_id: str, store: str = "") -> bool:
 
 
 def find_histories(runs: Iterable[Run]) -> dict[tuple[str, str, str | None], str]:
-    """The readable history files, by agent, store and session id. Lists each store once."""
+    """Return the readable history files, by agent, store and session id. Lists each store once."""
     wanted: dict[tuple[str, str], set[str]] = {}
     for run in runs:
         if run.session_id:
@@ -97,7 +97,7 @@ def _ask_clients(runs: list[Run], register: bool) -> list[tuple[Run, Held]]:
 
 
 def _between(run: Run) -> Run:
-    """A client that has left one conversation, and not yet named the next."""
+    """Return the run of a client that has left one conversation and not yet named the next."""
     return msgspec.structs.replace(
         run, session_id=None, transcript="", ended=None, outcome="", reason="", resumed=False
     )

@@ -30,7 +30,7 @@ def capture_detached(agent: str, store: str, transcript: str) -> None:
 
 
 def capture_ended(agent: str, store: str, transcript: str) -> None:
-    """What the detached process does."""
+    """Capture the session that has ended. The detached process runs this."""
     from cly.ingest.capture import Request, capture
     from cly.store.library import Library
 

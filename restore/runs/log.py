@@ -69,7 +69,10 @@ def hold_until_exec(name: str) -> None:
 
 
 def keep_private() -> None:
-    """Flags and titles are private. A sticky folder is shared, like /tmp, and stays as it is."""
+    """Make the state folder private.
+
+    Flags and titles are private. A sticky folder is shared, like /tmp, and stays as it is.
+    """
     for path in (registry_path(), state_home()) if os.name != "nt" else ():
         with suppress(OSError):
             mode = os.stat(path).st_mode
@@ -78,13 +81,16 @@ def keep_private() -> None:
 
 
 def timestamp(seconds: float) -> str:
-    """The form of `cly.store.system.times`, without the cost of importing datetime."""
+    """Format a time as `cly.store.system.times` does, without importing datetime."""
     whole = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))
     return f"{whole}.{int(seconds % 1 * 1000):03}Z"
 
 
 def _lines(registry: bytes, late: bytes) -> list[bytes]:
-    """Each line once: a crash can leave a late one in both places. A power cut leaves NULs."""
+    """Return each line of the registry once.
+
+    A crash can leave a late line in both places, and a power cut leaves NULs.
+    """
     text = (registry + b"\n" + late).replace(b"\0", b"\n")
     return list(dict.fromkeys(filter(None, text.splitlines())))
 
@@ -106,7 +112,7 @@ def _append(lines: bytes) -> None:
 
 @contextmanager
 def _lock(wait: float) -> Iterator[bool]:
-    """Yields whether the lock was had in time: a hook goes on without it."""
+    """Yield whether the lock was had in time: a hook goes on without it."""
     descriptor, is_held = _acquire("runs.lock", wait)
     try:
         yield is_held

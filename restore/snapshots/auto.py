@@ -64,7 +64,7 @@ def enable(interval: float, *, restore_on_login: bool) -> None:
 
 
 def disable() -> None:
-    """The checkpoint itself stays, and can still be restored."""
+    """Stop checkpointing. The checkpoint itself stays, and can still be restored."""
     login.disable(LOGIN_JOB.name)
     worker().stop()
     with changing_state() as state:
@@ -82,7 +82,7 @@ def save_now(library: Library) -> tuple[Snapshot, bool]:
 
 
 def tick(library: Library) -> None:
-    """One round of the worker."""
+    """Run one round of the worker."""
     with changing_state() as state:
         active = inventory(register=True)
         if state.hold and not _are_all_back(state, active):
@@ -110,7 +110,7 @@ def at_login(library: Library) -> None:
 
 
 def holding(snapshot: Snapshot, *, at_login: bool = False) -> Callable[[Plan], None]:
-    """What a restore reports to. Half-open windows must not become the checkpoint."""
+    """Return the callback by which a restore keeps half-open windows out of the checkpoint."""
     if snapshot.snapshot_id != AUTO or not shelf.is_from_here(snapshot):
         return lambda plan: None
 

@@ -39,7 +39,7 @@ class AutoState(msgspec.Struct, kw_only=True):
 
     @property
     def hold(self) -> str | None:
-        """`waiting` for opened windows, `failed` or `uncertain`; None when capture is free."""
+        """Return why checkpoints wait: `waiting`, `failed`, `uncertain`, or None."""
         if not (self.held and self.receipt and self.receipt.boot == boot_id()):
             return None
         return "waiting" if self.receipt.status == "opened" else self.receipt.status

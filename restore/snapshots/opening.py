@@ -39,7 +39,7 @@ def put_histories_back(library: Library, plan: Plan) -> None:
 
 
 def open_windows(plan: Plan, progress: Callable[[Plan], None]) -> None:
-    """Stops at the first failure, since the terminal would most likely fail the rest too."""
+    """Open the windows until one fails, since the terminal would most likely fail the rest."""
     for step in plan.having("planned"):
         assert plan.terminal and step.reopening
         progress(plan)

@@ -75,7 +75,7 @@ class Plan(msgspec.Struct):
 def make_plan(
     library: Library, snapshot: Snapshot, request: SnapshotOptions, active: Sequence[Active]
 ) -> Plan:
-    """Changes nothing. Conversations that are among `active` are left as they are."""
+    """Plan a restore without changing anything. Conversations among `active` are left alone."""
     relocation = Relocation(snapshot, request.mappings)
     plan = Plan(snapshot, [Step(one, relocation.directory(one)) for one in snapshot.sessions])
     waiting = missing_steps(plan.steps, active)
@@ -101,7 +101,7 @@ def make_plan(
 
 
 def missing_steps(steps: Sequence[Step], active: Sequence[Active]) -> list[Step]:
-    """Those that no running client stands for."""
+    """Return the steps that no running client stands for."""
     sessions = {(one.run.agent, one.run.session_id) for one in active if one.run.session_id}
     recorded = {(step.record.kind, step.record.session_id) for step in steps}
     spare = [
@@ -199,13 +199,16 @@ def _require_resolved(record: SavedRun) -> None:
 
 
 def _store(profile: Profile, recorded: str) -> str:
-    """The profile's, unless it names none and the run had one from the shell that started it."""
+    """Return the profile's store, unless it names none and the run had one from its shell."""
     is_pinned = profile.store or profile.client.store_variable in profile.env
     return recorded if os.path.isdir(recorded) and not is_pinned else profile.store_path()
 
 
 def _is_archived(library: Library, step: Step, store: str) -> bool:
-    """Whether the library can supply the history. If it must and cannot, the step says so."""
+    """Return whether the library can supply the history.
+
+    If it must and cannot, the step says so.
+    """
     record, cause = step.record, "and neither has the library"
     if record.session_id:
         from cly.restore.transplant.revive import revive

@@ -27,7 +27,7 @@ def records_of(active: Sequence[Active]) -> list[SavedRun]:
 
 
 def without_secrets(record: SavedRun, redact: Callable[[str], str]) -> SavedRun:
-    """A flag whose value may not be committed is left out, and named in `omitted_flags`."""
+    """Leave out each flag whose value may not be committed, and name it in `omitted_flags`."""
     options = record.resume_options
     if options:
         used = client_for(record.kind).parse(options.args).options

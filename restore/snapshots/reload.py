@@ -109,7 +109,10 @@ def reload(
 
 
 def _change(shown: ReloadPlan, current: ReloadPlan, was_asked: bool) -> ClyError | None:
-    """Tools come and go, so their processes count only where the user agreed to a list of them."""
+    """Return an error if what is running has changed since the preview.
+
+    Tools come and go, so their processes count only where the user agreed to a list of them.
+    """
 
     def facts(one: ReloadPlan) -> object:
         runs = {(active.run.process, active.run.session_id) for active in one.active}

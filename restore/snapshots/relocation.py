@@ -13,7 +13,7 @@ Mappings = Sequence[tuple[str, str]]
 
 
 def parse_mappings(texts: Sequence[str]) -> Mappings:
-    """The values of --map-dir."""
+    """Parse the values of --map-dir."""
     mappings = []
     for text in texts:
         old, equals, new = text.partition("=")
@@ -24,7 +24,7 @@ def parse_mappings(texts: Sequence[str]) -> Mappings:
 
 
 def idle_roots(snapshot: Snapshot, mappings: Mappings) -> list[str]:
-    """Each OLD that covers no directory of the snapshot and no value of a saved flag."""
+    """Return each OLD that covers no directory of the snapshot and no value of a saved flag."""
     paths = [record.directory for record in snapshot.sessions]
     for options in filter(None, (record.resume_options for record in snapshot.sessions)):
         paths += [*options.args, *(word.partition("=")[2] for word in options.args)]

@@ -34,7 +34,7 @@ class Shelf(NamedTuple):
 
 
 def read_shelf(library: Library) -> Shelf:
-    """The library's snapshots, and those of the original cly that are not imported yet."""
+    """Return the library's snapshots, and those of the original cly that are not imported yet."""
     snapshots, failures = read_snapshots(library)
     known = {snapshot.snapshot_id for snapshot in snapshots}
     folder = os.path.join(state_home(), "snapshots")
@@ -84,7 +84,7 @@ def replace_checkpoint(library: Library, records: Sequence[SavedRun]) -> tuple[S
 
 
 def select(shelf: Shelf, selector: str) -> Snapshot:
-    """`latest`, a UTC date, `auto`, an id or a unique start of one, or `DEVICE/` before any."""
+    """Select by `latest`, a UTC date, `auto` or an id's start, each with an optional `DEVICE/`."""
     named = re.fullmatch(r"([0-9a-f]{16})/(.+)", selector.strip())
     device, word = named.groups() if named else ("", selector.strip())
     word = word.lower() if word.lower() in ("latest", AUTO) else word
@@ -107,7 +107,7 @@ def select(shelf: Shelf, selector: str) -> Snapshot:
 
 
 def is_original(snapshot: Snapshot) -> bool:
-    """Whether it is a file that the original cly left in the state folder, and in no library."""
+    """Return whether it is a file that the original cly left, and is in no library."""
     return not snapshot.device
 
 
@@ -125,7 +125,7 @@ def _day(word: str) -> str | None:
 
 
 def _newest(snapshots: list[Snapshot]) -> Snapshot | None:
-    """This machine's own desk comes before another's."""
+    """Return the newest snapshot, preferring this machine's own to another's."""
     own = [one for one in snapshots if is_from_here(one)]
     if own:
         return max(own, key=lambda one: (one.sequence, one.created))
@@ -143,7 +143,7 @@ def _by_id(snapshots: list[Snapshot], word: str) -> Snapshot | None:
 
 
 def _refuse_if_damaged(shelf: Shelf, prefix: str, found: Snapshot | None) -> None:
-    """Opening an older one in place of the one that was meant would hide the damage."""
+    """Refuse a damaged snapshot, since opening an older one instead would hide the damage."""
     for path, error in shelf.failures.items():
         name = os.path.basename(path).removesuffix(".json")
         is_meant = name.lower().startswith(prefix.lower()) and (name == AUTO) == (prefix == AUTO)
@@ -202,7 +202,7 @@ def _is_dated_here(snapshot: Snapshot) -> bool:
 
 
 def _content(records: Sequence[SavedRun]) -> list[str]:
-    """What a restore would do, which stays the same when only the processes are new."""
+    """Return what a restore would do, which stays the same when only the processes are new."""
     bare = (msgspec.structs.replace(one, run_id="", process="", seal="") for one in records)
     return sorted(map(repr, bare))
 

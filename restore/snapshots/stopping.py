@@ -14,7 +14,7 @@ _KILL_SECONDS = 10.0
 
 
 def family_of(run: Run) -> list[ProcessId]:
-    """The run's process first, then its descendants."""
+    """Return the run's process first, then its descendants."""
     family = [run.identity]
     for parent in family:  # The list grows as it is walked.
         found = map(identify, processes.children_of(parent.pid))

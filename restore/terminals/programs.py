@@ -20,14 +20,14 @@ def is_mac() -> bool:
 
 
 def application(name: str) -> str | None:
-    """The macOS application bundle of this name."""
+    """Return the macOS application bundle of this name."""
     folders = ("/Applications", os.path.join(home(), "Applications"))
     bundles = (os.path.join(folder, f"{name}.app") for folder in folders)
     return next(filter(os.path.isdir, bundles), None) if is_mac() else None
 
 
 def locate(program: str, bundle: str = "") -> str | None:
-    """A program on the PATH, or inside its macOS application."""
+    """Return a program on the PATH, or inside its macOS application."""
     found = shutil.which(program)
     if not found and bundle and (folder := application(bundle)):
         return shutil.which(program, path=os.path.join(folder, "Contents", "MacOS"))

@@ -43,7 +43,7 @@ _HINT = "Install tmux, choose a terminal with --terminal, or set CLY_LAUNCHER='m
 
 
 def choose_terminal(name: str | None = None, *, graphical: bool = False) -> Terminal:
-    """The terminal that is named, configured or found, checked to be usable here.
+    """Return the terminal that is named, configured or found, checked to be usable here.
 
     `graphical` is for a start at login, where nobody would see a detached session.
     """
@@ -62,7 +62,7 @@ def choose_terminal(name: str | None = None, *, graphical: bool = False) -> Term
 
 
 def configured_terminal() -> str:
-    """What the environment asks for. cly's own variables come before the other spellings."""
+    """Return what the environment asks for. cly's own variables come before the other spellings."""
     named = os.environ.get("CLY_TERMINAL")
     if template() and ("CLY_LAUNCHER" in os.environ or not named):
         return Template.name

@@ -15,7 +15,7 @@ class Window(NamedTuple):
 
     @property
     def label(self) -> str:
-        """The title without anything that a terminal could read as an option or a format."""
+        """Return the title without anything that a terminal could read as an option or a format."""
         plain = " ".join(re.sub(r"[^\w.-]", " ", self.title).split())
         return plain.lstrip("-. ")[:_LONGEST_TITLE].rstrip() or "cly"
 
@@ -28,7 +28,7 @@ class Terminal(Protocol):
         """Why it cannot open a window here, or None. Starts nothing."""
 
     def is_current(self) -> bool:
-        """Whether cly is running inside it."""
+        """Return whether cly is running inside it."""
         return False
 
     def open(self, window: Window) -> None:
@@ -38,5 +38,5 @@ class Terminal(Protocol):
         """
 
     def advice(self) -> str:
-        """How to reach the windows, where they are not already on the screen."""
+        """Return how to reach the windows, where they are not already on the screen."""
         return ""

@@ -27,7 +27,9 @@ def without_bypass(
     has_grants: Callable[[T], bool],
     remove_grants: Callable[[Document], Document | None],
 ) -> Iterator[bytes]:
-    """Goes by the decoded record, so no spelling slips through. Other records keep their bytes.
+    """Yield the log with the grants removed from each record that has some.
+
+    It goes by the decoded record, so no spelling slips through. Other records keep their bytes.
 
     An agent may read a line that cly cannot, so of a damaged line only its whole records pass.
     """
@@ -61,7 +63,7 @@ def without_bypass(
 def subagent_without_bypass(
     name: str, chunks: Iterator[bytes], log: Callable[[Iterator[bytes]], Iterator[bytes]]
 ) -> Iterator[bytes]:
-    """A subagent is resumed too, from its log (which `log` cleans) and its description."""
+    """Remove the grants from a subagent's log and description, since it is resumed too."""
     name = name.casefold().rstrip(". ")  # As macOS or Windows would find the file.
     if name.endswith(".meta.json"):
         return iter([_without_launch_keys(chunks)])
@@ -69,7 +71,7 @@ def subagent_without_bypass(
 
 
 def _without_launch_keys(chunks: Iterable[bytes]) -> bytes:
-    """What cly cannot read becomes an empty description."""
+    """Remove a description's launch settings. One that cly cannot read becomes empty."""
     data = b""
     for chunk in chunks:
         data += chunk

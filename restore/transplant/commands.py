@@ -8,7 +8,7 @@ from cly.restore.transplant.restoring import Outcome
 
 
 def resume_line(outcome: Outcome) -> str:
-    """Holds the agent's name, the id and our own paths, and so nothing else from a bundle."""
+    """Return the line that resumes a session. Of a bundle's content it holds only the id."""
     arguments = client_for(outcome.agent).resume_arguments(outcome.session_id, []) or []
     return start_line(outcome.agent, arguments, outcome.directory, outcome.store)
 
@@ -30,5 +30,5 @@ def start_line(agent: str, arguments: Sequence[str], directory: str, store: str 
 
 
 def _literal(word: str) -> str:
-    """For PowerShell, which also takes curly quotes for quotes."""
+    """Quote a word for PowerShell, which also takes curly quotes for quotes."""
     return "'" + "".join(letter * 2 if letter in "'‘’‚‛" else letter for letter in word) + "'"

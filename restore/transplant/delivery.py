@@ -72,7 +72,10 @@ def _bundle_options(order: Order) -> list[str]:
 
 @contextmanager
 def _fetched(order: Order) -> Iterator[tuple[str | None, list[Payload]]]:
-    """A session's id is tried before the start of a ref, unless a store was named."""
+    """Fetch the sessions that a name means.
+
+    A session's id is tried before the start of a ref, unless a store was named.
+    """
     may_be_ref = order.at is None and (is_ref(order.name) or order.store is not None)
     is_surely_ref = is_ref(order.name, whole=True) or (order.store and is_ref(order.name))
     if is_ref(order.name, whole=True) and order.at is not None:
@@ -100,7 +103,10 @@ def _fetched(order: Order) -> Iterator[tuple[str | None, list[Payload]]]:
 
 
 def _wanted_state(library: "Library", entry: Entry, order: Order) -> Entry:
-    """A second copy gets the turns since the last capture too, unless they went another way."""
+    """Return the state of the session to restore.
+
+    A second copy gets the turns since the last capture too, unless they went another way.
+    """
     from cly.store.tree.history import entry_at
 
     if order.at is not None:

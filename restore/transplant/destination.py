@@ -13,12 +13,12 @@ from cly.store.system.unicode_paths import as_on_disk, nfc, same_path
 
 
 def local_directory(text: str) -> str:
-    """Agents name their folders after the real path."""
+    """Return the directory's real path, after which agents name their folders."""
     return os.path.realpath(as_on_disk(os.path.expanduser(text)))
 
 
 def require_text(directory: str) -> None:
-    """Agents record their directory in JSON, and would not find one whose name is other bytes."""
+    """Refuse a directory whose name is not text, since agents record it in JSON."""
     try:
         directory.encode()
     except UnicodeEncodeError:
@@ -27,7 +27,7 @@ def require_text(directory: str) -> None:
 
 
 def parse_mappings(pairs: Sequence[str]) -> dict[str, str]:
-    """`OLD=NEW` as given to --map-dir. OLD is the origin's, so it is not looked for here."""
+    """Parse the `OLD=NEW` of --map-dir. OLD is the origin's, so it is not looked for here."""
     mappings = {}
     for pair in pairs:
         old, _, new = pair.partition("=")
@@ -61,7 +61,10 @@ def own_directory(session: Session) -> str | None:
 
 
 def bundle_directory(session: Session, others: Sequence[Session], into: str | None) -> str:
-    """A bundle goes to where the user is. Only the home folder is taken for "anywhere"."""
+    """Return the directory that a bundle's session is restored into.
+
+    A bundle goes to where the user is. Only the home folder is taken for "anywhere".
+    """
     base = into or os.path.realpath(os.getcwd())
     own = own_directory(session)
     if not into and base == os.path.realpath(home()) and own and os.path.isdir(own):
@@ -73,7 +76,7 @@ def bundle_directory(session: Session, others: Sequence[Session], into: str | No
 
 
 def store_for(session: Session, *, is_bundled: bool) -> Path:
-    """The agent's store, or another of the user's own if the session was captured from that."""
+    """Return the agent's store, or another of the user's if the session came from there."""
     usual = reader_for(session.agent).stores(os.environ)[0].absolute()
     origin = session.origin
     if is_bundled or not origin or same_path(origin.store, str(usual)):

@@ -44,14 +44,14 @@ def log_change(
 
 
 def side_change(path: Path, content: Chunks, key_of: KeyOf) -> list[FileChange]:
-    """A subagent's log can grow. Any other side file that is there stays as it is."""
+    """Plan a side file. A subagent's log can grow, and any other file that exists stays."""
     if path.name.endswith(".jsonl"):
         return log_change(path, content, key_of, only_prefix=True)
     return [] if os.path.lexists(path) else [FileChange(path, content)]
 
 
 def is_side_file(name: str, *folders: str) -> bool:
-    """Nothing hidden, so nothing that an agent would take for its settings."""
+    """Return whether a side file may be written. An agent could take a hidden one for settings."""
     folder, slash, _ = name.partition("/")
     return bool(slash) and folder in folders and "/." not in name and stays_inside(name)
 

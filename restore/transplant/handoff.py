@@ -105,7 +105,7 @@ class _Placed(NamedTuple):
 
 
 def _prepared(library: Library, entry: Entry, directory: str) -> Iterator[Message]:
-    """With today's redaction and this machine's paths."""
+    """Yield the messages with today's redaction and this machine's paths."""
     session, redactor = entry.session, Redactor.configured()
     paths = path_changes(session, None, directory, {})
     rewriter = Rewriter(Renames(paths, session.directory or ""))
@@ -141,7 +141,7 @@ def _as_session(
 
 
 def _turns(note: str, messages: list[Message]) -> Iterator[Message]:
-    """Starting with the person and ending with the assistant, at times that rise up to now."""
+    """Return turns that start with the person and end with the assistant, at rising times."""
     turns = [
         replace(each, content=fenced(each.content, "quarantine")) if each.quarantine else each
         for each in messages
@@ -157,7 +157,7 @@ def _turns(note: str, messages: list[Message]) -> Iterator[Message]:
 
 
 def _as_file(entry: Entry, agent: str, note: str, excerpt: Excerpt, dry_run: bool) -> _Placed:
-    """Each session has a folder of its own, so that the agent is given no other's text."""
+    """Write the text to a folder of its own, so that the agent is given no other session's."""
     client, session = client_for(agent), entry.session
     folder = Path(state_home(), "handoffs", safe_name(f"{session.agent}-{session.session_id}"))
     path = folder / "conversation.md"

@@ -61,7 +61,7 @@ def prose_ids(agent: str, files: Mapping[str, Chunks]) -> tuple[set[str], Facts]
 
 
 def relation(local: set[str], incoming: set[str]) -> Relation:
-    """How the local copy stands to the other, by message ids, as in the library."""
+    """Return how the local copy stands to the other, by message ids, as in the library."""
     if local <= incoming:
         return "equal" if local == incoming else "behind"
     return "ahead" if local > incoming else "diverged"
@@ -77,7 +77,7 @@ def count_keys(chunks: Iterable[bytes], key_of: KeyOf) -> Counter[Hashable]:
 
 
 def gain(path: Path, incoming: Chunks, key_of: KeyOf, *, only_prefix: bool) -> Chunks | None:
-    """The lines that the log at `path` lacks, or None.
+    """Return the lines that the log at `path` lacks, or None.
 
     With `only_prefix`, a log that has a record of its own gains nothing.
     """
@@ -88,7 +88,7 @@ def gain(path: Path, incoming: Chunks, key_of: KeyOf, *, only_prefix: bool) -> C
 
 
 def followed_by(chunks: Iterable[bytes], more: Iterable[bytes]) -> Iterator[bytes]:
-    """A last line that was cut short stays a line of its own."""
+    """Yield a log and then more lines. A last line that was cut short stays a line of its own."""
     last = b"\n"
     for chunk in filter(None, chunks):
         yield (last := chunk)
@@ -100,7 +100,7 @@ def json_line(record: object) -> bytes:
 
 
 def _new_lines(chunks: Iterable[bytes], key_of: KeyOf, known: Counter[Hashable]) -> Iterator[bytes]:
-    """Bookkeeping comes along where it stands next to a new record."""
+    """Yield the new records, and the bookkeeping that stands next to them."""
     between: list[bytes] = []
     was_new = False
     for line in lines_of(chunks):

@@ -26,7 +26,7 @@ from cly.store.model import Entry, Session
 def pack(
     library: Library, entries: Iterable[Entry], spool: Spool, recipients: Sequence[str] = ()
 ) -> Bundle:
-    """The same sessions give the same bundle, in whatever order they are named."""
+    """Pack a bundle. The same sessions give the same one, in whatever order they are named."""
     redactor = Redactor.configured()
     ordered = sorted(entries, key=lambda entry: (entry.session.agent, entry.session.session_id))
     sessions = tuple(_spooled(library, entry, redactor, spool) for entry in ordered)
@@ -38,7 +38,7 @@ def pack(
 
 
 def _spooled(library: Library, entry: Entry, redactor: Redactor, spool: Spool) -> Session:
-    """Redacts once more, since the user may have added a rule after the capture."""
+    """Spool a session, redacted once more, since a rule may have been added after the capture."""
     session, payload = entry.session, from_library(library, entry)
     counts, files = dict(session.redactions), []
     for file in session.native:

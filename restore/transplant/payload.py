@@ -38,7 +38,7 @@ class Payload(NamedTuple):
         return [file.name for file in self.session.native]
 
     def unfit(self, cause: str) -> ClyError:
-        """The error for content that is not what its agent writes."""
+        """Return the error for content that is not what its agent writes."""
         return BundleUnreadable(cause) if self.is_bundled else NotResumable(self.session, cause)
 
 
@@ -65,7 +65,7 @@ def from_bundle(bundle: "Bundle") -> list[Payload]:
 
 
 def _joined(pages: Iterator[bytes]) -> Iterator[bytes]:
-    """Each step that follows has a cost for each piece."""
+    """Join small pieces, since each step that follows has a cost for each piece."""
     held, size = [], 0
     for page in pages:
         held.append(page)
@@ -78,6 +78,6 @@ def _joined(pages: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def composed(session: Session, files: Mapping[str, bytes]) -> Payload:
-    """A session that was made in memory."""
+    """Return the payload of a session that was made in memory."""
     native = tuple(NativeFile(name, len(data)) for name, data in files.items())
     return Payload(replace(session, native=native), lambda name: iter([files[name]]))

@@ -82,7 +82,7 @@ class Plan(NamedTuple):
 
 @contextmanager
 def restore_lock() -> Iterator[None]:
-    """Held from planning to writing, so that two restores cannot both find a session missing."""
+    """Lock from planning to writing, so that two restores cannot both find a session missing."""
     busy = ClyError(
         "Another cly command is restoring a session.",
         hint="Try again when it has ended.",
@@ -133,7 +133,7 @@ def plan_restore(payload: Payload, request: RestoreOptions) -> Plan:
 def _compare(
     transplant: Transplant, payload: Payload, copy: Copy, store: Path
 ) -> tuple[Local, str | None]:
-    """How the local copy stands, and the directory that it names."""
+    """Return how the local copy stands, and the directory that it names."""
     from cly.restore.runs.inventory import is_open
 
     agent, session_id = payload.session.agent, payload.session.session_id
@@ -148,7 +148,7 @@ def _compare(
 def _is_found_in(
     directory: str, transplant: Transplant, payload: Payload, copy: Copy, store: Path
 ) -> bool:
-    """Not so for a transcript that was moved to another project's folder."""
+    """Return whether the agent finds the copy there. It misses one in another project's folder."""
     found = transplant.find(store, payload.session.session_id, directory)
     return found is not None and found.path == copy.path
 

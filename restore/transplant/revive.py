@@ -39,7 +39,7 @@ def revive(
 
 
 def _own_copy(entry: Entry, store: Path | None, directory: str | None, cause: str) -> Outcome:
-    """What cly cannot put back can still be resumed for as long as the agent has it."""
+    """Use the agent's own copy of a session that cly cannot put back, while there is one."""
     from cly.ingest.agents.registry import agents
 
     session = entry.session

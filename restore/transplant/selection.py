@@ -40,7 +40,7 @@ def capture_first(library: Library, names: Sequence[str], progress: Progress) ->
 def select_for_save(
     library: Library, names: Sequence[str], which: Filter, *, everywhere: bool
 ) -> Selection:
-    """Named sessions; or else those that match, within this repository unless told otherwise."""
+    """Select the named sessions, or else those that match, by default in this repository."""
     if names:
         return _named(library, names, which)
     if not (everywhere or which.directories):

@@ -36,7 +36,7 @@ def locked(
 
 
 def try_lock(descriptor: int) -> bool:
-    """Held until the file is closed. Importing filelock would take longer than a whole hook."""
+    """Lock a file until it is closed. Importing filelock would take longer than a whole hook."""
     try:
         if sys.platform == "win32":
             import msvcrt

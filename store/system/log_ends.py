@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 
 def log_ends(path: str, size: int) -> Iterator[bytes]:
-    """About `size` bytes from the start, then from the end, cut between lines and never twice.
+    """Yield about `size` bytes from each end, cut between lines and never twice.
 
     The line that the start ends in is read on for as much again, since a first record can be long.
     """

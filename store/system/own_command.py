@@ -17,7 +17,7 @@ def python_module(module: str, *arguments: str) -> list[str]:
 
 
 def shell_line(words: Sequence[str]) -> str:
-    """The words for `sh -c`, which is how agents run hooks, on Windows too."""
+    """Quote the words for `sh -c`, which is how agents run hooks, on Windows too."""
     import shlex
 
     return shlex.join(word.replace(os.sep, "/") for word in words)

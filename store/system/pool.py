@@ -27,7 +27,7 @@ def can_fork() -> bool:
 def grouped(
     items: Iterable[Task], weight: Callable[[Task], int], least: int
 ) -> Iterator[list[Task]]:
-    """The heaviest first, so that no worker is left with a long one at the end."""
+    """Group the work into tasks, the heaviest first, so that no long one is left to the end."""
     group, total = [], 0
     for item in sorted(items, key=weight, reverse=True):
         group.append(item)
@@ -42,7 +42,7 @@ def grouped(
 def in_processes(
     work: Callable[[Task], Result], tasks: Iterator[Task], workers: int
 ) -> Generator[tuple[Task, Result]]:
-    """Each task with its result, in any order."""
+    """Yield each task with its result, in any order."""
     import multiprocessing
     from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
     from concurrent.futures.process import BrokenProcessPool

@@ -55,7 +55,7 @@ class ProcessId:
 
 
 def identify(pid: int) -> ProcessId | None:
-    """The identity of a running process; None if there is none, or it may not be inspected."""
+    """Return a running process's identity, or None if it is gone or cannot be inspected."""
     start = _start_of(pid)
     return None if start is None else ProcessId(pid, start, boot_id())
 
@@ -69,7 +69,7 @@ def this_process() -> ProcessId:
 
 @cache
 def boot_id() -> str:
-    """Differs after every restart of the machine."""
+    """Return an id that differs after every restart of the machine."""
     if _PROC:
         with open("/proc/sys/kernel/random/boot_id", "rb") as file:
             return file.read().strip().decode()
@@ -141,7 +141,7 @@ def _kernel_boot_id() -> str:
 
 
 def _first_process_start() -> str:
-    """Recorded once at the boot, whereas psutil's boot time is computed from the clock."""
+    """Return when the first process started, which unlike psutil's boot time never drifts."""
     import psutil
 
     if sys.platform == "win32":

@@ -20,7 +20,7 @@ _PROC = sys.platform == "linux"
 
 
 def own_pids() -> list[int]:
-    """This user's processes."""
+    """Return this user's processes."""
     if not _PROC:
         import psutil
 
@@ -49,7 +49,7 @@ def parent_of(pid: int) -> int:
 
 
 def ancestors(pid: int) -> list[int]:
-    """The parent first."""
+    """List a process's ancestors, the parent first."""
     found: list[int] = []
     while (pid := parent_of(pid)) and pid not in found:
         found.append(pid)
@@ -66,19 +66,22 @@ def children_of(pid: int) -> list[int]:
 
 
 def has_terminal(pid: int) -> bool:
-    """Whether it reads from a terminal. Windows does not tell, so there every process may."""
+    """Return whether it reads from a terminal.
+
+    Windows does not tell, so there every process may.
+    """
     if not _PROC:
         return os.name == "nt" or _ask(pid, lambda process: bool(process.terminal()), False)
     return _link(f"/proc/{pid}/fd/0").startswith(("/dev/pts/", "/dev/tty", "/dev/console"))
 
 
 def has_lost_terminal(pid: int) -> bool:
-    """Whether its window was closed under it. Only Linux tells."""
+    """Return whether its window was closed under it. Only Linux tells."""
     return _PROC and has_terminal(pid) and _link(f"/proc/{pid}/fd/0").endswith(" (deleted)")
 
 
 def arguments_of(pid: int) -> list[str]:
-    """The exact command line."""
+    """Return the exact command line."""
     if not _PROC:
         return _ask(pid, lambda process: process.cmdline(), [])
     text = os.fsdecode(_read(pid, "cmdline"))
@@ -88,7 +91,7 @@ def arguments_of(pid: int) -> list[str]:
 
 
 def environment_of(pid: int) -> dict[str, str]:
-    """The environment that it started with."""
+    """Return the environment that it started with."""
     if not _PROC:
         return _ask(pid, lambda process: process.environ(), {})
     pairs = (entry.partition("=") for entry in os.fsdecode(_read(pid, "environ")).split("\0"))

@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 def spread(function: Callable[..., T]) -> Callable[..., T]:
-    """To its callers, each argument that is a NamedTuple becomes that tuple's fields.
+    """Replace each argument that is a NamedTuple with that tuple's fields, for callers.
 
     Command lines and MCP schemas are made from signatures, and have to be flat.
     """

@@ -7,7 +7,7 @@ T = TypeVar("T")
 
 
 def beside(work: Callable[[], T], meanwhile: Callable[[], object], *, threaded: bool) -> T:
-    """The result of `work`. Both have ended on return, also when one of them fails."""
+    """Return the result of `work`, once `meanwhile` has ended too, even if one fails."""
     if not threaded:
         result = work()
         meanwhile()

@@ -11,7 +11,7 @@ _LARGEST_EPOCH_SECONDS = 1e11
 
 
 def format_time(moment: datetime) -> str:
-    """The stored form, such as `2026-10-07T10:30:00.000Z`. A time with no zone is UTC."""
+    """Return the stored form, such as `2026-10-07T10:30:00.000Z`. A time with no zone is UTC."""
     utc = moment.astimezone(UTC) if moment.tzinfo else moment
     return utc.replace(tzinfo=None).isoformat(timespec="milliseconds") + "Z"
 
@@ -21,7 +21,7 @@ def now() -> str:
 
 
 def stored_time(value: object) -> str | None:
-    """The stored form of what an agent wrote: ISO 8601, or an epoch number in any unit."""
+    """Return the stored form of what an agent wrote: ISO 8601, or an epoch number in any unit."""
     try:
         if isinstance(value, str):
             moment = datetime.fromisoformat(value)
@@ -41,7 +41,7 @@ def epoch_seconds(stored: str) -> float:
 
 
 def parse_time(text: str) -> str:
-    """The stored form of a date as a person writes it. Raises ValueError with the cause."""
+    """Return the stored form of a date as a person writes it, or raise ValueError."""
     text = text.strip()
     if re.fullmatch(r"\d{9,19}(\.\d+)?", text):
         stored = stored_time(float(text))
@@ -53,7 +53,7 @@ def parse_time(text: str) -> str:
 
 
 def parse_since(text: str) -> str:
-    """The cutoff that `--since` names: a date, `today`, `yesterday` or an age such as `3d`."""
+    """Return the cutoff for `--since`: a date, `today`, `yesterday` or an age such as `3d`."""
     word = text.strip().lower()
     try:
         if word in ("today", "yesterday"):

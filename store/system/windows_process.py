@@ -8,7 +8,7 @@ _TERMINATE_AND_QUERY = 0x0001 | 0x1000
 
 
 def kernel32() -> Any:
-    """The system library, with handles declared at their full width."""
+    """Return the system library, with handles declared at their full width."""
     if sys.platform != "win32":
         raise OSError("this is not Windows")
     import ctypes

@@ -39,7 +39,7 @@ record_key = keyed_by(_Record, lambda record: record.uuid)
 
 
 def dashed(directory: str) -> str:
-    """A dash for each UTF-16 unit that is no ASCII letter or digit, as JavaScript counts."""
+    """Return a dash for each UTF-16 unit that is no ASCII letter or digit, as JavaScript counts."""
     return re.sub("[^A-Za-z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", directory)
 
 
@@ -156,7 +156,10 @@ def _side_file(job: Job, name: str) -> Iterator[bytes]:
 
 
 def _transcript(job: Job) -> Iterator[bytes]:
-    """The picker hides a session whose first record says that a script started it."""
+    """Return the transcript as Claude Code's picker will list it.
+
+    The picker hides a session whose first record says that a script started it.
+    """
     is_hidden = job.is_moved
     chunks = job.content(TRANSCRIPT)
     for chunk in _without_grants(chunks) if job.payload.is_bundled else chunks:

@@ -36,7 +36,10 @@ def read_config(store: Path) -> Settings[dict[str, object]]:
 
 
 def usable_provider(store: Path, wanted: str) -> str:
-    """The picker lists only the threads of a provider, and an unknown one cannot be resumed."""
+    """Return a provider that this store knows.
+
+    The picker lists only the threads of a provider, and an unknown one cannot be resumed.
+    """
     config, problem = read_config(store)
     if problem and wanted:  # It may well be defined there; a guess would name another company.
         return wanted
@@ -46,7 +49,10 @@ def usable_provider(store: Path, wanted: str) -> str:
 
 
 def list_thread(store: Path, thread: Thread) -> None:
-    """Codex scans its rollouts only when it makes the database; later ones need their row."""
+    """Add a thread to Codex's database.
+
+    Codex scans its rollouts only when it makes the database; later ones need their row.
+    """
     millis = time.time_ns() // 10**6
     renewed: dict[str, object] = {"rollout_path": str(thread.path), "cwd": thread.directory}
     renewed |= {"archived": 0, "archived_at": None}
@@ -80,7 +86,7 @@ def name_thread(store: Path, thread: Thread) -> None:
 
 
 def forget_offsets(store: Path, threads: Sequence[str]) -> None:
-    """They were noted for a file that is gone. Codex derives them again from the new one."""
+    """Drop the offsets that Codex noted for a file that is gone. It derives them again."""
     with _database(store, "thread_history") as database:
         for table in _PROJECTIONS:
             if database and "thread_id" in columns(database, table):
@@ -90,7 +96,10 @@ def forget_offsets(store: Path, threads: Sequence[str]) -> None:
 
 @contextmanager
 def _database(store: Path, name: str) -> Iterator[sqlite3.Connection | None]:
-    """A damaged or unfamiliar one stops nothing, since a thread resumes by id without it."""
+    """Open Codex's database, if it can be used.
+
+    A damaged or unfamiliar one stops nothing, since a thread resumes by id without it.
+    """
     folder = Path(os.environ.get("CODEX_SQLITE_HOME") or store)
     versions = sorted(folder.glob(f"{name}_[0-9]*.sqlite"), key=lambda p: (len(p.name), p.name))
     connection = None

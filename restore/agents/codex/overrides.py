@@ -18,13 +18,13 @@ _BYPASS_VALUE = r"danger[-_](full[-_]access|no[-_]sandbox)|disk-full-write-acces
 
 
 def override(option: Option) -> tuple[str, str]:
-    """The key and the bare value of a `-c` option; empty for any other."""
+    """Return the key and the bare value of a `-c` option, or "" for any other."""
     key, _, value = (option.value if option.name == "--config" else "").partition("=")
     return key.strip(), value.strip().strip("\"'")
 
 
 def by_key(option: Option) -> Option:
-    """An override takes its role from its key."""
+    """Give an override the role that its key has."""
     if option.name != "--config" or option.role is Role.NEVER:
         return option
     key = override(option)[0]
@@ -59,7 +59,7 @@ def _names_bypass(settings: object) -> bool:
 
 
 def _profile(store: str, name: str) -> object:
-    """A profile's settings: a file of its own, or in older versions a table of the main file."""
+    """Return a profile's settings, from its own file or an older version's table."""
     main, own = (_read(os.path.join(store, f"{stem}config.toml")) for stem in ("", f"{name}."))
     settings = _toml(main)
     tables = settings.get("profiles")

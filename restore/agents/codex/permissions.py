@@ -75,7 +75,10 @@ class _Turn(NamedTuple):
 
 
 def refreshed(options: Sequence[Option], history: str, since: str, place: Place) -> list[Option]:
-    """The options with the last turn's policy. One before `since` yields to a chosen policy."""
+    """Return the options with the last turn's policy.
+
+    One before `since` yields to a chosen policy.
+    """
     turn = _last_turn(history)
     is_earlier = turn is not None and turn.time < since
     chosen = [option for option in options if _is_policy(option)]
@@ -107,7 +110,7 @@ def _meaning(option: Option, place: Place) -> object:
 
 
 def _policy(context: _Context, place: Place) -> list[Option] | None:
-    """None where no flags can express it."""
+    """Return the options that express a turn's policy, or None where no flags can."""
     profile, approval = context.permission_profile, context.approval_policy
     sandbox = _as_sandbox(profile) if profile else context.sandbox_policy
     mode = sandbox and (sandbox.type or sandbox.mode)
@@ -141,7 +144,7 @@ def _workspace(sandbox: _Sandbox, own: set[str], has_network: bool) -> Iterator[
 
 
 def _as_sandbox(profile: _Profile) -> _Sandbox | None:
-    """The older kind of policy that means the same, if there is one."""
+    """Return the older kind of policy that means the same, if there is one."""
     if profile.type == "disabled":
         return _Sandbox(_FULL_ACCESS)
     entries = profile.file_system.entries if profile.file_system else []

@@ -23,7 +23,7 @@ class _Record(msgspec.Struct, gc=False):
 
 
 def without_permissions(chunks: Iterable[bytes], directory: str) -> Iterator[bytes]:
-    """So the user's own config.toml decides, and the workspace is `directory` alone."""
+    """Remove recorded permissions, so that config.toml decides and `directory` is the workspace."""
     return without_bypass(chunks, _Record, _has_grants, partial(_remove_grants, directory))
 
 

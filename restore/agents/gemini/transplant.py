@@ -96,7 +96,10 @@ class GeminiTransplant(Transplant):
 
 
 def _with_prose(payload: Payload, names: list[str]) -> list[str]:
-    """On finding one file without a message, Gemini's clean-up deletes all of that session."""
+    """Keep only the files that hold a message.
+
+    On finding one file without a message, Gemini's clean-up deletes all of that session.
+    """
     if len(names) == 1:
         return names
     return [n for n in names if prose_ids("gemini", {n: partial(payload.read, n)})[0]] or names[-1:]
@@ -110,12 +113,18 @@ def _file_name(job: Job, name: str) -> str:
 
 
 def _renewal(job: Job) -> dict[str, object]:
-    """Its clean-up goes by `lastUpdated`. `directories` would act like --include-directories."""
+    """Return the fields that a restored chat gets anew.
+
+    Its clean-up goes by `lastUpdated`. `directories` would act like --include-directories.
+    """
     return {"lastUpdated": now()} | ({"directories": []} if job.payload.is_bundled else {})
 
 
 def _log(job: Job, name: str, path: Path) -> list[FileChange]:
-    """The last `$set` counts, so ours ends whatever is written or appended."""
+    """Plan the change to a chat that is a log.
+
+    The last `$set` counts, so ours ends whatever is written or appended.
+    """
 
     def renewed(content: Chunks) -> Iterator[bytes]:
         return followed_by(content(), [json_line({"$set": _renewal(job)})])
@@ -126,7 +135,7 @@ def _log(job: Job, name: str, path: Path) -> list[FileChange]:
 
 
 def _document(job: Job, name: str, path: Path) -> list[FileChange]:
-    """An older chat is one document. The local one keeps its own text of each message."""
+    """Plan the change to an older, one-document chat. Local messages keep their own text."""
     seen = status_of(path)
     if (seen or path.with_suffix(".jsonl").exists()) and not job.has_more_prose:
         return []
@@ -151,7 +160,7 @@ def _registry(store: Path) -> Settings[dict[str, str]]:
 
 
 def _project(store: Path, directory: str) -> Path:
-    """The folder that Gemini has given to the directory, or else one that is free."""
+    """Return the folder that Gemini has given to the directory, or else one that is free."""
     wanted, (registered, problem) = _normal(directory), _registry(store)
     name = registered.get(wanted, "")
     if re.fullmatch("[a-z0-9-]+", name) and _owner(store / "tmp" / name) in ("", wanted):

@@ -35,7 +35,10 @@ class Project(NamedTuple):
 
 
 def project_of(database: Path, directory: str) -> Project:
-    """Only OpenCode can make its database and name a project, so it is run once if need be."""
+    """Return OpenCode's project for a directory.
+
+    Only OpenCode can make its database and name a project, so it is run once if need be.
+    """
     project = _known_project(database, directory)
     if not project:
         _introduce(database, directory)
@@ -76,7 +79,7 @@ class Database:
         family: Sequence[str],
         is_foreign: bool,
     ) -> None:
-        """`family` has the sessions that were put before, one of which is this one's parent."""
+        """Write a session. `family` has those that were put before, including its parent."""
         known = self._one("SELECT ifnull(parent_id, '') FROM session WHERE id = ?", session)
         if family and known is not None and known not in family:
             raise Diverged(self._path)
@@ -117,7 +120,7 @@ class Database:
             self._connection.execute(f"{update} WHERE {condition}", {"data": "{}"} | values)
 
     def _insert(self, table: str, values: dict[str, Value], conflict: str = "") -> None:
-        """Only the columns that this version has."""
+        """Insert a row with only the columns that this version has."""
         names = [name for name in self._columns_of(table) if name in values]
         quoted, marks = ", ".join(f'"{name}"' for name in names), ", ".join("?" * len(names))
         try:
@@ -137,7 +140,7 @@ class Database:
 
 
 def _session_row(values: dict[str, Value], project: Project, is_foreign: bool) -> dict[str, Value]:
-    """Sessions from the older JSON files have their fields in `data`."""
+    """Build a session's row. One from the older JSON files has its fields in `data`."""
     older = _object(values.get("data"))
     row: dict[str, Value] = {"parent_id": str(older.get("parentID") or "") or None}
     row |= {name: str(older.get(name) or "restored") for name in ("slug", "title", "version")}
@@ -165,7 +168,7 @@ def _object(text: Value) -> dict[str, object]:
 
 
 def _only_denials(text: Value) -> str | None:
-    """A session's own rules count above the user's settings."""
+    """Keep only the rules that deny, since a session's own count above the user's settings."""
     rules = _object(f'{{"rules": {text}}}').get("rules")
     if not isinstance(rules, list):
         return None

@@ -99,7 +99,7 @@ def _lines(rows: Callable[[], Iterable[bytes]]) -> Iterator[bytes]:
 
 
 def _sessions_in(payload: Payload) -> dict[str, str]:
-    """The native file of the session, then that of each descendant."""
+    """Return the native file of the session, then that of each descendant."""
     found = (_CHILD.fullmatch(name) for name in payload.names())
     children = {match[1]: match[0] for match in found if match}
     children.pop(payload.session.session_id, None)
@@ -112,7 +112,7 @@ def _database_in(store: Path) -> Path:
 
 
 def _value(raw: msgspec.Raw) -> Value:
-    """A column as SQLite takes it. JSON keeps its very bytes."""
+    """Return a column as SQLite takes it. JSON keeps its very bytes."""
     data = bytes(raw)
     if data.startswith((b"{", b"[")):
         return data.decode(errors="replace")
@@ -121,7 +121,7 @@ def _value(raw: msgspec.Raw) -> Value:
 
 
 def _with_new_ids(values: dict[str, Value], salt: str) -> dict[str, Value]:
-    """Messages and parts have ids that are unique in the whole database."""
+    """Give messages and parts new ids, which must be unique in the whole database."""
     renamed = dict(values)
     for column in values.keys() & {"id", "message_id"}:
         renamed[column] = _derived_id(str(values[column]), salt)

@@ -48,7 +48,7 @@ class QwenClient(Client):
     }
 
     def is_headless(self, line: CommandLine, env: Mapping[str, str]) -> bool:
-        """Any word makes a job: it is a subcommand, or a prompt that is answered once."""
+        """Count any word as a job: it is a subcommand, or a prompt that is answered once."""
         unknown = sum(option.role is Role.UNKNOWN for option in line.options)
         return len(line.words) > unknown or super().is_headless(line, env)
 

@@ -39,7 +39,7 @@ def _subagent_file(job: Job, name: str) -> Iterator[bytes]:
 
 
 def _without_grants(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """On resume, a recorded model's address acts like --openai-base-url."""
+    """Remove a recorded model's address, which on resume acts like --openai-base-url."""
     return without_bypass(
         chunks, _Record, lambda each: each.subtype == "session_model", _without_model
     )

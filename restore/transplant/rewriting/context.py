@@ -19,7 +19,7 @@ class Context:
         self._depth = 1
 
     def is_sealed(self, at: int) -> bool:
-        """Whether the provider has signed or encrypted the block that this place lies in."""
+        """Return whether the provider has signed or encrypted the block that this place lies in."""
         chunk = self._chunk
         if at > self._line_end:
             is_field = chunk.endswith(_OWN_FIELDS, 0, at)

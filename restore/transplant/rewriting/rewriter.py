@@ -59,7 +59,7 @@ class Rewriter:
         self.residuals: dict[str, None] = {}
 
     def rewrite(self, chunks: Iterable[bytes], *, is_json: bool) -> Iterator[bytes]:
-        """The chunks must end on line ends."""
+        """Rewrite the paths in `chunks`, each of which must end on a line end."""
         if not self._renames.changes_anything():
             return iter(chunks)
         if is_json not in self._passes:
@@ -158,7 +158,7 @@ def _path_rule(start: bytes, spelling: Spelling, old: str, new: str, least_depth
 
 
 def _escaped_letter(separator: bytes) -> bytes:
-    """A letter beyond ASCII as JSON escapes it, which has fewer backslashes than a separator."""
+    """Match a letter as JSON escapes it, with fewer backslashes than a separator has."""
     most = 2 if separator.endswith(b"/") else len(separator) // 2
     return rb"\\{1,%d}u(?!00[0-7])[0-9A-Fa-f]{4}" % most if most else b"(?!)"
 

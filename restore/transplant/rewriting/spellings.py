@@ -25,7 +25,7 @@ def is_windows(path: str) -> bool:
 
 
 def normalized(path: str) -> str:
-    """Without a trailing separator. Empty for a root or a relative path, which match too much."""
+    """Strip a trailing separator. A root or relative path would match too much, and gives ""."""
     if is_windows(path):
         path = path.replace("/", "\\").removeprefix("\\\\?\\").rstrip("\\")
         return path if len(path) > 2 else ""
@@ -39,7 +39,7 @@ def escaped(text: str, depth: int, *, ascii_only: bool = False) -> bytes:
 
 
 def as_url(path: str) -> bytes:
-    """With its scheme, because a drive has a slash before it that a POSIX path lacks."""
+    """Spell a path as a URL with its scheme, since a drive then has a slash before it."""
     if is_windows(path):
         path = path.replace("\\", "/")
         path = path[2:] if path.startswith("//") else f"/{path}"
@@ -47,7 +47,10 @@ def as_url(path: str) -> bytes:
 
 
 def spellings(path: str, least_depth: int) -> list[Spelling]:
-    """`least_depth` is 1 in JSON, where a call's arguments are often JSON within JSON."""
+    """List the ways in which a path may be written.
+
+    `least_depth` is 1 in JSON, where a call's arguments are often JSON within JSON.
+    """
     found: dict[bytes, Spelling] = {}
     for form in unicode_forms(path):
         for spelling in _spellings(form, range(least_depth, least_depth + 2)):
@@ -58,7 +61,7 @@ def spellings(path: str, least_depth: int) -> list[Spelling]:
 
 
 def respell(path: str, like: Spelling, depth: int) -> tuple[bytes, bytes]:
-    """Another path in the same manner, and the separator that goes with it."""
+    """Spell another path in the same manner, and return it with its separator."""
     if like.form == "url":
         return as_url(path), b"/"
     if not is_windows(path):
