@@ -41,6 +41,15 @@ Directory = Annotated[
         help="Only sessions in or below this folder, in any clone of its repository.",
     ),
 ]
+Tags = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--tag",
+        metavar="NAME",
+        callback=not_empty,
+        help="Only sessions with this tag. Repeat it to require several.",
+    ),
+]
 Since = Annotated[
     str | None,
     typer.Option(metavar="WHEN", help="Only sessions active since a date, or an age such as 3d."),
@@ -62,10 +71,14 @@ def cutoff(since: str | None) -> str | None:
 
 
 def session_filter(
-    agents: list[str] | None, branch: str | None, directory: str | None, since: str | None
+    agents: list[str] | None,
+    branch: str | None,
+    directory: str | None,
+    since: str | None,
+    tags: list[str] | None = None,
 ) -> Filter:
     names = _agent_names(agents) if agents else ()
-    which = Filter(agents=names, branch=branch, since=cutoff(since))
+    which = Filter(agents=names, branch=branch, since=cutoff(since), tags=tuple(tags or ()))
     if not directory:
         return which
     from cly.store.projects.scope import in_folder

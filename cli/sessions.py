@@ -5,6 +5,11 @@ from msgspec.structs import asdict
 from cly.store.model import Entry
 
 
+def hashtags(entry: Entry) -> list[str]:
+    """Return a session's tags as they are printed beside its title."""
+    return [f"#{tag}" for tag in entry.tags]
+
+
 def describe(entry: Entry) -> dict[str, object]:
     session = entry.session
     return {
@@ -12,6 +17,7 @@ def describe(entry: Entry) -> dict[str, object]:
         "session_id": session.session_id,
         "name": entry.name,
         "title": session.title,
+        "tags": entry.tags,
         "directory": session.directory,
         "branch": session.branch,
         "branches": session.all_branches,

@@ -45,11 +45,12 @@ def _work_unseen(word: str, rest: list[str]) -> int | None:
 
 def _launch(word: str, rest: list[str]) -> int | None:
     from cly.restore.agents.profiles import find_profile, require_profile
-    from cly.restore.launch.launcher import launch, profile_start
 
     profile = require_profile(rest[0]) if word == "run" else find_profile(word)
     if not profile:
         return None
+    from cly.restore.launch.launcher import launch, profile_start
+
     return launch(profile_start(profile, rest[word == "run" :], warn), warn)
 
 

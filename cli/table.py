@@ -23,6 +23,8 @@ COMMANDS = {
     "search": "search:search",
     "log": "history:log",
     "diff": "history:diff",
+    "tag": "labels:tag",
+    "rename": "labels:rename",
     "stats": "stats:stats",
     "export": "export:export",
     "serve": "serve:serve",

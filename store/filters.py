@@ -7,6 +7,7 @@ import msgspec
 from cly.store.model import Session
 from cly.store.system.text import well_formed
 from cly.store.system.unicode_paths import as_on_disk, nfc
+from cly.store.tree.labels import tag_key
 
 
 class ProjectFilter(msgspec.Struct, frozen=True):
@@ -45,6 +46,7 @@ class Filter(msgspec.Struct, frozen=True, kw_only=True):
     branch: str | None = None
     directories: tuple[str, ...] = ()  # each with all that is below it
     project: ProjectFilter | None = None  # its sessions match as those in `directories` do
+    tags: tuple[str, ...] = ()  # all of them, in any letter case
     host: str | None = None
     since: str | None = None  # active at or after
     until: str | None = None  # started before
@@ -62,6 +64,9 @@ class Filter(msgspec.Struct, frozen=True, kw_only=True):
         if self.branch is not None:
             conditions.append("instr(branches, char(10) || ? || char(10))")
             values.append(well_formed(self.branch))
+        for tag in self.tags:
+            conditions.append("session_key IN (SELECT session_key FROM tags WHERE tag = ?)")
+            values.append(tag_key(well_formed(tag)))
         comparisons = {"host =": self.host, "updated >=": self.since, "started <": self.until}
         for comparison, value in comparisons.items():
             if value is not None:

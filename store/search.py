@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from cly.store.caches.catalog import ENTRY_COLUMNS, Catalog, entry_from
+from cly.store.caches.catalog import ENTRY_COLUMNS, Catalog, EntryRow, entry_from
 from cly.store.caches.query import Term, all_of, any_of, highlights, loosened, parse_query
 from cly.store.caches.text_index import PAGE_BITS
 from cly.store.filters import Filter
@@ -20,7 +20,7 @@ _CANDIDATES_PER_HIT = 10
 _OWNERS = "session_pages CROSS JOIN sessions ON sessions.id = session_pages.session"
 
 # An entry's columns, the position of the page's first message, and the message's row.
-_Candidate = tuple[tuple[bytes, str, str, str], int, int]
+_Candidate = tuple[EntryRow, int, int]
 
 
 class Hit(Struct, frozen=True):
@@ -121,7 +121,7 @@ def _candidates(
         WHERE page = row >> {PAGE_BITS} AND {condition} ORDER BY score, updated DESC, row"""
     parameters += [after, limit, *values]
     for row in catalog.connection.execute(query, parameters).fetchall():
-        yield row[:4], row[4], row[5]
+        yield row[:-2], row[-2], row[-1]
 
 
 def _last_left_out(catalog: Catalog, match: str, which: Filter, among: int) -> int:

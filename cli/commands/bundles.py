@@ -39,6 +39,7 @@ def save(
     agent: options.Agents = None,
     directory: options.Directory = None,
     since: options.Since = None,
+    tag: options.Tags = None,
     everywhere: Annotated[bool, typer.Option("--all", help="Look in every directory.")] = False,
     encrypt: Annotated[
         list[str] | None,
@@ -61,7 +62,7 @@ def save(
     from cly.store.bundles.spool import Spool
     from cly.store.library import Library
 
-    which = options.session_filter(agent, branch, directory, since)
+    which = options.session_filter(agent, branch, directory, since, tag)
     with Shelf.open(store, recipients=encrypt or ()) as shelf, Library.open() as library:
         with progress_bar("Capturing") as progress:
             problems = [] if no_refresh else capture_first(library, ids or (), progress)

@@ -54,6 +54,7 @@ def catch_up(
         bool, typer.Option("--fresh", help="Ask again; use no earlier batch's result.")
     ] = False,
     since: options.Since = None,
+    tag: options.Tags = None,
     directory: options.Directory = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the calls and their bytes; send nothing.")
@@ -72,7 +73,7 @@ def catch_up(
     if not profile and (model or filing_plan or fresh):
         hint = "Add --profile claude or --profile codex."
         raise UsageError("--model, --filing-plan and --fresh need a model to ask.", hint=hint)
-    which = options.session_filter(None, None, directory, since)
+    which = options.session_filter(None, None, directory, since, tag)
     reviewer = _model(profile, model, timeout) if profile else None
     if not reviewer:
         no_effect("--batch-bytes", "--timeout", where="without --profile")

@@ -61,6 +61,7 @@ def export(
     branch: options.Branch = None,
     directory: options.Directory = None,
     since: options.Since = None,
+    tag: options.Tags = None,
     no_refresh: options.NoRefresh = False,
 ) -> Reply:
     """Write conversations as Markdown, JSON or self-contained HTML, redacted.
@@ -72,7 +73,7 @@ def export(
     from cly.cli.activity import indexed
     from cly.publish.export import writing
 
-    which = options.session_filter(agent, branch, directory, since)
+    which = options.session_filter(agent, branch, directory, since, tag)
     if bool(names) == everything or (names and which != Filter()):
         hint = "Filters such as --agent go with --all."
         raise UsageError("Name sessions, or pass --all, but not both.", hint=hint)

@@ -32,7 +32,12 @@ def log(
         every = library_log(library) if name is None else session_log(library, library.find(name))
         changes = list(islice(every, limit))
     commits = [
-        {"commit": change.commit, "time": stored_time(change.time), "subject": change.subject}
+        {
+            "commit": change.commit,
+            "time": stored_time(change.time),
+            "subject": change.subject,
+            "machine": change.machine or None,
+        }
         | (
             {"revision": e.revision, "message_count": e.session.message_count}
             if (e := change.entry)
@@ -83,7 +88,8 @@ def _previous(library: Library, entry: Entry) -> Entry | None:
 def _log_line(change: SessionChange) -> Line:
     size = f"{count(change.entry.session.message_count, 'message')}  " if change.entry else ""
     when = local_time(stored_time(change.time))
-    return [Styled(change.commit[:10], "yellow"), f"  {when}  {size}{change.subject}"]
+    machine = Styled(f"  [{change.machine}]" if change.machine else "", "dim")
+    return [Styled(change.commit[:10], "yellow"), f"  {when}  {size}{change.subject}", machine]
 
 
 def _diff_lines(found: Iterable[Difference]) -> Iterator[Line]:

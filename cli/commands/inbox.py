@@ -35,6 +35,7 @@ def inbox(
         ),
     ] = None,
     since: options.Since = None,
+    tag: options.Tags = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List the entries; write nothing to DIR.")
     ] = False,
@@ -50,6 +51,7 @@ def inbox(
         agents=tuple(map(canonical_agent, agent or ())),
         sources=tuple(source or ()),
         since=options.cutoff(since),
+        tags=tuple(tag or ()),
         dry_run=dry_run,
     )
     bundle, failure = Bundle(into), None

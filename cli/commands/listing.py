@@ -10,7 +10,7 @@ from cly.cli import options
 from cly.cli.argument_checks import no_effect
 from cly.cli.output import Reply, wants_json
 from cly.cli.refresh import refresh
-from cly.cli.sessions import describe
+from cly.cli.sessions import describe, hashtags
 from cly.cli.text import Line, Span, Styled, local_time, one_line, short_path, table
 from cly.store.caches.lookup import short_names
 from cly.store.filters import Filter
@@ -29,6 +29,7 @@ def list_sessions(
     branch: options.Branch = None,
     directory: options.Directory = None,
     since: options.Since = None,
+    tag: options.Tags = None,
     file: Annotated[
         str | None,
         typer.Option(
@@ -55,11 +56,12 @@ def list_sessions(
     cly list --all --agent codex --since 2w
     cly list --file src/pool.py
     """
-    which = options.session_filter(agent, branch, directory, since)
+    which = options.session_filter(agent, branch, directory, since, tag)
     if remote or store is not None:
         from cly.cli.commands.bundles import list_remote
 
         no_effect("--file", "--commit", where="on a store, whose index has no tool calls")
+        no_effect("--tag", where="on a store, whose bundles have no tags")
         return list_remote(store, which, limit, every_branch=everything)
     scoped = None if everything or directory or file or commit else here(which)
     which = scoped or which
@@ -102,7 +104,7 @@ def _text(entries: list[Entry], names: list[str], total: int, *, is_scoped: bool
                 entry.session.branch or "-" if is_scoped else short_path(entry.session.directory),
                 32,
             ),
-            one_line(entry.session.title, 60),
+            " ".join([one_line(entry.session.title, 60), *hashtags(entry)]),
         ]
         for entry, name in zip(entries, names, strict=True)
     ]

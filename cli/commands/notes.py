@@ -83,6 +83,7 @@ def publish(
     agent: options.Agents = None,
     directory: options.Directory = None,
     since: options.Since = None,
+    tag: options.Tags = None,
     again: Annotated[
         bool, typer.Option("--all", help="Also what has a receipt, as for a second vault.")
     ] = False,
@@ -99,7 +100,7 @@ def publish(
     cly document publish --para-write ~/bin/para-write --vault-root ~/para
     """
     vault = _vault(to, para_write, vault_root, timeout)
-    which = options.session_filter(agent, None, directory, since)
+    which = options.session_filter(agent, None, directory, since, tag)
     request = publication.PublishOptions(
         which=which, again=again, replace_edited=replace_edited, dry_run=dry_run
     )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from cly.cli import options
 from cly.cli.interaction import is_interactive
 from cly.cli.output import Reply
+from cly.cli.sessions import hashtags
 from cly.cli.text import Line, Span, Styled, count, local_time, short_path
 from cly.store.errors import ClyError, NothingSelected
 
@@ -20,7 +21,9 @@ _PROSE_HITS = 200
 _SHORTEST_SEARCH = 3
 
 
-def pick(agent: options.Agents = None, no_refresh: options.NoRefresh = False) -> Reply:
+def pick(
+    agent: options.Agents = None, tag: options.Tags = None, no_refresh: options.NoRefresh = False
+) -> Reply:
     """Choose an archived session by typing, and resume it. Bare `cly` does this.
 
     \b
@@ -33,10 +36,12 @@ def pick(agent: options.Agents = None, no_refresh: options.NoRefresh = False) ->
     from cly.store.library import Library
 
     if not (is_interactive() and sys.stdout.isatty()):
-        return list_sessions(everything=True, agent=agent, no_refresh=no_refresh)
+        return list_sessions(everything=True, agent=agent, tag=tag, no_refresh=no_refresh)
     with Library.open() as library:
         refresh(library, skip=no_refresh)
-        entries = library.sessions(options.session_filter(agent, None, None, None))
+        entries = library.sessions(options.session_filter(agent, None, None, None, tag))
+    if tag and not entries:
+        raise NothingSelected("No session matches --tag.", hint="`cly tag` lists the tags.")
     if not entries:
         hint = "`cly document sources` shows where cly looks; `cly --help` lists the commands."
         raise NothingSelected("There is no session yet.", hint=hint)
@@ -74,7 +79,7 @@ def _choose(entries: Sequence["Entry"], library: "Library") -> list[int]:
 
 def _words(entry: "Entry") -> str:
     session = entry.session
-    place = short_path(session.directory)
+    place = " ".join([short_path(session.directory), *hashtags(entry)])
     return f"{session.agent}:{session.session_id} {session.title} {place} {session.branch or ''}"
 
 
@@ -92,7 +97,7 @@ def _preview(library: "Library", entry: "Entry") -> Iterator[Line]:
     from cly.store.tree.sessions import decode_page
 
     session = entry.session
-    facts = [entry.name, session.branch, local_time(session.updated)]
+    facts = [entry.name, session.branch, local_time(session.updated), *hashtags(entry)]
     yield Styled("  ".join(filter(None, [*facts, count(session.message_count, "message")])), "dim")
     try:
         pages = list_pages(library.objects, entry.revision, ".jsonl")[-2:]

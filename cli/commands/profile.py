@@ -92,10 +92,10 @@ def remove(name: Name) -> Reply:
 
 
 def _described(view: ProfileView) -> list[Line]:
-    from cly.cli.table import NAMES
+    from cly.cli.table import RESERVED
 
     parts = [
-        ("start with", f"cly {'run ' * (view.name in NAMES)}{view.name}"),
+        ("start with", f"cly {'run ' * (view.name in RESERVED)}{view.name}"),
         ("kind", view.kind),
         ("executable", view.executable or f"{view.bin} (not found)"),
         ("flags", shlex.join(view.flags)),

@@ -25,6 +25,7 @@ def search(
     branch: options.Branch = None,
     directory: options.Directory = None,
     since: options.Since = None,
+    tag: options.Tags = None,
     limit: Annotated[int, typer.Option(min=0, metavar="N", help="At most N hits.")] = 20,
     tools: Annotated[
         bool, typer.Option("--tools", help="Also look in tool calls and their output.")
@@ -41,7 +42,7 @@ def search(
     cly search why did we drop the retry limit --since 2w
     cly search --tools ECONNRESET
     """
-    which = options.session_filter(agent, branch, directory, since)
+    which = options.session_filter(agent, branch, directory, since, tag)
     with Library.open() as library:
         refresh(library, skip=no_refresh)
         if tools:

@@ -9,7 +9,7 @@ from cly.cli import options
 from cly.cli.markdown import styled_lines
 from cly.cli.output import Reply
 from cly.cli.refresh import refresh
-from cly.cli.sessions import describe
+from cly.cli.sessions import describe, hashtags
 from cly.cli.text import Line, Styled, local_time, short_path
 from cly.store.errors import ClyError
 from cly.store.library import Library
@@ -63,7 +63,7 @@ def _text(entry: Entry, messages: Iterable[Message]) -> Iterator[Line]:
         session.branch,
     ]
     yield Styled(session.title or session.session_id, "bold")
-    yield Styled(" · ".join(filter(None, [*facts, session.model])), "dim")
+    yield Styled(" · ".join(filter(None, [*facts, session.model, *hashtags(entry)])), "dim")
     for message in messages:
         role = Styled(message.role.title(), "green" if message.role == "user" else "cyan")
         when = Styled(f"  {local_time(message.time)}" if message.time else "", "dim")

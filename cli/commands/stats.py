@@ -37,6 +37,7 @@ def stats(
         str | None,
         typer.Option(metavar="WHEN", help="Only turns since a date, or an age such as 3d."),
     ] = None,
+    tag: options.Tags = None,
     no_refresh: options.NoRefresh = False,
 ) -> Reply:
     """Count sessions, messages and tokens by day, agent, model and project.
@@ -47,7 +48,7 @@ def stats(
     """
     if wants_json():
         no_effect("--by", where="with --json, which has every table in full")
-    which = options.session_filter(agent, branch, directory, since)
+    which = options.session_filter(agent, branch, directory, since, tag)
     with Library.open() as library:
         refresh(library, skip=no_refresh)
         with indexed(library) as activity:

@@ -79,7 +79,8 @@ def _completions(library: Library) -> list[tuple[Entry, Project]]:
             near = Filter(
                 agents=(sample.agent,), host=host, directories=(directory,), unlisted=True
             )
-            alike = (each for each in library.sessions(near) if _key(each.session) == _key(sample))
+            stored = library.catalog.select_stored(near)
+            alike = (each for each in stored if _key(each.session) == _key(sample))
             found += [(entry, project) for entry in alike]
     return found
 

@@ -25,6 +25,7 @@ class InboxOptions(msgspec.Struct, frozen=True, kw_only=True):
     agents: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()  # only what was captured from these places
     since: str | None = None
+    tags: tuple[str, ...] = ()
     dry_run: bool = False
 
 
@@ -37,7 +38,7 @@ class Delivery(msgspec.Struct, frozen=True):
 
 def deliver(library: Library, bundle: Bundle, request: InboxOptions) -> Delivery:
     with nullcontext() if request.dry_run else bundle.lock():
-        entries = conversations(library, Filter(agents=request.agents))[::-1]
+        entries = conversations(library, Filter(agents=request.agents, tags=request.tags))[::-1]
         entries = _held_by(request.sources, entries) if request.sources else entries
         recorded = bundle.recorded()
         known = recorded.union(*map(bundle.queued, {entry.session.agent for entry in entries}))

@@ -22,14 +22,16 @@ def describe(entry: Entry) -> str:
     session = entry.session
     facts = {
         "title": session.title,
+        "tags": ", ".join(entry.tags),
         "project": session.directory,
         "branch": session.branch,
         "updated": session.updated,
         "messages": str(session.message_count),
         "quarantined messages": str(session.quarantined or ""),
     }
-    if is_suspicious(session.title):
-        facts["title"] = f"[{QUARANTINE}] {session.title}"
+    for label in ("title", "tags"):
+        if is_suspicious(facts[label] or ""):
+            facts[label] = f"[{QUARANTINE}] {facts[label]}"
     named = (f"{label}: {_line(value)}" for label, value in facts.items() if value)
     return " | ".join([f"session: {_line(entry.name)}", *named])
 

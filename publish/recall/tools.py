@@ -35,6 +35,7 @@ class Filters(NamedTuple):
     agent: Annotated[str, Field(description="Only this agent, such as claude or codex")] = ""
     project: Annotated[str, Field(description="Only sessions in or below this folder")] = ""
     branch: Annotated[str, Field(description="Only sessions on this git branch")] = ""
+    tag: Annotated[str, Field(description="Only sessions that the user gave this tag")] = ""
     since: Annotated[
         str, Field(description="Only sessions active since a date, or an age such as 3d")
     ] = ""
@@ -119,6 +120,7 @@ class Tools:
             self._scope.narrowed(activity.library, only.project.replace("\0", "")),
             agents=(canonical_agent(only.agent),) if only.agent else (),
             branch=only.branch or None,
+            tags=(only.tag,) if only.tag else (),
             since=parse_since(only.since) if only.since else None,
         )
         if only.file or only.commit:

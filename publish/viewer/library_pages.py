@@ -54,8 +54,11 @@ def snapshots_page(visit: Visit) -> str:
     snapshots, failures = read_snapshots(visit.library)
     start, shown = (visit.number("page") - 1) * _SNAPSHOTS, []
     for snapshot in snapshots[start : start + _SNAPSHOTS]:
-        copies = visit.library.catalog.copies
-        runs = [(run, copies(run.kind, run.session_id or "")[:1]) for run in snapshot.sessions]
+        catalog = visit.library.catalog
+        runs = [
+            (run, [*map(catalog.labels.apply, catalog.copies(run.kind, run.session_id or "")[:1])])
+            for run in snapshot.sessions
+        ]
         command = shlex.join(["cly", "snapshot", "restore", snapshot.snapshot_id])
         shown.append((snapshot, runs, command))
     has_more = start + _SNAPSHOTS < len(snapshots)

@@ -67,6 +67,7 @@ class Visit:
         which = Filter(
             agents=(canonical_agent(agent),) if agent else (),
             branch=self.text("branch") or None,
+            tags=(self.text("tag"),) if self.text("tag") else (),
             host=self.text("machine") or None,
             since=self._time("since", days=0),
             until=self._time("until", days=1),

@@ -46,6 +46,7 @@ def choices(visit: Visit) -> dict[str, list[tuple[str, str]]]:
         }
         for key, counter in counts.items():
             counter.update(dict.fromkeys(filter(None, values[key]), number))
+    counts["tag"] = Counter(visit.library.catalog.labels.tag_counts())
     names = Counter(map(project, counts["project"]))
     found = {}
     for key, counter in counts.items():

@@ -32,7 +32,8 @@ def archived(keys: Sequence[Key]) -> dict[Key, Entry]:
 
     with Library.open() as library:
         catalog = library.catalog
-        return {key: copies[0] for key in keys if (copies := catalog.copies(*key))}
+        found = {key: copies[0] for key in keys if (copies := catalog.copies(*key))}
+        return {key: catalog.labels.apply(entry) for key, entry in found.items()}
 
 
 def _has_content(path: str) -> bool:

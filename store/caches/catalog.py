@@ -7,16 +7,17 @@ from pathlib import Path
 
 import msgspec
 
-from cly.store.caches import cursors, text_index
+from cly.store.caches import cursors, label_index, text_index
 from cly.store.caches.connection import open_cache, private_copy, writing
 from cly.store.filters import Filter, place_inside, place_of
 from cly.store.git.objects import EMPTY_TREE, TREE, Readable, look_up, read_tree
 from cly.store.model import Entry, Session
 from cly.store.system.text import well_formed
+from cly.store.tree.folders import key_of
 from cly.store.tree.layout import SESSIONS
 from cly.store.tree.sessions import read_session
 
-_FILE = "catalog-3.sqlite"
+FILE = "catalog-4.sqlite"
 _SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE months (month TEXT PRIMARY KEY, tree TEXT, derived TEXT);
@@ -25,30 +26,40 @@ CREATE TABLE sessions (
     agent TEXT, session_id TEXT COLLATE NOCASE, place TEXT, branches TEXT, host TEXT,
     root TEXT, origin TEXT, inside TEXT,
     started TEXT, updated TEXT, listed INTEGER, reader_version INTEGER,
-    derived INTEGER DEFAULT 0, session BLOB);
+    session_key TEXT, derived INTEGER DEFAULT 0, session BLOB);
 CREATE INDEX sessions_by_id ON sessions (session_id);
+CREATE INDEX sessions_by_key ON sessions (session_key);
 CREATE INDEX sessions_by_time ON sessions (updated);
 CREATE INDEX sessions_by_month ON sessions (month, folder, tree, listed, derived);
 CREATE INDEX sessions_by_reader ON sessions (agent, reader_version);
 """
-ENTRY_COLUMNS = "sessions.session, folder, tree, revision"
+STORED_COLUMNS = "sessions.session, folder, sessions.tree, revision"
+ENTRY_COLUMNS = f"{STORED_COLUMNS}, {label_index.COLUMN}"
+EntryRow = tuple[bytes, str, str, str, bytes | None]
 _SESSION = msgspec.json.Decoder(Session)
 
 
-def entry_from(row: tuple[bytes, str, str, str]) -> Entry:
-    return Entry(_SESSION.decode(row[0]), *row[1:])
+def stored_entry(session: bytes, folder: str, tree: str, revision: str) -> Entry:
+    """Return the entry that `STORED_COLUMNS` describe, exactly as its `session.json` has it."""
+    return Entry(_SESSION.decode(session), folder, tree, revision)
+
+
+def entry_from(row: EntryRow) -> Entry:
+    """Return the entry that `ENTRY_COLUMNS` describe, with its tags and its chosen title."""
+    return label_index.with_column(stored_entry(*row[:4]), row[4])
 
 
 class Catalog:
     def __init__(self, cache_folder: Path | None, *, as_copy: bool = False) -> None:
-        schema = _SCHEMA + text_index.SCHEMA + cursors.SCHEMA
-        path = cache_folder and cache_folder / _FILE
+        schema = _SCHEMA + text_index.SCHEMA + cursors.SCHEMA + label_index.SCHEMA
+        path = cache_folder and cache_folder / FILE
         if path and as_copy:
             self.connection: sqlite3.Connection = private_copy(path, schema, in_memory=True)
         else:
             self.connection = open_cache(path, schema)
         self.text = text_index.TextIndex(self.connection)
         self.cursors = cursors.Cursors(self.connection)
+        self.labels = label_index.LabelIndex(self.connection)
 
     def note(self, key: str) -> str | None:
         row = self.connection.execute("SELECT value FROM meta WHERE key = ?", [key]).fetchone()
@@ -58,12 +69,17 @@ class Catalog:
         self.connection.execute("REPLACE INTO meta VALUES (?, ?)", [key, value])
 
     def select(self, which: Filter, limit: int | None = None, offset: int = 0) -> list[Entry]:
-        """The matching entries, the most recently active first."""
+        """Return the matching entries, the most recently active first."""
         condition, values = which.sql()
         order = "ORDER BY updated DESC, folder LIMIT ? OFFSET ?"
         return self._entries(
             f"{condition} {order}", *values, -1 if limit is None else limit, offset
         )
+
+    def select_stored(self, which: Filter) -> list[Entry]:
+        """Return the matching entries without labels, for a caller that will write them back."""
+        condition, values = which.sql()
+        return self._stored(condition, *values)
 
     def count(self, which: Filter) -> int:
         condition, values = which.sql()
@@ -71,7 +87,7 @@ class Catalog:
         return int(self.connection.execute(query, values).fetchone()[0])
 
     def trees(self, which: Filter | None = None) -> dict[str, str]:
-        """The tree of each matching entry, by its folder. Without a filter, of all."""
+        """Return the tree of each matching entry, by its folder. Without a filter, of all."""
         condition, values = (which or Filter(unlisted=True)).sql()
         query = f"SELECT folder, tree FROM sessions WHERE {condition}"
         return dict(self.connection.execute(query, values))
@@ -102,13 +118,13 @@ class Catalog:
         return max((len([*takewhile(lambda two: two[0] == two[1], p)]) for p in pairs), default=0)
 
     def copies(self, agent: str, session_id: str) -> list[Entry]:
-        """Every side of one session, the main one first."""
-        found = self._entries("session_id = ? AND +agent = ?", well_formed(session_id), agent)
+        """Return every side of one session as it is stored, the main one first."""
+        found = self._stored("session_id = ? AND +agent = ?", well_formed(session_id), agent)
         exact = (entry for entry in found if entry.session.session_id == session_id)
         return sorted(exact, key=lambda entry: entry.variant)
 
     def read_by_older(self, agent: str, reader_version: int) -> list[Entry]:
-        return self._entries(
+        return self._stored(
             "agent = ? AND reader_version BETWEEN 1 AND ?", agent, reader_version - 1
         )
 
@@ -119,11 +135,14 @@ class Catalog:
         """Bring the catalog to a commit, reading only the months that differ."""
         months = _months(objects, root)
         with writing(self.connection):
+            relabelled = self.labels.follow(objects, root)
             known = dict(self.connection.execute("SELECT month, tree FROM months"))
             for month in sorted(known.keys() | months.keys()):
                 tree = months.get(month, EMPTY_TREE)
                 if known.get(month) != tree:
                     self._follow_month(objects, month, tree)
+            for key in relabelled:
+                self._index_again(objects, key)
             self.text.drop_unused_pages()
             self.set_note("head", head)
 
@@ -153,6 +172,20 @@ class Catalog:
         query = f"SELECT {ENTRY_COLUMNS} FROM sessions WHERE {condition}"
         return [entry_from(row) for row in self.connection.execute(query, values)]
 
+    def _stored(self, condition: str, *values: object) -> list[Entry]:
+        query = f"SELECT {STORED_COLUMNS} FROM sessions WHERE {condition}"
+        return [stored_entry(*row) for row in self.connection.execute(query, values)]
+
+    def _index_again(self, objects: Readable, key: str) -> None:
+        """Put a session's new title into the search index, and have its files derived again."""
+        run = self.connection.execute
+        query = f"SELECT id, month, {STORED_COLUMNS} FROM sessions WHERE session_key = ?"
+        for number, month, *columns in run(query, [key]).fetchall():
+            run("DELETE FROM sessions WHERE id = ?", [number])
+            self.text.remove_session(number)
+            self._insert(objects, month, stored_entry(*columns))
+            run("UPDATE months SET derived = NULL WHERE month = ?", [month])
+
     def _follow_month(self, objects: Readable, month: str, tree: str) -> None:
         run = self.connection.execute
         wanted = {(f"{month}/{name}", oid) for name, oid in _folders(objects, tree).items()}
@@ -171,6 +204,7 @@ class Catalog:
         session = entry.session
         row = {
             "folder": entry.folder,
+            "session_key": key_of(entry.folder),
             "month": month,
             "tree": entry.tree,
             "revision": entry.revision,
@@ -191,7 +225,7 @@ class Catalog:
         query = f"INSERT INTO sessions ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
         number = self.connection.execute(query, list(row.values())).lastrowid
         assert number is not None
-        self.text.add_session(objects, number, entry)
+        self.text.add_session(objects, number, self.labels.apply(entry))
 
 
 def _months(objects: Readable, root: str) -> dict[str, str]:

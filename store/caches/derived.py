@@ -32,18 +32,18 @@ class Drafts:
 
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
-        self._paths: dict[tuple[str, str, str], str] = {}
+        self._paths: dict[tuple[str, ...], str] = {}
 
     def add(self, objects: Readable, entry: Entry) -> None:
         for suffix in _MARKS if entry.session.is_listed else ():
-            if (key := (entry.folder, entry.tree, suffix)) not in self._paths:
+            if (key := _draft_key(entry, suffix)) not in self._paths:
                 self._paths[key] = f"{self._scratch}{os.sep}{os.urandom(8).hex()}"
                 with create_private(self._paths[key]) as out:
                     out.writelines(derived_document(objects, entry, suffix))
 
     def place(self, entry: Entry, suffix: str, path: Path) -> bool:
         """False if there is no such draft, or `.git` is on another file system."""
-        key = (entry.folder, entry.tree, suffix)
+        key = _draft_key(entry, suffix)
         try:
             os.replace(self._paths[key], path)
         except (KeyError, OSError):
@@ -55,6 +55,10 @@ class Drafts:
         while self._paths:
             with suppress(OSError):
                 os.unlink(self._paths.popitem()[1])
+
+
+def _draft_key(entry: Entry, suffix: str) -> tuple[str, ...]:
+    return entry.folder, entry.tree, entry.session.title, suffix  # A rename changes no tree.
 
 
 def derived_path(root: Path, entry: Entry, suffix: str = ".md") -> Path:

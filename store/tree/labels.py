@@ -1,12 +1,12 @@
 """Tags and chosen titles. They lie outside a session's folder, so that a capture leaves them."""
 
-import unicodedata
 from contextlib import suppress
 
 import msgspec
 
 from cly.store.git.objects import BLOB, EMPTY_TREE, TREE, Readable, look_up, read_tree
 from cly.store.system.controls import escape_json_controls, plain_line
+from cly.store.system.unicode_paths import nfc
 from cly.store.tree.layout import LABELS
 
 TITLE_FILE = "title.json"
@@ -33,7 +33,7 @@ class Labels(msgspec.Struct, frozen=True):
 
 def tag_key(name: str) -> str:
     """Return the spelling by which tags are compared, which ignores letter case."""
-    return unicodedata.normalize("NFC", plain_line(name).casefold())
+    return nfc(plain_line(name).casefold())
 
 
 def decode_label(data: bytes) -> Label | None:

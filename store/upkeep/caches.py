@@ -6,15 +6,17 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from cly.store.caches.catalog import ENTRY_COLUMNS, entry_from
+from cly.store.caches.catalog import ENTRY_COLUMNS, FILE, STORED_COLUMNS, entry_from, stored_entry
 from cly.store.caches.derived import derived_document, derived_path
+from cly.store.caches.label_index import labelled
 from cly.store.errors import LibraryDamaged
 from cly.store.git.commits import read_commit
 from cly.store.git.deflate import InflateError, inflate
 from cly.store.git.objects import BLOB, EMPTY_TREE, Readable, object_id
 from cly.store.library import Library
 from cly.store.model import Entry
-from cly.store.tree.folders import session_folders
+from cly.store.tree.folders import key_of, session_folders
+from cly.store.tree.labels import labels_tree, read_labels
 from cly.store.tree.pages import list_pages
 from cly.store.tree.sessions import read_session
 from cly.store.upkeep.findings import Finding
@@ -28,7 +30,7 @@ def check_caches(library: Library, objects: Readable) -> Iterator[Finding]:
                 cache.execute("BEGIN")
                 if cache.execute("PRAGMA quick_check").fetchone() != ("ok",):
                     raise ValueError("it fails SQLite's own check")
-                if path.name.startswith("catalog-"):
+                if path.name == FILE:  # Any other is that of another version.
                     with suppress(LibraryDamaged):  # That is reported by itself.
                         yield from _check_catalog(library, objects, cache)
         except (sqlite3.DatabaseError, ValueError, TypeError, InflateError, zlib.error) as error:
@@ -43,8 +45,8 @@ def remembered(library: Library) -> tuple[str | None, list[Entry]]:
             suppress(sqlite3.DatabaseError, ValueError, TypeError),
             closing(_connect(path)) as cache,
         ):
-            rows = cache.execute(f"SELECT {ENTRY_COLUMNS} FROM sessions").fetchall()
-            return _head(cache), [entry_from(row) for row in rows]
+            rows = cache.execute(f"SELECT {STORED_COLUMNS} FROM sessions").fetchall()
+            return _head(cache), [stored_entry(*row) for row in rows]
     return None, []
 
 
@@ -61,13 +63,15 @@ def _check_catalog(
     library: Library, objects: Readable, cache: sqlite3.Connection
 ) -> Iterator[Finding]:
     head = _head(cache)
-    folders = session_folders(objects, read_commit(objects, head).tree if head else EMPTY_TREE)
+    root = read_commit(objects, head).tree if head else EMPTY_TREE
+    folders = session_folders(objects, root)
     rows = cache.execute(f"SELECT id, derived AND listed, {ENTRY_COLUMNS} FROM sessions").fetchall()
     if {row[3]: row[4] for row in rows} != folders:
         raise ValueError("it lists other sessions than its commit has")
     pages = "SELECT oid FROM session_pages JOIN pages ON id = page WHERE session = ?"
     for number, is_derived, *columns in rows:
-        entry = read_session(objects, columns[2], columns[1])
+        labels = read_labels(objects, labels_tree(objects, root, key_of(columns[1])))
+        entry = labelled(read_session(objects, columns[2], columns[1]), labels)
         indexed = [oid for (oid,) in cache.execute(f"{pages} ORDER BY first_message", [number])]
         is_indexed = indexed == list_pages(objects, entry.revision, ".jsonl")
         if entry_from(tuple(columns)) != entry or not is_indexed:
