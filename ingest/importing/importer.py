@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from cly.ingest.pipeline.exclusions import Exclusions
 from cly.ingest.pipeline.report import Captured, commit_subject
 from cly.ingest.reader import Facts
 from cly.ingest.redaction import Redactor
+from cly.ingest.redaction.named_values import NamedValues
 from cly.store.library import Library
 from cly.store.model import Entry, Message, Session
 from cly.store.transaction import Transaction
@@ -98,7 +100,11 @@ class Importer:
 
     def _identified(self, messages: list[Message], counts: dict[str, int]) -> list[Message]:
         """Give the messages ids. They are redacted first, so that no id is a hash of a secret."""
-        clean = [replace(m, content=self._redactor.text(m.content, counts)) for m in messages]
+        named = NamedValues()
+        redact = partial(self._redactor.text, counts=counts, named=named)
+        clean = [replace(m, content=redact(m.content)) for m in messages]
+        if named.values:  # A secret may stand bare before it is named.
+            clean = [replace(m, content=redact(m.content)) for m in clean]
         return [replace(m, id=name) for m, name in zip(clean, content_ids(clean), strict=True)]
 
     def _plan(self, conversation: Conversation, messages: list[Message]) -> _Plan:

@@ -80,11 +80,11 @@ class Chunks:
     ) -> None:
         self.position = start
         self.line = start.lines + 1  # of the chunk that was yielded last
+        self.offset = start.offset  # of that chunk too
         self.is_cut_short = False
         self._file = file
         self._too_long = too_long
         self._budget = budget
-        self._offset = start.offset
         self._lacks_newline = start.lacks_newline
 
     def __iter__(self) -> Iterator[bytes]:
@@ -101,7 +101,7 @@ class Chunks:
                 texts = enumerate(codecs.iterdecode(blocks, encoding, "replace"))
                 blocks = ((text if at else text.lstrip("\ufeff")).encode() for at, text in texts)
             yield from self._whole_lines(blocks)
-            offset = self._offset if is_log(self._file) and not encoding else 0
+            offset = self.offset if is_log(self._file) and not encoding else 0
             self.position = Position(
                 "" if self.is_cut_short else stamp(status),
                 status.st_ino,
@@ -113,20 +113,20 @@ class Chunks:
 
     def _seek_start(self, opened: BinaryIO) -> str | None:
         """Skip a BOM or a newline that came late; name the encoding if it is not UTF-8."""
-        opened.seek(self._offset)
+        opened.seek(self.offset)
         start = opened.read(4)
-        encoding = "utf-8" if self._offset else unicode_encoding(start)
-        if not self._offset and start.startswith(codecs.BOM_UTF8):
-            self._offset = len(codecs.BOM_UTF8)
+        encoding = "utf-8" if self.offset else unicode_encoding(start)
+        if not self.offset and start.startswith(codecs.BOM_UTF8):
+            self.offset = len(codecs.BOM_UTF8)
         elif self._lacks_newline and b"\n" in start:
-            self._offset += start.index(b"\n") + 1
+            self.offset += start.index(b"\n") + 1
             self._lacks_newline = False
-        opened.seek(self._offset)
+        opened.seek(self.offset)
         return None if encoding == "utf-8" else encoding
 
     def _whole_lines(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
         held: list[bytes | memoryview] = []
-        held_bytes, first_offset = 0, self._offset
+        held_bytes, first_offset = 0, self.offset
         for block in blocks:
             if held_bytes > LONGEST_LINE and (end := block.find(b"\n") + 1):
                 self._too_long(self.line)
@@ -140,7 +140,7 @@ class Chunks:
                 # Three times as fast as bytes.count, which does not use memchr.
                 self._advance(len(chunk), len(chunk) - len(chunk.replace(b"\n", b"")))
                 del chunk
-                if self._budget and self._offset - first_offset >= self._budget:
+                if self._budget and self.offset - first_offset >= self._budget:
                     self.is_cut_short = True
                     return
             held_bytes += len(block) - end
@@ -171,7 +171,7 @@ class Chunks:
             self._lacks_newline = True
 
     def _advance(self, size: int, lines: int) -> None:
-        self._offset += size
+        self.offset += size
         self.line += lines
 
 

@@ -14,8 +14,10 @@ from cly.ingest.agents.registry import reader_for
 from cly.ingest.pipeline import chunks
 from cly.ingest.pipeline.compose import ProseWriter
 from cly.ingest.pipeline.jobs import Cursor, Extracted, FileCursor, Job, Outcome, Workplace
+from cly.ingest.pipeline.named_secrets import NamedSecrets
 from cly.ingest.pipeline.projects import best_project
 from cly.ingest.reader import Parser, SourceFile
+from cly.ingest.redaction.named_values import NamedValues
 from cly.ingest.scan import Problem, cause_of
 from cly.store.config.locations import home
 from cly.store.errors import ClyError, LibraryDamaged, is_disk_full
@@ -50,10 +52,16 @@ def _keep_heap() -> None:
 def _extract(workplace: Workplace, database: Database, job: Job) -> Outcome:
     batch = Batch(workplace.scratch, database, tight=workplace.tight)
     try:
-        extraction = _Extraction(workplace, job, batch)
+        named = NamedValues()
+        extraction = _Extraction(workplace, job, batch, named)
         guesses: set[str] = set()
         with reporting_guesses(lambda _, guess: guesses.add(guess)):
             extracted = extraction.run()
+            if extraction.missed_secrets:
+                batch.discard()
+                batch = Batch(workplace.scratch, database, tight=workplace.tight)
+                extraction = _Extraction(workplace, replace(job, cursor=Cursor()), batch, named)
+                extracted = extraction.run()
         batch.detach()
         warnings = [
             Problem(job.agent, job.source.path, guess, code="encoding-guessed") for guess in guesses
@@ -77,8 +85,10 @@ def _is_our_failure(error: Exception) -> bool:
 
 
 class _Extraction:
-    def __init__(self, workplace: Workplace, job: Job, batch: Batch) -> None:
+    def __init__(self, workplace: Workplace, job: Job, batch: Batch, named: NamedValues) -> None:
         self.problems: list[Problem] = []
+        self.missed_secrets = False
+        self._secrets = NamedSecrets(workplace.redactor, named)
         self._workplace, self._job, self._batch = workplace, job, batch
         self._reader = reader_for(job.agent)
         self._origin = Origin(
@@ -99,11 +109,13 @@ class _Extraction:
 
     def run(self) -> Extracted:
         files = self._reader.files(self._job.source, self._archived)
+        self._secrets.recall(files, self._old)
         parser, continues = self._read_parsed([file for file in files if file.parsed])
         if not self._workplace.prose_only:
             for file in files:
                 if not file.parsed:
                     self._read_side_file(file)
+        self.missed_secrets = self._secrets.were_missed(files, self._cursor.files)
         entry = self._write(files, parser)
         cursor = replace(self._cursor, revision=entry.revision, stamp=self._job.source.stamp)
         base = self._base.tree if continues and self._base else None
@@ -187,10 +199,9 @@ class _Extraction:
 
         too_long = f"longer than {chunks.LONGEST_LINE // 10**6} MB, and not archived"
         reading = chunks.Chunks(file, old.position, lambda at: unreadable(at, too_long), budget)
-        redactor, found = self._workplace.redactor, dict[str, int]()
-        redact = redactor.plain if file.format == "text" else redactor.json
+        found = dict[str, int]()
         for raw in reading:
-            chunk = redact(raw, found)
+            chunk = self._secrets.redact(file, raw, reading.offset, state, found)
             del raw
             state.size += len(chunk)
             if pages:

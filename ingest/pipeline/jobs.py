@@ -22,6 +22,7 @@ class FileCursor(msgspec.Struct, array_like=True):
     size: int = 0
     redactions: dict[str, int] = {}
     unreadable_lines: int = 0
+    naming: tuple[tuple[int, int], ...] = ()  # offset and size of each chunk that names a secret
 
 
 class Cursor(msgspec.Struct):

@@ -1,8 +1,8 @@
 """Applying today's redaction rules to what is already archived."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -15,8 +15,9 @@ from cly.store.tree.sessions import native_trees, read_messages, write_session
 
 if TYPE_CHECKING:
     from cly.ingest.redaction import Redactor
+    from cly.ingest.redaction.named_values import NamedValues
 
-_Redact = Callable[[bytes, dict[str, int]], bytes]
+_JSON = (".json", ".jsonl")
 _LONGEST_PEM = 64 << 10
 
 
@@ -37,14 +38,21 @@ class RuleScrubber:
         return (self._redactor.json if name.endswith(".json") else self._redactor.plain)(text, {})
 
     def session(self, objects: Writable, entry: Entry) -> Entry:
-        old, found = entry.session, Counter[str]()
+        from cly.ingest.redaction.named_values import NamedValues
+
+        old, found, named = entry.session, Counter[str](), NamedValues()
         trees, files = native_trees(objects, entry), []
+        # Everything is looked at first, since a value that is named in one part may be bare in any.
+        unclean = {f.name for f in old.native if self._look(objects, f.name, trees[f.name], named)}
+        is_prose_unclean = self._look_at_pages(objects, entry.revision, ".jsonl", named)
         for file in old.native:
-            trees[file.name], size = self._native(objects, file, trees[file.name], found)
+            size = file.size
+            if file.name in unclean or named.values:
+                trees[file.name], size = self._native(objects, file, trees[file.name], found, named)
             files.append(replace(file, size=size))
         session, revision = replace(old, native=tuple(files)), entry.revision
-        if not self._is_clean_json(objects, revision, ".jsonl"):
-            session, revision = self._prose(objects, entry, session, found)
+        if is_prose_unclean or named.values:
+            session, revision = self._prose(objects, entry, session, found, named)
         session = redacted_facts(session, self._redactor)
         if not found and session == old and revision == entry.revision:
             return entry
@@ -52,48 +60,68 @@ class RuleScrubber:
         return write_session(objects, session, revision, trees)
 
     def _native(
-        self, objects: Writable, file: NativeFile, tree: str, found: Counter[str]
+        self,
+        objects: Writable,
+        file: NativeFile,
+        tree: str,
+        found: Counter[str],
+        named: "NamedValues",
     ) -> tuple[str, int]:
-        is_json = file.name.endswith((".json", ".jsonl"))
+        is_json = file.name.endswith(_JSON)
         redact = self._redactor.json if is_json else self._redactor.plain
         pieces = _pages if is_json else _pieces_with_whole_keys
-        if is_json and self._is_clean_json(objects, tree):
-            return tree, file.size
-        if tree in self._clean_files or not (is_json or _changes(pieces(objects, tree), redact)):
-            self._clean_files.add(tree)
-            return tree, file.size
         writer, size, counts = PageWriter(objects, NATIVE_PAGE_BYTES), 0, dict[str, int]()
         for piece in pieces(objects, tree):
-            clean = redact(piece, counts)
+            clean = redact(piece, counts, named)
             writer.write(clean)
             size += len(clean)
         found.update(counts)
         return write_pages(objects, {"": writer.close()}), size
 
     def _prose(
-        self, objects: Writable, entry: Entry, session: Session, found: Counter[str]
+        self,
+        objects: Writable,
+        entry: Entry,
+        session: Session,
+        found: Counter[str],
+        named: "NamedValues",
     ) -> tuple[Session, str]:
         from cly.ingest.pipeline.compose import ProseWriter
         from cly.ingest.reader import Facts
 
         writer = ProseWriter(objects, self._redactor)
-        writer.add(read_messages(objects, entry))
+        counts: dict[str, int] = {}
+        clean = partial(self._redactor.text, counts=counts, named=named)
+        writer.add(replace(m, content=clean(m.content)) for m in read_messages(objects, entry))
         # A title that is the start of the first prompt may end in the middle of the secret.
         prompt = next((m.content for m in read_messages(objects, entry) if m.role == "user"), "")
         is_opening = " ".join(prompt.split()).startswith(session.title.removesuffix("…"))
-        facts = Facts(title=None if is_opening else session.title)
+        facts = Facts(title=None if is_opening else clean(session.title))
         new = writer.describe(session.agent, session.session_id, facts)
-        found |= Counter(new.redactions)
-        counts = {"message_count": new.message_count, "quarantined": new.quarantined}
-        return replace(session, title=new.title, **counts), writer.close()
+        found |= Counter(new.redactions) + Counter(counts)
+        sizes = {"message_count": new.message_count, "quarantined": new.quarantined}
+        return replace(session, title=new.title, **sizes), writer.close()
 
-    def _is_clean_json(self, objects: Writable, tree: str, suffix: str = "") -> bool:
-        for oid in list_pages(objects, tree, suffix):
+    def _look(self, objects: Writable, name: str, tree: str, named: "NamedValues") -> bool:
+        """Return whether the rules change a native file, and learn the values that it names."""
+        if name.endswith(_JSON):
+            return self._look_at_pages(objects, tree, "", named)
+        if tree not in self._clean_files:
+            pieces = _pieces_with_whole_keys(objects, tree)
+            if not sum(self._redactor.plain(piece, {}, named) is not piece for piece in pieces):
+                self._clean_files.add(tree)
+        return tree not in self._clean_files
+
+    def _look_at_pages(
+        self, objects: Writable, tree: str, suffix: str, named: "NamedValues"
+    ) -> bool:
+        pages = list_pages(objects, tree, suffix)
+        for oid in pages:
             if oid not in self._clean_pages:
-                if _changes(iter([objects.read(oid)]), self._redactor.json):
-                    return False
-                self._clean_pages.add(oid)
-        return True
+                page = objects.read(oid)
+                if self._redactor.json(page, {}, named) is page:
+                    self._clean_pages.add(oid)
+        return not self._clean_pages.issuperset(pages)
 
 
 def redacted_facts(session: Session, redactor: "Redactor") -> Session:
@@ -105,10 +133,6 @@ def redacted_facts(session: Session, redactor: "Redactor") -> Session:
         project=redacted_project(session.project, redactor),
         branches=tuple(map(redactor.text, session.branches)),
     )
-
-
-def _changes(pieces: Iterator[bytes], redact: _Redact) -> bool:
-    return any(redact(piece, {}) is not piece for piece in pieces)
 
 
 def _pages(objects: Writable, tree: str) -> Iterator[bytes]:

@@ -2,8 +2,16 @@
 
 import re
 
+from cly.ingest.redaction.randomness import looks_generated
 from cly.ingest.redaction.rule import Match, Place, Rule
-from cly.ingest.redaction.values import CONSTANT, PLACEHOLDER, has_digit, looks_random, password
+from cly.ingest.redaction.values import (
+    CONSTANT,
+    PLACEHOLDER,
+    SHORTEST_GENERATED,
+    has_digit,
+    looks_random,
+    password,
+)
 
 _PASSWORD_WORDS = "password|passwd|passphrase|secret|[_.-]pass|[_;]pwd"
 _KEY_WORDS = "token|credentials?|(?:api|access|secret|private|auth|account|signing|encryption|master|license)[_-]?key"  # noqa: E501
@@ -12,8 +20,22 @@ _PASS = "(?:DB|SSH|PG|SQL|MYSQL|SMTP|FTP|MAIL|ADMIN|ROOT|USER)?PASS"
 _UPPER_WORD = "(?:PASSWORD|PASSWD|PASSPHRASE|SECRET|TOKEN|CREDENTIALS?|APIKEY|_KEY|_PASS|_PWD)"
 _UPPER_NAME = f"{_UPPER_WORD}[0-9]*(?:_[A-Z0-9]+)*"
 _NAME = f"(?:{_UPPER_NAME}|{WORD}|secret_key_base)"
-_ASSIGNMENT = rf"""({_NAME})((?:["']\]?)?[ \t]*(?:=>|:=|=|: str =|:)[ \t]*)"""
-_QUOTED_VALUE = re.compile(rb"""("(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')""")
+_OPERATOR = r"(?:=>|:{1,3}=|(?:[.+?]|\?\?|\|\|)?=|<-|:)"
+_ASSIGNMENT = rf"""({_NAME})((?:["']\]?)?[ \t]*{_OPERATOR}[ \t]*)"""
+# A declaration: `: Final[str]`, ` string` or `[]`, and then what may wrap a literal.
+_TYPE = r"(?:[?!]?: ?[\w&\[\]<>|.,'?* ]+| +(?:string|\[\]byte|As String|(?i:n?varchar2?\(\w+\)|text))|\[\w*\])"  # noqa: E501
+_WRAPPER = (
+    r"(?:(?:\w+\.)?(?:[Ff]ield|Secret\w*|String\w*|Some|str|bytes)(?:::\w+)?\((?:default ?= ?)?"
+    r"|\[\]byte\(|new String\(|[bruL@])"
+)
+_DECLARED = rf"(?:{_TYPE} ?:?= ?{_WRAPPER}*| ?:?= ?{_WRAPPER}+)"
+_ROUGH_DECLARED = r"""(?:[?!]?[: \[][\w&\[\]<>|.,'?*(): ]*)?= ?[\w.:(=\[\]@ ]*\\*["'`]"""
+_QUOTED_VALUE = re.compile(rb""""(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'|(?<== )`[^`\n]*+`""")
+# In a file of settings, a value may hold any sign and runs to the end of its line.
+_REST_OF_LINE = re.compile(
+    rb"""((?:[^\s\\"\x00\x1b]|"(?![\s,}\]"])|\\(?![nrtu"\\]))++)(?<![,;])(?=\r?\n|\Z|\x1b)"""
+)
+_LONGEST_GENERATED = 128
 _BARE_VALUE = re.compile(rb"""["'`]?([^\s"'`\\\x00\x1b]+)""")
 _SHORTEST_VALUE = 4
 _JUDGED_BYTES = 512
@@ -22,13 +44,14 @@ _LONGEST_VALUE = 32_000
 # The same as they look in raw bytes, where a quote or a tab may follow any number of backslashes.
 RAW_QUOTE = r"""\\*["'`]"""
 _RAW_BLANKS = r"(?: |\t|\\+t)*"
-RAW_SIGN = rf"(?:{RAW_QUOTE}\]?)?{_RAW_BLANKS}(?:=>|:=|=|: str =|:){_RAW_BLANKS}"
+RAW_SIGN = rf"(?:{RAW_QUOTE}\]?)?{_RAW_BLANKS}{_OPERATOR}{_RAW_BLANKS}"
 _RAW_COLOUR = r"(?:\\+u001[bB]|\x1b)\["
 _RAW_QUOTED = r"""\\*(?:["`][^\s,"'`\\)]\S{5}|'[^\s,"'`\\)][^\s']{5}|["']\\+u)"""
-_RAW_BARE = r"""[^\s"'`\\(\[]*[0-9]|[A-Za-z+/]{20}"""
+_RAW_BARE = r"""[^\s"'`\\(\[]*[0-9]|[A-Za-z+/_=-]{14}"""
 _RAW_VALUE = f"(?:{_RAW_QUOTED}|{_RAW_BARE}|{_RAW_COLOUR})"
 _ASSIGNMENT_TRIGGERS = (
     _NAME + RAW_SIGN + _RAW_VALUE,
+    f"(?i:{_PASSWORD_WORDS}){RAW_SIGN}" + r"\S{10}",
     f"(?:(?i:phrase)|PASSPHRASE[A-Z0-9_]+){RAW_SIGN}{RAW_QUOTE}",
     _UPPER_NAME + r"=(?:[^\s$]|\$[^{(])",
     f"{_NAME}(?:{RAW_QUOTE})?{_RAW_COLOUR}",
@@ -38,12 +61,12 @@ _ROUGH_WORD = (
     "(?i:password|passwd|phrase|secret|pass|pwd|token|ntials?|key_base"
     "|(?:[_-]|pi|ss|et|te|th|nt|ng|on|er|se)key)"
 )
-_ROUGH_VALUE = r"""(?:["'`](?:[^\s,"'`\\)]|\\+u)|[^\s"'`\\(\[]*[0-9]|[A-Za-z+/]{10}|\x1b)"""
-_ROUGH_END = rf"""[\\"'`\] \tt]*(?:[:=](?: str =)?[\\ \tt=>]*{_ROUGH_VALUE}|\x1b|u001)"""
-_ROUGH_SIGN = r"""[\\"'`\] \tt]*(?:[:=\x1b]|u001)"""
+_ROUGH_VALUE = r"""(?:["'`](?:[^\s,"'`\\)]|\\+u)|[^\s"'`\\(\[]*[0-9]|[A-Za-z+/_=-]{10}|\x1b)"""
+_ROUGH_END = rf"""[\\"'`\] \tt]*(?:(?:[.+?|]*[:=]|<-)[\\ \tt:=>]*{_ROUGH_VALUE}|\x1b|u001)"""
+_ROUGH_SIGN = r"""[\\"'`\] \tt]*(?:[.+?|]*[:=\x1b]|<-|u001)"""
 _ROUGH_TRIGGERS = (
     _ROUGH_WORD + _ROUGH_END,
-    "(?i:phrase)" + _ROUGH_SIGN,
+    "(?i:password|passwd|phrase|secret|[_.-]pass|pwd)" + _ROUGH_SIGN,
     "PASS=",
     _UPPER_WORD + "[A-Z0-9_]*" + _ROUGH_SIGN,
 )
@@ -83,8 +106,16 @@ def _is_code(value: bytes, *, is_variable: bool) -> bool:
     return bool(expression or re.match(rb"[*-]|\D*[(\[]", value))
 
 
+def _is_generated(name: bytes, value: bytes) -> bool:
+    """A token has a plain alphabet, and a password any."""
+    if _NAMES_PASSWORD.search(name):
+        return looks_generated(value, SHORTEST_GENERATED)
+    is_number = value.isdigit() and len(set(value)) > 4 and len(value) >= 14
+    return is_number or bool(re.fullmatch(rb"[\w+/=.~%:-]+", value) and looks_generated(value, 14))
+
+
 def _is_secret(name: bytes, sign: bytes, value: bytes, *, quoted: bool) -> bool:
-    if _NAMES_OTHER_THING.search(name) or value.startswith(b"arn:aws"):
+    if len(value) < _SHORTEST_VALUE or PLACEHOLDER.match(value):
         return False
     is_variable = sign == b"=" and name.isupper()
     is_own_name = value.rstrip(b"0123456789").lower() == name.lower()  # `CancelToken: CancelToken2`
@@ -116,23 +147,32 @@ def _is_secret(name: bytes, sign: bytes, value: bytes, *, quoted: bool) -> bool:
 
 
 def assigned(text: bytes, match: Match) -> Place | None:
-    after_sign = match.span()[1]
+    """Return the value after the first group, a name, and the second, a sign, if it is a secret."""
+    word_start, word_end = match.span(1)
+    before = text[max(0, word_start - 40) : word_start]
+    stem = _NAME_START.search(before)
+    name = (stem[0] if stem else b"") + text[word_start:word_end]
+    starts_line = not before[: stem.start() if stem else None][-1:].strip(b" \t\n\x92")  # or `→`
+    # The `n` of an escaped line end, or the `m` of a colour, is not a part of the name.
+    name = re.sub(rb"^[a-z0-9.-]*(?=[A-Z_0-9]{4,}\Z)", b"", name)
+    if _IN_ARN.search(before) or _NAMES_OTHER_THING.search(name):
+        return None
+    sign, after_sign = match.group(2), match.span(2)[1]
     if quoted := _QUOTED_VALUE.match(text, after_sign, after_sign + _LONGEST_VALUE):
         start, end = quoted.start() + 1, quoted.end() - 1
     else:
+        line = _REST_OF_LINE.match(text, after_sign, after_sign + _LONGEST_GENERATED + 2)
+        is_whole = line and len(line[1]) <= _LONGEST_GENERATED and line[1][0] not in b"\"'`"
+        if line and is_whole and starts_line and _is_generated(name, line[1]):
+            return line.span(1)
         start, end = _bare_value(text, after_sign, _JUDGED_BYTES)
     value = text[start : min(end, start + _JUDGED_BYTES)]
-    if len(value) < _SHORTEST_VALUE or PLACEHOLDER.match(value):
-        return None
-    word_start, word_end = match.span(1)
-    before = text[max(0, word_start - 40) : word_start]
-    if _IN_ARN.search(before):
-        return None
-    stem = _NAME_START.search(before)
-    name = (stem[0] if stem else b"") + text[word_start:word_end]
-    # The `n` of an escaped line end, or the `m` of a colour, is not a part of the name.
-    name = re.sub(rb"^[a-z0-9.-]*(?=[A-Z_0-9]{4,}\Z)", b"", name)
-    if not _is_secret(name, match.group(2), value, quoted=bool(quoted)):
+    if value.startswith(b"arn:aws") or (sign == b":" and value.startswith(b"-")):
+        return None  # The second is a shell's default, which `labels` finds.
+    # Minified code is as unreadable as a generated password, and has no blanks.
+    may_be_code = not (quoted or starts_line or name.isupper()) and re.search(rb"[(\[{]", value)
+    is_generated = not may_be_code and _is_generated(name, value)
+    if not (is_generated or _is_secret(name, sign, value, quoted=bool(quoted))):
         return None
     return (start, end) if quoted else _bare_value(text, after_sign, _LONGEST_VALUE)
 
@@ -163,12 +203,22 @@ _TEST_RESULT = re.compile(
     rb"(?i)\d{1,5}\Z|\W*(?:pass(?:ed)?|ok|success|green)\W*\Z|\\|\x1b|\$\w+\Z"
 )
 _FLAG_WORD = "-(?:password|passwd|passphrase|pass|token|api-key|client-secret)"
+_FLAG = f"-[a-z-]*{_FLAG_WORD} "
 
 ASSIGNMENT = Rule("assignment", _ASSIGNMENT, _ASSIGNMENT_TRIGGERS, assigned, rough=_ROUGH_TRIGGERS)
 ASSIGNMENT_RULES = (
     Rule("assignment", r"<[Pp]assword>([^\s<\\\"]{4,})</", ("<[Pp]assword>",), password),
-    Rule("assignment", f"(-[a-z-]*{_FLAG_WORD})( +)", (_FLAG_WORD + " ",), assigned),
+    Rule(
+        "assignment", f"(-[a-z-]*{_FLAG_WORD})( +)", (_FLAG,), assigned, rough=(_FLAG_WORD + " ",)
+    ),
     ASSIGNMENT,
+    Rule(
+        "assignment",
+        f"""({_NAME})({_DECLARED})["'`]""",
+        (_NAME + _DECLARED + RAW_QUOTE,),
+        assigned,
+        rough=(_ROUGH_WORD + _ROUGH_DECLARED, _UPPER_WORD + "[A-Z0-9_]*" + _ROUGH_DECLARED),
+    ),
     Rule(
         "assignment",
         r"(?m)([A-Z0-9_]*_PASSWORD): +([A-Za-z][\w-]{5,})\r?$",

@@ -7,7 +7,10 @@ from cly.ingest.redaction.values import CONSTANT, is_example
 
 # The words of one command, which may go on after a backslash at the end of a line.
 _WORDS = r"(?:[^\n|;&`]|\\\r?\n)*?"
-_VALUE = r"""("[^"\n\\]{4,}"|'[^'\n\\]{4,}'|[^\s"'`\\|;&<>()\x00\x1b-][^\s"'`\\|;&\x00\x1b]{3,})"""
+_VALUE = (
+    r"""("[^"\n\\]{4,}"|'(?:[^'\n\\]|\\+[^'\n\\n]){4,}'"""
+    r"""|[^\s"'`\\|;&<>()\x00\x1b-][^\s"'`\\|;&\x00\x1b]{3,})"""
+)
 # `docker run --name mysql -p3306:3306` and `find /var/lib/mysql -print` name the program too.
 _OTHER_MEANING = re.compile(
     rb"[\d.:]+:\d+(?:/\w+)?|rint[0f]?|rune|erm|ath|thread|\$\w+"
@@ -45,7 +48,7 @@ def _rule(before_value: str, trigger: str) -> Rule:
 COMMAND_RULES = (
     *(_rule(rf"\b{name}{rest}(?: {_WORDS})? {flag}", name) for name, rest, flag in _FLAGS),
     _rule("sshpass(?: -v)? +-p *", "sshpass "),
-    _rule(" -(?:pass|passin|passout|password) pass:", " pass:"),  # openssl
+    _rule(" -(?:pass|passin|passout|password) pass:", "-pass[a-z]* pass:"),  # openssl
     _rule(" -(?:src|dest)?(?:store|key)pass +", "(?:store|key)pass "),  # keytool
     Rule("command-password", _SQL + r"('[^'\n\\]{4,}')", (_SQL + "'",), _argument),
     # Even a plain word is a password here, unlike in "the --password option".

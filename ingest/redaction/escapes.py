@@ -4,6 +4,8 @@ import re
 from bisect import bisect_left, bisect_right
 from itertools import accumulate
 
+import msgspec
+
 from cly.ingest.redaction.spans import Span
 
 _JSON = rb'\\(?:[nrtbf"\\/]|u(?:[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F]|[0-9a-fA-F]{2})[0-9a-fA-F]{2})'  # noqa: E501
@@ -31,19 +33,19 @@ class Unescaped:
     """`text` is what the source says once its escapes are read and its colours are gone."""
 
     def __init__(self, source: bytes) -> None:
-        # Literal pieces are at even places, escapes at odd ones.
-        self._written = (_ESCAPE_OR_COLOUR if b"\x1b" in source else _ESCAPE).split(source)
-        self._read = self._written.copy()
-        self._read[1::2] = map(_MEANINGS.__getitem__, self._written[1::2])
-        self.text = b"".join(self._read)
-        self.differs = len(self._written) > 1
+        self._source = source
+        try:
+            # Nearly always the source is a whole JSON string, and no way back is asked for.
+            self.text = msgspec.json.decode(b'"%s"' % source, type=str).encode()
+        except ValueError:
+            self.text = b"".join(self._pieces()[1])
+        self.differs = len(self.text) != len(source)
 
     def in_source(self, spans: list[Span]) -> list[Span]:
-        """The same spans as offsets into the source. None starts or ends inside an escape."""
+        """Return the spans as offsets into the source. None starts or ends inside an escape."""
         if not spans:
             return spans
-        written = [0, *accumulate(map(len, self._written))]
-        read = [0, *accumulate(map(len, self._read))]
+        written, read = ([0, *accumulate(map(len, pieces))] for pieces in self._pieces())
         result = []
         for start, end, kind in spans:
             first, last = bisect_right(read, start) - 1, bisect_left(read, end) - 1
@@ -51,3 +53,10 @@ class Unescaped:
             end = written[last + 1] if last % 2 else written[last] + end - read[last]
             result.append(Span(start, end, kind))
         return result
+
+    def _pieces(self) -> tuple[list[bytes], list[bytes]]:
+        """Return the source as written and as read, with the escapes at the odd places."""
+        written = (_ESCAPE_OR_COLOUR if b"\x1b" in self._source else _ESCAPE).split(self._source)
+        read = written.copy()
+        read[1::2] = map(_MEANINGS.__getitem__, written[1::2])
+        return written, read

@@ -10,6 +10,7 @@ from cly.ingest.redaction.escapes import Unescaped
 from cly.ingest.redaction.labels import LABEL_RULE
 from cly.ingest.redaction.pem import PEM_RULES
 from cly.ingest.redaction.rule import Rule, compiled, options
+from cly.ingest.redaction.settings import SETTING_RULES
 from cly.ingest.redaction.spans import Span, merged, outside_markers
 from cly.ingest.redaction.tokens import TOKEN_RULES
 from cly.ingest.redaction.web import COOKIE_RULES, WEB_RULES
@@ -17,7 +18,7 @@ from cly.ingest.redaction.web import COOKIE_RULES, WEB_RULES
 # Of two rules that find the same secret, the earlier one names it.
 BUILT_IN_RULES = (
     *PEM_RULES, *TOKEN_RULES, *WEB_RULES, *ASSIGNMENT_RULES, *COMMAND_RULES, *COOKIE_RULES,
-    LABEL_RULE,
+    LABEL_RULE, *SETTING_RULES,
 )  # fmt: skip
 # Escapes that can hide a rule's trigger: some encoders write `\/` or `\u003d`, and grep colours
 # the inside of a word.
@@ -37,21 +38,19 @@ class Finder:
         self.rough_triggers = (*dict.fromkeys(rough), *_DISGUISES)
 
     def find(self, text: bytes, start: int, end: int, *, escaped: bool) -> list[Span]:
-        """The secrets in `text[start:end]`, which is the inside of a JSON string if `escaped`."""
+        """Return the secrets in `text[start:end]`, the inside of a JSON string if `escaped`."""
         spans: list[Span] = []
         # Windows bound the memory that a very long text takes; margins keep each secret whole.
         for core in range(start, end, _WINDOW):
             first = max(start, core - _MARGIN)
             window = text[first : min(end, core + _WINDOW + _MARGIN)]
-            if escaped and not self.untriggered and not self._selector.Match(window):
-                continue
             found = self._under_escapes(window, 0) if escaped else self._in_text(window, 0)
             placed = (span.moved(first) for span in outside_markers(window, merged(found)))
             spans += (span for span in placed if core <= span.start < core + _WINDOW)
         return merged(spans)
 
     def may_match_untriggered(self, line: bytes) -> bool:
-        """A test of a whole JSON line for the rules that the raw scan cannot look for."""
+        """Test a whole JSON line for the rules that the raw scan cannot look for."""
         if len(line) > _WINDOW or any(
             "\\A" in r.pattern or "\\z" in r.pattern for r in self.untriggered
         ):

@@ -1,39 +1,80 @@
 """Finding the secrets in one line of JSON without decoding and encoding the rest of it."""
 
 import re
+from bisect import bisect_left
 
 from cly.ingest.redaction import pem
 from cly.ingest.redaction.assignments import ASSIGNMENT
 from cly.ingest.redaction.escapes import Unescaped
 from cly.ingest.redaction.finder import Finder
+from cly.ingest.redaction.named_values import NamedValues, splits_escape
 from cly.ingest.redaction.scanner import Scanner
+from cly.ingest.redaction.settings import RANDOM_KEY
 from cly.ingest.redaction.spans import Span, merged, outside_markers
-from cly.ingest.redaction.web import AUTHORIZATION, COOKIE_HEADER, ENCODED_LOGIN
+from cly.ingest.redaction.web import (
+    AUTHORIZATION,
+    COOKIE_HEADER,
+    ENCODED_LOGIN,
+    OTHER_AUTHORIZATION,
+)
 
 STRING = rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
 # A string, or a key with its string value, and the numbers and punctuation before it.
 _BETWEEN = rb"(?:[\s\d\[\]{},:.eE+\x00\xef\xbb\xbf-]++|true|false|null|NaN|Infinity)*+"
-_MEMBER = re.compile(_BETWEEN + b"(" + STRING + rb")(?:\s*:\s*(" + STRING + b"))?")
+_MEMBER = re.compile(_BETWEEN + rb'("[^"]*+")(?:\s*:\s*("[^"]*+"))?')
 _REST = re.compile(_BETWEEN)
 _NEXT_ELEMENT = re.compile(rb"\s*,\s*(" + STRING + b")")
+# A marker in one of these would merge messages, or hide the session from an exclusion.
+_OWN_FIELD = re.compile(
+    rb'"(?:(?:\w*_)?(?:id|uuid)|\w+(?:Id|ID|Uuid|UUID)|cwd|directory|model|timestamp|type|role)"'
+)
 _LONGEST_PAIR = 8192
-_OF_PAIRS = (AUTHORIZATION, ENCODED_LOGIN, ASSIGNMENT)
+_OF_PAIRS = (AUTHORIZATION, OTHER_AUTHORIZATION, ENCODED_LOGIN, ASSIGNMENT, RANDOM_KEY)
 
 
 def find_in_line(line: bytes, finder: Finder, scanner: Scanner) -> list[Span]:
-    """Spans inside the line's strings. A line that is not JSON is searched as plain text."""
+    """Return spans inside the line's strings. A line that is not JSON is searched as plain text."""
+    if (members := _members(line)) is None:
+        return finder.find(line, 0, len(line), escaped=False)
+    spans = []
+    hit = scanner.search(line)
+    for member in members:
+        if finder.untriggered or (hit and hit[0] < member.end()):
+            spans += _in_member(line, member, finder)
+            if hit and hit[1] <= member.end():
+                hit = scanner.search(line, member.end())
+    return merged(spans)
+
+
+def repeated_in_line(line: bytes, named: NamedValues) -> list[Span]:
+    """Return where named values stand in the line's strings, except in the record's own fields."""
+    if (members := _members(line)) is None:
+        return named.find(line)
+    strings = [
+        member.span(group)
+        for member in members
+        for group in (1, 2)
+        if member[group] and not (member[2] and _OWN_FIELD.fullmatch(member[1]))
+    ]
+    spans = []
+    for span in named.find(line):
+        at = bisect_left(strings, (span.start, 0))
+        is_inside = at and span.end < strings[at - 1][1]
+        if is_inside and not (splits_escape(line, span.start) or splits_escape(line, span.end)):
+            spans.append(span)
+    return spans
+
+
+def _members(line: bytes) -> list[re.Match[bytes]] | None:
+    """Return each string, or key with its string value; or None if the line is not JSON."""
+    # With the escaped quotes out of the way, a string is found several times as fast.
+    masked = line.replace(b"\\\\", b"__").replace(b'\\"', b"__")
     members = []
     position = 0
-    hit = scanner.search(line)
-    while member := _MEMBER.match(line, position):
+    while member := _MEMBER.match(masked, position):
+        members.append(member)
         position = member.end()
-        if finder.untriggered or (hit and hit[0] < position):
-            members.append(member)
-            if hit and hit[1] <= position:
-                hit = scanner.search(line, position)
-    if not _REST.fullmatch(line, position):
-        return finder.find(line, 0, len(line), escaped=False)
-    return merged(span for member in members for span in _in_member(line, member, finder))
+    return members if _REST.fullmatch(masked, position) else None
 
 
 def _in_member(line: bytes, member: re.Match[bytes], finder: Finder) -> list[Span]:
@@ -55,7 +96,7 @@ def _in_member(line: bytes, member: re.Match[bytes], finder: Finder) -> list[Spa
 
 
 def _key_as_list(line: bytes, start: int, end: int) -> list[Span]:
-    """A private key with one string for each of its lines, as in the patch of an edit."""
+    """Find a private key with one string for each of its lines, as in the patch of an edit."""
     if end - start > 300 or not pem.leaves_key_open(line[start + 1 : end - 1]):
         return []
     spans: list[Span] = []

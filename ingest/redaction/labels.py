@@ -3,30 +3,34 @@
 import re
 
 from cly.ingest.redaction.assignments import WORD, assigned
+from cly.ingest.redaction.randomness import looks_generated
 from cly.ingest.redaction.rule import Match, Place, Rule
 from cly.ingest.redaction.values import is_plainly_random
 
 _KEYS = (
-    "(?:api|access|secret) key|(?:subscription|application|functions|consumer|preshared)[_-]?key"
+    "(?:api|access|secret|unseal|recovery) key"
+    "|(?:subscription|application|functions|consumer|preshared)[_-]?key"
 )
 _LABEL = f"(?:(?i:{_KEYS})|{WORD}|_KEY)"
 # Before `key`, the last letter of each word that may stand there.
 _ROUGH_LABEL = (
-    "(?:(?i:password|passwd|phrase|secret|[_.-]pass|pwd|token|ntials?|[irstghned][ _-]?key)|_KEY)"
+    "(?:(?i:password|passwd|phrase|secret|[_.-]pass|pwd|token|ntials?|[irstghnedly][ _-]?key)|_KEY)"
 )
-_TYPE = "(?:string|&str) ="
 _GAPS = (
     r"""["']?,?\s+["']?value["']?[:=] *""",  # the `name` and `value` of Kubernetes and its kin
-    f": {_TYPE} ",
-    r"""["'], ?""",  # the next argument
-    r" (?:\|\||\?\?|\?=) |:-",  # a default
-    r"(?::\*\*|\*\*:) |>",  # Markdown, XML
+    r"""["']? ?/>\s*<value=""",
+    r"""["'], ?(?:default ?= ?)?|,""",  # the next argument or column
+    r"""["']?[)\]]? (?:\|\||\?\?|\?:|or) |:-""",  # a default
+    r"(?::\*\*|\*\*:) |>\s*",  # Markdown, XML
+    r": [|>][-+]?\s+",  # a block in YAML
+    r" is:? | \[None\]: | \d: ",  # a sentence, and what `aws configure` and Vault print
     r"""["']? ?[:=] *| +""",
 )
-_RAW_GAP = r"""(?:[*:=>|? -]|\\*["'`],?)"""
-_RAW_SPACE = r"""(?:[\s\\"',]|\\[nrt])+"""
-_RAW_RANDOM = r"[\w+/.~-]*(?:[0-9][A-Za-z]|[A-Za-z][0-9])"
-_RAW_END = f"(?:: {_TYPE}|{_RAW_SPACE}value)?{_RAW_GAP}+{_RAW_RANDOM}"
+_RAW_GAP = r"""(?:[*:=>|?,)\]\s+-]|\\*["'`]|\\+[nrt])"""
+_RAW_WORD = r"(?:/?>?(?:\s|\\+[nrt])*<?value|default|or|is|\[None|\d:)"
+_RAW_RANDOM = r"[\w+/.~-]*(?:[0-9][A-Za-z]|[A-Za-z][0-9]|[a-z][A-Z]{2}|[A-Z][a-z][A-Z])"
+_RAW_END = f"(?:{_RAW_GAP}+{_RAW_WORD})?{_RAW_GAP}+{_RAW_RANDOM}"
+_MIXED = re.compile(_RAW_RANDOM.encode())
 _AS_SCHEME = re.compile(rb"""(?i)authorization\\+": ?\\+"token +\Z""")
 
 
@@ -35,7 +39,9 @@ def _labelled(text: bytes, match: Match) -> Place | None:
     if _AS_SCHEME.search(text, max(0, start - 40), match.span()[1]):
         return None  # The header's own rule names it.
     place = assigned(text, match)
-    return place if place and is_plainly_random(text[slice(*place)]) else None
+    value = text[slice(*place)] if place else b""
+    is_generated = _MIXED.match(value) and looks_generated(value, 14)
+    return place if is_plainly_random(value) or is_generated else None
 
 
 LABEL_RULE = Rule(

@@ -2,22 +2,25 @@
 
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Self
 
 from cly.ingest.redaction import signed
 from cly.ingest.redaction.custom import custom_rule
 from cly.ingest.redaction.finder import Finder
-from cly.ingest.redaction.json_lines import find_in_line
-from cly.ingest.redaction.scanner import Scanner
-from cly.ingest.redaction.spans import marked, spliced, tally
+from cly.ingest.redaction.json_lines import find_in_line, repeated_in_line
+from cly.ingest.redaction.named_values import NamedValues
+from cly.ingest.redaction.rule import Place
+from cly.ingest.redaction.scanner import Scanner, lines_around
+from cly.ingest.redaction.spans import Span, marked, spliced, tally
 from cly.store.config.settings import Table, read_table
 from cly.store.errors import ClyError
 
-_RULES_VERSION = 2  # Raise it when a built-in rule changes.
+_RULES_VERSION = 3  # Raise it when a built-in rule changes.
 _MOST_PASSES = 32
+_Find = Callable[[bytes], list[Span]]
 
 
 class RedactionSettings(Table, frozen=True):
@@ -25,7 +28,11 @@ class RedactionSettings(Table, frozen=True):
 
 
 class Redactor:
-    """Each method adds to `counts` by kind, and returns its very argument if that is clean."""
+    """Each method adds to `counts` by kind, and returns its very argument if that is clean.
+
+    Given `named`, a method adds to it the secrets that their names gave away, and also redacts
+    those of them that stand bare.
+    """
 
     def __init__(self, patterns: Sequence[str] = ()) -> None:
         self.patterns = tuple(patterns)
@@ -40,33 +47,48 @@ class Redactor:
         return type(self), (self.patterns,)
 
     def prepare(self) -> None:
-        """Before much work: build the fast scanner now, once for all processes forked later."""
+        """Build the fast scanner now, once for all the processes that are forked later."""
         self._scanner.prepare()
 
-    def json(self, chunk: bytes, counts: dict[str, int]) -> bytes:
+    def json(self, chunk: bytes, counts: dict[str, int], named: NamedValues | None = None) -> bytes:
         """Redact whole lines of JSON, each by itself. Valid JSON stays valid."""
-        with _failing_closed():
-            edits = []
-            for start, end in self._candidates(chunk):
-                if (clean := self._json_line(chunk[start:end], counts)) is not None:
-                    edits.append((start, end, clean))
-            return spliced(chunk, edits) if edits else chunk
 
-    def plain(self, chunk: bytes, counts: dict[str, int]) -> bytes:
+        def by_rules(line: bytes) -> list[Span]:
+            spans = find_in_line(line, self._finder, self._scanner)
+            if named:
+                named.learn(line, spans)
+            return spans
+
+        with _failing_closed():
+            chunk = _json_lines(chunk, self._candidates(chunk), by_rules, counts)
+            if named and named.values:
+                lines = lines_around(chunk, (start for start, _ in named.places(chunk)))
+                chunk = _json_lines(chunk, lines, partial(repeated_in_line, named=named), counts)
+            return chunk
+
+    def plain(
+        self, chunk: bytes, counts: dict[str, int], named: NamedValues | None = None
+    ) -> bytes:
         """Redact a piece of a text or binary file that does not end inside a PEM block."""
         with _failing_closed():
-            if not self._finder.untriggered and not any(self._scanner.lines(chunk)):
-                return chunk
             for _ in range(_MOST_PASSES):
-                if not (spans := self._finder.find(chunk, 0, len(chunk), escaped=False)):
+                spans = []
+                if self._finder.untriggered or self._scanner.has_trigger(chunk):
+                    spans = self._finder.find(chunk, 0, len(chunk), escaped=False)
+                if named:
+                    named.learn(chunk, spans)
+                    spans = spans or named.find(chunk)
+                if not spans:
                     return chunk
                 tally(counts, (span.kind for span in spans))
                 chunk = marked(chunk, spans)
             raise _failure("the rules keep matching their own output")
 
-    def text(self, text: str, counts: dict[str, int] | None = None) -> str:
+    def text(
+        self, text: str, counts: dict[str, int] | None = None, named: NamedValues | None = None
+    ) -> str:
         data = text.encode("utf-8", "surrogatepass")
-        clean = self.plain(data, {} if counts is None else counts)
+        clean = self.plain(data, {} if counts is None else counts, named)
         return text if clean is data else clean.decode("utf-8", "surrogatepass")
 
     def _candidates(self, chunk: bytes) -> Iterator[tuple[int, int]]:
@@ -78,19 +100,28 @@ class Redactor:
             if line.span() in triggered or self._finder.may_match_untriggered(line[0]):
                 yield line.span()
 
-    def _json_line(self, line: bytes, counts: dict[str, int]) -> bytes | None:
-        """The redacted line, or None for a clean one."""
-        # A marker can uncover a neighbour, so only a pass that finds nothing ends the work.
-        for passes in range(_MOST_PASSES):
-            if not (spans := find_in_line(line, self._finder, self._scanner)):
-                return line if passes else None
-            tally(counts, (span.kind for span in spans))
-            while spans and (unsealed := signed.drop_broken_seal(line, spans)) is not None:
-                tally(counts, ["signed-reasoning"])
-                line = unsealed
-                spans = find_in_line(line, self._finder, self._scanner)
-            line = marked(line, spans)
-        raise _failure("the rules keep matching their own output")
+
+def _json_lines(chunk: bytes, lines: Iterable[Place], find: _Find, counts: dict[str, int]) -> bytes:
+    edits = []
+    for start, end in lines:
+        if (clean := _json_line(chunk[start:end], find, counts)) is not None:
+            edits.append((start, end, clean))
+    return spliced(chunk, edits) if edits else chunk
+
+
+def _json_line(line: bytes, find: _Find, counts: dict[str, int]) -> bytes | None:
+    """Return the redacted line, or None for a clean one."""
+    # A marker can uncover a neighbour, so only a pass that finds nothing ends the work.
+    for passes in range(_MOST_PASSES):
+        if not (spans := find(line)):
+            return line if passes else None
+        tally(counts, (span.kind for span in spans))
+        while spans and (unsealed := signed.drop_broken_seal(line, spans)) is not None:
+            tally(counts, ["signed-reasoning"])
+            line = unsealed
+            spans = find(line)
+        line = marked(line, spans)
+    raise _failure("the rules keep matching their own output")
 
 
 @cache

@@ -1,7 +1,7 @@
 """The pass over raw bytes that picks out the few lines on which a secret is possible."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from cly.ingest.redaction.rule import compiled
@@ -24,33 +24,49 @@ class Scanner:
         self.search(b"")
 
     def search(self, data: bytes, start: int = 0) -> tuple[int, int] | None:
-        """The first place at or after `start` where a trigger matches."""
+        """Return the first place at or after `start` where a trigger matches."""
         match = compiled(self._any_trigger).search(data, start)
         return match.span() if match else None
 
+    def has_trigger(self, text: bytes) -> bool:
+        """Return whether a trigger matches in plain text, where one may span several lines."""
+        return self._rough_hits(text) != [] and self.search(text) is not None
+
     def lines(self, chunk: bytes) -> Iterator[tuple[int, int]]:
-        """The start and end of each line that holds a trigger, without its line feed."""
-        self._scanned += len(chunk)
-        database = self._database() if self._scanned > HYPERSCAN_AFTER_BYTES else None
-        if database is None:
+        """Yield the start and end of each line that holds a trigger, without its line feed."""
+        if (hits := self._rough_hits(chunk)) is None:
             position = 0
             while hit := self.search(chunk, position):
                 start, position = _line_around(chunk, hit[0])
                 yield start, position
             return
-        ends: list[int] = []
-        database.scan(chunk, lambda _id, _start, end, _flags, _context: ends.append(end))
-        position = 0
-        for end in sorted(ends):
-            if end > position:
-                start, position = _line_around(chunk, end - 1)
-                if compiled(self._any_trigger).search(chunk, start, position):
-                    yield start, position
+        for start, end in lines_around(chunk, hits):
+            if compiled(self._any_trigger).search(chunk, start, end):
+                yield start, end
+
+    def _rough_hits(self, chunk: bytes) -> list[int] | None:
+        """Return the last byte of each match in order, or None while Hyperscan is not in use."""
+        self._scanned += len(chunk)
+        database = self._database() if self._scanned > HYPERSCAN_AFTER_BYTES else None
+        if database is None:
+            return None
+        hits: list[int] = []
+        database.scan(chunk, lambda _id, _start, end, _flags, _context: hits.append(end - 1))
+        return sorted(hits)
 
     def _database(self) -> Any:
         if not hasattr(self._per_thread, "database"):
             self._per_thread.database = _hyperscan_database(self._rough_triggers)
         return self._per_thread.database
+
+
+def lines_around(chunk: bytes, offsets: Iterable[int]) -> Iterator[tuple[int, int]]:
+    """Yield once each line that holds any of the ascending offsets."""
+    end = 0
+    for offset in offsets:
+        if offset >= end:
+            start, end = _line_around(chunk, offset)
+            yield start, end
 
 
 def _line_around(chunk: bytes, offset: int) -> tuple[int, int]:

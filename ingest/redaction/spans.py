@@ -18,7 +18,7 @@ class Span(NamedTuple):
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:
-    """In order, with overlaps joined. Of two that start together, the one found first names it."""
+    """Sort the spans and join overlaps. Of two that start together, the first names the secret."""
     result: list[Span] = []
     for span in sorted(spans, key=lambda span: span.start):
         if result and span.start < result[-1].end:

@@ -2,7 +2,9 @@
 
 import re
 
+from cly.ingest.redaction.randomness import looks_generated
 from cly.ingest.redaction.rule import Match, Rule
+from cly.ingest.redaction.token_table import PREFIXES, SHAPES, Shape
 from cly.ingest.redaction.values import is_plainly_random, looks_random
 
 # What may stand right before a token although it ends in a letter or digit.
@@ -62,68 +64,47 @@ def _random_word(text: bytes, match: Match) -> tuple[int, int] | None:
     return _standing_alone(text, match) if is_random else None
 
 
+def _random_rest(text: bytes, match: Match) -> tuple[int, int] | None:
+    """For a start as common as `s.` or `EAAA`, which code and base64 are full of."""
+    start, end = match.span()
+    is_cut = re.search(rb"[+/.]\Z", text[max(0, start - 1) : start]) and not re.search(
+        rb"\A\+|\n\+", text[max(0, start - 2) : start]
+    )
+    goes_on = re.match(rb"[\w+/=(]", text[end : end + 1])
+    is_random = looks_generated(match.group()[-24:], 0)
+    return _token(text, match) if is_random and not is_cut and not goes_on else None
+
+
 def _prefixed(text: bytes, match: Match) -> tuple[int, int] | None:
     """A name such as `xai-sdk-for-python` starts alike."""
     rest = match.group(1)
-    is_random = is_plainly_random(rest) or (not rest.islower() and looks_random(rest, 0))
+    is_random = is_plainly_random(rest) or looks_generated(rest, 0)
+    is_random = is_random or (not rest.islower() and looks_random(rest, 0))
     return _standing_alone(text, match) if is_random else None
 
 
-_A = "[A-Za-z0-9]"
-_U = "[A-Za-z0-9_-]"
-# Of providers that have no kind of their own.
-_PREFIXES = (
-    "gsk_", "xai-", "pplx-", "nvapi-", "tvly-", "pcsk_", "lsv2_", "bedrock-api-key-",
-    "do[opr]_v1_", r"dp\.(?:pt|st|sa)\.", "fm2_", "HRKU-", "nfp_", "sbp_", "sb_secret_",
-    "pscale_", "pul-", r"hv[sb]\.", "tskey-", "dckr_pat_", "rubygems_", "ops_eyJ", "glsa_", "glc_",
-    "sntry[su]_", "lin_api_", "ntn_", "figd_", "PMAK-", "ATATT3", "shp(?:at|ca|pa|ss)_", "xkeysib-",
-)  # fmt: skip
-_SHAPES = (
-    (rf"SG\.{_U}{{12}}", rf"{_U}{{10}}\.{_U}{{43}}"),  # SendGrid
-    ("dapi[0-9a-f]{4}", "[0-9a-f]{28}"),  # Databricks
-    ("ABSK", "[A-Za-z0-9+/]{100,}=*"),  # Amazon Bedrock
-    ("sha256~", _U + "{43}"),  # OpenShift
-    (r"discord(?:app)?\.com/api/webhooks/", rf"\d+/{_U}{{60,}}"),
-)
+_CHECKS = {
+    "anywhere": _unmistakable,
+    "word-start": _token,
+    "whole-word": _whole_word,
+    "random-word": _random_word,
+    "random-rest": _random_rest,
+}
+# In raw bytes, what `_starts_word` accepts before a token.
+_RAW_EDGE = r"(?:\b|_|\\[nrtbf]|\\u[0-9a-fA-F]{4}|%[0-9A-F]{2}|[0-9;\[][mK])"
 
-_KNOWN = tuple(
-    Rule(kind, prefix + rest, (prefix,), locate)
-    for kind, prefix, rest, locate in (
-        ("aws-access-key", "(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{4}", "[A-Z0-9]{12}", _whole_word),
-        ("github-token", "gh[pousr]_", _A + "{20,}", _unmistakable),
-        ("github-token", "github_pat_", r"\w{22,}", _unmistakable),
-        (
-            "gitlab-token",
-            "gl(?:pat|dt|rt|ptt|cbt|oas|ft|ffct|imt|soat|agent)-",
-            _U + r"{20,}(?:(?:\.\w{2})?\.[0-9a-z]{9})?",
-            _token,
-        ),
-        ("slack-token", "(?:xox[abceoprs]|xapp)-", "[A-Za-z0-9-]{10,}", _token),
-        ("slack-token", "xoxd-", "[A-Za-z0-9%+/]{40,}", _token),
-        (
-            "slack-webhook",
-            r"hooks\.slack\.com/",
-            "(?:services|workflows|triggers)/[A-Za-z0-9/]{24,}",
-            _token,
-        ),
-        ("stripe-key", "[sr]k_(?:live|test|prod)_", _A + "{10,}", _token),
-        ("stripe-key", "whsec_", "[A-Za-z0-9+/]{24,}", _token),
-        ("anthropic-key", "sk-ant-", _U + "{20,}", _unmistakable),
-        ("openai-key", "sk-(?:proj|svcacct|admin)-", _U + "{20,}", _token),
-        ("openai-key", "sk-" + _U + "{12}", _U + "{8,}", _random_word),
-        ("google-key", "AIza", _U + "{30,}", _token),
-        ("google-key", "GOCSPX-", _U + "{20,}", _token),
-        ("google-key", r"ya29\.", r"(?:c\.)?" + _U + "{20,}", _token),
-        ("google-key", "1//0", _U + "{60,}", _token),
-        ("npm-token", "npm_" + _A + "{20}", _A + "{10,}", _token),
-        ("pypi-token", "pypi-Ag", _U + "{30,}", _token),
-        ("huggingface-token", "hf_" + _A + "{20}", _A + "{10,}", _token),
-        ("age-key", "AGE-SECRET-KEY-1", "[A-Z0-9]{50,}", _unmistakable),
-        ("jwt", "eyJ" + _U + r"{8,}\.", rf"{_U}{{2,}}\.{_U}*", _token),
-    )
-)
+
+def _rule(shape: Shape) -> Rule:
+    """A short mark also occurs within words and base64, which then need no second look."""
+    is_short = len(re.split(r"[\[\\]", shape.mark)[0]) <= 4
+    needs_edge = is_short and not shape.before and shape.check != "anywhere"
+    trigger = _RAW_EDGE * needs_edge + shape.mark
+    pattern = shape.before + shape.mark + shape.rest
+    return Rule(shape.kind, pattern, (trigger,), _CHECKS[shape.check], rough=(shape.mark,))
+
+
+_PREFIXES = tuple(PREFIXES.values())
 TOKEN_RULES = (
-    *_KNOWN,
+    *map(_rule, SHAPES),
     Rule("api-token", rf"(?:{'|'.join(_PREFIXES)})([\w+/=.-]{{23,}}[\w=])", _PREFIXES, _prefixed),
-    Rule("api-token", "|".join(map("".join, _SHAPES)), tuple(s for s, _ in _SHAPES), _token),
 )

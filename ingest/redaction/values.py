@@ -2,8 +2,10 @@
 
 import re
 
+from cly.ingest.redaction.randomness import looks_generated
 from cly.ingest.redaction.rule import Match, Place
 
+SHORTEST_GENERATED = 10
 PLACEHOLDER = re.compile(
     rb"\$[{(]|\$[A-Z_]+\b|\$[a-z_]+\Z|[<{\[(=:,\s]|%[(s]|%\w+%|(?:~|\.\.?)/|/[a-z_.-]+(?:/|\Z)|\w+://"
     rb"|.*(?:\$\{|\{[\w.]*\}|\[REDACTED|\.\.\.|\xe2\x80\xa6|\*\*\*)|[xX*#._-]+\Z"
@@ -14,6 +16,11 @@ _WORDS_JOINED = re.compile(rb"[A-Z]*+[a-z]*+(?:[A-Z]{1,4}+[a-z]{2,}+)++")
 CONSTANT = re.compile(rb"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+")
 _WORDS = re.compile(rb"(?:[A-Z]?[a-z]++|[A-Z]{2,}+|[_.:/-])++")
 _WORDS_AND_NUMBERS = re.compile(rb"(?:[A-Z]*+[a-z]{3,}+|[A-Z][a-z]|[A-Z]{2,}+|v?\d++)++")
+
+
+def is_placeholder(value: bytes) -> bool:
+    """A generated password may start with a bracket or a `$` too."""
+    return bool(PLACEHOLDER.match(value)) and not looks_generated(value, SHORTEST_GENERATED)
 
 
 def has_digit(value: bytes) -> bool:
@@ -44,18 +51,18 @@ def is_plainly_random(value: bytes) -> bool:
 
 
 def credential(text: bytes, match: Match) -> Place | None:
-    """The first group, unless it is made of words."""
+    """Return the first group, unless it is made of words."""
     value = match.group(1)
     is_word = _WORDS.fullmatch(value) and len(re.findall(rb"[a-z][A-Z]", value)) < 3
     is_named = PLACEHOLDER.match(value) or CONSTANT.fullmatch(value)
-    return None if is_word or is_named else match.span(1)
+    return None if (is_word or is_named) and not looks_generated(value, 16) else match.span(1)
 
 
 def password(text: bytes, match: Match) -> Place | None:
-    """The first group, which may well be a word."""
+    """Return the first group, which may well be a word."""
     return None if is_example(match.group(1)) else match.span(1)
 
 
 def is_example(value: bytes) -> bool:
     is_label = value.lower() in (b"pass", b"password", b"passwd", b"pwd", b"token")
-    return is_label or bool(PLACEHOLDER.match(value))
+    return is_label or is_placeholder(value)

@@ -4,15 +4,23 @@ import binascii
 import re
 
 from cly.ingest.redaction.assignments import RAW_QUOTE, RAW_SIGN
+from cly.ingest.redaction.randomness import looks_generated
 from cly.ingest.redaction.rule import Match, Place, Rule
-from cly.ingest.redaction.values import PLACEHOLDER, credential, looks_random, password
+from cly.ingest.redaction.values import PLACEHOLDER, credential, is_example, looks_random, password
 
 _CREDENTIAL = "[A-Za-z0-9._~+/|:-]"
 _SCHEME = "(?:bearer|basic|token|bot|(?:api-?)?key)"
 _USER = r"""[^\s/:"'`\\<>?#\[\]]*"""
 _HOST_START = r"[\w\[$%{]"
-_USER_FLAG = "(?:-[uU] |--(?:proxy-)?user[ =])"
-_ATTACHED_USER = r"""-[uU](?:\\*["'])?[\w.@-]+"""
+_USER_FLAG = "(?:-[sSLkvif]*[uU] *|--(?:proxy-)?user[ =] *)"
+# `USER:PASSWORD` as one word of a shell: either half, or both together, may be in quotes.
+_LOGIN = re.compile(
+    rb"""(?:"[^\s:"]*"|'[^\s:']*'|[^\s:"'+]*):(?:"([^"\n]+)"|\$?'([^'\n]+)'|([^\s"'`\\]+))"""
+    rb"""|"[^\s:"]*:((?:[^"\n\\]|\\.)+)"|\$?'[^\s:']*:([^'\n]+)'"""
+    rb"""|\\*["'][^\s:"']*:([^\s"'`\\]+)"""
+)
+_LOGIN_WITHOUT_PASSWORD = re.compile(rb"""["']?([\w-]{16,}):(?:[xX]|api_token)?["']?(?:\s|\Z)""")
+_LONGEST_LOGIN = 4096
 
 _COOKIE_NAME = r"[\w.$%-]+"
 _COOKIE_VALUE = r"""[^\s;"'`\\\x00\x1b]"""
@@ -32,6 +40,23 @@ def _token_as_user(text: bytes, match: Match) -> Place | None:
     """A person's or a service's name is made of short words; a token has a long random part."""
     parts = re.split(rb"[_-]", match.group(1))
     return match.span(1) if any(looks_random(part, 16) for part in parts) else None
+
+
+def _curl_password(text: bytes, match: Match) -> Place | None:
+    """Some services take their key as the user's name."""
+    start = match.span()[1]
+    if user := _LOGIN_WITHOUT_PASSWORD.match(text, start, start + _LONGEST_LOGIN):
+        return user.span(1) if looks_generated(user[1], 16) else None
+    login = _LOGIN.match(text, start, start + _LONGEST_LOGIN)
+    group = login and login.lastindex
+    if not login or not group or len(login[group]) < 4 or is_example(login[group]):
+        return None
+    return login.span(group)
+
+
+def _random_credential(text: bytes, match: Match) -> Place | None:
+    """After an unknown scheme or none, only the value itself tells that it is a credential."""
+    return match.span(1) if looks_generated(match.group(1), 12) else None
 
 
 def _encoded_login(text: bytes, match: Match) -> Place | None:
@@ -54,11 +79,20 @@ def _cookie_values(text: bytes, match: Match) -> list[Place]:
     return found
 
 
+_ROUGH_AUTHORIZATION = r"""(?i:authorization)[\\"'`\] \tt]*[:=]"""
 AUTHORIZATION = Rule(
     "bearer-token",
     rf"""(?i:authorization["']?\]? ?[:=] *["']?{_SCHEME}) +({_CREDENTIAL}{{6,}}=*)""",
     (rf"(?i:authorization{RAW_SIGN}(?:{RAW_QUOTE})?{_SCHEME}) +{_CREDENTIAL}",),
     credential,
+    rough=(_ROUGH_AUTHORIZATION,),
+)
+OTHER_AUTHORIZATION = Rule(
+    "bearer-token",
+    rf"""(?i:authorization)["']?\]? ?[:=] *["']?(?:[A-Za-z-]{{2,24}} )?({_CREDENTIAL}{{12,}}=*)""",
+    (rf"(?i:authorization){RAW_SIGN}(?:{RAW_QUOTE})?(?:[A-Za-z-]+ )?{_CREDENTIAL}{{12}}",),
+    _random_credential,
+    rough=(_ROUGH_AUTHORIZATION,),
 )
 ENCODED_LOGIN = Rule(
     "bearer-token",
@@ -75,6 +109,7 @@ WEB_RULES = (
         credential,
     ),
     AUTHORIZATION,
+    OTHER_AUTHORIZATION,
     ENCODED_LOGIN,
     Rule(
         "url-password",
@@ -96,11 +131,10 @@ WEB_RULES = (
     Rule("url-password", r"[?&]sig=([\w%+/]{43,}=?)", ("[?&]sig=",), credential),  # Azure
     Rule(
         "url-password",
-        rf"""curl(?:[^\n|;&]|\\\n)*? (?:{_USER_FLAG}["']?[^\s:"']*|{_ATTACHED_USER}):"""
-        r"""([^\s"'`\\]{4,})""",
-        (rf" (?:{_USER_FLAG}[^\s:]*|{_ATTACHED_USER}):",),
-        password,
-        rough=(" -[uU]", "-user[ =]"),
+        rf"""curl(?:[^\n|;&]|\\\n)*? {_USER_FLAG}""",
+        (rf" {_USER_FLAG}(?:[^\s:+][^\s:]*)?:",),
+        _curl_password,
+        rough=(" -[sSLkvif]*[uU]", "-user[ =]"),
     ),
 )
 
