@@ -3,19 +3,21 @@
 import io
 import json
 import random
+import re
 import sqlite3
 import tarfile
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 import zstandard
 
 from cly.store.bundles.errors import BundleUnreadable
-from cly.store.errors import ClyError
+from cly.store.errors import FormatTooNew
 from tests.rig.bundles import ID, PROMPT, archive, lines, written
 from tests.rig.fuzz import rounds
 
+CLEAR_CAUSE = r"cannot be used: \S+ \w+ .+\.$|which a newer cly wrote"
 BYPASS = PROMPT | {"permissionMode": "bypassPermissions"}
 ELSEWHERE = {"type": "system", "subtype": "session_model", "systemPayload": {"baseUrl": "x.test"}}
 
@@ -139,7 +141,7 @@ def test_codex_permissions_are_neutralised_and_another_threads_rollout_is_refuse
             "payload": {"type": "thread_settings_applied", "thread_settings": grants},
         },
     )
-    with pytest.raises(ClyError, match="another thread"):
+    with pytest.raises(BundleUnreadable, match="another thread"):
         offer(archive({"rollout.jsonl": rollout, "subagents/other.jsonl": rollout}, agent="codex"))
 
     with open(offer(archive({"rollout.jsonl": rollout}, agent="codex")).path) as file:
@@ -183,14 +185,16 @@ class TestOpenCode:
         before = list(database.iterdump())
         (taken,) = database.execute("SELECT id FROM message").fetchone()
         fresh = {"table": "message", "row": {"id": "msg_new", "data": {}}}
-        for row in (
-            {"table": "credential", "row": {"id": "x"}},
-            {"table": "message", "row": {"id": taken, "time_updated": 1 << 60, "data": {}}},
-            {"table": "message", "row": {"id": "msg_new", "time_updated": 1 << 63, "data": {}}},
-            {"table": "part", "row": {"id": "prt_new", "message_id": taken, "data": {}}},
+        huge = {"id": "msg_new", "time_updated": 1 << 63, "data": {}}
+        for table, row, cause in (
+            ("credential", {"id": "x"}, "a row for the table 'credential'"),
+            ("message", huge, "a number that is too large"),
+            ("part", {"id": "prt_new", "message_id": taken, "data": {}}, "not follow its message"),
         ):
-            with suppress(BundleUnreadable):
-                assert offer(self.bundle(fresh, row, self.SESSION)).status == "refused"
+            with pytest.raises(BundleUnreadable, match=cause):
+                offer(self.bundle(fresh, {"table": table, "row": row}, self.SESSION))
+        theirs = {"table": "message", "row": {"id": taken, "time_updated": 1 << 60, "data": {}}}
+        assert offer(self.bundle(fresh, theirs, self.SESSION)).status == "refused"
         assert list(database.iterdump()) == before
 
 
@@ -201,13 +205,19 @@ def test_mutated_bundle_gives_a_session_or_a_clear_error(agent, offer, home, sto
         original = file.read()
     with tarfile.open(fileobj=io.BytesIO(original)) as tar:
         content = [(each.offset_data, each.size) for each in tar if each.size]
-    rng, restored = random.Random(agent), 0
+    rng, restored, refused = random.Random(agent), 0, 0
     for _ in range(rounds(30)):
         data = bytearray(original)
         for _ in range(rng.randint(1, 3)):
             start, size = rng.choice(content)
             at = start + rng.randrange(min(size, rng.choice([300, size])))
             data[at] = rng.choice(b'"\\/{}[]0-.\n\0\xff*')
-        with suppress(ClyError):
-            restored += bool(offer(bytes(data), new_id=rng.random() < 0.5, dry_run=True))
-    assert restored
+        try:
+            outcome = offer(bytes(data), new_id=rng.random() < 0.5, dry_run=True)
+        except (BundleUnreadable, FormatTooNew) as error:
+            assert re.search(CLEAR_CAUSE, error.message) and "Nothing was" in error.hint
+            refused += 1
+        else:
+            assert outcome.status in ("restored", "skipped", "refused")
+            restored += 1
+    assert restored and refused
