@@ -37,6 +37,7 @@ def resume(
     from cly.restore.recovery.survey import survey
     from cly.restore.reopen.opener import put_history_back, run_here
     from cly.store.library import Library
+    from cly.store.projects.clones import remember_choice
 
     found = survey(record=not dry_run)
     with Library.open() as library:
@@ -53,6 +54,11 @@ def resume(
         except SessionNotFound:
             refresh(library, skip=dry_run)
             plan = planned()
+        if plan.is_relocated and not dry_run:
+            refresh(library)
+            plan = planned()
+        if directory and plan.entry and not dry_run:
+            remember_choice(plan.entry.session, plan.reopening.directory)
         for warning in plan.warnings:
             warn(warning)
         is_archived_only = not isinstance(plan.history, str)

@@ -17,6 +17,7 @@ from cly.restore.transplant.destination import local_directory
 from cly.store.errors import ClyError, SessionNotFound
 from cly.store.library import Library
 from cly.store.model import Entry
+from cly.store.projects.clones import directory_here
 
 
 class Resumption(Struct, frozen=True):
@@ -25,6 +26,8 @@ class Resumption(Struct, frozen=True):
     history: History  # an Entry where the agent's own copy is gone, or behind the archive
     dropped: Sequence[str]
     warnings: Sequence[str]  # about putting the history back
+    entry: Entry | None = None
+    is_relocated: bool = False  # Its directory is gone, and another checkout takes its place.
 
 
 def plan_resumption(
@@ -54,12 +57,17 @@ def plan_resumption(
     if not history:
         raise no_history(session_id)
     if not os.path.isdir(run.directory):
+        if entry and not chosen and (clone := directory_here(entry.session, None)):
+            plan = plan_resumption(
+                library, found, name, directory=clone, fork=fork, keep_bypass=keep_bypass
+            )
+            return structs.replace(plan, is_relocated=True)
         message = f"The directory {run.directory or 'of this session'} does not exist."
         hint = "Create it again, or name another with --dir."
         raise ClyError(message, hint=hint, code="directory-missing")
     trust = trust_in("registry", keep_bypass=keep_bypass)
     reopening, dropped, _ = Planner(fork=fork).plan(run, session_id, trust, history)
-    return Resumption(session_id, reopening, history, dropped, warnings)
+    return Resumption(session_id, reopening, history, dropped, warnings, entry)
 
 
 def _identify(

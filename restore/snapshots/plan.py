@@ -77,7 +77,8 @@ def make_plan(
 ) -> Plan:
     """Plan a restore without changing anything. Conversations among `active` are left alone."""
     relocation = Relocation(snapshot, request.mappings)
-    plan = Plan(snapshot, [Step(one, relocation.directory(one)) for one in snapshot.sessions])
+    steps = [Step(one, _directory(library, one, relocation)) for one in snapshot.sessions]
+    plan = Plan(snapshot, steps)
     waiting = missing_steps(plan.steps, active)
     seen: set[tuple[str, str | None]] = set()
     for step in plan.steps:
@@ -98,6 +99,17 @@ def make_plan(
         except ClyError as error:
             plan.terminal_problem = error
     return plan
+
+
+def _directory(library: Library, record: SavedRun, relocation: Relocation) -> str:
+    """Return where a saved run goes on. Without a --map-dir for it, that may be another clone."""
+    usual = relocation.directory(record)
+    copies = library.catalog.copies(record.kind, record.session_id) if record.session_id else []
+    if not copies or os.path.isdir(usual) or relocation.is_mapped(record):
+        return usual
+    from cly.store.projects.clones import directory_here
+
+    return directory_here(copies[0].session, usual) or usual
 
 
 def missing_steps(steps: Sequence[Step], active: Sequence[Active]) -> list[Step]:

@@ -45,6 +45,9 @@ class Relocation:
             mapped = os.path.normpath(os.path.join(home(), *record.home_relative.split("/")))
         return as_on_disk(mapped or record.directory)
 
+    def is_mapped(self, record: SavedRun) -> bool:
+        return _moved(record.directory, self._mappings) is not None
+
     def path(self, path: str) -> str:
         homes = [(self._old_home, home())] if self._old_home else []
         return _moved(path, [*self._mappings, *homes]) or path

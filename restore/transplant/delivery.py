@@ -16,6 +16,7 @@ from cly.store.bundles.errors import BundleNotFound
 from cly.store.bundles.shelf import Shelf, is_ref
 from cly.store.errors import ClyError, NothingSelected, SessionNotFound, UsageError
 from cly.store.model import Entry
+from cly.store.projects.clones import directory_here, remember_choice
 
 if TYPE_CHECKING:
     from cly.store.library import Library
@@ -48,6 +49,12 @@ def deliver(order: Order) -> Delivered:
     with _fetched(order) as (ref, payloads), restore_lock():
         requests = [_placed(request, payload, payloads) for payload in payloads]
         plans = list(map(plan_restore, payloads, requests))
+        for at, payload in enumerate(payloads) if not (into or request.mappings) else ():
+            # The agent may still have its copy, for a worktree that is gone.
+            planned = plans[at].outcome.directory
+            if not os.path.isdir(planned) and (clone := directory_here(payload.session, None)):
+                requests[at] = request._replace(directory=clone)
+                plans[at] = plan_restore(payload, requests[at])
         outcomes: list[Outcome] = []
         errors: list[Exception] = []
         for payload, placed, plan in zip(payloads, requests, plans, strict=True):
@@ -59,6 +66,8 @@ def deliver(order: Order) -> Delivered:
             except (ClyError, OSError, sqlite3.Error) as error:
                 outcomes.append(replace(plan.outcome, status="failed"))
                 errors.append(error)
+            if into and not order.dry_run:
+                remember_choice(payload.session, placed.directory or into)
     unused = [] if ref else _bundle_options(order)
     outcomes = [replace(each, warnings=[*each.warnings, *unused]) for each in outcomes]
     return Delivered(ref, outcomes, errors[0] if errors else _failure(outcomes))

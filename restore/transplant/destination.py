@@ -9,6 +9,7 @@ from cly.restore.transplant.rewriting.spellings import is_windows, normalized
 from cly.store.config.locations import home
 from cly.store.errors import UsageError
 from cly.store.model import Session
+from cly.store.projects.clones import directory_here
 from cly.store.system.unicode_paths import as_on_disk, nfc, same_path
 
 
@@ -51,6 +52,11 @@ def mapped(path: str | None, mappings: Mapping[str, str]) -> str | None:
 
 
 def own_directory(session: Session) -> str | None:
+    """Return the directory that it ran in, or else its place in this machine's clone."""
+    return directory_here(session, _usual_directory(session))
+
+
+def _usual_directory(session: Session) -> str | None:
     """Return the directory that it ran in, with the origin's home changed to ours."""
     origin, directory = session.origin, session.directory
     if origin and origin.home != home() and (moved := mapped(directory, {origin.home: home()})):

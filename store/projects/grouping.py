@@ -4,8 +4,6 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 
-from msgspec.structs import replace
-
 from cly.store.model import Session
 from cly.store.projects.identity import top_of
 from cly.store.projects.scope import ProjectSettings
@@ -31,7 +29,7 @@ class ProjectFolders:
             if first in self._folders or not project:
                 continue
             self._folders[first] = first[0]
-            if alike := settings.filter_for(replace(project, place=""), first[0]):
+            if alike := settings.filter_for(project, first[0], whole=True):
                 for other in order:
                     if other not in self._folders and alike.holds(samples[other]):
                         self._folders[other] = first[0]

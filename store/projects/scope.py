@@ -29,8 +29,11 @@ class ProjectSettings(Table, frozen=True):
     def configured(cls) -> "ProjectSettings":
         return read_table("projects", cls)
 
-    def filter_for(self, project: Project, directory: str | None) -> ProjectFilter | None:
-        """Return what matches the other checkouts of a project that was seen in `directory`."""
+    def filter_for(
+        self, project: Project, directory: str | None, *, whole: bool = False
+    ) -> ProjectFilter | None:
+        """Return what matches a project's place, or the `whole` of it, in its other checkouts."""
+        place = "" if whole else project.place
         origins = tuple(filter(None, map(normal_origin, self.separate)))
         folders = tuple(
             folder
@@ -40,8 +43,8 @@ class ProjectSettings(Table, frozen=True):
         if place_of(directory or "").startswith(tuple(map(place_of, folders))):
             return None
         if project.origin in origins:
-            return ProjectFilter(None, project.origin, project.place)
-        return ProjectFilter(project.root, project.origin, project.place, origins, folders)
+            return ProjectFilter(None, project.origin, place)
+        return ProjectFilter(project.root, project.origin, place, origins, folders)
 
 
 def here(which: Filter = _EVERYTHING) -> Filter | None:
