@@ -31,6 +31,7 @@ class Result(Struct, frozen=True, gc=False):
     failed: bool = False
     subagent: str | None = None  # the id of the one that it started
     overflow: str | None = None  # the native file that holds the whole output
+    diff: str = ""  # what it did to the one file that it edited, as a unified diff
 
 
 class Effect(Struct, frozen=True, gc=False):
@@ -38,6 +39,8 @@ class Effect(Struct, frozen=True, gc=False):
 
     edits: tuple[str, ...] = ()
     commits: tuple[str, ...] = ()
+    diffs: dict[str, str] = {}  # unified diffs, by path
+    time: str | None = None
 
 
 class Usage(Struct, frozen=True, gc=False):

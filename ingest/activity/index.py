@@ -79,15 +79,19 @@ class Activity:
     def is_noted(self, key: str, value: str | None) -> bool:
         return (value,) in self._run("SELECT value FROM meta WHERE key = ?", [key]).fetchall()
 
+    def editors(self, file: FileQuery) -> set[str]:
+        """Return the folders of the sessions that edited a file under one of its spellings."""
+        condition = """path IN (SELECT value FROM json_each(?1))
+            OR portable IN (SELECT value FROM json_each(?1))
+            OR substr('/' || path, -length(?2)) = ?2 COLLATE NOCASE"""
+        spellings = msgspec.json.encode(file.spellings).decode()
+        return self._folders("made_edits", condition, spellings, file.ending)
+
     def narrowed(self, which: Filter, file: FileQuery | None, commit: str | None) -> Filter:
         """`which`, and only sessions that edited that file and made that commit."""
         found = []
         if file:
-            condition = """path IN (SELECT value FROM json_each(?1))
-                OR portable IN (SELECT value FROM json_each(?1))
-                OR substr('/' || path, -length(?2)) = ?2 COLLATE NOCASE"""
-            spellings = msgspec.json.encode(file.spellings).decode()
-            found.append(self._folders("made_edits", condition, spellings, file.ending))
+            found.append(self.editors(file))
         if commit:
             condition = "instr(sha, ?1) = 1 OR instr(?1, sha) = 1"
             found.append(self._folders("commits", condition, checked_commit(commit)))

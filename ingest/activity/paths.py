@@ -15,6 +15,7 @@ from cly.store.system.text import well_formed
 class FileQuery(Struct, frozen=True):
     spellings: tuple[str, ...] = ()
     ending: str | None = None  # matches in any project
+    path: Path | None = None  # the file on this machine
 
 
 def is_absolute(path: str) -> bool:
@@ -32,6 +33,11 @@ def resolved(path: str, directory: str | None, session: Session) -> str:
 
 def normal(path: str) -> str:
     return posixpath.normpath(place_of(well_formed(path)))
+
+
+def file_name(path: str) -> str:
+    """Return the last part of a path, spelled so that it is the same on every system."""
+    return posixpath.basename(normal(path)).lower()
 
 
 def below_home(path: str, home: str | None) -> str:
@@ -55,4 +61,6 @@ def file_query(name: str, directory: Path | None = None) -> FileQuery:
         paths += [os.path.join(top, os.path.relpath(real, tops[0])) for top in tops]
     spellings = [normal(path) for path in paths]
     portable = [below_home(path, os.path.expanduser("~")) for path in spellings]
-    return FileQuery(tuple(dict.fromkeys(spellings + portable)))
+    return FileQuery(
+        tuple(dict.fromkeys(spellings + portable)), path=real if real.is_absolute() else None
+    )

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from enum import IntEnum
 from itertools import dropwhile
+from typing import NamedTuple
 
 _LONGEST_COMMAND = 100_000
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$", re.MULTILINE)
@@ -19,6 +20,14 @@ _COMMITS = re.compile(_GIT + r"(?:commit|cherry-pick|revert|rebase|merge)(?![\w-
 _NAMES_HEAD = re.compile(_GIT + r"(?:log|show|rev-parse)\b")
 _ANNOUNCED = re.compile(r"^(?:Output: )?\[[^\]\n]{1,300} ([0-9a-f]{7,64})\] ", re.MULTILINE)
 _LISTED = re.compile(r"^(?:Output: |commit )?([0-9a-f]{7,64})(?:\s|$)", re.MULTILINE)
+
+
+class _Command(NamedTuple):
+    program: str
+    arguments: list[str]
+    targets: list[str]  # the files that its output is sent to
+    document: str  # the here-document that it reads
+    appends: bool
 
 
 class Committing(IntEnum):
@@ -53,13 +62,31 @@ def patched_files(patch: str) -> list[str]:
 
 
 def written_files(command: str) -> Iterator[str]:
-    """The targets of `>`, `tee`, `sed -i` and `apply_patch`, relative to where it started."""
+    """Yield the targets of `>`, `tee`, `sed -i` and `apply_patch`, relative to where it started."""
+    return (path for path, _ in _writes(command))
+
+
+def written_texts(command: str) -> Iterator[tuple[str, str, bool]]:
+    """Yield each file that gets a here-document, or the words of `echo` or `printf`.
+
+    With its path come the text, and whether that is the whole file.
+    """
+    for path, (program, arguments, _, document, appends) in _writes(command):
+        words = " ".join(dropwhile(re.compile(r"-[neE]+|%[sb](\\n)?").fullmatch, arguments))
+        if program in ("cat", "tee") and document:
+            yield path, document, not appends and "-a" not in arguments
+        elif program in ("echo", "printf"):
+            yield path, words.replace("\\n", "\n").replace("\\t", "\t"), not appends
+
+
+def _writes(command: str) -> Iterator[tuple[str, _Command]]:
     if not _MAY_WRITE.search(command):
         return
-    script = _without_documents(command)[:_LONGEST_COMMAND].replace("\\\n", " ")
+    script, documents = _split_off_documents(command)
+    script = _COMPARISON.sub(":", script[:_LONGEST_COMMAND].replace("\\\n", " "))
     folders = [""]  # A subshell's `cd` ends with it.
-    for words, targets, end in _simple_commands(_COMPARISON.sub(":", script)):
-        program, *arguments = [*dropwhile(_BEFORE_PROGRAM.fullmatch, words)] or [""]
+    for simple, end in _simple_commands(script, documents):
+        program, arguments, targets, _, _ = simple
         if program == "cd":
             folders[-1] = _below(folders[-1], arguments[-1] if arguments else "~")
         elif program == "tee":
@@ -71,7 +98,7 @@ def written_files(command: str) -> Iterator[str]:
         for target in filter(None, targets):
             path = _below(folders[-1], target)
             if not path.startswith("/dev/") and not re.search(r"[$`*]", path):
-                yield path
+                yield path, simple
         if end == "(":
             folders.append(folders[-1])
         elif end == ")" and len(folders) > 1:
@@ -83,26 +110,36 @@ def _below(folder: str, name: str) -> str:
     return name if f"{name}/".startswith("~/") else posixpath.join(folder, name)
 
 
-def _without_documents(command: str) -> str:
-    kept, end = [], None
+def _split_off_documents(command: str) -> tuple[str, dict[str, list[str]]]:
+    """Return the script with a name of its own for each here-document, and their lines by name."""
+    kept, documents, end = [], dict[str, list[str]](), None
     for line in command.split("\n"):
-        if end is None:
+        if end is None and (opened := _HERE_DOCUMENT.search(line)):
+            name, end = f"document{len(documents)}", opened[1]
+            lines = documents[name] = []
+            kept.append(line[: opened.start(1)] + name + line[opened.end(1) :])
+        elif end is None:
             kept.append(line)
-            end = opened[1] if (opened := _HERE_DOCUMENT.search(line)) else None
         elif line.strip() == end:
             end = None
-    return "\n".join(kept)
+        else:
+            lines.append(line)
+    return "\n".join(kept), documents
 
 
-def _simple_commands(script: str) -> Iterator[tuple[list[str], list[str], str]]:
-    """Each command's words, the files that its output is sent to, and the sign that ends it."""
+def _simple_commands(
+    script: str, documents: dict[str, list[str]]
+) -> Iterator[tuple[_Command, str]]:
+    """Yield each command, with the sign that ends it."""
     words: list[str] = []
     targets: list[str] = []
-    operator = ""
+    operator, document, appends = "", "", False
     for token in _TOKEN.findall(script + "\n"):
         if token in (";", "&", "|", "(", ")", "\n"):
-            yield words, targets, token
-            words, targets, operator = [], [], ""
+            program, *arguments = [*dropwhile(_BEFORE_PROGRAM.fullmatch, words)] or [""]
+            yield _Command(program, arguments, targets, document, appends), token
+            words, targets, operator, appends = [], [], "", False
+            document = document if token == "|" else ""
         elif re.fullmatch(r"[\d&]?[<>]+[&|]?", token):
             operator = token
         elif not token.startswith("#"):
@@ -111,6 +148,9 @@ def _simple_commands(script: str) -> Iterator[tuple[list[str], list[str], str]]:
                 words.append(text)
             elif operator.endswith((">", "|")):
                 targets.append(text)
+                appends = operator.endswith(">>")
+            elif operator == "<<":
+                document = "\n".join(documents.get(text.lstrip("-"), ()))
             operator = ""
 
 

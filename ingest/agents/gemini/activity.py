@@ -37,7 +37,8 @@ def _answer(message: object) -> Iterator[Event]:
         text = "\n".join(map(response_text, items(call, "result"))) or word(call, "resultDisplay")
         failed = call.get("status") in ("error", "cancelled")
         if text or failed:
-            yield Result(word(call, "id"), text, failed, word(call, "agentId") or None)
+            diff = word(call, "resultDisplay", "fileDiff")
+            yield Result(word(call, "id"), text, failed, word(call, "agentId") or None, diff=diff)
     if tokens := dig(message, "tokens"):
         cached = number(tokens, "cached")
         yield Usage(

@@ -38,7 +38,9 @@ def _tool(part: object, created: object) -> Iterator[Event]:
     if (status := word(state, "status")) in ("completed", "error"):
         text = flattened(dig(state, "output") or dig(state, "error") or dig(state, "content"))
         failed = status == "error" or bool(dig(state, "metadata", "exit"))
-        yield Result(identity, text, failed, word(state, "metadata", "sessionId") or None)
+        subagent = word(state, "metadata", "sessionId") or None
+        diff = word(state, "metadata", "diff") if name == "edit" else ""
+        yield Result(identity, text, failed, subagent, diff=diff)
 
 
 def _usage(data: object, time: str) -> Usage:

@@ -36,7 +36,8 @@ def _parts(record: object) -> Iterator[Event]:
         elif response := part.get("functionResponse"):
             failed = word(record, "toolCallResult", "status") in ("error", "cancelled")
             failed = failed or bool(dig(response, "response", "error"))
-            yield Result(word(response, "id"), response_text(part), failed)
+            diff = word(record, "toolCallResult", "resultDisplay", "fileDiff")
+            yield Result(word(response, "id"), response_text(part), failed, diff=diff)
 
 
 def _usage(record: object, model: str, sent: int, answer: int, cached: int, total: int) -> Usage:
