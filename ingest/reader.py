@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from cly.ingest.agents.catalog import store_variable
 from cly.ingest.scan import Scan
-from cly.store.model import Message
+from cly.store.model import Message, NativeFile
 
 
 class Source(Struct, frozen=True):
@@ -125,3 +125,14 @@ class Reader(Protocol):
 
     def parser(self, checkpoint: bytes | None) -> Parser:
         """A new parser, or one that continues from a checkpoint."""
+
+    def current_name(self, session_id: str, file: NativeFile) -> str | None:
+        """Return this version's name for an archived file, or None if it is a mere excerpt.
+
+        Where a name changes, the session's sides are joined, in the `reading_order` of their files.
+        """
+        return file.name
+
+    def reading_order(self, name: str, lines: Iterator[bytes]) -> tuple[int, str]:
+        """Return a key that sorts a session's parsed files."""
+        return 0, ""

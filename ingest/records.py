@@ -13,6 +13,7 @@ from cly.store.system.text import well_formed
 T = TypeVar("T")
 
 LONGEST_HEADER = 4 << 20
+NULL = msgspec.Raw(b"null")
 
 _FAILURES = (msgspec.MsgspecError, ValueError, RecursionError)
 _RECORD_START = re.compile(rb'\{"')
@@ -67,6 +68,15 @@ class Records(Generic[T]):
 
 def text_of(value: object) -> str | None:
     return value if isinstance(value, str) and value else None
+
+
+def value_of(raw: msgspec.Raw) -> object:
+    """Decode a field that was skipped at first, because it is large and seldom needed."""
+    try:
+        return msgspec.json.decode(raw)
+    except _FAILURES:  # Such as invalid UTF-8, which skipping over the field did not notice.
+        values = Records(object).decode(bytes(raw), ignore_damage)
+        return values[0] if values else None
 
 
 def lines_of(blocks: Iterable[bytes]) -> Iterator[bytes]:

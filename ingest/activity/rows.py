@@ -11,7 +11,7 @@ from cly.store.caches.text_index import TOKENIZER
 from cly.store.model import Message, Session
 
 # Its name changes with the schema, and whenever an extractor reads the same records better.
-FILE = "activity-3.sqlite"
+FILE = "activity-4.sqlite"
 SCHEMA = f"""
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE sessions (id INTEGER PRIMARY KEY, folder TEXT UNIQUE, tree TEXT, overview BLOB);

@@ -1,9 +1,12 @@
 """Deriving prose again from the native copy, after a reader has improved."""
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
 from cly.ingest.agents.registry import reader_for
 from cly.ingest.pipeline.compose import ProseWriter
+from cly.ingest.pipeline.regrouping import regroup
 from cly.ingest.pipeline.report import Captured, Report, commit_subject
 from cly.ingest.reader import Reader, ignore_damage
 from cly.ingest.redaction import Redactor
@@ -20,28 +23,50 @@ from cly.store.tree.sessions import native_trees, read_native, write_session
 def rederive(library: Library, entries: list[Entry], report: Report) -> None:
     redactor, done = Redactor.configured(), []
     with library.transaction() as transaction:
-        for old in entries:
-            agent, session_id = old.session.agent, old.session.session_id
+        for agent, session_id in dict.fromkeys(
+            (e.session.agent, e.session.session_id) for e in entries
+        ):
+            copies = transaction.copies(agent, session_id)
             try:
-                new = derive(transaction.objects, old, reader_for(agent), redactor)
+                readings = list(
+                    _read_again(transaction.objects, copies, reader_for(agent), redactor)
+                )
             except (OSError, LibraryDamaged):
                 raise
             except Exception as error:
-                report.problems.append(Problem(agent, old.folder, cause_of(error)))
+                report.problems.append(Problem(agent, copies[0].folder, cause_of(error)))
                 continue
-            transaction.put_session(new, replaces=[old.tree])
-            title, count = new.session.title, new.session.message_count
-            done.append(Captured(agent, session_id, "updated", title, count, new.revision))
+            for new, replaced in readings:
+                transaction.put_session(new, replaces=[old.tree for old in replaced])
+                title, count = new.session.title, new.session.message_count
+                done.append(Captured(agent, session_id, "updated", title, count, new.revision))
         commit = transaction.commit(commit_subject("Read again", done))
     report.commits += [commit] if commit else []
     report.sessions += done
 
 
+def _read_again(
+    objects: Batch, copies: list[Entry], reader: Reader, redactor: Redactor
+) -> Iterator[tuple[Entry, list[Entry]]]:
+    """Yield each new reading of a session, with the copies that it replaces."""
+    derivable = [copy for copy in copies if 0 < copy.session.reader_version <= reader.version]
+    for copy in [copy for copy in derivable if _has_imported(objects, copy)]:
+        derivable.remove(copy)
+        yield derive(objects, copy, reader, redactor), [copy]
+    for entry, sides in regroup(objects, derivable, reader):
+        if any(side.session.reader_version < reader.version for side in sides):
+            yield derive(objects, entry, reader, redactor), sides
+
+
+def _has_imported(objects: Batch, entry: Entry) -> bool:
+    """Return whether an import has added messages, which the native copy lacks."""
+    return any(each.startswith(PREFIX) for each in message_ids(objects, entry))
+
+
 def derive(objects: Batch, entry: Entry, reader: Reader, redactor: Redactor) -> Entry:
     """The session as `reader` reads its native copy. A reading without prose replaces none."""
     old, trees = entry.session, native_trees(objects, entry)
-    if any(each.startswith(PREFIX) for each in message_ids(objects, entry)):
-        # An import has added messages that the native copy lacks.
+    if _has_imported(objects, entry):
         return write_session(objects, replace(old, reader_version=0), entry.revision, trees)
     parser, prose = reader.parser(None), ProseWriter(objects, redactor)
     for file in old.native:
@@ -54,6 +79,7 @@ def derive(objects: Batch, entry: Entry, reader: Reader, redactor: Redactor) -> 
     session = replace(
         session,
         origin=old.origin,
+        project=old.project or session.project,
         native=old.native,
         reader_version=reader.version,
         redactions=old.redactions,

@@ -30,7 +30,7 @@ def obstacle(session: Session) -> str:
         return "only its prose is archived, as after an import or with --prose-only"
     if session.subagent_of:
         return "it is a subagent's history, and its parent is gone"
-    if not any(file.name in transplant.transcripts and file.size for file in session.native):
+    if not any(transplant.is_transcript(file.name) and file.size for file in session.native):
         return "its records are in a format that the agent no longer resumes"
     if not is_session_id(session.session_id) or session.session_id.endswith("."):
         return "its id is not one that the agent accepts"

@@ -71,9 +71,12 @@ class Transplant(Protocol):
     def find(self, store: Path, session_id: str, directory: str | None) -> Copy | None:
         """The copy that the agent would resume in `directory`; with None, in any."""
 
+    def is_transcript(self, name: str) -> bool:
+        return name in self.transcripts
+
     def prose_files(self, payload: Payload) -> list[str]:
         """The payload's counterpart of `Copy.files`."""
-        return [name for name in payload.names() if name in self.transcripts]
+        return [name for name in payload.names() if self.is_transcript(name)]
 
     def new_ids(self, payload: Payload, store: Path) -> dict[str, str]:
         """A fresh id for the session, and for whatever else would collide with its original."""

@@ -31,6 +31,7 @@ class _Record(Struct, rename="camel", gc=False):
     uuid: Any = None
     timestamp: Any = None
     cwd: Any = None
+    request_id: Any = None
     message: Any = None
     tool_use_result: _Detail | str | list[Any] | None = None
 
@@ -51,27 +52,58 @@ class ClaudeExtractor(Extractor):
     def events(self, name: str, page: bytes, memory: Memory) -> Iterator[Event]:
         for record in _RECORDS.decode(page, ignore_damage):
             if record.type == "assistant":
-                yield from _answer(record)
+                yield from _answer(record, memory)
             elif record.type == "user":
+                blocks = items(record.message, "content")
+                is_result = any(block.get("type") == "tool_result" for block in blocks)
+                memory["since"] = "result" if is_result else "prompt"
                 yield from _results(record)
 
 
-def _answer(record: _Record) -> Iterator[Event]:
+def _answer(record: _Record, memory: Memory) -> Iterator[Event]:
     message = record.message
     for block in items(message, "content"):
         if block.get("type") in ("tool_use", "server_tool_use"):
             named = (block.get("id"), record.timestamp, block.get("name"))
             yield _TOOLS.call(*named, block.get("input"), word(record.cwd))
     if usage := dig(message, "usage"):
-        yield Usage(
-            word(message, "id") or word(record.uuid),
-            stored_time(record.timestamp),
-            word(message, "model"),
-            number(usage, "input_tokens"),
-            number(usage, "output_tokens"),
-            number(usage, "cache_read_input_tokens"),
-            number(usage, "cache_creation_input_tokens"),
-        )
+        request, time = _request(record, usage, memory), stored_time(record.timestamp)
+        yield _usage(request, time, word(message, "model"), usage)
+        # The totals leave out what an advisor or a compaction used on the way.
+        for number_in_request, step in enumerate(items(usage, "iterations")):
+            if word(step, "type") in ("advisor_message", "compaction"):
+                model = word(step, "model") or word(message, "model")
+                yield _usage(f"{request}/{number_in_request}", time, model, step)
+
+
+def _request(record: _Record, usage: object, memory: Memory) -> str:
+    """Return an id for the request that a record answers. A gateway may give all the same id."""
+    identity = word(record.message, "id")
+    if not identity:
+        return word(record.uuid)
+    if word(record.request_id):
+        return f"{identity}/{record.request_id}"
+    counts = _usage("", None, "", usage)
+    sent = str(counts.input + counts.cache_read + counts.cache_write)
+    # Results can stand between the records of one answer, but a new request sends more.
+    since = memory.pop("since", "")
+    is_new = since == "prompt" or (since == "result" and memory.get("sent") not in ("0", sent))
+    if is_new or memory.get("message") != identity:
+        memory |= {"message": identity, "request": f"{identity}/{record.timestamp}/{sent}"}
+    memory["sent"] = sent
+    return memory["request"]
+
+
+def _usage(identity: str, time: str | None, model: str, usage: object) -> Usage:
+    return Usage(
+        identity,
+        time,
+        model,
+        number(usage, "input_tokens"),
+        number(usage, "output_tokens"),
+        number(usage, "cache_read_input_tokens"),
+        number(usage, "cache_creation_input_tokens"),
+    )
 
 
 def _results(record: _Record) -> Iterator[Event]:

@@ -18,6 +18,7 @@ TRANSCRIPT = "transcript.jsonl"
 
 class ClaudeReader(Reader):
     agent = "claude"
+    version = 2
     formats = "JSONL transcripts, with subagents and side files"
 
     def stores(self, env: Mapping[str, str]) -> list[Path]:

@@ -1,34 +1,42 @@
 """The records of a Claude Code transcript, and its prose."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
+from zlib import crc32
 
 import msgspec
 
+from cly.ingest.agents.claude.dialogs import answer_words, refusal_words
+from cly.ingest.agents.claude.prompts import carried_plan, command_as_typed, typed
+from cly.ingest.agents.claude.queue import Queue
 from cly.ingest.parsing import Remembered, Resumable
+from cly.ingest.prose import dictionaries, offered_labels, paragraphs, plan_title, with_images
 from cly.ingest.reader import Complain, Parser, ignore_damage
-from cly.ingest.records import Records, count_unknown, text_of
-from cly.store.model import Message
+from cly.ingest.records import NULL, Records, count_unknown, text_of, value_of
+from cly.store.model import Message, Role
 from cly.store.system.times import stored_time
 
 TITLE_FILE = "custom-title.json"
 _OTHER_RECORDS = """agent-color agent-name agent-setting api-request api-request-blob
     api-request-shape atis-latch attribution-snapshot content-replacement cost-state
     file-history-delta file-history-snapshot last-prompt mode permission-mode pr-link progress
-    queue-operation system tag tools-used worktree-state"""
+    system tag tools-used worktree-state"""
 _SILENT = frozenset(_OTHER_RECORDS.split())
-
-_CONTEXT = r"<(system-reminder|ide_opened_file|ide_selection|ide_diagnostics)>.*?</\1>"
-_LOCAL_TAGS = "local-command-[a-z]+|bash-(?:input|stdout|stderr)|task-notification"
-_LOCAL_TAGS += "|user-prompt-submit-hook|user-memory-input|teammate-message"
-_LOCAL = rf"\s*<({_LOCAL_TAGS})[ >].*</(?:{_LOCAL_TAGS})>"
-_INTERRUPTED = ("[Request interrupted by user]", "[Request interrupted by user for tool use]")
+_QUESTION_TOOL = "AskUserQuestion"
+_PLAN_TOOLS = ("ExitPlanMode", "exit_plan_mode")
+_MESSAGE_TOOL = "SendUserMessage"
+_SPEAKING_TOOLS = (_QUESTION_TOOL, *_PLAN_TOOLS, _MESSAGE_TOOL)
 
 
 class _Block(msgspec.Struct, gc=False):
     type: Any = None
     text: Any = None
+    id: Any = None
+    name: Any = None
+    input: msgspec.Raw = NULL
+    tool_use_id: Any = None
+    is_error: Any = None
+    content: msgspec.Raw = NULL
 
 
 _Content = str | list[_Block | str] | None
@@ -67,6 +75,13 @@ class _Record(msgspec.Struct, rename="camel", gc=False):
     custom_title: Any = None
     ai_title: Any = None
     summary: Any = None
+    leaf_uuid: Any = None
+    user_feedback: Any = None
+    image_paste_ids: Any = None
+    tool_use_result: msgspec.Raw = NULL
+    operation: Any = None
+    reason: Any = None
+    content: msgspec.Raw = NULL
 
 
 class Owner(msgspec.Struct, rename="camel"):
@@ -77,11 +92,24 @@ class Owner(msgspec.Struct, rename="camel"):
 _RECORDS = Records(_Record)
 
 
+class _Dialog(msgspec.Struct):
+    """A question or a plan that awaits the person's answer."""
+
+    labels: list[str] = msgspec.field(default_factory=list)
+    plan: str | None = None  # None for a question
+
+
 class _State(Remembered):
     titles: dict[str, str] = msgspec.field(default_factory=dict)
     records: int = 0
     # A slash command, until the next record shows whether it sent a prompt.
     command: Message | None = None
+    has_prompt: bool = False
+    dialogs: dict[str, _Dialog] = msgspec.field(default_factory=dict)
+    queue: Queue = msgspec.field(default_factory=Queue)
+    # A summary titles the session that holds its leaf, which may come before or after it.
+    summaries: dict[str, str] = msgspec.field(default_factory=dict)
+    uuid_checksums: bytearray = msgspec.field(default_factory=bytearray)
 
 
 class ClaudeParser(Resumable[_State], Parser):
@@ -100,14 +128,30 @@ class ClaudeParser(Resumable[_State], Parser):
                 if not self.facts.started and not self.facts.subagent_of:
                     self.facts.subagent_of = _parent_in(chunk)
                 self.facts.directory = self.facts.directory or text_of(record.cwd)
-            elif kind == "assistant" or kind == "user":
-                yield from self._turn(record)
+                continue
+            if isinstance(record.uuid, str):
+                self._note_uuid(record.uuid)
+            if kind == "assistant" or kind == "user":
+                for message in self._turn(record):
+                    yield from self.state.queue.release() if self.state.queue.taken else ()
+                    yield message
             elif kind == "attachment":
-                yield from self._queued(record)
-            elif kind in ("custom-title", "ai-title", "summary"):
-                self._note_title(kind, record.custom_title or record.ai_title or record.summary)
+                yield from self._attached(record)
             elif kind not in _SILENT:
-                count_unknown(self.facts, kind)
+                self._bookkeeping(record)
+
+    def finish(self) -> list[Message]:
+        return self.state.queue.taken
+
+    def _bookkeeping(self, record: _Record) -> None:
+        if record.type == "queue-operation":
+            self._queued(record)
+        elif record.type == "summary":
+            self._note_summary(record)
+        elif record.type in ("custom-title", "ai-title"):
+            self._note_title(record.type, record.custom_title or record.ai_title)
+        else:
+            count_unknown(self.facts, record.type)
 
     def _turn(self, record: _Record) -> Iterator[Message]:
         self._note_context(record)
@@ -115,47 +159,108 @@ class ClaudeParser(Resumable[_State], Parser):
         body = record.message
         if not isinstance(body, _Body):
             return
-        texts = _texts(body.content)
+        blocks = _blocks(body.content)
         if record.type == "assistant":
             if body.model != "<synthetic>" and not record.is_api_error_message:
                 self.facts.model = text_of(body.model) or self.facts.model
                 yield from [command] if command else ()
+                texts = [text for block in blocks if (text := self._said(block))]
                 if texts and texts != ["(no content)"]:
-                    yield self._message(record, "\n\n".join(texts))
+                    yield self._message(record, "assistant", "\n\n".join(texts))
         elif record.is_meta:
+            texts = _texts(blocks)
             if command and texts and not texts[0].startswith("<"):
                 yield command  # This record is its expansion.
-        elif texts and not record.is_compact_summary:
-            yield from self._prompt(record, texts, record.origin)
+        elif any(block.type == "tool_result" for block in blocks):
+            yield from self._with_result(record, blocks)
+        elif not record.is_compact_summary:
+            for message in self._prompt(record, blocks, record.origin):
+                self.state.queue.note_prompt(message.content)
+                yield message
 
-    def _queued(self, record: _Record) -> Iterator[Message]:
+    def _said(self, block: _Block) -> str | None:
+        """Return what the assistant says in a block, which may be the plan that it presents."""
+        if block.type == "text":
+            return text_of(block.text)
+        call = value_of(block.input) if block.name in _SPEAKING_TOOLS else None
+        if not isinstance(call, dict):
+            return None
+        if block.name == _MESSAGE_TOOL:
+            return text_of(call.get("message"))
+        plan = paragraphs([call.get("plan")]) if block.name in _PLAN_TOOLS else None
+        self.state.dialogs[str(block.id)] = _Dialog(offered_labels(call.get("questions")), plan)
+        return plan
+
+    def _with_result(self, record: _Record, blocks: list[_Block]) -> Iterator[Message]:
+        """Yield what the person typed into a dialog, to refuse, answer or approve a call."""
+        words = []
+        for block in blocks:
+            dialog = self.state.dialogs.pop(str(block.tool_use_id), None)
+            if block.is_error or (record.user_feedback and block.type == "tool_result"):
+                result = "\n".join(_texts(_blocks_in(block.content)))
+                labels = dialog.labels if dialog else ()
+                words.append(refusal_words(result, record.user_feedback, labels))
+            elif dialog and isinstance(outcome := value_of(record.tool_use_result), dict):
+                plan = paragraphs([outcome.get("plan")])
+                if dialog.plan is None:
+                    words.append(answer_words(outcome, dialog.labels))
+                elif not dialog.plan:  # Some versions record it only once it is approved.
+                    yield self._message(record, "assistant", plan, "/plan")
+                elif outcome.get("planWasEdited") and plan != dialog.plan:
+                    words.append(plan)
+        if len(blocks) > 1:
+            words.append(typed(_texts(blocks)))
+        if any(words) or record.image_paste_ids:
+            yield self._message(record, "user", with_images(paragraphs(words), _images(blocks)))
+
+    def _attached(self, record: _Record) -> Iterator[Message]:
         """A prompt that was typed while the agent worked has no `user` record."""
         queued = record.attachment
-        is_queued = isinstance(queued, _Attachment) and queued.type == "queued_command"
-        if is_queued and isinstance(queued, _Attachment):
-            is_prompt = queued.command_mode in (None, "prompt") and not queued.is_meta
-            if is_prompt and (texts := _texts(queued.prompt)):
-                yield from self._prompt(record, texts, queued.origin)
+        if isinstance(queued, _Attachment) and queued.type == "queued_command":
+            blocks = _blocks(queued.prompt)
+            is_new = self.state.queue.note_attachment(_unmarked(blocks))
+            if is_new and queued.command_mode in (None, "prompt") and not queued.is_meta:
+                yield from self._prompt(record, blocks, queued.origin)
 
-    def _prompt(self, record: _Record, texts: list[str], origin: object) -> Iterator[Message]:
+    def _queued(self, record: _Record) -> None:
+        queue, blocks = self.state.queue, _blocks_in(record.content)
+        if record.operation == "enqueue":
+            time = stored_time(record.timestamp)
+            identity = f"queued-{time or self.state.records}"
+            queue.enqueue(Message(identity, "user", time, _unmarked(blocks)))
+        elif record.operation == "remove":
+            # The versions that give a reason also write an attachment for what they deliver.
+            queue.remove(_unmarked(blocks) if blocks else None, is_recorded=bool(record.reason))
+        elif record.operation == "dequeue":
+            queue.was_dequeued = True
+        elif record.operation == "popAll":
+            queue.waiting = []
+
+    def _prompt(self, record: _Record, blocks: list[_Block], origin: object) -> Iterator[Message]:
         sender = origin.get("kind") if isinstance(origin, dict) else None
-        if sender not in (None, "human") or record.prompt_source == "system":
-            return
         is_marked = sender == "human" or record.prompt_source is not None
-        text = _typed(texts, is_marked)
-        if text.startswith("<command-") and (command := _as_typed(text)):
+        text = typed(_texts(blocks), is_marked=is_marked)
+        carried = carried_plan(text)
+        if carried and not self.state.has_prompt:
+            self._note_title("plan", plan_title(carried[0]))
+        if carried and sender == "auto-continuation":
+            yield self._message(record, "assistant", carried[0], "/plan")
+            text = carried[1]
+        elif sender not in (None, "human") or record.prompt_source == "system":
+            return
+        if text.startswith("<command-") and (command := command_as_typed(text)):
             # A command that sends a prompt puts its message tag first.
-            if text.startswith("<command-message>"):
-                yield self._message(record, command)
-            else:
-                self.state.command = self._message(record, command)
-        elif text:
-            yield self._message(record, text)
+            if not text.startswith("<command-message>"):
+                self.state.command = self._message(record, "user", command)
+                return
+            text = command
+        if text := with_images(text, _images(blocks)):
+            self.state.has_prompt = True
+            yield self._message(record, "user", text)
 
-    def _message(self, record: _Record, text: str) -> Message:
+    def _message(self, record: _Record, role: Role, text: str, part: str = "") -> Message:
         identity = text_of(record.uuid) or f"record-{self.state.records}"
-        time = stored_time(record.timestamp)
-        return Message(identity, "assistant" if record.type == "assistant" else "user", time, text)
+        return Message(identity + part, role, stored_time(record.timestamp), text)
 
     def _note_context(self, record: _Record) -> None:
         facts = self.facts
@@ -164,55 +269,55 @@ class ClaudeParser(Resumable[_State], Parser):
             facts.directory = facts.directory or text_of(record.cwd)
             facts.subagent_of = None
         if record.git_branch != facts.branch:
-            facts.branch = text_of(record.git_branch) or facts.branch
+            facts.enter_branch(text_of(record.git_branch))
         if isinstance(record.forked_from, dict):
             facts.forked_from = text_of(record.forked_from.get("sessionId"))
+
+    def _note_uuid(self, uuid: str) -> None:
+        self.state.uuid_checksums += _checksum(uuid)
+        if uuid in self.state.summaries:
+            self._note_title("summary", self.state.summaries.pop(uuid))
+
+    def _note_summary(self, record: _Record) -> None:
+        leaf = text_of(record.leaf_uuid)
+        if not leaf or _checksum(leaf) in self.state.uuid_checksums:
+            self._note_title("summary", record.summary)
+        elif isinstance(record.summary, str):
+            self.state.summaries[leaf] = record.summary
 
     def _note_title(self, kind: str, title: object) -> None:
         titles = self.state.titles
         if isinstance(title, str):
             titles[kind] = title
-        ranked = map(titles.get, ("custom-title", "file", "ai-title", "summary"))
+        ranked = map(titles.get, ("custom-title", "file", "ai-title", "summary", "plan"))
         self.facts.title = next(filter(None, ranked), None)
 
 
-def _texts(content: _Content) -> list[str]:
-    """The text blocks; none for a tool's result, whatever stands beside it."""
-    if not isinstance(content, list):
-        return [content] if content else []
-    texts = []
-    for block in content:
-        if isinstance(block, str):
-            texts.append(block)
-        elif block.type == "tool_result":
-            return []
-        elif block.type == "text" and isinstance(block.text, str):
-            texts.append(block.text)
-    return texts
+def _blocks(content: _Content) -> list[_Block]:
+    parts = content if isinstance(content, list) else [content] if content else []
+    return [_Block("text", part) if isinstance(part, str) else part for part in parts]
 
 
-def _typed(texts: list[str], is_marked: bool) -> str:
-    """Without what the client added. A lone text that is marked as typed is all the person's."""
-    if is_marked and len(texts) == 1 and not texts[0].startswith(("<ide_", "<bash-", "<local-")):
-        return texts[0]
-    kept = []
-    for text in texts:
-        while text.startswith("<") and (context := re.match(_CONTEXT, text, re.DOTALL)):
-            text = text[context.end() :].lstrip()
-        if text.rstrip().endswith("</system-reminder>") and not is_marked:
-            text = text.rpartition("\n<system-reminder>")[0].rstrip() or text
-        is_local = text.startswith("<") and re.match(_LOCAL, text, re.DOTALL)
-        if text and not is_local and text not in _INTERRUPTED:
-            kept.append(text)
-    return "\n\n".join(kept)
+def _blocks_in(raw: msgspec.Raw) -> list[_Block]:
+    content = value_of(raw)
+    parts = [_Block(part.get("type"), part.get("text")) for part in dictionaries(content)]
+    return parts or _blocks(text_of(content))
 
 
-def _as_typed(text: str) -> str | None:
-    """`/name arguments`, from the tags that wrap a slash command."""
-    tags = dict(re.findall(r"<command-([a-z]+)>(.*?)</command-\1>", text, re.DOTALL))
-    if "name" not in tags or not text.rstrip().endswith(">"):
-        return None
-    return f"/{tags['name'].strip().lstrip('/')} {tags.get('args', '').strip()}".rstrip()
+def _texts(blocks: list[_Block]) -> list[str]:
+    return [block.text for block in blocks if block.type == "text" and isinstance(block.text, str)]
+
+
+def _images(blocks: list[_Block]) -> int:
+    return sum(block.type == "image" for block in blocks)
+
+
+def _unmarked(blocks: list[_Block]) -> str:
+    return with_images(typed(_texts(blocks)), _images(blocks))
+
+
+def _checksum(uuid: str) -> bytes:
+    return crc32(uuid.encode()).to_bytes(4)
 
 
 def _parent_in(chunk: bytes) -> str | None:

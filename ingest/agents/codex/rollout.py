@@ -6,36 +6,30 @@ from typing import Any
 
 import msgspec
 
+from cly.ingest.agents.codex import prompts
+from cly.ingest.agents.codex.names import NAME_FILE
 from cly.ingest.parsing import Remembered, Resumable
+from cly.ingest.prose import dictionaries, paragraphs, plan_title, with_images
 from cly.ingest.reader import Complain, Parser, ignore_damage
-from cly.ingest.records import Records, count_unknown, text_of
+from cly.ingest.records import NULL, Records, count_unknown, text_of, value_of
 from cly.store.model import Message, Role
 from cly.store.system.times import stored_time
 
-ROLLOUT = "rollout.jsonl"
-NAME_FILE = "thread-name.jsonl"
-
 _OTHER_RECORDS = """compacted custom_tool_call custom_tool_call_output function_call
-    function_call_output local_shell_call reasoning token_usage_record web_search_call
-    world_state"""
+    function_call_output local_shell_call reasoning retained_context token_usage_record
+    web_search_call world_state"""
 _SILENT = frozenset(_OTHER_RECORDS.split())
 _ROLES: dict[object, Role] = {"user_message": "user", "agent_message": "assistant"}
 _ROLES |= {"UserMessage": "user", "AgentMessage": "assistant"}
-_INJECTED_TAGS = """environment_context|user_instructions|user_shell_command|turn_aborted|skill
-|subagent_notification|user_action|permissions instructions""".replace("\n", "")
-_INJECTED = (
-    rf"\s*(<({_INJECTED_TAGS})>.*</\2>\s*$|# AGENTS\.md instructions for |</?image\b[^>]*>$)"
-)
-_EDITOR_CONTEXT = ("# Context from my IDE setup:", "# Files mentioned by the user:")
-_REQUEST_HEADING = "## My request for Codex:"
+_IMAGES = ("image", "local_image", "input_image")
+_QUESTION_TOOL = "request_user_input"
 _MOST_UNPAIRED = 50
-_NOTHING = msgspec.Raw(b"null")
 
 
 class Base(msgspec.Struct):
-    """The point in its parent from which a fork goes on."""
+    """The point in another rollout from which a fork or a segment goes on."""
 
-    thread_id: str = ""
+    thread_id: str = ""  # that rollout's id, which may be a segment's
     end_ordinal_exclusive: int | None = None
     end_byte_offset: int = 0
 
@@ -57,12 +51,15 @@ class Header(msgspec.Struct, array_like=True):
     id: str = ""
     parent: str = ""  # set for a subagent
     base: Base | None = None
+    forked_from: str = ""
+    started: str = ""
 
 
 class _Item(msgspec.Struct, gc=False):
     type: Any = None
     id: Any = None
-    content: msgspec.Raw = _NOTHING
+    text: Any = None
+    content: msgspec.Raw = NULL
 
 
 class _Payload(msgspec.Struct, gc=False):
@@ -73,7 +70,13 @@ class _Payload(msgspec.Struct, gc=False):
     role: Any = None
     kind: Any = None
     message: Any = None
-    content: msgspec.Raw = _NOTHING
+    content: msgspec.Raw = NULL
+    images: msgspec.Raw = NULL
+    local_images: msgspec.Raw = NULL
+    name: Any = None
+    call_id: Any = None
+    arguments: msgspec.Raw = NULL
+    output: msgspec.Raw = NULL
     item: _Item | str | None = None
     turn_id: Any = None
     timestamp: Any = None
@@ -102,7 +105,13 @@ def read_header(lines: Iterator[bytes]) -> Header:
     for record in _RECORDS.decode(next(lines, b""), ignore_damage):
         meta = record.payload if record.type == "session_meta" else None if record.type else record
         if isinstance(meta, _Payload):
-            return Header(text_of(meta.id) or "", _parent_of(meta) or "", meta.history_base)
+            return Header(
+                text_of(meta.id) or "",
+                _parent_of(meta) or "",
+                meta.history_base,
+                text_of(meta.forked_from_id) or "",
+                stored_time(meta.timestamp) or "",
+            )
     return Header()
 
 
@@ -116,12 +125,16 @@ def _parent_of(meta: _Payload) -> str | None:
 
 class _State(Remembered):
     described: str = ""  # the file whose header was read last
+    thread: str | None = None  # the id in that header
     said: int = 0
+    has_prompt: bool = False
     has_events: bool = False
     # Response items, kept only until the first event shows that this rollout has events.
     unpaired: list[Message] = msgspec.field(default_factory=list)
     is_without_events: bool = False
     last_event: tuple[bool, str, str] | None = None
+    # The choices and the secret questions of each dialog that awaits its answer.
+    dialogs: dict[str, tuple[list[str], list[str]]] = msgspec.field(default_factory=dict)
 
 
 class CodexParser(Resumable[_State], Parser):
@@ -143,6 +156,8 @@ class CodexParser(Resumable[_State], Parser):
             elif kind == "response_item":
                 if payload.type == "message" and not self.state.has_events:
                     yield from self._response(record, payload)
+                elif payload.name == _QUESTION_TOOL or self.state.dialogs:
+                    yield from self._dialog(record, payload)
             else:
                 self._context(name, record, payload)
 
@@ -154,35 +169,52 @@ class CodexParser(Resumable[_State], Parser):
     def _event(self, record: _Record, payload: _Payload) -> Message | None:
         item = payload.item if payload.type == "item_completed" else None
         kind = item.type if isinstance(item, _Item) else payload.type
+        if kind == "Plan" and isinstance(item, _Item):
+            time = stored_time(record.timestamp)
+            return Message(
+                _item_id(payload, item) or f"{time}/plan",
+                "assistant",
+                time,
+                paragraphs([item.text]),
+            )
         role = _ROLES.get(kind) if isinstance(kind, str) else None
         if not role:
             return None
         state, identity = self.state, None
         state.has_events, state.unpaired = True, []
         if isinstance(item, _Item):
-            text = "\n\n".join(_texts(item.content))
-            # Some versions number their items from 1 in each turn.
-            is_unique = len(str(item.id)) >= 20
-            identity = item.id and (str(item.id) if is_unique else f"{payload.turn_id}/{item.id}")
+            texts, images = _parts(item.content)
+            text, identity = "\n\n".join(texts), _item_id(payload, item)
         else:
             text = text_of(payload.message) or "" if payload.kind in (None, "plain") else ""
+            lists = map(value_of, (payload.images, payload.local_images))
+            images = sum(len(each) for each in lists if isinstance(each, list))
         previous, state.last_event = state.last_event, (item is None, role, text)
         if previous == (item is not None, role, text):  # The same message as both kinds of event.
             state.last_event = None
             return None
-        return self._message(record, role, text, identity)
+        return self._message(record, role, text, images, identity)
+
+    def _dialog(self, record: _Record, item: _Payload) -> Iterator[Message]:
+        call, dialogs = str(item.call_id), self.state.dialogs
+        if item.type == "function_call" and item.name == _QUESTION_TOOL:
+            dialogs[call] = prompts.dialog_of(value_of(item.arguments))
+        elif item.type == "function_call_output" and call in dialogs:
+            time = stored_time(record.timestamp)
+            if words := prompts.answer_words(value_of(item.output), *dialogs.pop(call)):
+                yield Message(f"{time}/{call}", "user", time, words)
 
     def _response(self, record: _Record, item: _Payload) -> Iterator[Message]:
         state = self.state
-        texts = _texts(item.content)
+        texts, images = _parts(item.content)
         if item.role == "user":
             for text in texts:
                 if text.startswith("<environment_context>") and not self.facts.directory:
                     place = re.search(r"<cwd>(.*?)</cwd>|Current working directory: (.*)", text)
                     self.facts.directory = place and (place[1] or place[2])
-            texts = [text for text in texts if not re.match(_INJECTED, text, re.DOTALL)]
-        if texts and item.role in ("user", "assistant"):
-            state.unpaired.append(self._message(record, item.role, "\n\n".join(texts), None))
+            texts = [text for text in texts if not prompts.is_injected(text)]
+        if (texts or images) and item.role in ("user", "assistant"):
+            state.unpaired.append(self._message(record, item.role, "\n\n".join(texts), images))
         state.is_without_events |= item is record or len(state.unpaired) > _MOST_UNPAIRED
         if state.is_without_events:
             yield from state.unpaired
@@ -209,35 +241,39 @@ class CodexParser(Resumable[_State], Parser):
         """By each file's first header: an older fork repeats its parent's after its own."""
         if self.state.described != name:
             self.state.described, facts = name, self.facts
-            facts.started = stored_time(meta.timestamp) or stored_time(record.timestamp)
+            if not meta.id or self.state.thread != meta.id:  # Else it is a segment's.
+                facts.started = stored_time(meta.timestamp) or stored_time(record.timestamp)
+            self.state.thread = text_of(meta.id)
             facts.directory = text_of(meta.cwd)
-            facts.branch = text_of(meta.git.get("branch")) if isinstance(meta.git, dict) else None
+            git = meta.git if isinstance(meta.git, dict) else {}
+            facts.branch = text_of(git.get("branch"))
+            facts.repository = text_of(git.get("repository_url"))
             facts.forked_from = text_of(meta.forked_from_id)
             facts.subagent_of = _parent_of(meta)
 
-    def _message(self, record: _Record, role: Role, text: str, identity: str | None) -> Message:
-        if role == "user" and text.lstrip().startswith(_EDITOR_CONTEXT):
-            text = text.partition(_REQUEST_HEADING)[2].strip() or text
+    def _message(
+        self, record: _Record, role: Role, text: str, images: int, identity: str | None = None
+    ) -> Message:
+        if role == "user":
+            text = with_images(prompts.request_in(text), images)
+            if not self.state.has_prompt and (plan := prompts.carried_plan(text)):
+                self.facts.title = plan_title(plan)
+            self.state.has_prompt |= bool(text)
         self.state.said += 1
         time = stored_time(record.timestamp)
         number = record.ordinal if isinstance(record.ordinal, int) else self.state.said
         return Message(identity or f"{time or role}/{number}", role, time, text)
 
 
-def _texts(content: msgspec.Raw) -> list[str]:
-    parts = _parts(content)
-    if isinstance(parts, str):
-        return [parts]
-    found = (
-        (part.get("text") for part in parts if isinstance(part, dict))
-        if isinstance(parts, list)
-        else ()
-    )
-    return [text for text in found if isinstance(text, str) and text]
+def _item_id(event: _Payload, item: _Item) -> str | None:
+    """Some versions number their items from 1 in each turn."""
+    is_unique = len(str(item.id)) >= 20
+    return (str(item.id) if is_unique else f"{event.turn_id}/{item.id}") if item.id else None
 
 
-def _parts(content: msgspec.Raw) -> object:
-    try:
-        return msgspec.json.decode(content)
-    except ValueError:  # Invalid UTF-8, which skipping over the field did not notice.
-        return msgspec.json.decode(bytes(content).decode(errors="replace"))
+def _parts(content: msgspec.Raw) -> tuple[list[str], int]:
+    """Return a message's texts, and the number of its images."""
+    value = value_of(content)
+    parts = [{"text": value}] if isinstance(value, str) else dictionaries(value)
+    texts = [text for part in parts if (text := text_of(part.get("text")))]
+    return texts, sum(part.get("type") in _IMAGES for part in parts)

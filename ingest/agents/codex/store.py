@@ -9,6 +9,7 @@ from zlib import crc32
 
 import msgspec
 
+from cly.ingest.agents.codex.names import ids_in
 from cly.ingest.agents.codex.rollout import Header, read_header
 from cly.ingest.pipeline.folder_digest import FolderDigest, outlines
 from cly.ingest.reader import Source, ignore_damage
@@ -27,9 +28,10 @@ class Name(msgspec.Struct):
 
 
 class Family(msgspec.Struct, omit_defaults=True):
-    """What discovery knows of a thread beyond its own rollout. Paths are by thread id."""
+    """What discovery knows of a thread beyond its newest rollout. Paths are by rollout id."""
 
     name: str = ""
+    earlier: dict[str, str] = {}
     ancestors: dict[str, str] = {}
     subagents: dict[str, str] = {}
 
@@ -38,10 +40,11 @@ class _Rollout(msgspec.Struct):
     path: str
     status: os.stat_result
     header: Header
+    id: str  # its thread's, unless it is a segment
 
 
 class _Members(msgspec.Struct, array_like=True):
-    """The threads of one folder, and those that they name as parent or as the base of a fork."""
+    """The rollouts of one folder, and those that they name as thread, parent or base."""
 
     threads: list[str]
     relatives: list[str]
@@ -90,12 +93,15 @@ def _files(folders: Iterable[FolderDigest], scan: Scan) -> Iterator[Found]:
 
 def _members(folder: FolderDigest, scan: Scan) -> _Members:
     def read() -> _Members:
-        headers = [rollout.header for rollout in _rollouts(_files([folder], scan), scan)]
+        rollouts = _rollouts(_files([folder], scan), scan)
+        headers = [rollout.header for rollout in rollouts]
         relatives = [header.parent for header in headers if header.parent]
         relatives += [header.base.thread_id for header in headers if header.base]
-        return _Members([header.id for header in headers], relatives)
+        threads = [rollout.header.id for rollout in rollouts if rollout.id != rollout.header.id]
+        return _Members([*(rollout.id for rollout in rollouts), *threads], relatives + threads)
 
-    return scan.remember(folder.folder + os.sep, folder.digest, _Members, read)
+    # The mark sets it apart from what a reader that knew no segments has remembered.
+    return scan.remember(folder.folder + os.sep, f"{folder.digest}_", _Members, read)
 
 
 def _related(
@@ -122,33 +128,43 @@ def _related(
 
 
 def _rollouts(files: Iterable[Found], scan: Scan) -> list[_Rollout]:
-    found = dict(files)
-    return [
-        _Rollout(
-            path, status, scan.remember(path, stamp(status), Header, partial(_header_of, path))
-        )
-        for path, status in found.items()
-        if not (path.endswith(".zst") and path[:-4] in found)
-    ]
+    found, rollouts = dict(files), []
+    for path, status in found.items():
+        if not (path.endswith(".zst") and path[:-4] in found):
+            header = scan.remember(path, stamp(status), Header, partial(_header_of, path))
+            rollouts.append(_Rollout(path, status, header, ids_in(path)[1] or header.id))
+    return rollouts
 
 
 def _sources(
     rollouts: list[_Rollout], names: Mapping[str, str], origin: str, wanted: str
 ) -> Iterator[Source]:
-    by_id = {rollout.header.id: rollout for rollout in rollouts}
+    by_id = {rollout.id: rollout for rollout in rollouts}
+    threads: dict[str, list[_Rollout]] = {}
     children: dict[str, list[_Rollout]] = {}
     for rollout in rollouts:
+        threads.setdefault(rollout.header.id, []).append(rollout)
         children.setdefault(rollout.header.parent, []).append(rollout)
-    for rollout in rollouts:
-        if f"{rollout.path}{os.sep}".startswith(wanted) and rollout.header.parent not in by_id:
-            thread = rollout.header.id
-            subagents = _descendants(thread, children)
-            family = Family(
-                names.get(thread, ""),
-                _ancestors(rollout, by_id),
-                {child.header.id: child.path for child in subagents},
-            )
-            yield _source(origin, rollout, subagents, family)
+    for thread, members in threads.items():
+        for own in _copies(members):
+            is_wanted = any(f"{rollout.path}{os.sep}".startswith(wanted) for rollout in own)
+            if is_wanted and own[0].header.parent not in threads:
+                subagents = _descendants(thread, children)
+                family = Family(
+                    names.get(thread, ""),
+                    {rollout.id: rollout.path for rollout in own[:-1]},
+                    _ancestors(own, by_id),
+                    {child.id: child.path for child in subagents},
+                )
+                yield _source(origin, own, subagents, family)
+
+
+def _copies(rollouts: list[_Rollout]) -> Iterator[list[_Rollout]]:
+    """Yield a thread's rollouts, the newest last, and again for each that lies in two places."""
+    chosen = {rollout.id: rollout for rollout in rollouts}
+    twins = [{rollout.id: rollout} for rollout in rollouts if chosen[rollout.id] is not rollout]
+    for twin in (*twins, {}):
+        yield sorted((chosen | twin).values(), key=lambda rollout: os.path.basename(rollout.path))
 
 
 def _header_of(path: str) -> Header:
@@ -156,13 +172,13 @@ def _header_of(path: str) -> Header:
         header = read_header(lines_of(blocks(path, 64 << 10)))
     except OSError:
         header = Header()  # Reading the session itself will report this.
-    stem = os.path.basename(path).partition(".jsonl")[0]
+    stem = os.path.basename(path).partition(".jsonl")[0].removesuffix(f"_{ids_in(path)[1]}")
     in_name = re.search(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$", stem)
     return msgspec.structs.replace(header, id=header.id or (in_name[0] if in_name else stem))
 
 
-def _source(store: str, rollout: _Rollout, subagents: list[_Rollout], family: Family) -> Source:
-    stats = [each.status for each in (rollout, *subagents)]
+def _source(store: str, own: list[_Rollout], subagents: list[_Rollout], family: Family) -> Source:
+    rollout, stats = own[-1], [each.status for each in (*own, *subagents)]
     described = msgspec.json.encode(family)
     return Source(
         rollout.header.id,
@@ -175,11 +191,14 @@ def _source(store: str, rollout: _Rollout, subagents: list[_Rollout], family: Fa
     )
 
 
-def _ancestors(rollout: _Rollout, by_id: Mapping[str, _Rollout]) -> dict[str, str]:
+def _ancestors(own: list[_Rollout], by_id: Mapping[str, _Rollout]) -> dict[str, str]:
     paths: dict[str, str] = {}
-    while (base := rollout.header.base) and base.thread_id in by_id and base.thread_id not in paths:
-        rollout = by_id[base.thread_id]
-        paths[base.thread_id] = rollout.path
+    pending = list(own)
+    for rollout in pending:
+        base = by_id.get(rollout.header.base.thread_id) if rollout.header.base else None
+        if base and base.id not in paths and base.header.id != own[0].header.id:
+            paths[base.id] = base.path
+            pending.append(base)
     return paths
 
 

@@ -3,8 +3,9 @@
 import os
 import re
 import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
+from cly.ingest.agents.codex.names import ids_in
 from cly.restore.agents.client import Client, Held, Outcome, Place, Tracking, is_session_id
 from cly.restore.agents.codex import overrides as codex_overrides
 from cly.restore.agents.flags import CommandLine, FlagTable, Option, Role
@@ -27,7 +28,6 @@ _JOBS = """agents exec e review login logout mcp mcp-server plugin app app-serve
     completion update doctor sandbox debug apply a queue archive delete migrate-rollouts
     migrate-nfs-db unarchive cloud exec-server features help proto"""
 _LOCKS = "thread-writer-locks"
-_ROLLOUT = r"rollout-(?:\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-)?(.+?)\.jsonl(?:\.zst)?"
 
 
 class CodexClient(Client):
@@ -108,19 +108,15 @@ class CodexClient(Client):
         """A client with no daemon keeps its conversation's lock open, and its rollout once used."""
         inside = os.path.join(os.path.realpath(store), "")
         paths = [p for one in processes for p in open_files(one.pid) if p.startswith(inside)]
-        if rollouts := [path for path in paths if _rollout_id(path) and not _is_subagent(path)]:
+        if rollouts := [path for path in paths if ids_in(path)[0] and not _is_subagent(path)]:
             # After /new it keeps the earlier one open too, and no longer writes to it.
-            return Held(_rollout_id(max(rollouts, key=_modified)))
+            return Held(ids_in(max(rollouts, key=_modified))[0])
         return Held(unused=any(os.path.dirname(path).endswith(_LOCKS) for path in paths))
 
     def histories(self, store: str, session_ids: Collection[str]) -> dict[str, str]:
-        return {
-            session_id: os.path.join(folder, name)
-            for top in ("archived_sessions", "sessions")
-            for folder, _, names in os.walk(os.path.join(store, top), followlinks=False)
-            for name in sorted(names, reverse=True)
-            if (session_id := _rollout_id(name)) in session_ids
-        }
+        """Return each thread's newest rollout, which is the one that Codex goes on with."""
+        found = rollouts_in(store, lambda thread, _: thread in session_ids)
+        return {ids_in(path)[0]: path for path in found.values()}
 
     def current_options(
         self, options: Sequence[Option], history: str, since: str, place: Place
@@ -130,9 +126,17 @@ class CodexClient(Client):
         return refreshed(options, history, since, place)
 
 
-def _rollout_id(path: str) -> str:
-    found = re.fullmatch(_ROLLOUT, os.path.basename(path))
-    return found[1] if found else ""
+def rollouts_in(store: str, is_wanted: Callable[[str, str], bool]) -> dict[str, str]:
+    """Return the paths by rollout id, the oldest first, of the wanted threads and segments."""
+    found = {
+        ids[1] or ids[0]: os.path.join(folder, name)
+        for top in ("archived_sessions", "sessions")
+        for folder, _, names in os.walk(os.path.join(store, top), followlinks=False)
+        for name in sorted(names, reverse=True)
+        if is_wanted(*(ids := ids_in(name)))
+    }
+    # Codex's ids begin with the time, and unlike the time in a name, that never runs backwards.
+    return dict(sorted(found.items(), key=lambda item: (item[0] != ids_in(item[1])[0], item[0])))
 
 
 def _modified(path: str) -> float:

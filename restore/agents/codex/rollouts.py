@@ -10,12 +10,14 @@ from typing import NamedTuple
 
 import msgspec
 
-from cly.ingest.agents.codex.rollout import ROLLOUT, Base, read_header
+from cly.ingest.agents.codex.names import ANCESTORS, ROLLOUT, SEGMENTS, ids_in, is_own_rollout
+from cly.ingest.agents.codex.reader import reading_order
+from cly.ingest.agents.codex.rollout import Base, Header, read_header
 from cly.ingest.records import lines_of
 from cly.restore.agents.client import is_session_id
+from cly.restore.agents.codex.client import rollouts_in
 from cly.restore.agents.codex.index import usable_provider
 from cly.restore.agents.codex.settings import without_permissions
-from cly.restore.agents.registry import client_for
 from cly.restore.transplant.file_edit import FileChange, status_of
 from cly.restore.transplant.logs import (
     Relation,
@@ -31,7 +33,7 @@ from cly.restore.transplant.payload import NotResumable, Payload
 from cly.restore.transplant.transplant import Chunks, Diverged, Job
 from cly.store.system.times import now
 
-_RELATIVE = re.compile(r"(?:ancestors|subagents)/([^/]+)\.jsonl")
+_RELATIVE = re.compile(r"(?:ancestors|subagents|segments)/([^/]+)\.jsonl")
 _STARTED = re.compile(r"(\d{4})-(\d\d)-(\d\d)T(\d\d)[-:](\d\d)[-:](\d\d)")
 _ORDINAL = re.compile(rb'"ordinal": ?(\d{1,18})')
 _PROVIDER = re.compile(rb'("model_provider": ?)"([\w.-]*)"')
@@ -48,23 +50,34 @@ _record_key = keyed_by(_Record, lambda record: (record.timestamp, record.type))
 
 
 class Cut(NamedTuple):
-    """Where a fork leaves its parent."""
+    """Where a fork or a segment leaves the rollout that it goes on from."""
 
     offset: int
     ordinal: int | None
 
 
-def threads_in(payload: Payload) -> dict[str, str]:
-    """The native file of each thread, ancestors first and the session's own last."""
+def rollouts_of(payload: Payload) -> dict[str, str]:
+    """Return the native file of each rollout id: ancestors first, and the newest own one last."""
+    session_id = payload.session.session_id
     found = ((_RELATIVE.fullmatch(name), name) for name in payload.names())
-    threads = {match[1]: name for match, name in found if match and is_session_id(match[1])}
-    threads.pop(payload.session.session_id, None)
-    return threads | {payload.session.session_id: ROLLOUT}
+    names = {match[1]: name for match, name in found if match and is_session_id(match[1])}
+    names.pop(session_id, None)
+    names |= {session_id: ROLLOUT} if ROLLOUT in payload.names() else {}
+    own = [(rollout, name) for rollout, name in names.items() if is_own_rollout(name)]
+    own.sort(key=lambda each: reading_order(each[1], header_of(payload, each[1])))
+    return {rollout: name for rollout, name in names.items() if not is_own_rollout(name)} | dict(
+        own
+    )
 
 
-def local_rollouts(store: Path, threads: Iterable[str]) -> dict[str, Path]:
-    found = client_for("codex").histories(str(store), set(threads))
-    return {thread: Path(path) for thread, path in found.items()}
+def header_of(payload: Payload, name: str) -> Header:
+    return read_header(lines_of(payload.read(name)))
+
+
+def local_rollouts(store: Path, ids: Iterable[str]) -> dict[str, Path]:
+    wanted = set(ids)
+    found = rollouts_in(str(store), lambda thread, segment: (segment or thread) in wanted)
+    return {rollout: Path(path) for rollout, path in found.items()}
 
 
 def rollout_relation(payload: Payload, name: str, path: Path) -> Relation:
@@ -75,66 +88,85 @@ def rollout_relation(payload: Payload, name: str, path: Path) -> Relation:
 class Rollouts:
     def __init__(self, job: Job) -> None:
         self._job = job
-        self.threads = threads_in(job.payload)
-        self._local = local_rollouts(job.store, self.threads.keys() - job.ids.keys())
+        self.names = rollouts_of(job.payload)
+        if not any(map(is_own_rollout, self.names.values())):
+            raise job.payload.unfit("it holds no rollout of its own")
+        self.newest = list(self.names)[-1]
+        self._headers = {each: header_of(job.payload, name) for each, name in self.names.items()}
+        self._local = local_rollouts(job.store, self.names.keys() - job.ids.keys())
         self._results: dict[str, Chunks] = {}
         self.changes: dict[str, FileChange] = {}
-        for thread, name in self.threads.items():
-            self._results[thread] = self._settle(thread, name)
+        for rollout, name in self.names.items():
+            self._results[rollout] = self._settle(rollout, name)
 
-    def path(self, thread: str) -> Path:
+    def path(self, rollout: str) -> Path:
         """Always among the live sessions, since Codex does not resume an archived one."""
-        if thread in self._local:
-            return Path(str(self._local[thread]).removesuffix(".zst"))
-        name = self.threads[thread]
-        origin = next(file.path for file in self._job.payload.session.native if file.name == name)
+        if rollout in self._local:
+            return Path(str(self._local[rollout]).removesuffix(".zst"))
+        name = self.names[rollout]
         first = next(self._job.payload.read(name), b"")[:_HEAD_BYTES].decode(errors="replace")
-        when = _STARTED.search(f"{Path(origin or '').name} {first} {now()}")
+        when = _STARTED.search(f"{Path(self._origin(name)).name} {first} {now()}")
         assert when
         year, month, day, *clock = when.groups()
-        thread = self._job.ids.get(thread, thread)
-        file = f"rollout-{year}-{month}-{day}T{'-'.join(clock)}-{thread}.jsonl"
+        ids = dict.fromkeys([self._thread_of(rollout), rollout])
+        stem = "_".join(self._job.ids.get(each, each) for each in ids)
+        file = f"rollout-{year}-{month}-{day}T{'-'.join(clock)}-{stem}.jsonl"
         return self._job.store / "sessions" / year / month / day / file
 
-    def _settle(self, thread: str, name: str) -> Chunks:
-        """Note the thread's change, if it has one, and return its content after that."""
-        job = self._job
-        header = read_header(lines_of(job.payload.read(name)))
-        if header.id not in ("", thread):
-            raise job.payload.unfit(f"{name} belongs to another thread")
-        local = self._local.get(thread)
+    def _origin(self, name: str) -> str:
+        native = self._job.payload.session.native
+        return next(file.path or "" for file in native if file.name == name)
+
+    def _thread_of(self, rollout: str) -> str:
+        """Return the thread of a rollout, which for a segment is not the one in its name."""
+        name, thread = self.names[rollout], self._headers[rollout].id
+        if is_own_rollout(name):
+            allowed = [self._job.payload.session.session_id]
+        else:
+            owner, segment = ids_in(self._origin(name))
+            parents = [header.forked_from for header in self._headers.values()]
+            owners = parents if name.startswith(ANCESTORS) else [owner] * (segment == rollout)
+            allowed = [rollout, *filter(is_session_id, owners)]
+        if thread and thread not in allowed:
+            raise self._job.payload.unfit(f"{name} belongs to another thread")
+        return thread or allowed[0]
+
+    def _settle(self, rollout: str, name: str) -> Chunks:
+        """Note the rollout's change, if it has one, and return its content after that."""
+        job, base = self._job, self._headers[rollout].base
+        self._thread_of(rollout)
+        local, path = self._local.get(rollout), self.path(rollout)
         if not local or not local.stat().st_size:
-            cut = self._cut(header.base) if header.base else None
-            content = partial(self._whole, name, cut)
-            self.changes[thread] = FileChange(
-                self.path(thread), content, status_of(self.path(thread))
-            )
+            content = partial(self._whole, name, self._cut(base, name) if base else None)
+            self.changes[rollout] = FileChange(path, content, status_of(path))
             return content
-        is_behind = name == ROLLOUT and job.has_more_prose
-        if name.startswith("ancestors/"):
+        is_behind = is_own_rollout(name) and job.has_more_prose
+        if name.startswith(ANCESTORS):
             state = rollout_relation(job.payload, name, local)
             if state == "diverged":
                 raise Diverged(local)
             is_behind = state == "behind"
-        seen = status_of(self.path(thread))
+        seen = status_of(path)
         more = gain(local, partial(self._content, name), _record_key, only_prefix=not is_behind)
         if not more:
             return partial(read_local, local)
-        self.changes[thread] = FileChange(self.path(thread), partial(_extended, local, more), seen)
-        return self.changes[thread].content
+        self.changes[rollout] = FileChange(path, partial(_extended, local, more), seen)
+        return self.changes[rollout].content
 
-    def _cut(self, base: Base) -> Cut | None:
+    def _cut(self, base: Base, child: str) -> Cut | None:
         """Redaction and rewriting have moved it, so it is found again by its records."""
-        job, parent = self._job, base.thread_id
+        job, parent, is_segment = self._job, base.thread_id, child.startswith(SEGMENTS)
         if parent not in self._results:
-            if parent not in self.threads and local_rollouts(job.store, [parent]):
+            if parent not in self.names and local_rollouts(job.store, [parent]):
                 return None
-            raise NotResumable(
-                job.payload.session, f"it is a fork, and its parent {parent} is gone"
-            )
-        name = self.threads[parent]
+            cause = "it goes on from the rollout" if is_segment else "it is a fork, and its parent"
+            cause += f" {parent}, which is gone" if is_segment else f" {parent} is gone"
+            raise NotResumable(job.payload.session, cause)
+        name = self.names[parent]
         lines = lines_of(job.payload.read(name))
-        inherited = lines if name.startswith("ancestors/") else base.inherited(lines)
+        # An ancestor is archived up to the fork, but an edit may have gone further back.
+        is_cut = name.startswith(ANCESTORS) and not is_segment
+        inherited = lines if is_cut else base.inherited(lines)
         return _end_of(count_keys(inherited, _record_key), self._results[parent]())
 
     def _content(self, name: str) -> Iterator[bytes]:
@@ -145,7 +177,7 @@ class Rollouts:
     def _whole(self, name: str, cut: Cut | None) -> Iterator[bytes]:
         chunks = self._content(name)
         header, end, rest = next(chunks, b"").partition(b"\n")
-        if name == ROLLOUT and self._job.is_moved:  # The picker hides what `codex exec` began.
+        if is_own_rollout(name) and self._job.is_moved:  # The picker hides what `codex exec` began.
             header = header.replace(b'"source":"exec"', b'"source":"cli"', 1)
         if self._job.is_moved:
             header = _PROVIDER.sub(self._own_provider, header, count=1)
@@ -153,6 +185,7 @@ class Rollouts:
             header = _with_number(header, b"end_byte_offset", cut.offset)
         if cut and cut.ordinal is not None:
             header = _with_number(header, b"end_ordinal_exclusive", cut.ordinal)
+        if cut and cut.ordinal is not None and not name.startswith(SEGMENTS):
             header = _with_number(header, b"forked_from_ordinal_exclusive", cut.ordinal)
         return _numbered_from(cut.ordinal if cut else None, chain([header + end + rest], chunks))
 

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import msgspec
 
-from cly.ingest.agents.codex.rollout import NAME_FILE, ROLLOUT
+from cly.ingest.agents.codex.names import ANCESTORS, NAME_FILE, ROLLOUT, is_own_rollout, native_name
 from cly.ingest.reader import ignore_damage
 from cly.ingest.records import Records, lines_of
+from cly.restore.agents.codex.client import rollouts_in
 from cly.restore.agents.codex.index import (
     Thread,
     forget_offsets,
@@ -21,9 +22,10 @@ from cly.restore.agents.codex.index import (
 )
 from cly.restore.agents.codex.rollouts import (
     Rollouts,
+    header_of,
     local_rollouts,
     rollout_relation,
-    threads_in,
+    rollouts_of,
 )
 from cly.restore.transplant.file_edit import FileEdit
 from cly.restore.transplant.logs import json_line, read_local
@@ -48,17 +50,25 @@ class CodexTransplant(Transplant):
     transcripts = (ROLLOUT,)
 
     def find(self, store: Path, session_id: str, directory: str | None) -> Copy | None:
-        path = local_rollouts(store, [session_id]).get(session_id)
-        return Copy(path, {ROLLOUT: partial(read_local, path)}) if path else None
+        found = rollouts_in(str(store), lambda thread, _: thread == session_id)
+        paths = [Path(path) for path in found.values()]
+        files = {native_name(path.name): partial(read_local, path) for path in paths}
+        return Copy(paths[-1], files) if paths else None
+
+    def is_transcript(self, name: str) -> bool:
+        return is_own_rollout(name)
 
     def new_ids(self, payload: Payload, store: Path) -> dict[str, str]:
         """An ancestor keeps its id, unless the one here has gone another way before the fork."""
-        threads = threads_in(payload)
-        ancestors = [thread for thread, name in threads.items() if name.startswith("ancestors/")]
+        names = rollouts_of(payload)
+        ancestors = [rollout for rollout, name in names.items() if name.startswith(ANCESTORS)]
         local = local_rollouts(store, ancestors)
-        states = [rollout_relation(payload, threads[thread], local[thread]) for thread in local]
-        kept = [] if "diverged" in states else ancestors
-        return {thread: _new_thread_id() for thread in threads if thread not in kept}
+        states = [rollout_relation(payload, names[rollout], local[rollout]) for rollout in local]
+        renewed = [each for each in names if each not in ancestors or "diverged" in states]
+        threads = [header_of(payload, names[each]).id or each for each in renewed]
+        ids = dict.fromkeys([payload.session.session_id, *threads, *renewed])
+        # In order, because the newest segment is the one with the highest id.
+        return dict(zip(ids, sorted(_new_thread_id() for _ in ids), strict=True))
 
     def warnings(self, store: Path) -> list[str]:
         problem = read_config(store).problem
@@ -67,9 +77,9 @@ class CodexTransplant(Transplant):
 
     def edit(self, job: Job) -> Edit:
         rollouts = Rollouts(job)
-        known = (*rollouts.threads.values(), NAME_FILE)
+        known = (*rollouts.names.values(), NAME_FILE)
         left_out = [name for name in job.payload.names() if name not in known]
-        path = rollouts.path(job.payload.session.session_id)
+        path = rollouts.path(rollouts.newest)
         changes = list(rollouts.changes.values())
         return FileEdit(path, changes, left_out, partial(_update_indexes, job, rollouts))
 
@@ -91,13 +101,13 @@ def _update_indexes(job: Job, rollouts: Rollouts) -> None:
     session = job.payload.session
     created = [thread for thread, change in rollouts.changes.items() if not change.seen]
     forget_offsets(job.store, [job.ids.get(thread, thread) for thread in created])
-    if session.session_id not in rollouts.changes:
+    if rollouts.newest not in rollouts.changes:
         return
-    first = next(lines_of(rollouts.changes[session.session_id].content()), b"")
+    first = next(lines_of(rollouts.changes[rollouts.newest].content()), b"")
     meta = next(iter(Records(_Header).decode(first, ignore_damage)), _Header()).payload
     thread = Thread(
         job.session_id,
-        rollouts.path(session.session_id),
+        rollouts.path(rollouts.newest),
         job.directory,
         session.title,
         session.title if NAME_FILE in job.payload.names() else "",

@@ -98,3 +98,22 @@ def test_recorded_stores_of_every_agent(home):
 def test_empty_library_is_not_created(home):
     assert home.cly("stats", "--no-refresh").out == "No sessions.\n"
     assert not home.library.exists()
+
+
+def test_an_advisors_tokens_count_once_for_its_own_model(home):
+    steps = [{"type": "message", "input_tokens": 100, "output_tokens": 10}]
+    steps += [{"type": "advisor_message", "input_tokens": 900, "output_tokens": 90, "model": "big"}]
+    chat = ClaudeTranscript(home).user("Hello")
+    for block in ("One", "Two"):
+        answer(chat, block, identity="msg_1", iterations=steps)
+    by_model = {row["name"]: row["total_tokens"] for row in home.json("stats")["by_model"]}
+    assert by_model == {"claude-test": 110, "big": 990}
+
+
+def test_requests_count_apart_where_a_gateway_gives_them_all_one_id(home):
+    for day in ("2026-03-01", "2026-03-02"):
+        chat = ClaudeTranscript(home, started=day).user("Hello")
+        answer(answer(chat, "Two blocks", identity="relay"), "of one answer", identity="relay")
+        answer(chat.tool("ok"), "After a call", identity="relay", input_tokens=200)
+        answer(chat.user("Again"), "After a prompt", identity="relay", input_tokens=200)
+    assert total(home)[2:] == (6, 2 * (110 + 210 + 210))
