@@ -22,8 +22,8 @@ VERSIONS = [
 ]
 OLDEST, NEWEST = VERSIONS[0], VERSIONS[-1]
 EXTRAS = {  # The module that each brings, and a URL that needs it.
-    "s3": ("botocore", "s3://bucket/cly"),
-    "sftp": ("paramiko", "sftp://127.0.0.1:9/cly"),
+    "s3": ("s3fs", "s3://bucket/cly"),
+    "sftp": ("sshfs", "sftp://127.0.0.1:9/cly"),
     "gcs": ("gcsfs", "gs://bucket/cly"),
     "azure": ("adlfs", "az://container/cly"),
 }

@@ -1,6 +1,5 @@
 """What one kind of store must do. `Storage` adds retries and turns failures into errors."""
 
-import stat
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
@@ -20,31 +19,27 @@ class Backend(Protocol):
     concurrency: int = 1  # how many threads may call it at once
 
     def list(self, folder: str) -> list[Stored]:
-        """Every file at any depth below `folder`, which may be "" or absent."""
+        """Return every file at any depth below `folder`, which may be "" or absent."""
 
     def children(self, folder: str) -> dict[str, Kind]:
-        """The names directly in `folder`. A link is "other"."""
+        """Return the names directly in `folder`. A link is "other"."""
 
     def size(self, key: str) -> int: ...
 
     def read(self, key: str, most: int) -> bytes:
-        """The first `most` bytes."""
+        """Return the first `most` bytes."""
 
     def download(self, key: str, path: Path) -> None: ...
 
     def write(self, key: str, data: bytes) -> None:
-        """Like `upload`, it makes the whole file appear at once, and its folders."""
+        """Make the whole file appear at once, with its folders, as `upload` does too."""
 
     def upload(self, key: str, path: Path) -> None: ...
 
     def delete(self, key: str) -> None: ...
 
     def classify(self, error: Exception) -> type[ClyError] | None:
-        """The kind of a failure; None for one that is not the store's."""
+        """Return the kind of a failure, or None for one that is not the store's."""
 
     def reset(self) -> None:
         """Drop the connection. The next call makes a new one."""
-
-
-def kind_of_mode(mode: int) -> Kind:
-    return "file" if stat.S_ISREG(mode) else "folder" if stat.S_ISDIR(mode) else "other"

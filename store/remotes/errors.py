@@ -1,5 +1,8 @@
 """The ways in which reaching a store fails, each with its own code."""
 
+from importlib import import_module
+from types import ModuleType
+
 from cly.store.errors import ClyError
 
 
@@ -43,12 +46,16 @@ class FileTooLarge(ClyError):
     code = "file-too-large"
 
 
-def extra_missing(extra: str) -> ClyError:
-    return ClyError(
-        f"This store needs the {extra} extra, which is not installed.",
-        hint=f"Install it: pip install 'cly-archive[{extra}]'",
-        code=f"{extra}-extra-missing",
-    )
+def import_extra(extra: str, module: str) -> ModuleType:
+    """Import a module that one of the extras installs, or say how to get it."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise ClyError(
+            f"This store needs the {extra} extra, which is not installed.",
+            hint=f"Install it: pip install 'cly-archive[{extra}]'",
+            code=f"{extra}-extra-missing",
+        ) from None
 
 
 def kind_of_status(status: int) -> type[ClyError]:
@@ -58,7 +65,7 @@ def kind_of_status(status: int) -> type[ClyError]:
 
 
 def guess_kind(error: Exception) -> type[ClyError]:
-    """Of any network library's error, by its type, its name and its HTTP status."""
+    """Classify any network library's error by its type, its name and its HTTP status."""
     name = type(error).__name__
     if isinstance(error, FileNotFoundError):
         return FileMissing

@@ -1,68 +1,95 @@
-"""Any file system that fsspec knows, such as Google Cloud Storage and Azure."""
+"""Any file system that fsspec knows. The other backends change only what theirs does otherwise."""
 
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 from cly.store.errors import ClyError, UsageError
 from cly.store.remotes.address import Address
 from cly.store.remotes.backend import Backend, Kind, Stored
-from cly.store.remotes.errors import extra_missing, guess_kind
+from cly.store.remotes.errors import guess_kind
 
-_EXTRAS = {"gs": "gcs", "gcs": "gcs", "az": "azure", "abfs": "azure", "abfss": "azure"}
-_EXTRAS |= {"sftp": "sftp", "ssh": "sftp"}
+_KINDS: dict[str, Kind] = {"file": "file", "directory": "folder"}
+# A cached listing would hide what another device has written since.
+UNCACHED = {"use_listings_cache": False, "skip_instance_cache": True}
 
 
 class Generic(Backend):
     """Relies on the file system to make a file appear whole, as object stores do."""
 
     def __init__(self, address: Address) -> None:
+        self._address = address
+        self._kind = self.load()
+        self._root: str = self._kind._strip_protocol(address.full).rstrip("/")
+        self._connection: Any = None
+        self._connecting = Lock()
+
+    def load(self) -> Any:
+        """Return the file system's class, or say what must be installed."""
         import fsspec
 
         try:
-            self._kind = fsspec.get_filesystem_class(address.scheme)
+            return fsspec.get_filesystem_class(self._address.scheme)
         except ImportError as error:
-            if address.scheme in _EXTRAS:
-                raise extra_missing(_EXTRAS[address.scheme]) from None
-            raise ClyError(f"{address}: {error}.", code="backend-missing") from None
+            raise ClyError(f"{self._address}: {error}.", code="backend-missing") from None
         except ValueError:
-            hint = "Use a folder, or an s3://, sftp://, gs:// or az:// URL."
-            raise UsageError(f"{address.scheme}:// is no kind of store.", hint=hint) from None
-        self._address = address
-        self._root: str = self._kind._strip_protocol(address.full).rstrip("/")
-        self._connection: Any = None
+            hint = "Use a folder, a git repository, or an s3://, sftp://, gs:// or az:// URL."
+            raise UsageError(f"{self._address.scheme}:// is no kind of store.", hint=hint) from None
+
+    def connect(self) -> Any:
+        return self._kind(**self._kind._get_kwargs_from_urls(self._address.full), **UNCACHED)
 
     @property
     def files(self) -> Any:
-        if self._connection is None:
-            self._connection = self.connect()
-        return self._connection
-
-    def connect(self) -> Any:
-        options = self._kind._get_kwargs_from_urls(self._address.full)
-        return self._kind(**options, use_listings_cache=False, skip_instance_cache=True)
+        with self._connecting:
+            if self._connection is None:
+                self._connection = self.connect()
+            return self._connection
 
     def path(self, key: str) -> str:
         return f"{self._root}/{key}".rstrip("/") or "/"
 
+    def find(self, folder: str) -> dict[str, Any]:
+        """Return fsspec's facts about each file below `folder`, by its path."""
+        return dict(self.files.find(self.path(folder), detail=True, on_error="raise"))
+
     def list(self, folder: str) -> list[Stored]:
-        found = self.files.find(self.path(folder), detail=True, on_error="raise")
         prefix = self._root.strip("/")
         return [
             Stored(name.lstrip("/").removeprefix(prefix).lstrip("/"), int(facts["size"]))
-            for name, facts in found.items()
-            if facts["type"] == "file"
+            for name, facts in self.find(folder).items()
+            if facts["type"] == "file" and not name.endswith("/")
         ]
 
+    def walk(self, folder: str) -> dict[str, Any]:
+        """Do what `find` does, a folder at a time.
+
+        fsspec's own walk ends at the first folder that vanishes, or else hides every error.
+        """
+        found: dict[str, Any] = {}
+        try:
+            entries = self.files.ls(self.path(folder), detail=True)
+        except FileNotFoundError:
+            return {}
+        for facts in entries:
+            if facts["type"] == "directory":
+                found |= self.walk(f"{folder}/{_name_of(facts)}".lstrip("/"))
+            else:
+                found[facts["name"]] = facts
+        return found
+
     def children(self, folder: str) -> dict[str, Kind]:
-        kinds: dict[str, Kind] = {"file": "file", "directory": "folder"}
         return {
-            facts["name"].rstrip("/").rpartition("/")[2]: kinds.get(facts["type"], "other")
+            _name_of(facts): _KINDS.get(facts["type"], "other")
             for facts in self.files.ls(self.path(folder), detail=True)
             if facts["name"].strip("/") != self.path(folder).strip("/")
         }
 
     def size(self, key: str) -> int:
-        return int(self.files.size(self.path(key)))
+        facts = self.files.info(self.path(key))
+        if facts["type"] != "file":
+            raise FileNotFoundError(key)
+        return int(facts["size"])
 
     def read(self, key: str, most: int) -> bytes:
         with self.files.open(self.path(key), "rb") as file:
@@ -83,12 +110,14 @@ class Generic(Backend):
         self.files.rm_file(self.path(key))
 
     def make_folders(self, key: str) -> None:
-        """An object store has none, and would make a bucket."""
-        if self._address.scheme not in _EXTRAS:
-            self.files.makedirs(self.path(key.rpartition("/")[0]), exist_ok=True)
+        self.files.makedirs(self.path(key.rpartition("/")[0]), exist_ok=True)
 
     def classify(self, error: Exception) -> type[ClyError] | None:
         return guess_kind(error)
 
     def reset(self) -> None:
         self._connection = None
+
+
+def _name_of(facts: dict[str, Any]) -> str:
+    return str(facts["name"]).rstrip("/").rpartition("/")[2]

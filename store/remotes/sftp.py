@@ -1,8 +1,7 @@
-"""SFTP, by the user's own ~/.ssh: its config, keys, agent and known hosts."""
+"""SFTP through sshfs, by the user's own ~/.ssh: its config, keys, agent and known hosts."""
 
-import logging
 import os
-import stat
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,136 +10,121 @@ from urllib.parse import unquote, urlsplit
 
 from cly.store.errors import ClyError, UsageError
 from cly.store.remotes.address import Address
-from cly.store.remotes.backend import Kind, Stored, kind_of_mode
-from cly.store.remotes.errors import StoreDenied, StoreFailed, StoreUnreachable
+from cly.store.remotes.errors import (
+    FileMissing,
+    StoreDenied,
+    StoreFailed,
+    StoreUnreachable,
+    guess_kind,
+    import_extra,
+)
 from cly.store.remotes.generic import Generic
 
-_ANSWER_SECONDS = 8
-_STALL_SECONDS = 60
+# A server that falls silent is given up after a minute.
+_LIMITS = {"connect_timeout": 8, "keepalive_interval": 15, "keepalive_count_max": 3}
+_BLOCK_BYTES = 4 << 20
+_KINDS: dict[str, type[ClyError]] = {
+    **dict.fromkeys(["SFTPNoSuchFile", "SFTPNoSuchPath"], FileMissing),
+    **dict.fromkeys(["HostKeyNotVerifiable", "KeyExchangeFailed"], StoreDenied),
+    **dict.fromkeys(["PermissionDenied", "SFTPPermissionDenied"], StoreDenied),
+    **dict.fromkeys(["SFTPNoConnection", "ChannelOpenError", "ProtocolError"], StoreUnreachable),
+}
 
 
 class Sftp(Generic):
-    """Connects by itself, because fsspec's class accepts any host key and reads no config."""
-
     def __init__(self, address: Address) -> None:
-        super().__init__(address)
         try:
-            self._url = urlsplit(address.full)
-            self._host, self._port = self._url.hostname or "", self._url.port
+            super().__init__(address)
+            from cly.store.remotes.ssh_options import Login
+
+            self._login, self._url = Login.of(address.full), urlsplit(address.full)
         except ValueError:
-            self._host = ""
-        if not self._host:
-            raise UsageError("Write an SFTP store as sftp://USER@HOST:PORT/PATH.")
+            raise UsageError("Write an SFTP store as sftp://USER@HOST:PORT/PATH.") from None
         path = unquote(self._url.path)
         self._root = "." + path[2:] if f"{path}/".startswith("/~/") else path
-        self._client: Any = None
+        self._hops: list[Any] = []
         self._folders: set[str] = set()
 
-    def connect(self) -> Any:
-        import paramiko
+    def load(self) -> Any:
+        return import_extra("sftp", "sshfs").SSHFileSystem
 
-        logging.getLogger("paramiko").addHandler(logging.NullHandler())
-        config = Path.home() / ".ssh/config"
-        parsed = paramiko.SSHConfig.from_path(config) if config.exists() else paramiko.SSHConfig()
-        host = parsed.lookup(self._host)
-        self._client = paramiko.SSHClient()
-        known = host.get("userknownhostsfile", "~/.ssh/known_hosts").split()
-        for file in [*known, "/etc/ssh/ssh_known_hosts"]:
-            with suppress(OSError, paramiko.hostkeys.InvalidHostKey):
-                self._client.load_system_host_keys(os.path.expanduser(file))
-        proxy = host.get("proxycommand")
-        self._client.connect(
-            host["hostname"],
-            self._port or int(host.get("port", 22)),
-            unquote(self._url.username or "") or host.get("user"),
-            unquote(self._url.password or "") or None,
-            key_filename=[file for file in host.get("identityfile", ()) if os.path.exists(file)],
-            sock=paramiko.ProxyCommand(proxy) if proxy else None,
-            timeout=_ANSWER_SECONDS,
-            banner_timeout=_ANSWER_SECONDS,
+    def connect(self) -> Any:
+        """Connect with our own options, because sshfs by itself accepts any host key."""
+        import asyncssh
+        from fsspec.asyn import get_loop, sync
+
+        from cly.store.remotes.ssh_options import route_to
+
+        def via(options: dict[str, Any]) -> dict[str, Any]:
+            return options | _LIMITS | ({"tunnel": self._hops[-1]} if self._hops else {})
+
+        *jumps, last = route_to(self._login)
+        for jump in jumps:
+            self._hops.append(sync(get_loop(), asyncssh.connect, **via(jump)))
+        files = self._kind(
+            **via(last),
+            password=unquote(self._url.password or "") or None,
+            sftp_client_kwargs={"path_errors": "surrogateescape"},
+            skip_instance_cache=True,
         )
-        files = self._client.open_sftp()
-        files.get_channel().settimeout(_STALL_SECONDS)
+        self._hops.append(files.client)
+        files._cp_file = _refuse_to_copy
         return files
 
-    def list(self, folder: str) -> list[Stored]:
-        found = []
-        with suppress(FileNotFoundError):
-            for entry in self.files.listdir_attr(self.path(folder)):
-                key = f"{folder}/{entry.filename}".lstrip("/")
-                if stat.S_ISDIR(entry.st_mode):
-                    found += self.list(key)
-                elif stat.S_ISREG(entry.st_mode):
-                    found.append(Stored(key, entry.st_size))
-        return found
-
-    def children(self, folder: str) -> dict[str, Kind]:
-        entries = self.files.listdir_attr(self.path(folder))
-        return {entry.filename: kind_of_mode(entry.st_mode) for entry in entries}
-
-    def size(self, key: str) -> int:
-        return int(self.files.stat(self.path(key)).st_size)
-
-    def download(self, key: str, path: Path) -> None:
-        self.files.get(self.path(key), str(path), max_concurrent_prefetch_requests=64)
+    def find(self, folder: str) -> dict[str, Any]:
+        return self.walk(folder)
 
     def write(self, key: str, data: bytes) -> None:
-        with self._replacing(key) as draft, self.files.open(draft, "wb") as file:
-            file.write(data)
+        with self._replacing(key) as target:
+            target.write(data)
 
     def upload(self, key: str, path: Path) -> None:
-        with self._replacing(key) as draft:
-            self.files.put(str(path), draft)
+        with path.open("rb") as source, self._replacing(key) as target:
+            shutil.copyfileobj(source, target, _BLOCK_BYTES)
 
-    def delete(self, key: str) -> None:
-        self.files.remove(self.path(key))
+    def download(self, key: str, path: Path) -> None:
+        with self.files.open(self.path(key), "rb") as source, path.open("wb") as target:
+            shutil.copyfileobj(source, target, _BLOCK_BYTES)
 
     def classify(self, error: Exception) -> type[ClyError] | None:
-        import paramiko
-
-        if isinstance(error, paramiko.BadHostKeyException) or "known_hosts" in str(error):
-            return StoreDenied
-        if isinstance(error, paramiko.SSHException) and "key" in str(error).lower():
-            return StoreDenied
-        if "No authentication methods" in str(error):
-            return StoreDenied
-        if type(error) is OSError and str(error) == "Failure":  # SFTP's word for a full disk too.
-            return StoreFailed
-        kind = super().classify(error)
-        is_cut = kind is StoreFailed and type(error).__module__.startswith("paramiko")
-        return StoreUnreachable if is_cut else kind
+        return _KINDS.get(type(error).__name__) or guess_kind(error)
 
     def reset(self) -> None:
+        from fsspec.asyn import get_loop
+
         super().reset()
         self._folders.clear()
-        if self._client:
-            self._client.close()
+        while self._hops:
+            get_loop().call_soon_threadsafe(self._hops.pop().abort)
 
     @contextmanager
-    def _replacing(self, key: str) -> Iterator[str]:
+    def _replacing(self, key: str) -> Iterator[Any]:
         folder = self.path(key).rpartition("/")[0]
         self._make_folder(folder)
-        draft = f"{folder}/.cly-{os.urandom(6).hex()}.tmp"
+        files, draft = self.files, f"{folder}/.cly-{os.urandom(6).hex()}.tmp"
         try:
-            yield draft
-            self.files.posix_rename(draft, self.path(key))
+            with files.open(draft, "wb") as target:
+                yield target
+            files.mv(draft, self.path(key))
         except BaseException:
             with suppress(Exception):
-                self.files.remove(draft)
+                files.rm_file(draft)
             raise
 
     def _make_folder(self, folder: str) -> None:
         if not folder or folder in self._folders:
             return
-        try:
-            self.files.stat(folder)
-        except FileNotFoundError:
+        if not self.files.isdir(folder):
             self._make_folder(folder.rpartition("/")[0])
             try:
-                self.files.mkdir(folder, 0o770)
-            except OSError:
-                with suppress(FileNotFoundError):
-                    self.files.stat(folder)  # Another device was quicker.
-                    return
-                raise
+                self.files.mkdir(folder, create_parents=False, permissions=0o770)
+            except Exception:
+                if not self.files.isdir(folder):  # Or else another device was quicker.
+                    raise
         self._folders.add(folder)
+
+
+async def _refuse_to_copy(*_: object) -> None:
+    """Stand in for the `cp` that sshfs runs where it cannot rename, which shows half a file."""
+    message = "The SFTP server cannot replace a file in one step."
+    raise StoreFailed(message, hint="It needs OpenSSH's posix-rename extension.")

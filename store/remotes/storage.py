@@ -159,6 +159,14 @@ def _backend_for(address: Address, remote: Remote) -> Backend:
         from cly.store.remotes.sftp import Sftp
 
         return Sftp(address)
+    if address.scheme in ("gs", "gcs"):
+        from cly.store.remotes.clouds import Google
+
+        return Google(address)
+    if address.scheme in ("az", "abfs", "abfss"):
+        from cly.store.remotes.clouds import Azure
+
+        return Azure(address)
     from cly.store.remotes.generic import Generic
 
     return Generic(address)

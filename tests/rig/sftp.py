@@ -1,4 +1,4 @@
-"""OpenSSH's server, for SFTP alone, with throwaway keys, on the loopback interface."""
+"""OpenSSH's server, with throwaway keys, on the loopback interface. By default it serves SFTP."""
 
 import getpass
 import os
@@ -12,16 +12,24 @@ from tests.rig.programs import require
 from tests.rig.waiting import wait_until
 
 
+def new_ssh_key(path, passphrase=""):
+    """Write a key pair, and return the public key's line."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    words = [require("ssh-keygen"), "-q", "-t", "ed25519", "-N", passphrase, "-f", path]
+    subprocess.run(words, check=True)
+    return path.with_suffix(".pub").read_text().strip()
+
+
 class SftpServer:
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, **settings):
+        self.folder, self._settings = folder, settings
 
     def __enter__(self):
         program, folder = require("sshd"), self.folder
         folder.mkdir(parents=True, exist_ok=True)
         for name in ("host", "user"):
-            words = [require("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", folder / name]
-            subprocess.run(words, check=True)
+            if not (folder / name).exists():
+                new_ssh_key(folder / name)
         if os.geteuid() == 0:  # Run by root, sshd insists on the empty folder of its service unit.
             os.makedirs("/run/sshd", 0o755, exist_ok=True)
         self.port = free_port()
@@ -37,6 +45,7 @@ class SftpServer:
             "ForceCommand": "internal-sftp",
             "DisableForwarding": "yes",
             **dict.fromkeys(["StrictModes", "UsePAM", "UseDNS", "PermitUserRC"], "no"),
+            **self._settings,
         }
         (folder / "config").write_text("".join(f"{k} {v}\n" for k, v in settings.items()))
         with (folder / "log").open("wb") as log:

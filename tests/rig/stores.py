@@ -2,11 +2,13 @@
 
 import pytest
 
+from tests.rig.clouds import Azurite, GoogleEmulator, use_environment
 from tests.rig.seaweedfs import SeaweedServer
 from tests.rig.sftp import SftpServer
 
 slow = pytest.mark.slow
 KINDS = ["folder", *(pytest.param(kind, marks=slow) for kind in ("moto", "seaweedfs", "sftp"))]
+EVERY_KIND = [*KINDS, *(pytest.param(kind, marks=slow) for kind in ("gcs", "azure"))]
 
 
 class Place:
@@ -38,6 +40,18 @@ def sftp_server(tmp_path_factory):
         yield server
 
 
+@pytest.fixture(scope="session")
+def gcs_server(tmp_path_factory):
+    with GoogleEmulator(tmp_path_factory.mktemp("gcs")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def azure_server(tmp_path_factory):
+    with Azurite(tmp_path_factory.mktemp("azurite")) as server:
+        yield server
+
+
 @pytest.fixture(params=KINDS)
 def place(request, tmp_path, home, monkeypatch):
     """Reached by `home` and by this process. Narrow it with `parametrize(..., indirect=True)`."""
@@ -49,10 +63,9 @@ def place(request, tmp_path, home, monkeypatch):
         server = request.getfixturevalue("sftp_server")
         place = Place(server.url(folder), folder, server=server)
     else:
-        name = "s3_server" if request.param == "moto" else "seaweedfs_server"
+        name = "s3_server" if request.param == "moto" else f"{request.param}_server"
         bucket = request.getfixturevalue(name).new_bucket()
         place = Place(f"{bucket.url}/store", bucket=bucket)
-        for name, value in bucket.env.items():
-            monkeypatch.setenv(name, value)
+        use_environment(monkeypatch, bucket.env)
     place.connect(home)
     return place

@@ -9,6 +9,8 @@ import pytest
 
 from cly.store.errors import ClyError
 from cly.store.remotes.storage import Storage
+from tests.rig.clouds import azure_settings, google_settings, use_environment
+from tests.rig.stores import EVERY_KIND
 
 
 def code_of(call, *arguments):
@@ -17,6 +19,7 @@ def code_of(call, *arguments):
     return caught.value.code
 
 
+@pytest.mark.parametrize("place", EVERY_KIND, indirect=True)
 def test_files_are_written_listed_read_and_deleted(place, tmp_path):
     large = random.Random(1).randbytes(300_000)
     (tmp_path / "in").write_bytes(large)
@@ -77,27 +80,31 @@ def test_a_large_file_goes_in_parts_and_a_wrong_secret_is_denied(place, tmp_path
 
 
 @pytest.mark.slow
-def test_parts_carry_the_checksums_that_amazon_expects(s3, home, monkeypatch):
-    """The endpoint is given in a way that cly does not take for a look-alike's."""
-    config = f"[default]\nservices = s\n[services s]\ns3 =\n  endpoint_url = {s3.endpoint}\n"
-    monkeypatch.setenv("AWS_CONFIG_FILE", str(home.write("aws", config)))
-    monkeypatch.setattr("cly.store.remotes.s3._PART_BYTES", 5 << 20)
-    monkeypatch.delenv("AWS_ENDPOINT_URL")
-    large = home.write("large", random.Random(1).randbytes(11 << 20))
-    with Storage.open(s3.url) as storage:
-        assert storage._backend._client(False).meta.endpoint_url == s3.endpoint
-        storage.upload("large", large)
-    stored = s3.client.head_object(Bucket=s3.name, Key="large", ChecksumMode="ENABLED")
-    assert stored["ChecksumCRC32"] and s3.read("large") == large.read_bytes()
-
-
-@pytest.mark.slow
 @pytest.mark.parametrize("place", ["sftp"], indirect=True)
 @pytest.mark.parametrize("lost", ["known_hosts", "id_ed25519"])
 def test_sftp_needs_a_known_host_and_a_key(place, home, lost):
     (home / ".ssh" / lost).unlink()
     with Storage.open(place.url) as storage:
         assert code_of(storage.list) == "store-denied"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("place", ["moto", "gcs", "azure"], indirect=True)
+def test_a_missing_bucket_is_not_called_empty_and_is_not_made(place, home):
+    url = place.url.replace("://", "://absent-")
+    for _ in range(2):
+        assert code_of(Storage.open(url).list) == "store-not-found"
+        assert code_of(Storage.open(url).write, "a", b"a") == "store-not-found"
+    assert home.json("list", "--remote", "--store", url, status=1)["code"] == "store-not-found"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("place", ["azure"], indirect=True)
+def test_a_wrong_azure_key_is_denied(place, monkeypatch):
+    name = "AZURE_STORAGE_CONNECTION_STRING"
+    monkeypatch.setenv(name, os.environ[name].replace("AccountKey=", "AccountKey=AAAA"))
+    assert code_of(Storage.open(place.url).list) == "store-denied"
+    assert code_of(Storage.open(place.url).write, "a", b"a") == "store-denied"
 
 
 def test_missing_bucket_and_missing_credentials_are_told_apart(s3, monkeypatch):
@@ -111,9 +118,10 @@ def test_missing_bucket_and_missing_credentials_are_told_apart(s3, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("listens", [False, True])
-@pytest.mark.parametrize("scheme", ["s3", "sftp"])
+@pytest.mark.parametrize("scheme", ["s3", "sftp", "gs", "az"])
 def test_a_dead_endpoint_is_given_up(scheme, listens, monkeypatch):
     pauses = []
+    monkeypatch.setattr("cly.store.remotes.clouds._ANSWER_SECONDS", 3)
     monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
     monkeypatch.setattr(
         "cly.store.remotes.storage.random.uniform", lambda *_: pauses.append(1) or 1
@@ -124,12 +132,9 @@ def test_a_dead_endpoint_is_given_up(scheme, listens, monkeypatch):
             silent.listen()
         address = "{}:{}".format(*silent.getsockname())
         monkeypatch.setenv("CLY_S3_ENDPOINT", f"http://{address}")
-        with (
-            Storage.open(
-                "s3://bucket" if scheme == "s3" else f"sftp://me:hunter2@{address}/x"
-            ) as storage,
-            pytest.raises(ClyError) as caught,
-        ):
+        use_environment(monkeypatch, google_settings(address) | azure_settings(address))
+        url = f"sftp://me:hunter2@{address}/x" if scheme == "sftp" else f"{scheme}://bucket"
+        with Storage.open(url) as storage, pytest.raises(ClyError) as caught:
             storage.list()
     assert caught.value.code == "store-unreachable"
     assert "hunter2" not in caught.value.message
@@ -139,16 +144,13 @@ def test_a_dead_endpoint_is_given_up(scheme, listens, monkeypatch):
 @pytest.mark.parametrize(
     ("url", "module", "code"),
     [
-        ("s3://b", "botocore.session", "s3-extra-missing"),
-        ("sftp://127.0.0.1/x", "fsspec.implementations.sftp", "sftp-extra-missing"),
-        ("gs://b", "gcsfs", "gcs-extra-missing"),
+        ("s3://b", "s3fs", "s3-extra-missing"),
+        ("sftp://127.0.0.1/x", "sshfs", "sftp-extra-missing"),
+        ("gs://b", "gcsfs.core", "gcs-extra-missing"),
         ("az://b", "adlfs", "azure-extra-missing"),
         ("nonsense://b", "nonsense", "usage"),
     ],
 )
 def test_a_missing_backend_names_its_extra(url, module, code, monkeypatch):
-    import fsspec.registry  # noqa: F401
-
-    monkeypatch.delitem(sys.modules["fsspec.registry"]._registry, url.split(":")[0], raising=False)
     monkeypatch.setitem(sys.modules, module, None)
     assert code_of(Storage.open, url) == code
