@@ -3,8 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Mapping
-from functools import cache
-from typing import Annotated, Any, NamedTuple
+from typing import NamedTuple
 
 from cly.ingest.agents.catalog import CATALOG, DEFAULT_AGENT, canonical_agent
 from cly.store.config.file import read_config, toml_path
@@ -12,6 +11,7 @@ from cly.store.config.original_file import split_words
 from cly.store.errors import ConfigInvalid
 from cly.store.system.processes import program_name
 
+_TEXT_KEYS = ("kind", "bin", "store", "dir")
 _VARIABLE = r"\$(?:(\$)|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})"
 
 
@@ -59,38 +59,36 @@ def profile_tables() -> dict[str, object]:
 
 
 def parse_profile(name: str, table: object, known: Collection[str] = CATALOG) -> ProfileSettings:
-    """Check a table. Its agent is `kind`, or else a `known` program, or else its name."""
-    import msgspec
+    """Check a table. Its agent is `kind`, or else a `known` program, or else its name.
 
-    try:
-        given = msgspec.convert(table, _table_type())
-    except ValueError as error:
-        raise _invalid(name, str(error)) from None
-    kind, program = canonical_agent(given.kind), canonical_agent(program_name(given.bin))
+    The launcher has no time to import msgspec, which checks the other tables.
+    """
+    if not isinstance(table, dict):
+        raise _invalid(name, "expected a table")
+    for key in table.keys() - {*_TEXT_KEYS, "flags", "env"}:
+        raise _invalid(name, f"unknown key `{key}`")
+    for key in _TEXT_KEYS:
+        if not _is_text(table.get(key, "")):
+            raise _invalid(name, f"`{key}` must be a string")
+    kind, program, store, directory = (table.get(key, "") for key in _TEXT_KEYS)
+    flags, env, kind = table.get("flags", []), table.get("env", {}), canonical_agent(kind)
+    flags = split_words(flags) if isinstance(flags, str) else flags
+    if not isinstance(flags, list) or not all(map(_is_text, flags)):
+        raise _invalid(name, "`flags` must be a list of strings")
+    if not isinstance(env, dict) or not all(map(_is_text, [*env, *env.values()])):
+        raise _invalid(name, "`env` must be a table of strings")
+    if not all(variable and "=" not in variable for variable in env):
+        raise _invalid(name, "`env` has a name that no variable can have")
     if not re.fullmatch(r"[\w-]*(\.[\w-]+)*", kind, re.ASCII):
         raise _invalid(name, f"`kind` must be a plain name, such as {DEFAULT_AGENT}")
-    return ProfileSettings(
-        name=name,
-        kind=kind or (program if program in known else canonical_agent(name)),
-        bin=given.bin or kind or name,
-        flags=tuple(split_words(given.flags) if isinstance(given.flags, str) else given.flags),
-        env=given.env,
-        store=given.store,
-        dir=given.dir,
-        configured=True,
-    )
+    by_program = canonical_agent(program_name(program))
+    agent = kind or (by_program if by_program in known else canonical_agent(name))
+    program = program or kind or name
+    return ProfileSettings(name, agent, program, tuple(flags), env, store, directory, True)
 
 
-@cache
-def _table_type() -> Any:
-    """Build the table's struct on first use, so that `cly AGENT` need not import msgspec."""
-    from msgspec import Meta, defstruct
-
-    text: Any = Annotated[str, Meta(pattern=r"\A[^\0]*\Z")]
-    variable: Any = Annotated[str, Meta(pattern=r"\A[^\0=]+\Z")]
-    fields = [(key, text, "") for key in ("kind", "bin", "store", "dir")]
-    others: Any = [("flags", list[text] | text, ""), ("env", dict[variable, text], {})]
-    return defstruct("Profile", [*fields, *others], forbid_unknown_fields=True)
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and "\0" not in value
 
 
 def _invalid(name: str, cause: str) -> ConfigInvalid:

@@ -93,11 +93,8 @@ def test_either_file_may_be_saved_as_windows_does(home, monkeypatch, text, encod
     ("text", "cause"),
     [
         ("[profiles.a]\nbin = \n", "line 2"),
-        (
-            "[profiles.a]\nflags = [1]\n",
-            r"\[profiles.a\]: Expected `str`, got `int` - at `\$.flags\[0\]`",
-        ),
-        ("[profiles.a]\nbinary = 'x'\n", "unknown field `binary`"),
+        ("[profiles.a]\nflags = [1]\n", r"\[profiles.a\]: `flags` must be a list"),
+        ("[profiles.a]\nbinary = 'x'\n", "unknown key `binary`"),
         ("[profiles.a]\nkind = 'codex.'\n", "`kind` must be a plain name"),
         ("profiles = 3\n", "must be a table"),
         ("profile.a.bin=x\nwhat\n", "line 2: expected KEY=VALUE"),

@@ -228,6 +228,8 @@ def test_plain_codex_comes_back_once_its_user_trusts_the_hooks(home, agents, tmu
         tell_secret(pane, home, name)
     panes["exit"].submit("/exit").wait_exit()
     wait_for_statuses(home, alone="live", exit="closed", shared="live")
+    running = home.json("snapshot", "status", env={"CLY_NATIVE_DISCOVERY": "1"})["sessions"]
+    assert listed(home)["shared"]["session_id"] in [run["session_id"] for run in running]
 
     daemons = agents.codex_daemons()
     assert daemons
