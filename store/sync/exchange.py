@@ -16,6 +16,7 @@ from cly.store.library import Library
 from cly.store.remotes.errors import StoreDenied, StoreUnreachable
 from cly.store.sync.memory import judge, new_nonce, recall, remember
 from cly.store.sync.merged_heads import MergedHeads
+from cly.store.sync.older_devices import warn_of_older_devices
 from cly.store.sync.plan import Planner, PushPlan, Tidying
 from cly.store.sync.pull import Pull
 from cly.store.sync.records import Head, PackFacts
@@ -184,6 +185,8 @@ class Exchange:
                 with suppress(StoreDenied):
                     self._files.storage.delete(key)
         self._report.problems += map(Problem.of, [*survey.unreadable.values(), *failures])
+        others = (head for head in survey.heads.values() if head.device != device_id())
+        warn_of_older_devices(self._library, others, self._report)
         self._files.forget_indexes_but([*survey.packs, *survey.halves])
         if not self._report.problems:
             self._memory.synced = now()
