@@ -21,6 +21,7 @@ COMMANDS = {
     "list": "listing:list_sessions",
     "show": "show:show",
     "search": "search:search",
+    "blame": "blame:blame_file",
     "log": "history:log",
     "diff": "history:diff",
     "tag": "labels:tag",

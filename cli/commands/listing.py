@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,10 +13,12 @@ from cly.cli.refresh import refresh
 from cly.cli.sessions import describe, hashtags
 from cly.cli.text import Line, Span, Styled, local_time, one_line, short_path, table
 from cly.store.caches.lookup import short_names
-from cly.store.filters import Filter
 from cly.store.library import Library
 from cly.store.model import Entry
 from cly.store.projects.scope import here
+
+if TYPE_CHECKING:
+    from cly.ingest.attribution.commits import Match
 
 _SCREENFUL = 40
 
@@ -33,13 +35,17 @@ def list_sessions(
     file: Annotated[
         str | None,
         typer.Option(
-            metavar="PATH", callback=options.not_empty, help="Only sessions that edited this file."
+            metavar="PATH",
+            callback=options.not_empty,
+            help="Only sessions that edited this file, also under an earlier name.",
         ),
     ] = None,
     commit: Annotated[
         str | None,
         typer.Option(
-            metavar="SHA", callback=options.not_empty, help="Only sessions that made this commit."
+            metavar="REV",
+            callback=options.not_empty,
+            help="The sessions behind a commit or a range of commits, the best match first.",
         ),
     ] = None,
     limit: Annotated[int | None, typer.Option(min=0, metavar="N", help="At most N.")] = None,
@@ -55,6 +61,7 @@ def list_sessions(
     cly list --branch fix/login
     cly list --all --agent codex --since 2w
     cly list --file src/pool.py
+    cly list --commit main..feature
     """
     which = options.session_filter(agent, branch, directory, since, tag)
     if remote or store is not None:
@@ -70,7 +77,15 @@ def list_sessions(
     with Library.open() as library:
         refresh(library, skip=no_refresh)
         if file or commit:
-            which = _by_activity(library, which, file, commit)
+            from cly.cli.activity import indexed
+            from cly.ingest.activity.paths import file_query
+            from cly.ingest.attribution.selection import select
+
+            with indexed(library) as activity:
+                query = file_query(file, Path.cwd()) if file else None
+                which, matches = select(activity, which, query, commit, Path.cwd())
+            if matches is not None:
+                return _matched(library, matches[:limit], len(matches))
         entries = library.sessions(which, limit)
         total = library.catalog.count(which) if len(entries) == limit else len(entries)
         names = [] if wants_json() else short_names(library.catalog, entries)
@@ -78,14 +93,32 @@ def list_sessions(
     return Reply(payload, _text(entries, names, total, is_scoped=bool(scoped)))
 
 
-def _by_activity(library: Library, which: Filter, file: str | None, commit: str | None) -> Filter:
-    from cly.cli.activity import indexed
-    from cly.ingest.activity.index import checked_commit
-    from cly.ingest.activity.paths import file_query
+def _matched(library: Library, matches: list["Match"], total: int) -> Reply:
+    names = short_names(library.catalog, [match.entry for match in matches])
+    sessions = [
+        describe(match.entry)
+        | {"match": {"by": match.how, "lines": match.lines, "share": round(match.share, 3)}}
+        for match in matches
+    ]
+    rows: list[list[Span]] = [
+        [
+            Styled(name, "cyan"),
+            match.entry.session.agent,
+            local_time(match.entry.session.updated),
+            ", ".join(match.how),
+            f"{match.share:.0%}" if match.lines else "-",
+            _title(match.entry),
+        ]
+        for match, name in zip(matches, names, strict=True)
+    ]
+    text = [*table(["id", "agent", "updated", "matched by", "lines", "title"], rows)]
+    if total > len(matches):
+        text.append(Styled(f"…and {total - len(matches):,} more; use --limit or --all.", "dim"))
+    return Reply({"sessions": sessions, "total": total}, text if total else ["No sessions."])
 
-    sha = checked_commit(commit) if commit else None
-    with indexed(library) as activity:
-        return activity.narrowed(which, file_query(file, Path.cwd()) if file else None, sha)
+
+def _title(entry: Entry) -> str:
+    return " ".join([one_line(entry.session.title, 60), *hashtags(entry)])
 
 
 def _text(entries: list[Entry], names: list[str], total: int, *, is_scoped: bool) -> Iterator[Line]:
@@ -104,7 +137,7 @@ def _text(entries: list[Entry], names: list[str], total: int, *, is_scoped: bool
                 entry.session.branch or "-" if is_scoped else short_path(entry.session.directory),
                 32,
             ),
-            " ".join([one_line(entry.session.title, 60), *hashtags(entry)]),
+            _title(entry),
         ]
         for entry, name in zip(entries, names, strict=True)
     ]

@@ -1,17 +1,20 @@
 """`cly show`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import islice
 from typing import Annotated
 
+import msgspec
 import typer
 
 from cly.cli import options
+from cly.cli.argument_checks import no_effect
 from cly.cli.markdown import styled_lines
 from cly.cli.output import Reply
 from cly.cli.refresh import refresh
 from cly.cli.sessions import describe, hashtags
 from cly.cli.text import Line, Styled, local_time, short_path
-from cly.store.errors import ClyError
+from cly.store.errors import ClyError, UsageError
 from cly.store.library import Library
 from cly.store.model import Entry, Message, NativeFile
 
@@ -22,12 +25,17 @@ def show(
         str | None, typer.Option(metavar="COMMIT", help="As it was in a commit from `cly log`.")
     ] = None,
     native: Annotated[bool, typer.Option("--native", help="The agent's own records.")] = False,
+    tools: Annotated[bool, typer.Option("--tools", help="Also show each tool call.")] = False,
+    start: Annotated[
+        int, typer.Option("--from", min=0, metavar="N", help="Start at message N; the first is 0.")
+    ] = 0,
     no_refresh: options.NoRefresh = False,
 ) -> Reply:
-    """Read one conversation.
+    """Read one conversation, with a line for each file that it edited and each commit.
 
     \b
     cly show 71e9
+    cly show 71e9 --from 2 --tools
     cly show 71e9 --at HEAD~3 --native
     """
     with Library.open() as library:
@@ -38,9 +46,16 @@ def show(
 
             entry = entry_at(library, entry, at)
     if native:
+        no_effect("--tools", "--from", where="with --native")
         return _native(library, entry)
-    session = describe(entry) | {"path": _source_path(entry), "messages": _messages(library, entry)}
-    return Reply({"session": session}, _text(entry, _messages(library, entry)), paged=True)
+    if start and start >= entry.session.message_count:
+        last = max(0, entry.session.message_count - 1)
+        raise UsageError(
+            f"{entry.name} has no message {start}.", hint=f"--from goes from 0 to {last}."
+        )
+    messages = _with_calls(library, entry, start) if tools else _messages(library, entry, start)
+    session = describe(entry) | {"path": _source_path(entry), "messages": messages}
+    return Reply({"session": session}, _text(library, entry, start, tools=tools), paged=True)
 
 
 def _source_path(entry: Entry) -> str | None:
@@ -50,12 +65,23 @@ def _source_path(entry: Entry) -> str | None:
     return max(own or parsed, key=lambda file: file.size).path if parsed else None
 
 
-def _messages(library: Library, entry: Entry) -> Iterator[Message]:
+def _messages(library: Library, entry: Entry, start: int) -> Iterator[Message]:
     with library:
-        yield from library.messages(entry)
+        yield from islice(library.messages(entry), start, None)
 
 
-def _text(entry: Entry, messages: Iterable[Message]) -> Iterator[Line]:
+def _with_calls(library: Library, entry: Entry, start: int) -> Iterator[dict[str, object]]:
+    from cly.cli.transcript import steps
+    from cly.ingest.activity.calls import describe_call
+
+    for step in steps(library, entry, start, tools=True):
+        calls = [describe_call(*call) for call in step.calls]
+        yield msgspec.to_builtins(step.message) | {"calls": calls}
+
+
+def _text(library: Library, entry: Entry, start: int, *, tools: bool) -> Iterator[Line]:
+    from cly.cli.transcript import activity_lines, steps
+
     session = entry.session
     facts = [
         entry.name,
@@ -64,13 +90,15 @@ def _text(entry: Entry, messages: Iterable[Message]) -> Iterator[Line]:
     ]
     yield Styled(session.title or session.session_id, "bold")
     yield Styled(" · ".join(filter(None, [*facts, session.model, *hashtags(entry)])), "dim")
-    for message in messages:
+    for step in steps(library, entry, start, tools=tools):
+        message = step.message
         role = Styled(message.role.title(), "green" if message.role == "user" else "cyan")
         when = Styled(f"  {local_time(message.time)}" if message.time else "", "dim")
         flag = Styled("  quarantined: may be a prompt injection" * message.quarantine, "red")
         yield ""
         yield [role, when, flag]
         yield from styled_lines(message.content)
+        yield from activity_lines(step, session)
 
 
 def _native(library: Library, entry: Entry) -> Reply:

@@ -1,6 +1,7 @@
 """Tool calls as a reader meets them: listed by time from the index, and opened from their pages."""
 
 from functools import lru_cache
+from typing import Literal
 
 from msgspec import Struct
 
@@ -33,11 +34,25 @@ class CallRow(Struct, frozen=True):
     result_step: int | None
 
 
+class Mark(Struct, frozen=True):
+    """A file that the session edited, or a commit that it made."""
+
+    time: str
+    kind: Literal["edited", "committed"]
+    name: str  # the file's path, or the commit's id
+
+
 class Opened(Struct, frozen=True):
     input: str
     language: str
     output: str | None  # None if no result was recorded
     is_cut: bool
+
+
+def describe_call(row: CallRow, opened: Opened) -> dict[str, object]:
+    """Return a call as the JSON of `show` and `export` gives it."""
+    about = {"name": row.name, "time": row.time or None, "failed": bool(row.failed)}
+    return {**about, "input": opened.input, "output": opened.output, "cut": opened.is_cut}
 
 
 class Calls:
@@ -54,6 +69,19 @@ class Calls:
             AND time >= :start AND time < :end ORDER BY time, calls.file, calls.page, step"""
         values = {"folder": self._entry.folder, "name": subagent, "start": start, "end": end or "~"}
         return [CallRow(*row) for row in self._run(query, values)]
+
+    def marks(self) -> list[Mark]:
+        """Return the edits and commits of the session and its subagents, in their order."""
+        own = """file IN (SELECT files.id FROM sessions JOIN files ON session = sessions.id
+            WHERE folder = ?1)"""
+        query = f"""
+            SELECT time, 'edited', path FROM made_edits JOIN calls USING (file, page, step)
+                WHERE {own}
+            UNION SELECT time, 'edited', path FROM changes WHERE {own} AND step < 0
+            UNION SELECT min(coalesce(time, '')), 'committed', substr(sha, 1, 7) FROM commits
+                WHERE {own} GROUP BY 3
+            ORDER BY 1, 2 DESC"""
+        return [Mark(*row) for row in self._run(query, [self._entry.folder])]
 
     def find(self, key: str) -> CallRow:
         query = f"SELECT {_COLUMNS} FROM {_JOINED} WHERE folder = ? AND key = ?"

@@ -1,7 +1,6 @@
 """The activity cache: brought up to date when it is used, page by page, and never by a capture."""
 
 import math
-import re
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -9,7 +8,6 @@ from contextlib import ExitStack
 from typing import Self
 
 import msgspec
-from msgspec.structs import replace
 
 from cly.ingest.activity.database import connected
 from cly.ingest.activity.indexer import Indexer, weight
@@ -17,7 +15,6 @@ from cly.ingest.activity.overview import Overview
 from cly.ingest.activity.paths import FileQuery
 from cly.ingest.activity.shards import index_in_parallel
 from cly.store.caches.connection import writing
-from cly.store.errors import UsageError
 from cly.store.filters import Filter
 from cly.store.library import Library
 from cly.store.model import Entry
@@ -87,18 +84,6 @@ class Activity:
         spellings = msgspec.json.encode(file.spellings).decode()
         return self._folders("made_edits", condition, spellings, file.ending)
 
-    def narrowed(self, which: Filter, file: FileQuery | None, commit: str | None) -> Filter:
-        """`which`, and only sessions that edited that file and made that commit."""
-        found = []
-        if file:
-            found.append(self.editors(file))
-        if commit:
-            condition = "instr(sha, ?1) = 1 OR instr(?1, sha) = 1"
-            found.append(self._folders("commits", condition, checked_commit(commit)))
-        if found and which.folders is not None:
-            found.append(set(which.folders))
-        return replace(which, folders=tuple(set.intersection(*found))) if found else which
-
     def _folders(self, table: str, condition: str, *values: object) -> set[str]:
         query = f"""SELECT folder FROM sessions JOIN files ON session = sessions.id
             WHERE files.id IN (SELECT file FROM {table} WHERE {condition})"""
@@ -141,13 +126,3 @@ class Activity:
             if time.monotonic() >= deadline:
                 return
             time.sleep(TURN_SECONDS)
-
-
-def checked_commit(name: str) -> str:
-    sha = name.strip().lower()
-    if not re.fullmatch("[0-9a-f]{4,64}", sha):
-        raise UsageError(
-            f"{name!r} is not a commit id.",
-            hint="Give at least four of its hex digits; `git rev-parse HEAD` prints one.",
-        )
-    return sha

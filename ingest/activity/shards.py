@@ -60,8 +60,8 @@ def _copy_in(connection: sqlite3.Connection) -> None:
             for table in ("sessions", "files")
         )
         shifts = {"sessions": {"id": session}, "files": {"id": file, "session": session}}
-        shifts |= {table: {"file": file} for table in PAGED_TABLES}
+        shifts |= {table: {"file": file} for table in (*PAGED_TABLES, "writers")}
         for table, shift in shifts.items():
             names = [name for _, name, *_ in run(f"PRAGMA main.table_info({table})")]
             values = (f"{name} + {shift[name]}" if name in shift else name for name in names)
-            run(f"INSERT INTO main.{table} SELECT {', '.join(values)} FROM shard.{table}")
+            run(f"INSERT OR IGNORE INTO main.{table} SELECT {', '.join(values)} FROM shard.{table}")

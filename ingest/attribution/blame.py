@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 from itertools import groupby, pairwise
 from pathlib import Path
@@ -45,11 +45,17 @@ class Target(Struct, frozen=True):
     wanted: range
 
 
-def read_target(name: str) -> Target:
-    """Open `FILE`, `FILE:LINE` or `FILE:LINE-LINE`. A file of exactly that name comes first."""
+def read_target(name: str, folder: str = "", check: Callable[[Path], None] | None = None) -> Target:
+    """Open `FILE`, `FILE:LINE` or `FILE:LINE-LINE`. A file of exactly that name comes first.
+
+    A relative name starts at `folder`. `check` may refuse the path before it is looked at.
+    """
+    name = os.path.join(folder, os.path.expanduser(name.replace("\0", "")))
     numbered = None if os.path.lexists(name) else _LINES.fullmatch(name)
     name = numbered[1] if numbered else name
-    path = Path(directory_spellings(name.replace("\0", ""))[-1])
+    path = Path(directory_spellings(name)[-1])
+    if check:
+        check(path)
     if not path.is_file():
         cause = "is not a file" if path.exists() else "does not exist"
         hint = "Name a file, as FILE, FILE:LINE or FILE:LINE-LINE."

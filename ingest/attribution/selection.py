@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cly.ingest.activity.index import Activity
-from cly.ingest.activity.paths import FileQuery, file_name, file_query, normal
+from cly.ingest.activity.paths import FileQuery, file_name, normal
 from cly.ingest.attribution.commits import Match, sessions_behind
 from cly.ingest.attribution.edits import among
 from cly.store.filters import Filter
+from cly.store.library import Library
 from cly.store.model import Entry
 from cly.store.projects.commits import former_names
 from cly.store.projects.identity import top_of
@@ -25,19 +26,22 @@ class Selection(NamedTuple):
     which: Filter
     matches: list[Match] | None  # for a commit, the best first
 
-    def entries(self, activity: Activity, limit: int | None, offset: int = 0) -> list[Entry]:
+    def entries(self, library: Library, limit: int | None, offset: int = 0) -> list[Entry]:
         if self.matches is None:
-            return activity.library.sessions(self.which, limit, offset)
+            return library.sessions(self.which, limit, offset)
         return [match.entry for match in self.matches][offset:][:limit]
 
 
 def select(
-    activity: Activity, which: Filter, file: str | None, commit: str | None, directory: Path | None
+    activity: Activity,
+    which: Filter,
+    file: FileQuery | None,
+    commit: str | None,
+    directory: Path | None,
 ) -> Selection:
-    """Keep the sessions that edited `file` and are behind `commit`, as named in `directory`."""
+    """Keep the sessions that edited `file` and are behind the `commit` of `directory`."""
     if file:
-        query = file_query(file, directory)
-        which = among(which, activity.editors(query) | _editors_in_project(activity, query))
+        which = among(which, activity.editors(file) | _editors_in_project(activity, file))
     if not commit:
         return Selection(which, None)
     matches = sessions_behind(activity, commit, directory, which)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import msgspec
 from markupsafe import Markup
 
+from cly.ingest.activity.calls import describe_call
 from cly.publish.export.material import Material, Passage
 from cly.publish.inert import inert_block, inert_line
 from cly.publish.viewer.templating import STATIC, environment, tilde
@@ -74,11 +75,7 @@ def _json_messages(passages: Iterable[Passage], has_tools: bool) -> Iterator[byt
     for passage in passages:
         fields = msgspec.to_builtins(passage.message)
         if has_tools:
-            fields["calls"] = [
-                {"name": call.name, "time": call.time or None, "failed": bool(call.failed)}
-                | {"input": opened.input, "output": opened.output, "cut": opened.is_cut}
-                for call, opened in passage.calls
-            ]
+            fields["calls"] = [describe_call(*call) for call in passage.calls]
         yield b"," * bool(passage.position) + b"\n" + _encoded(fields)
     yield b"\n]"
 

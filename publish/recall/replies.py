@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 
 from cly.ingest.activity.calls import CallRow, Opened
+from cly.ingest.attribution.blame import BlamedLine, runs
+from cly.ingest.attribution.commits import Match
 from cly.ingest.pipeline.quarantine import is_suspicious
 from cly.publish.conversation import Turn
 from cly.store.model import Entry
@@ -36,13 +38,45 @@ def describe(entry: Entry) -> str:
     return " | ".join([f"session: {_line(entry.name)}", *named])
 
 
-def listing(entries: list[Entry], offset: int, total: int) -> str:
-    lines = _fitting(map(describe, entries))
+def listing(entries: list[Entry], offset: int, total: int, matches: list[Match] | None) -> str:
+    notes = {
+        match.entry.folder: f" | matched by: {', '.join(match.how)} | lines: {match.share:.0%}"
+        for match in matches or ()
+    }
+    lines = _fitting(describe(entry) + notes.get(entry.folder, "") for entry in entries)
     end = offset + len(lines)
     if not lines:
         return "No sessions match." if not total else f"There are only {total} sessions."
     more = [f"More: call again with offset={end}."] if end < total else []
-    return "\n".join([f"Sessions {offset + 1}-{end} of {total}, the newest first:", *lines, *more])
+    order = "the newest first" if matches is None else "the best match first"
+    return "\n".join([f"Sessions {offset + 1}-{end} of {total}, {order}:", *lines, *more])
+
+
+def blamed(lines: list[BlamedLine]) -> str:
+    """Describe each run of lines, without their text, which the agent can read for itself."""
+    found = list(runs(lines))
+    blocks = _fitting(map(_run, found))
+    if rest := found[len(blocks) :]:
+        blocks.append(f"More: call again with the lines {rest[0][0].number}-{lines[-1].number}.")
+    return "\n".join(blocks) or "The file is empty."
+
+
+def _run(lines: list[BlamedLine]) -> str:
+    first = lines[0]
+    commit = f"commit {first.commit[:12]}" if first.commit else "not committed"
+    head = f"lines {first.number}-{lines[-1].number} | {commit}"
+    if not first.authors:
+        return f"{head} | no session"
+    entry, position, prompt = (
+        first.authors[0].entry,
+        first.authors[0].position,
+        first.authors[0].prompt,
+    )
+    head += f" | session: {_line(entry.name)} | message {position}"
+    if not prompt:
+        return head
+    mark = f" [{QUARANTINE}]" if prompt.quarantine else ""
+    return f"{head}{mark}:\n{fenced(_line(prompt.content), 'quarantine' if mark else 'text')}"
 
 
 def hits(results: Results) -> str:

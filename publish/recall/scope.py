@@ -1,5 +1,7 @@
 """What an agent may see: everything, or one project."""
 
+from pathlib import Path
+
 from msgspec.structs import replace
 
 from cly.store.errors import SessionAmbiguous, SessionNotFound, UsageError
@@ -15,6 +17,14 @@ class Scope:
             raise UsageError("--project is empty.", hint="Name a folder, such as `.`.")
         self.allowed = in_folder(project) if project else Filter()
         self.directories = self.allowed.directories
+        self.folder = self.directories[0] if self.directories else ""
+
+    def require_file(self, path: Path) -> None:
+        if self.directories and not self._holds(str(path)):
+            raise UsageError(
+                "This server shows only one project, and that file is not in it.",
+                hint=f"Name a file below {self.folder}.",
+            )
 
     def narrowed(self, library: Library, project: str | None) -> Filter:
         """Return what a tool may see. Its own `project` can only choose a part of that."""
@@ -25,8 +35,7 @@ class Scope:
             return wanted
         allowed = library.catalog.trees(replace(self.allowed, unlisted=True))
         folders = allowed.keys() & library.catalog.trees(replace(wanted, unlisted=True))
-        tops = tuple(map(place_of, self.directories))
-        if not (folders or any(place_of(each).startswith(tops) for each in wanted.directories)):
+        if not (folders or any(map(self._holds, wanted.directories))):
             raise UsageError(
                 "This server shows only one project, and that is not it.",
                 hint="Leave out `project`.",
@@ -48,3 +57,6 @@ class Scope:
             f"No session is named {name!r}.",
             hint="Give the whole name, as search_sessions and list_sessions print it.",
         )
+
+    def _holds(self, path: str) -> bool:
+        return place_of(path).startswith(tuple(map(place_of, self.directories)))

@@ -77,4 +77,5 @@ def build_server(
     register(spread(tools.list_sessions))
     register(tools.read_session)
     register(tools.read_tool_call)
+    register(tools.blame)
     return server

@@ -1,4 +1,4 @@
-"""The four tools. Their signatures and docstrings are what a model is shown."""
+"""The tools. Their signatures and docstrings are what a model is shown."""
 
 import os
 from collections.abc import Iterator
@@ -14,11 +14,12 @@ from cly.ingest.activity.index import Activity
 from cly.ingest.activity.paths import file_query
 from cly.ingest.activity.tool_search import search_with_tools, update_words
 from cly.ingest.agents.registry import canonical_agent
+from cly.ingest.attribution.blame import blame, read_target
+from cly.ingest.attribution.selection import Selection, select
 from cly.publish.conversation import turns
 from cly.publish.recall import replies
 from cly.publish.recall.scope import Scope
 from cly.store.errors import ClyError
-from cly.store.filters import Filter
 from cly.store.library import Library
 from cly.store.search import search
 from cly.store.system.times import parse_since
@@ -40,9 +41,9 @@ class Filters(NamedTuple):
         str, Field(description="Only sessions active since a date, or an age such as 3d")
     ] = ""
     file: Annotated[str, Field(description="Only sessions that edited this file")] = ""
-    commit: Annotated[str, Field(description="Only sessions that made the commit with this id")] = (
-        ""
-    )
+    commit: Annotated[
+        str, Field(description="Only sessions behind this git revision or range, the best first")
+    ] = ""
 
 
 class Tools:
@@ -62,7 +63,7 @@ class Tools:
         Each hit names a session and a message number to pass to read_session as `start`.
         """
         with _opened() as (library, activity):
-            which = self._filter(activity, only)
+            which = self._select(activity, only).which
             if not tools:
                 return replies.hits(search(library.catalog, query, which, min(limit, _MOST)))
             _require(activity.update(seconds=_PATIENCE_SECONDS))
@@ -78,9 +79,23 @@ class Tools:
     ) -> str:
         """List past conversations, the newest first: also those behind a file or a commit."""
         with _opened() as (library, activity):
-            which = self._filter(activity, only)
-            entries = library.sessions(which, min(limit, _MOST), offset)
-            return replies.listing(entries, offset, library.catalog.count(which))
+            chosen = self._select(activity, only)
+            entries = chosen.entries(library, min(limit, _MOST), offset)
+            total = library.catalog.count(chosen.which)
+            return replies.listing(entries, offset, total, chosen.matches)
+
+    def blame(
+        self,
+        file: Annotated[str, Field(description="PATH, PATH:LINE or PATH:LINE-LINE")],
+    ) -> str:
+        """Find the session that wrote each line of a file, and the prompt that led to it.
+
+        Each answer names a session and a message number to pass to read_session as `start`.
+        """
+        target = read_target(file, self._scope.folder, self._scope.require_file)
+        with _opened() as (_, activity):
+            _require(activity.update(seconds=_PATIENCE_SECONDS))
+            return replies.blamed(blame(activity, target, self._scope.allowed))
 
     def read_session(
         self,
@@ -115,7 +130,7 @@ class Tools:
                 row, calls.open(row, offset + replies.REPLY_LETTERS), offset
             )
 
-    def _filter(self, activity: Activity, only: Filters) -> Filter:
+    def _select(self, activity: Activity, only: Filters) -> Selection:
         which = replace(
             self._scope.narrowed(activity.library, only.project.replace("\0", "")),
             agents=(canonical_agent(only.agent),) if only.agent else (),
@@ -127,9 +142,9 @@ class Tools:
             _require(activity.update(seconds=_PATIENCE_SECONDS))
         # A relative name that is no file where the server runs matches the end of any path.
         here = Path.cwd() if os.path.lexists(only.file) and not which.directories else None
-        return activity.narrowed(
-            which, file_query(only.file, here) if only.file else None, only.commit
-        )
+        query = file_query(only.file, here) if only.file else None
+        folder = Path(which.directories[0]) if which.directories else Path.cwd()
+        return select(activity, which, query, only.commit, folder)
 
 
 @contextmanager

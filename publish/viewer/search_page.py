@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 from cly.ingest.activity.paths import file_query
 from cly.ingest.activity.tool_search import search_with_tools
+from cly.ingest.attribution.selection import Selection, select
 from cly.publish.viewer.page_request import Visit
 from cly.publish.viewer.templating import project, render, tilde
 from cly.store.errors import UsageError
@@ -63,16 +65,20 @@ def choices(visit: Visit) -> dict[str, list[tuple[str, str]]]:
 def _found(visit: Visit) -> dict[str, object]:
     which, words = visit.filter(), visit.text("q")
     file, commit, tools = visit.text("file"), visit.text("commit"), words and visit.text("tools")
+    chosen = Selection(which, None)
     if file or commit or tools:
         if not visit.index(words=bool(tools)):
             return {"state": "waiting"}
-        which = visit.activity.narrowed(which, file_query(file) if file else None, commit)
-    return _hits(visit, words, which) if words else _sessions(visit, which)
+        # A revision is looked for in the project that is chosen, if it is on this disk.
+        folder = Path(which.directories[0]) if which.project else None
+        query = file_query(file) if file else None
+        chosen = select(visit.activity, which, query, commit, folder)
+    return _hits(visit, words, chosen.which) if words else _sessions(visit, chosen)
 
 
-def _sessions(visit: Visit, which: Filter) -> dict[str, object]:
-    page, total = visit.number("page"), visit.library.catalog.count(which)
-    entries = visit.library.sessions(which, _SESSIONS, (page - 1) * _SESSIONS)
+def _sessions(visit: Visit, chosen: Selection) -> dict[str, object]:
+    page, total = visit.number("page"), visit.library.catalog.count(chosen.which)
+    entries = chosen.entries(visit.library, _SESSIONS, (page - 1) * _SESSIONS)
     if not total and not visit.library.sessions(limit=1):
         return {"state": "empty"}
     has_more = page * _SESSIONS < total

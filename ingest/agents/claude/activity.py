@@ -24,6 +24,7 @@ _OUTPUTS = "tool-results/"
 class _Detail(Struct, rename="camel", gc=False):
     agent_id: Any = None
     git_operation: Any = None
+    structured_patch: Any = None
 
 
 class _Record(Struct, rename="camel", gc=False):
@@ -119,9 +120,17 @@ def _results(record: _Record) -> Iterator[Event]:
                 block.get("is_error") is True,
                 word(detail.agent_id) or None,
                 _OUTPUTS + saved[1] if saved else None,
+                _diff(detail),
             )
     if commit := word(detail.git_operation, "commit", "sha"):
-        yield Effect(commits=(commit,))
+        yield Effect(commits=(commit,), time=stored_time(record.timestamp))
+
+
+def _diff(detail: _Detail) -> str:
+    """Return the whole lines that an edit changed. Its arguments may hold more, or only parts."""
+    hunks = (dig(hunk, "lines") for hunk in items(detail.structured_patch))
+    lines = (line for hunk in hunks if isinstance(hunk, list) for line in ("@@", *hunk))
+    return "\n".join(map(word, lines))
 
 
 EXTRACTOR = ClaudeExtractor()

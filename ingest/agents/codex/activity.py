@@ -99,11 +99,18 @@ def _event(event: dict[str, Any], time: object, memory: Memory) -> Iterator[Even
             dig(item, "success") or dig(item, "status") == "completed"
         ):
             moved = (word(change, "move_path") for change in changes.values())
-            yield Effect(edits=(*changes, *filter(None, moved)))
+            diffs = {word(one, "move_path") or path: _diff(one) for path, one in changes.items()}
+            yield Effect((*changes, *filter(None, moved)), diffs=diffs, time=stored_time(time))
     elif kind in ("CommandExecution", "exec_command_end"):
         how, failed = committing(command_line(dig(item, "command"))), bool(dig(item, "exit_code"))
         if commits := commits_in(word(item, "aggregated_output"), how, failed=failed):
-            yield Effect(commits=tuple(commits))
+            yield Effect(commits=tuple(commits), time=stored_time(time))
+
+
+def _diff(change: object) -> str:
+    sign = "-" if word(change, "type") == "delete" else "+"
+    whole = (sign + line for line in word(change, "content").split("\n"))
+    return word(change, "unified_diff") or "\n".join(whole)
 
 
 def _counted(info: object, time: object, memory: Memory) -> Iterator[Usage]:

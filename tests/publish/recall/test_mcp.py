@@ -44,7 +44,7 @@ def talk(home, conversation, *options):
 def test_search_list_and_read_in_bounded_pages(home):
     async def conversation(client, call):
         tools = (await client.list_tools()).tools
-        assert len(tools) == 4
+        assert len(tools) == 5
         assert all(tool.annotations.read_only_hint for tool in tools)
         found = await call("search_sessions", query="eight")
         assert "session: claude:pool" in found

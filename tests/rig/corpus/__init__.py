@@ -42,17 +42,20 @@ class Corpus:
     growths: int = 0
 
     @classmethod
-    def create(cls, root, size=0, *, sessions=None, giant=0, formats="early", seed=1):
+    def create(
+        cls, root, size=0, *, sessions=None, giant=0, formats="early", seed=1, code="/home/dev/code"
+    ):
         """Write about `size` bytes: most sessions small, a few very large.
 
         With no size, each of `sessions` has one short turn. `giant` adds one of that many bytes.
+        The sessions' directories are below `code`.
         """
         rng = random.Random(seed)
         count = sessions or max(2, size // MEAN_SESSION_BYTES)
         weights = [rng.lognormvariate(0, 1.6) for _ in range(count)]
         scale, least = size / sum(weights), MIN_SESSION_BYTES if size else 1
         sizes = [max(least, int(weight * scale)) for weight in weights] + ([giant] if giant else [])
-        corpus = cls(root, seed, formats, [_new_session(rng) for _ in sizes])
+        corpus = cls(root, seed, formats, [_new_session(rng, code) for _ in sizes])
         for index, session in enumerate(corpus.sessions):
             corpus._author(session, rng).append(root, sizes[index], leak=index < 2)
         corpus._save()
@@ -86,10 +89,10 @@ class Corpus:
         (self.root / MANIFEST).write_text(json.dumps(manifest, default=vars))
 
 
-def _new_session(rng):
+def _new_session(rng, code):
     agent = "claude" if rng.random() < CLAUDE_SHARE else "codex"
     session_id = new_uuid(rng)
-    cwd = f"/home/dev/code/{rng.choice(PROJECTS)}"
+    cwd = f"{code}/{rng.choice(PROJECTS)}"
     started = EPOCH + timedelta(seconds=rng.randrange(240 * 86400))
     if agent == "claude":
         path = f".claude/projects/{re.sub('[^A-Za-z0-9]', '-', cwd)}/{session_id}.jsonl"
