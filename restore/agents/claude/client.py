@@ -28,13 +28,14 @@ _FLAGS = {
         --teleport? --worktree,-w? --tmux --file+ --forward-subagent-text --include-hook-events
         --include-partial-messages --input-format= --output-format= --json-schema= --max-turns=
         --max-budget-usd= --no-session-persistence --permission-prompts= --replay-user-messages
-        --permission-prompt-tool=""",
+        --permission-prompt-tool= --allow-account-switch""",
     Role.HEADLESS: """--print,-p --bg,--background --cloud? --environment= --desktop --help,-h
         --version,-v --sdk-url= --agent-id= --parent-session-id= --chrome-native-host
         --claude-in-chrome-mcp""",
 }
 _JOBS = """agents attach auth auto-mode config daemon doctor gateway import install logs mcp plugin
-    plugins purge remote-control respawn rm setup-token stop kill ultrareview update upgrade"""
+    plugins purge remote-control respawn rm setup-token stop kill ultrareview update upgrade
+    accept-program"""
 _SESSION_VARIABLES = """CLAUDECODE CLAUDE_PID CLAUDE_CODE_ENTRYPOINT CLAUDE_CODE_SESSION_ID
     CLAUDE_CODE_CHILD_SESSION CLAUDE_CODE_SESSION_ATTENDED CLAUDE_CODE_MESSAGING_SOCKET"""
 _ENDS: Mapping[str, Outcome] = {
@@ -52,7 +53,7 @@ class ClaudeClient(Client):
     agent = "claude"
     programs = ("claude",)
     packages = ("@anthropic-ai/claude-code", "/claude/versions/")
-    checked_version = "2.1.328"
+    checked_version = "2.1.358"
     flags = FlagTable(_FLAGS)
     jobs = frozenset(_JOBS.split())
     bypass_values: Mapping[str, Collection[str]] = {"--permission-mode": ("bypasspermissions",)}

@@ -21,8 +21,8 @@ _FLAGS = {
         --dangerously-bypass-hook-trust""",
     # The launcher decides on --no-daemon afresh, by what the installed version takes.
     Role.NEVER: """--remote= --remote-auth-token-env= --image,-i+ --cd,-C= --worktree --last --all
-        --include-non-interactive --no-daemon""",
-    Role.HEADLESS: "--help,-h --version,-V",
+        --include-non-interactive --no-daemon --env=""",
+    Role.HEADLESS: "--help,-h --version,-V --cloud",
 }
 _JOBS = """agents exec e review login logout mcp mcp-server plugin app app-server remote-control
     completion update doctor sandbox debug apply a queue archive delete migrate-rollouts
@@ -34,7 +34,7 @@ class CodexClient(Client):
     agent = "codex"
     programs = ("codex",)
     packages = ("/codex-x86_64-", "/codex-aarch64-")
-    checked_version = "0.169.0"
+    checked_version = "0.177.3"
     flags = FlagTable(_FLAGS)
     jobs = frozenset(_JOBS.split())
     bypass_values: Mapping[str, Collection[str]] = {"--sandbox": ("danger-full-access",)}

@@ -16,17 +16,18 @@ _FLAGS = {
     Role.NEVER: """--resume,-r? --session-id= --session-file= --prompt-interactive,-i=
         --worktree,-w? --output-format,-o=""",
     Role.HEADLESS: """--prompt,-p? --acp --experimental-acp --list-extensions,-l --list-sessions
-        --delete-session? --version,-v --help,-h""",
+        --list-models --delete-session? --version,-v --help,-h""",
 }
+_JOBS = "mcp extensions extension skills skill hooks hook gemma models"
 
 
 class GeminiClient(Client):
     agent = "gemini"
     programs = ("gemini",)
     packages = ("@google/gemini-cli/",)
-    checked_version = "0.61.0"
+    checked_version = "0.72.0"
     flags = FlagTable(_FLAGS)
-    jobs = ("mcp", "extensions", "extension", "skills", "skill", "hooks", "hook", "gemma")
+    jobs = frozenset(_JOBS.split())
     bypass_values: Mapping[str, Collection[str]] = {"--approval-mode": ("yolo",)}
     session_flags = ("--resume", "--session-id")
     prompt_flag = "--prompt-interactive"

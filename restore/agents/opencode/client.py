@@ -8,20 +8,20 @@ from cly.restore.agents.flags import CommandLine, FlagTable, Role
 
 _FLAGS = {
     Role.REPLAY: """--model,-m= --agent= --print-logs --log-level= --pure --mini --no-replay
-        --replay-limit=""",
-    Role.TRUSTED: "--port= --hostname= --mdns --mdns-domain= --cors+",
+        --replay-limit= --standalone""",
+    Role.TRUSTED: "--port= --hostname= --mdns --mdns-domain= --cors+ --server=",
     Role.BYPASS: "--auto --yolo --dangerously-skip-permissions",
     Role.NEVER: "--session,-s= --continue,-c --fork --prompt=",
-    Role.HEADLESS: "--help,-h --version,-v",
+    Role.HEADLESS: "--help,-h --version,-v --completions= --wizard",
 }
 _JOBS = """completion acp mcp attach run debug providers auth agent upgrade uninstall serve web
-    models stats export import github pr session plugin plug db"""
+    models stats export import github pr session plugin plug db update api service reload pair"""
 
 
 class OpenCodeClient(Client):
     agent = "opencode"
     programs = ("opencode", ".opencode")
-    checked_version = "1.18.33"
+    checked_version = "1.19.5"
     flags = FlagTable(_FLAGS)
     jobs = frozenset(_JOBS.split())
     session_flags = ("--session",)
