@@ -88,7 +88,8 @@ def session_filter(
 
 def _agent_names(given: list[str]) -> tuple[str, ...]:
     """An import may name any agent, so a name that has no reader is not refused."""
-    from cly.ingest.agents.registry import agents, canonical_agent
+    from cly.ingest.agents.catalog import canonical_agent
+    from cly.ingest.agents.registry import agents
     from cly.store.library import Library
 
     names = tuple(map(canonical_agent, given))
@@ -97,4 +98,5 @@ def _agent_names(given: list[str]) -> tuple[str, ...]:
             with Library.open() as library:
                 if not library.catalog.count(Filter(agents=(name,), unlisted=True)):
                     warn(f"--agent: cly knows no agent {name!r}; see `cly document status`.")
-    return names
+    # An import keeps some aliases as the names of its sessions' agent.
+    return tuple(dict.fromkeys([*names, *(name.strip().lower() for name in given)]))

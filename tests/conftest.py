@@ -6,6 +6,7 @@ import uuid
 
 import pytest
 
+from cly.ingest.agents.catalog import CATALOG
 from tests.rig.agents import Agents
 from tests.rig.desk import Desk
 from tests.rig.home import Home
@@ -15,9 +16,8 @@ from tests.rig.release import install_release
 from tests.rig.s3 import S3Server
 from tests.rig.tmux import Tmux
 
-_STEERING = ("CLY_", "XDG_", "AWS_", "LOCHY_", "CLAUDE", "ANTHROPIC_", "CODEX_", "GEMINI_")
-_STEERING += ("QWEN_", "KIMI_", "OPENCODE_", "OPENAI_", "COPILOT_", "PI_", "TMUX")
-_STEERING += ("AIDER_", "CLINE_", "CURSOR_")
+_STEERING = ("CLY_", "XDG_", "AWS_", "LOCHY_", "TMUX")
+_STEERING += tuple(name for each in CATALOG.values() for name in (*each.prefixes, *each.variables))
 
 
 @pytest.fixture(autouse=True)

@@ -16,6 +16,7 @@ from cly.cli.interaction import progress_bar
 from cly.cli.output import Reply, tell, warn
 from cly.cli.text import Line, count, size, table
 from cly.ingest import capture
+from cly.ingest.agents.catalog import agents_that_can
 from cly.publish.pending import pending
 from cly.publish.review.packet import write_packet
 from cly.store.errors import ClyError, UsageError
@@ -35,7 +36,7 @@ def catch_up(
         ),
     ] = None,
     profile: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Have this Claude or Codex profile review.")
+        str | None, typer.Option(metavar="NAME", help="Have this profile's agent review.")
     ] = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="The agent's model.")] = None,
     filing_plan: Annotated[
@@ -71,7 +72,7 @@ def catch_up(
     cly document catch-up --profile codex --filing-plan
     """
     if not profile and (model or filing_plan or fresh):
-        hint = "Add --profile claude or --profile codex."
+        hint = f"Add --profile {' or --profile '.join(agents_that_can('review'))}."
         raise UsageError("--model, --filing-plan and --fresh need a model to ask.", hint=hint)
     which = options.session_filter(None, None, directory, since, tag)
     reviewer = _model(profile, model, timeout) if profile else None
@@ -108,9 +109,8 @@ def _packet(library: Library, which: Filter, *, dry_run: bool) -> Reply:
 
 
 def _model(name: str, model: str | None, seconds: float) -> "Model":
+    from cly.ingest.agents.reviewer import Flag, Profile, reviewer_for
     from cly.publish.review.model import Model
-    from cly.publish.review.models.registry import reviewer_for
-    from cly.publish.review.models.reviewer import Flag, Profile
     from cly.restore.agents.profiles import require_profile
     from cly.restore.launch.launcher import find_executable
 

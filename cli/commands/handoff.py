@@ -39,7 +39,7 @@ def handoff(
     """
     from cly.cli.refresh import refresh
     from cly.cli.starting import warn
-    from cly.ingest.agents.registry import canonical_agent
+    from cly.ingest.agents.catalog import canonical_agent
     from cly.restore.reopen.opener import run_here
     from cly.restore.reopen.plan import plan_reopening
     from cly.restore.transplant.commands import start_line

@@ -11,7 +11,8 @@ from cly.cli.interaction import progress_bar
 from cly.cli.output import Reply
 from cly.cli.text import Line, local_time, short_path, table
 from cly.ingest import capture
-from cly.ingest.agents.registry import agents, canonical_agent
+from cly.ingest.agents.catalog import canonical_agent
+from cly.ingest.agents.registry import agents
 from cly.publish.inbox.bundle import Bundle
 from cly.publish.inbox.delivery import Delivery, InboxOptions, deliver
 from cly.store.filters import Filter

@@ -8,6 +8,7 @@ import typer
 from cly.cli import options
 from cly.cli.output import Reply
 from cly.cli.text import Line, Styled, count, short_path
+from cly.ingest.agents.catalog import DEFAULT_AGENT
 from cly.store.errors import ClyError, UsageError
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ def install(
 
     hook_files = hook_files_in_use(agent or ())
     if not hook_files:
-        hint = "Install one, or name it: `cly install --agent claude`."
+        hint = f"Install one, or name it: `cly install --agent {DEFAULT_AGENT}`."
         raise ClyError("No agent that has hooks was found.", hint=hint, code="no-agents")
     changes = [each if dry_run else carry_out(each) for each in plan_install(hook_files)]
     running = [each for each in survey(record=not dry_run) if each.status == "live"]

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 
@@ -39,6 +40,15 @@ def reader_for(agent: str) -> Reader:
             code="reader-broken",
         ) from error
     return reader
+
+
+def store_variables() -> set[str]:
+    """Return the variables that move any agent's store, a plug-in's too."""
+    names = {name for agent in CATALOG.values() for name in agent.variables}
+    for agent in _plug_ins():
+        with suppress(ClyError):  # A capture reports a broken reader.
+            names.add(reader_for(agent).variable)
+    return set(filter(None, names))
 
 
 @cache

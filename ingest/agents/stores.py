@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from cly.ingest.agents.catalog import DEFAULT_AGENT, canonical_agent
 from cly.ingest.agents.profiles import ProfileSettings, parse_profile, profile_tables
-from cly.ingest.agents.registry import agents, canonical_agent, reader_for
+from cly.ingest.agents.registry import agents, reader_for
 from cly.store.config.locations import config_path, home
 from cly.store.config.settings import read_table
 from cly.store.errors import ClyError, ConfigInvalid, UsageError
@@ -34,7 +35,7 @@ def stores_at(source: str, chosen: Sequence[str]) -> list[tuple[str, Path]]:
     if len(chosen) == 1 and not found:
         return [(chosen[0], path)]
     if not found:
-        hint = "Add one --agent, such as --agent claude."
+        hint = f"Add one --agent, such as --agent {DEFAULT_AGENT}."
         raise UsageError(f"cly cannot tell which agent wrote {path}.", hint=hint)
     return found
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from cly.ingest.agents.registry import canonical_agent, reader_for
+from cly.ingest.agents.catalog import canonical_agent
+from cly.ingest.agents.registry import reader_for
 from cly.ingest.background.worker import Schedule, Worker, WorkerStatus
 from cly.ingest.pipeline.exclusions import Exclusions
 

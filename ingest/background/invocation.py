@@ -3,33 +3,30 @@
 import os
 import re
 
+from cly.ingest.agents.catalog import CATALOG
+from cly.ingest.agents.registry import store_variables
 from cly.ingest.agents.stores import listed_stores, profile_variables
 from cly.ingest.pipeline.exclusions import Exclusions
 
-_LOCATION = re.compile(
-    r"CLY_CONFIG|AIDER_CHAT_HISTORY_FILE"
-    r"|(?:CLY|XDG|CLAUDE|CODEX|GEMINI|QWEN|KIMI|COPILOT|PI|OPENCODE|CLINE|CURSOR)"
-    r"_(?:\w+_)?(?:HOME|DIR)"
-)
+_LOCATION = re.compile(r"CLY_CONFIG|(?:CLY|XDG)_(?:\w+_)?(?:HOME|DIR)")
 _PER_LOGIN = ("XDG_RUNTIME_DIR",)
-_SETTINGS = (
-    "PATH", "AWS_PROFILE", "CLY_TERMINAL", "CLY_LAUNCHER", "CLY_NATIVE_DISCOVERY",
-    "OPENCODE_DB",  # no location: it is relative to OpenCode's store
-)  # fmt: skip
+_SETTINGS = ("PATH", "AWS_PROFILE", "CLY_TERMINAL", "CLY_LAUNCHER", "CLY_NATIVE_DISCOVERY")
 
 
 def locations() -> dict[str, str]:
-    """The variables that say where the library and the agents' stores are, made absolute."""
+    """Return the variables that say where the library and the stores are, made absolute."""
+    stores = store_variables()
     return {
         name: os.path.abspath(os.path.expanduser(value))
         for name, value in sorted(os.environ.items())
-        if value and _LOCATION.fullmatch(name) and name not in _PER_LOGIN
+        if value and (name in stores or _LOCATION.fullmatch(name)) and name not in _PER_LOGIN
     }
 
 
 def login_environment() -> dict[str, str]:
     """What a login service needs from this shell. It is written to a file, so no credential."""
-    names = (*_SETTINGS, *_variables_in_config(), *profile_variables())
+    relative = (name for agent in CATALOG.values() for name in agent.relative_variables)
+    names = (*_SETTINGS, *relative, *_variables_in_config(), *profile_variables())
     return {name: os.environ[name] for name in names if name in os.environ} | locations()
 
 

@@ -3,7 +3,7 @@
 import os
 from fnmatch import fnmatchcase
 
-from cly.ingest.agents.registry import canonical_agent
+from cly.ingest.agents.catalog import canonical_agent
 from cly.store.config.settings import Table, read_table
 from cly.store.filters import directory_spellings, place_of
 from cly.store.model import Session

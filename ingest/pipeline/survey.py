@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from cly.ingest.agents.registry import agents, canonical_agent, reader_for
+from cly.ingest.agents.catalog import canonical_agent
+from cly.ingest.agents.registry import agents, reader_for
 from cly.ingest.agents.stores import configured_stores, stores_at
 from cly.ingest.pipeline.exclusions import Exclusions
 from cly.ingest.pipeline.unchanged_folders import UnchangedFolders

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import msgspec
 
-from cly.ingest.agents.registry import canonical_agent
+from cly.ingest.agents.catalog import canonical_agent
 from cly.publish.inbox.entries import keys_in
 from cly.store.config.locations import state_home
 from cly.store.errors import ClyError, FormatTooNew

@@ -2,10 +2,9 @@
 
 import tempfile
 
+from cly.ingest.agents.reviewer import Flag, Profile, reviewer_for
 from cly.publish.pending import MODEL_CALL_FOLDER
 from cly.publish.program import run_program
-from cly.publish.review.models.registry import reviewer_for
-from cly.publish.review.models.reviewer import Flag, Profile
 from cly.store.errors import ClyError
 
 RETRY_HINT = "Run the command again; the batches that were finished are not repeated."

@@ -4,13 +4,19 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 
+from cly.ingest.agents.catalog import CATALOG
 from cly.publish.vault.vault import NameKind, Vault
 from cly.store.errors import ClyError
 
 _FORBIDDEN = re.compile(r'[<>:"\\|?*]')
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 # Agents obey these files, so a note of such a name would carry a transcript's orders to them.
-_INSTRUCTIONS = re.compile(r"(claude|agents|gemini|qwen)(\.local|\.override)?\.md|skill\.md")
+_INSTRUCTIONS = {"skill.md"} | {
+    name.lower().replace(".md", f"{variant}.md")
+    for agent in CATALOG.values()
+    for name in agent.instructions
+    for variant in ("", ".local", ".override")
+}
 _LONGEST_NAME = 255
 _LONGEST_PATH = 1024
 
@@ -56,7 +62,7 @@ def _objections(path: str) -> Iterator[str]:
         yield "it is not a Markdown note"
     if names[-1].startswith("readme."):
         yield "it is a README"
-    if _INSTRUCTIONS.fullmatch(names[-1]):
+    if names[-1] in _INSTRUCTIONS:
         yield "agents read such a file as instructions"
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from cly.ingest.activity.index import Activity
 from cly.ingest.activity.tool_search import update_words
-from cly.ingest.agents.registry import canonical_agent
+from cly.ingest.agents.catalog import canonical_agent
 from cly.store.errors import UsageError
 from cly.store.filters import Filter
 from cly.store.library import Library

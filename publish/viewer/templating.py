@@ -10,6 +10,7 @@ from urllib.parse import quote, urlencode
 import jinja2
 
 from cly.ingest.activity.paths import below_home, normal
+from cly.ingest.agents.catalog import CATALOG
 from cly.publish.viewer import markup
 from cly.store.model import Entry
 from cly.store.system.text import well_formed
@@ -83,6 +84,7 @@ def environment() -> jinja2.Environment:
     renderings = (markup.markdown, markup.highlighted, markup.marked, markup.as_typed)
     templates.filters |= {function.__name__: function for function in (*spellings, *renderings)}
     templates.globals |= {f.__name__: f for f in (url, message_url, resume_command)}
+    templates.globals["agent_colors"] = {name: agent.color for name, agent in CATALOG.items()}
     return templates
 
 

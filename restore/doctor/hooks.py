@@ -6,6 +6,7 @@ import shutil
 import time
 from collections.abc import Iterator
 
+from cly.ingest.agents.catalog import CATALOG, agents_that_can
 from cly.restore.doctor.finding import Finding
 from cly.restore.hooks.agent_settings import settings_of
 from cly.restore.hooks.hook_files import HookFile, hook_files_in_use
@@ -21,7 +22,8 @@ _FAILURE_SECONDS = 7 * 86400
 def hooks() -> Iterator[Finding]:
     changes = plan_install(hook_files_in_use())
     if not changes:
-        fix = "Install Claude Code, Codex, Gemini CLI or Qwen Code, then run `cly install`."
+        *others, last = (CATALOG[agent].title for agent in agents_that_can("hooks"))
+        fix = f"Install {', '.join(others)} or {last}, then run `cly install`."
         yield Finding("hooks", "warning", "No agent that has hooks was found.", fix)
     for change in changes:
         if change.problem:

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 
+from cly.ingest.agents.catalog import can
 from cly.ingest.redaction import Redactor
 from cly.restore.agents.client import Client
 from cly.restore.agents.registry import client_for
@@ -54,7 +55,7 @@ def _arguments(client: Client, recent: Sequence[Conversation]) -> Iterator[Findi
 def _process_files(client: Client, recent: Sequence[Conversation]) -> Iterator[Finding]:
     """Check that running clients name their conversations in the files that cly reads."""
     live = [each.run for each in recent if each.status == "live" and not each.is_hosted]
-    if not live or type(client).held is Client.held:
+    if not live or not can(client.agent, "names-session"):
         return
     answers = [client.held(own_processes(client, run.identity), run.store) for run in live]
     if any(held.session_id or held.unused for held in answers):

@@ -5,9 +5,9 @@ import shutil
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cly.ingest.agents.registry import canonical_agent
+from cly.ingest.agents.catalog import agents_that_can, canonical_agent
 from cly.ingest.agents.stores import configured_stores
-from cly.restore.agents.registry import AGENTS, client_for
+from cly.restore.agents.registry import client_for
 from cly.restore.hooks import backups
 from cly.store.errors import UsageError
 
@@ -22,7 +22,7 @@ class HookFile(NamedTuple):
 
 
 def hooked_agents(chosen: Sequence[str] = ()) -> list[str]:
-    able = [agent for agent in AGENTS if client_for(agent).hook_file]
+    able = list(agents_that_can("hooks"))
     names = list(dict.fromkeys(map(canonical_agent, chosen)))
     for name in names:
         if name not in able:

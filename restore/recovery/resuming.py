@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
+from cly.ingest.agents.catalog import CATALOG, can
 from cly.restore.recovery.histories import History, locate
 from cly.restore.recovery.plan import no_history
 from cly.restore.recovery.states import Conversation
@@ -87,13 +88,10 @@ def _identify(
 
 
 def _moved(run: Run, directory: str) -> Run:
-    """Return the run in another directory.
-
-    Codex and OpenCode have one copy for all directories. Only Codex lets it go to another.
-    """
-    if run.agent == "opencode" and os.path.realpath(run.directory) != directory:
+    """Return the run in another directory, if its agent lets the one copy go there."""
+    if can(run.agent, "keeps-directory") and os.path.realpath(run.directory) != directory:
         raise ClyError(
-            f"OpenCode continues this session in {run.directory} only.",
+            f"{CATALOG[run.agent].title} continues this session in {run.directory} only.",
             hint=f"`cly restore {run.session_id} --new-id --into DIR` makes a copy elsewhere.",
             code="not-resumable",
         )

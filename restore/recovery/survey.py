@@ -5,9 +5,9 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
-from cly.ingest.agents.registry import canonical_agent
+from cly.ingest.agents.catalog import agents_that_can, canonical_agent
 from cly.restore.agents.process_file import ProcessFile, read_process_file
-from cly.restore.agents.registry import AGENTS, client_for
+from cly.restore.agents.registry import client_for
 from cly.restore.recovery.states import (
     DAY,
     RECENT_DAYS,
@@ -78,10 +78,8 @@ def ambiguous(name: str, keys: Sequence[Key]) -> SessionAmbiguous:
 
 def abandoned_process_files() -> Iterator[tuple[str, str, ProcessFile]]:
     """Yield the agent, store and content of each recent process file whose client is dead."""
-    for agent in AGENTS:
-        if not (client := client_for(agent)).hook_file:
-            continue
-        store = client.store(os.environ)
+    for agent in agents_that_can("hooks"):
+        store = client_for(agent).store(os.environ)
         with suppress(OSError), os.scandir(os.path.join(store, "sessions")) as listing:
             for entry in listing:
                 pid = entry.name.removesuffix(".json")

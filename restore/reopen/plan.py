@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from cly.ingest.agents.catalog import can
 from cly.restore.agents.client import Client, Place, is_session_id
 from cly.restore.agents.flags import flag_words
 from cly.restore.agents.profiles import find_profile, profile_for, require_profile
@@ -173,7 +174,7 @@ def _notes(run: Run, replayed: Replay, trust: Trust) -> list[str]:
 
 def _flags_in_force(client: Client, run: Run, history: object, place: Place) -> tuple[str, ...]:
     """Return the flags, with any bypass that only the history shows: a resume may inherit it."""
-    if isinstance(history, str) and type(client).current_options is not Client.current_options:
+    if isinstance(history, str) and can(client.agent, "records-options"):
         with suppress(OSError):
             given = client.parse(run.flags).options
             current = client.current_options(given, history, run.started, place)

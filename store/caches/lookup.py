@@ -51,9 +51,10 @@ def short_names(catalog: Catalog, entries: list[Entry], letters: int = 8) -> lis
 def _readings(name: str) -> list[tuple[str, str, str]]:
     """An imported id may itself hold a colon or a tilde."""
     agent, colon, rest = name.partition(":")
-    agent = "claude" if agent.lower() == "claude-code" else agent.lower()
+    # Other tools call an agent by its product's name, which ends in "Code".
+    owners = dict.fromkeys([agent.lower(), agent.lower().removesuffix("-code")])
     readings = []
-    for owner, text in [(agent, rest), ("", name)] if colon else [("", name)]:
+    for owner, text in [*((each, rest) for each in owners), ("", name)] if colon else [("", name)]:
         prefix, tilde, variant = text.rpartition("~")
         readings += [(owner, text, ""), *([(owner, prefix, variant)] if tilde else [])]
     return readings

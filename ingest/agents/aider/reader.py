@@ -103,11 +103,10 @@ def _local_time(text: str) -> str | None:
 
 class AiderReader(Reader):
     agent = "aider"
-    variable = "AIDER_CHAT_HISTORY_FILE"
     formats = "Markdown chat history"
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        return [layout.chosen(env, "AIDER_CHAT_HISTORY_FILE") or layout.home(env) / _HISTORY]
+        return [layout.chosen(env, self.variable) or layout.home(env) / _HISTORY]
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         is_folder = store.is_dir()
@@ -191,3 +190,6 @@ def _excerpt(path: str, span: _Span) -> Iterator[bytes]:
     if span.started not in text.partition("\n")[0]:
         raise ClyError("the history changed while it was read", code="source-unreadable")
     yield text.rstrip("\n").encode() + b"\n"
+
+
+READER = AiderReader()

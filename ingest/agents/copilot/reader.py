@@ -96,11 +96,10 @@ class CopilotParser(BaseParser[State]):
 
 class CopilotReader(layout.FileReader):
     agent = "copilot"
-    variable = "COPILOT_HOME"
     formats = "JSONL event logs"
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        return [layout.chosen(env, "COPILOT_HOME") or layout.home(env) / ".copilot"]
+        return [layout.chosen(env, self.variable) or layout.home(env) / ".copilot"]
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         logs = layout.find(scan, store, "session-state/*/events.jsonl", "session-state/*.jsonl")
@@ -120,3 +119,6 @@ class CopilotReader(layout.FileReader):
 
     def parser(self, checkpoint: bytes | None) -> Parser:
         return CopilotParser(State, checkpoint)
+
+
+READER = CopilotReader()

@@ -171,3 +171,6 @@ def _text(path: str) -> bytes:
     if b"\0" in data:
         raise ClyError("it holds NUL bytes, so it is not Markdown", code="source-unreadable")
     return data
+
+
+READER = MarkdownReader()

@@ -28,6 +28,12 @@ def test_the_documented_reader_works_once_installed(home):
     home.cly("document")
     assert home.prose("notebot:first") == [("user", "Hello"), ("assistant", "Hi.")]
 
+    with (home / "site/cly_notebot.py").open("a") as module:
+        module.write("NotebotReader.variable = 'NOTEBOT_CHATS'\n")
+    code = "from cly.ingest.background.invocation import login_environment as e; print(e())"
+    login = home.run(sys.executable, "-c", code, env={"NOTEBOT_CHATS": "chats"})
+    assert f"'NOTEBOT_CHATS': {str(home / 'chats')!r}" in login.out
+
     home.write("site/cly_notebot.py", "raise RuntimeError('outdated')")
     home.add_sample("pi")
     [problem] = home.json("document", status=1)["problems"]

@@ -1,7 +1,11 @@
 """The contract for running an agent as a model that only reads its prompt and answers."""
 
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 from typing import NamedTuple, Protocol
+
+from cly.ingest.agents.catalog import CATALOG, agents_that_can, can
+from cly.store.errors import UsageError
 
 
 class Flag(NamedTuple):
@@ -32,3 +36,15 @@ class Reviewer(Protocol):
 
     def arguments(self, kept: Sequence[Flag], store: str) -> list[str]:
         """Those that read a prompt from stdin, print the answer alone, and keep no history."""
+
+
+def reviewer_for(kind: str) -> Reviewer:
+    if not can(kind, "review"):
+        able = " or ".join(agents_that_can("review"))
+        raise UsageError(
+            f"A profile of the kind {kind!r} cannot review.",
+            hint=f"Use a profile for {able}, or leave --profile out.",
+            code="profile-unsupported",
+        )
+    reviewer: Reviewer = import_module(f"cly.ingest.agents.{CATALOG[kind].folder}.review").REVIEWER
+    return reviewer

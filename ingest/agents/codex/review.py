@@ -1,4 +1,4 @@
-"""Codex, in its read-only sandbox."""
+"""Asking Codex for a review, in its read-only sandbox."""
 
 import json
 import re
@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cly.ingest.agents.codex.toml import parse_toml
-from cly.publish.review.models.reviewer import Flag, Reviewer, words_of
+from cly.ingest.agents.reviewer import Flag, Reviewer, words_of
 from cly.store.system.encoding import decode_unicode
 
 # A profile may name the provider. The sandbox that it asks for gives way to --sandbox.
@@ -47,3 +47,6 @@ def _without_servers(kept: Sequence[Flag], store: str) -> list[str]:
         f"mcp_servers={{{','.join(off)}}}",
     ]
     return [word for override in overrides for word in ("-c", override)]
+
+
+REVIEWER = CodexReviewer()

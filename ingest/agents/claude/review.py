@@ -1,8 +1,8 @@
-"""Claude Code, with no tools."""
+"""Asking Claude Code for a review, with no tools."""
 
 from collections.abc import Sequence
 
-from cly.publish.review.models.reviewer import Flag, Reviewer, words_of
+from cly.ingest.agents.reviewer import Flag, Reviewer, words_of
 
 # Settings may name the provider. Whatever they permit, there is no tool to use it with.
 _KEPT = """--model --fallback-model --effort --thinking --betas --max-budget-usd --settings
@@ -17,3 +17,6 @@ class ClaudeReviewer(Reviewer):
         no_tools = ["--tools", "", "--strict-mcp-config", "--disable-slash-commands"]
         once = ["--no-session-persistence", "--output-format", "text"]
         return ["-p", *no_tools, *once, *words_of(kept)]
+
+
+REVIEWER = ClaudeReviewer()

@@ -1,1 +1,0 @@
-"""The agents that can be asked for a review, one file each."""
