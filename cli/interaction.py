@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from cly.cli.output import wants_json
-from cly.cli.text import harmless
+from cly.cli.text import escape_controls
 from cly.store.errors import ClyError, NothingSelected
 from cly.store.system.progress import Progress, no_progress
 
@@ -23,7 +23,12 @@ def confirm(question: str, *, word: str, yes: bool) -> None:
         return
     if not is_interactive():
         raise ClyError(question, hint="Pass --yes to go ahead.", code="confirmation-required")
-    print(f"{harmless(question)} Type {word} to go ahead: ", end="", file=sys.stderr, flush=True)
+    print(
+        f"{escape_controls(question)} Type {word} to go ahead: ",
+        end="",
+        file=sys.stderr,
+        flush=True,
+    )
     if sys.stdin.readline().strip() != word:
         raise NothingSelected("Nothing was changed.", code="not-confirmed")
 

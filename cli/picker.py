@@ -18,7 +18,7 @@ from prompt_toolkit.output.defaults import create_output
 from prompt_toolkit.utils import get_cwidth
 
 from cly.cli.choices import Choices, Row
-from cly.cli.text import Line, Span, Styled, harmless, one_line
+from cly.cli.text import Line, Span, Styled, escape_controls, one_line
 
 T = TypeVar("T")
 
@@ -189,7 +189,7 @@ class Picker:
 def _fragment(span: Span) -> tuple[str, str]:
     # Text goes in as a literal fragment, never through prompt_toolkit's HTML or ANSI parsers.
     text, style = span if isinstance(span, Styled) else (span, "")
-    return _STYLES.get(style, style and f"ansi{style}"), harmless(text).replace("\t", "    ")
+    return _STYLES.get(style, style and f"ansi{style}"), escape_controls(text).replace("\t", "    ")
 
 
 def _fit(text: str, width: int) -> str:

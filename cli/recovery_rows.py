@@ -87,7 +87,7 @@ def command_lines(reopening: Reopening | None) -> Iterator[Line]:
         yield from (Styled(f"  {note}", "yellow") for note in reopening.notes)
 
 
-def speech(words: Iterable[tuple[str, str]]) -> Iterator[Line]:
+def last_words(words: Iterable[tuple[str, str]]) -> Iterator[Line]:
     for role, text in words:
         speaker = Styled("you   ", "cyan") if role == "user" else Styled("agent ", "green")
         yield [speaker, one_line(text[: 4 * _PREVIEW_LETTERS], _PREVIEW_LETTERS)]

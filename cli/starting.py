@@ -7,7 +7,7 @@ from cly.store.errors import ClyError
 
 
 def start(word: str, rest: list[str]) -> int | None:
-    """The exit status; None if the word names nothing that is started here."""
+    """Return the exit status, or None if the word names nothing that is started here."""
     try:
         if word == "_open" and len(rest) == 2:
             return _open_window(*rest)
@@ -17,13 +17,13 @@ def start(word: str, rest: list[str]) -> int | None:
 
 
 def warn(message: str) -> None:
-    from cly.cli.text import harmless
+    from cly.cli.text import escape_controls
 
-    print(f"cly: {harmless(message)}", file=sys.stderr, flush=True)
+    print(f"cly: {escape_controls(message)}", file=sys.stderr, flush=True)
 
 
 def _work_unseen(word: str, rest: list[str]) -> int | None:
-    """What the hook, the checkpoint worker and the login service run."""
+    """Run one of the hidden commands of the hook, the checkpoint worker and the login service."""
     if word == "_capture" and len(rest) == 3:
         from cly.restore.runs.last_capture import capture_ended
 
@@ -55,7 +55,7 @@ def _launch(word: str, rest: list[str]) -> int | None:
 
 
 def _open_window(state: str, ticket: str) -> int:
-    """A window that closed at once would take the reason for its failure with it."""
+    """Start a ticket's agent, and keep the window open after a failure so that it can be read."""
     from cly.restore.launch.supervisor import end_as
     from cly.restore.reopen.tickets import AlreadyOpen, use_ticket
 

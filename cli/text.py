@@ -20,16 +20,16 @@ Span = str | Styled
 Line = Span | list[Span]
 
 
-def harmless(text: str) -> str:
+def escape_controls(text: str) -> str:
     """Spell out control characters, apart from newline and tab."""
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def render(line: Line, *, colour: bool) -> str:
     if isinstance(line, str):
-        return harmless(line)
+        return escape_controls(line)
     if isinstance(line, Styled):
-        text = harmless(line.text)
+        text = escape_controls(line.text)
         return f"\x1b[{_CODES[line.style]}m{text}\x1b[0m" if colour else text
     return "".join(render(span, colour=colour) for span in line)
 

@@ -142,7 +142,7 @@ def reindex(store: Store = None, key: Key = None, dry_run: options.DryRun = Fals
 def list_remote(
     store: str | None, which: Filter, limit: int | None, *, every_branch: bool
 ) -> Reply:
-    """The saved sessions of one branch: by default the one checked out here, else of all."""
+    """Return the saved sessions of one branch: by default the one checked out here, else of all."""
     from cly.store.bundles.shelf import Shelf
     from cly.store.projects.worktrees import current_branch
 
@@ -198,7 +198,10 @@ def _packed_line(session: "Session") -> Line:
 
 
 def _matches(saved: "Summary", which: Filter) -> bool:
-    """The directory is the one where the session ran, on whichever machine."""
+    """Return whether a saved session passes the filter.
+
+    The directory is the one where the session ran, on whichever machine.
+    """
     place = place_of(saved.directory) if saved.directory else ""
     return (
         (not which.agents or saved.agent in which.agents)

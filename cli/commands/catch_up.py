@@ -95,7 +95,10 @@ def catch_up(
 
 
 def _capture(library: Library, agents: list[str] | None) -> ClyError | None:
-    """A store that cannot be read fails the command, but only after the rest was dealt with."""
+    """Capture first, and return any failure.
+
+    A store that cannot be read fails the command, but only after the rest was dealt with.
+    """
     with progress_bar("Capturing") as progress:
         request = capture.Request(agents=tuple(agents or ()))
         return incomplete(capture.capture(library, request, progress))

@@ -20,13 +20,17 @@ from cly.store.filters import Filter
 from cly.store.library import Library
 
 
-class Form(StrEnum):
+class ExportFormat(StrEnum):
     md = "md"
     json = "json"
     html = "html"
 
 
-_FORMS_BY_ENDING = {".json": Form.json, ".html": Form.html, ".htm": Form.html}
+_FORMS_BY_ENDING = {
+    ".json": ExportFormat.json,
+    ".html": ExportFormat.html,
+    ".htm": ExportFormat.html,
+}
 
 
 def export(
@@ -34,7 +38,7 @@ def export(
         list[str] | None, typer.Argument(metavar="[ID]...", help="The sessions to export.")
     ] = None,
     form: Annotated[
-        Form | None,
+        ExportFormat | None,
         typer.Option(
             "--format",
             case_sensitive=False,
@@ -80,8 +84,10 @@ def export(
     if everything and str(output) == "-":
         raise UsageError("--all writes several files.", hint="Name a folder with --output.")
     ending = output.suffix.lower() if output else ""
-    form = form or (Form.html if everything else _FORMS_BY_ENDING.get(ending, Form.md))
-    tools = form is Form.html if tools is None else tools
+    form = form or (
+        ExportFormat.html if everything else _FORMS_BY_ENDING.get(ending, ExportFormat.md)
+    )
+    tools = form is ExportFormat.html if tools is None else tools
     with Library.open() as library:
         refresh(library, skip=no_refresh)
         if everything:

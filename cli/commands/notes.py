@@ -123,7 +123,7 @@ def _vault(to: str | None, writer: str | None, root: str | None, seconds: float)
 
 
 def _notes(notes: Sequence[NoteOutcome], most: int | None) -> Iterator[Line]:
-    """Every failure, and the others where they are few."""
+    """List every failure, and the other notes where they are few."""
     for note in notes:
         if note.status == "failed":
             yield [Styled("failed  ", "red"), f"{note.path or note.sessions[0]}: {note.error}"]

@@ -52,7 +52,7 @@ def pick(
 
 
 def _choose(entries: Sequence["Entry"], library: "Library") -> list[int]:
-    """`library` is used only on the picker's second thread."""
+    """Let the user choose a session. `library` is used only on the picker's second thread."""
     from cly.cli.choices import Choices, Row
     from cly.cli.picker import Picker
     from cly.store.filters import Filter
@@ -92,7 +92,7 @@ def _cells(entry: "Entry") -> list[Span]:
 
 
 def _preview(library: "Library", entry: "Entry") -> Iterator[Line]:
-    from cly.cli.recovery_rows import speech
+    from cly.cli.recovery_rows import last_words
     from cly.store.tree.pages import list_pages
     from cly.store.tree.sessions import decode_page
 
@@ -107,4 +107,6 @@ def _preview(library: "Library", entry: "Entry") -> Iterator[Line]:
     except (ClyError, OSError) as error:
         yield Styled(str(error), "red")
         return
-    yield from speech((message.role, message.content) for message in messages[-_PREVIEW_MESSAGES:])
+    yield from last_words(
+        (message.role, message.content) for message in messages[-_PREVIEW_MESSAGES:]
+    )

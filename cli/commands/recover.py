@@ -207,7 +207,7 @@ def _pick(offered: "Offer", found: Sequence["Conversation"]) -> list["Recovery"]
 
 
 def _preview(recovery: "Recovery") -> Iterator[Line]:
-    from cly.cli.recovery_rows import command_lines, speech
+    from cly.cli.recovery_rows import command_lines, last_words
     from cly.ingest.redaction import Redactor
     from cly.restore.recovery.preview import read_preview
 
@@ -215,7 +215,7 @@ def _preview(recovery: "Recovery") -> Iterator[Line]:
     yield Styled(f"  {recovery.note}", "yellow")
     if isinstance(recovery.history, str):
         seen = read_preview(*recovery.conversation.key, recovery.history, Redactor.configured())
-        yield from speech(seen.last_words)
+        yield from last_words(seen.last_words)
 
 
 def _report(

@@ -26,7 +26,7 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Check and show the plan
 _WORDS = {"planned": "to open", "active": "already open"}
 
 
-class Opening(NamedTuple):
+class OpeningOptions(NamedTuple):
     """The options that say what opens, and how."""
 
     terminal: Annotated[
@@ -61,7 +61,9 @@ class Opening(NamedTuple):
 
 
 @spread
-def restore(selector: Selector = "latest", dry_run: DryRun = False, *, how: Opening) -> Reply:
+def restore(
+    selector: Selector = "latest", dry_run: DryRun = False, *, how: OpeningOptions
+) -> Reply:
     """Reopen a snapshot's conversations, each in its own window, directory and flags.
 
     If any of them cannot be opened, none is.
@@ -81,7 +83,7 @@ def restore(selector: Selector = "latest", dry_run: DryRun = False, *, how: Open
         if dry_run:
             plan = make_plan(library, snapshot, request, inventory())
         else:
-            plan = opening.restore(library, snapshot, request, auto.holding(snapshot))
+            plan = opening.restore(library, snapshot, request, auto.checkpoint_hold(snapshot))
     failure = plan.refusal or opening.launch_failure(plan) or _nothing(plan)
     return Reply(_payload(plan, dry_run), _plan_lines(plan), failure)
 
@@ -99,7 +101,7 @@ def reload(
         ),
     ] = 10,
     *,
-    how: Opening,
+    how: OpeningOptions,
 ) -> Reply:
     """Stop every running agent, then reopen a snapshot's conversations.
 
@@ -126,7 +128,7 @@ def reload(
         if is_asked and is_interactive():
             tell(*preview)
         confirm(_warning(len(shown.active)), word="reload", yes=not is_asked)
-        hold = auto.holding(snapshot)
+        hold = auto.checkpoint_hold(snapshot)
         options = {"was_asked": is_asked, "force": force}
         plan, receipt, failure = reloading.reload(
             library, shown, request, **options, wait=timeout, progress=hold

@@ -15,20 +15,20 @@ class FolderDigest(NamedTuple):
     digest: str
 
 
-def outlines(top: str) -> list[FolderDigest] | None:
-    """Of each folder at or below `top` that holds files.
+def folder_digests(top: str) -> list[FolderDigest] | None:
+    """Return the digest of each folder at or below `top` that holds files.
 
     None where only a careful walk will do: links, special files, errors, and on Windows.
     """
     if os.stat not in os.supports_dir_fd:
         return None
     try:
-        return list(_outlines(top))
+        return list(_folder_digests(top))
     except (OSError, OverflowError, RecursionError):
         return None
 
 
-def _outlines(folder: str) -> Iterator[FolderDigest]:
+def _folder_digests(folder: str) -> Iterator[FolderDigest]:
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
         names = sorted(os.listdir(descriptor))
@@ -50,4 +50,4 @@ def _outlines(folder: str) -> Iterator[FolderDigest]:
             folder, files, hashlib.sha1(described, usedforsecurity=False).hexdigest()
         )
     for name in folders:
-        yield from _outlines(os.path.join(folder, name))
+        yield from _folder_digests(os.path.join(folder, name))

@@ -31,11 +31,11 @@ class UnchangedFolders:
         self._expired: set[str] | None = None
 
     def sources(
-        self, outlines: Sequence[FolderDigest], context: str, discover: Callable[[], Iterable[T]]
+        self, digests: Sequence[FolderDigest], context: str, discover: Callable[[], Iterable[T]]
     ) -> list[T]:
-        described = repr([self._rules, context, *((o.folder, o.digest) for o in outlines)])
+        described = repr([self._rules, context, *((o.folder, o.digest) for o in digests)])
         version = hashlib.sha1(described.encode(), usedforsecurity=False).hexdigest()
-        key, folders = b"part\0" + os.fsencode(outlines[0].folder), {o.folder for o in outlines}
+        key, folders = b"part\0" + os.fsencode(digests[0].folder), {o.folder for o in digests}
         known = self._cursors.discovery(self._agent, key)
         if known and known.version == version and folders.isdisjoint(self._expired_folders()):
             self.passed_over += int(known.value)

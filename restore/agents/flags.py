@@ -18,6 +18,12 @@ class Role(Enum):
     HEADLESS = "headless"  # makes the run a job or a server rather than a conversation
 
 
+# Which flags the run registry and a snapshot record.
+NAMED_ONLY = (Role.UNKNOWN, Role.SECRET)
+PORTABLE = (Role.REPLAY, Role.DIRECTORY, Role.TRUSTED, Role.BYPASS)
+RECORDED = (*PORTABLE, Role.TEXT)
+
+
 class Option(NamedTuple):
     """One use of a flag."""
 
@@ -127,3 +133,11 @@ def _is_flag(word: str) -> bool:
     A prompt may start with a dash too, and must not be stored as a flag's name.
     """
     return bool(re.match(r"--[A-Za-z0-9][\w.-]{0,63}(=|\Z)|-[A-Za-z]", word, re.ASCII))
+
+
+def recorded(options: Sequence[Option]) -> tuple[list[str], list[str]]:
+    """Return the flags that the run registry keeps, and the names of those that it cannot keep."""
+    return (
+        flag_words(option for option in options if option.role in RECORDED),
+        flag_names(option for option in options if option.role in NAMED_ONLY),
+    )

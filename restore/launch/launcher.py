@@ -6,9 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from cly.restore.agents.client import Client, Tracking
-from cly.restore.agents.flags import CommandLine
+from cly.restore.agents.flags import CommandLine, recorded
 from cly.restore.agents.profiles import Profile
-from cly.restore.agents.recorded_flags import recorded
 from cly.restore.runs import log
 from cly.store.config.original_file import split_words
 from cly.store.config.switches import switch

@@ -46,7 +46,7 @@ def end_as(status: int) -> int:
     return status if status >= 0 else 128 - status
 
 
-class Follower:
+class RunRecorder:
     """Records what a parent learns about its run. `store` is None for a run that is not tracked."""
 
     def __init__(self, client: Client, pid: int, store: str | None) -> None:
@@ -96,7 +96,7 @@ def supervise(
     if sys.platform == "win32":
         from cly.restore.launch.windows import run_attached
 
-        return run_attached(argv, env, begin, lambda pid: Follower(client, pid, store))
+        return run_attached(argv, env, begin, lambda pid: RunRecorder(client, pid, store))
     watched = {signal.Signals[f"SIG{name}"] for name in (*_PASSED_ON, "CHLD", "ALRM")}
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, watched)
     # Ignored, as it is by default on macOS, this signal would never be seen.
@@ -109,7 +109,7 @@ def supervise(
         become(argv, env)
     signal.setitimer(signal.ITIMER_REAL, _LOOK_SECONDS, _LOOK_SECONDS)
     with closing(SignalOrigin()) as origin:
-        status = _wait(child, watched, origin, Follower(client, child, store))
+        status = _wait(child, watched, origin, RunRecorder(client, child, store))
     signal.setitimer(signal.ITIMER_REAL, 0)
     signal.signal(signal.SIGALRM, signal.SIG_IGN)
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
@@ -117,7 +117,7 @@ def supervise(
 
 
 def _wait(
-    child: int, watched: set[signal.Signals], origin: SignalOrigin, follower: Follower
+    child: int, watched: set[signal.Signals], origin: SignalOrigin, recorder: RunRecorder
 ) -> int:
     told = 0
     while True:
@@ -125,7 +125,7 @@ def _wait(
         if number in (signal.SIGHUP, signal.SIGTERM):
             told = number
         if number == signal.SIGALRM:
-            follower.look()
+            recorder.look()
         elif number != signal.SIGCHLD:
             agent_has_it = origin.also_got(number) and os.getpgid(child) == os.getpgrp()
             if is_ours_alone and not agent_has_it:
@@ -134,7 +134,7 @@ def _wait(
         if changed and os.WIFSTOPPED(state):
             _stop_too(os.WSTOPSIG(state))
         elif changed:
-            follower.ended(os.waitstatus_to_exitcode(state), told)
+            recorder.ended(os.waitstatus_to_exitcode(state), told)
             return os.waitstatus_to_exitcode(state)
 
 

@@ -16,7 +16,7 @@ _PROGRAM_SUFFIXES = (".exe", ".com", ".cmd", ".bat")
 _PLAIN = r"[\w#$*+./:?@\\-]+"
 
 
-class Following(Protocol):
+class Recorder(Protocol):
     def look(self) -> None: ...
     def ended(self, status: int) -> None: ...
 
@@ -48,22 +48,22 @@ def run_attached(
     argv: Sequence[str],
     env: Mapping[str, str],
     begin: Callable[[ProcessId], None],
-    follow: Callable[[int], Following],
+    follow: Callable[[int], Recorder],
 ) -> int:
     """Run the agent on this console, with no window of its own. The run is this process."""
     line = command_line(argv, env)
     if process := identify(os.getpid()):
         begin(process)
     signal.signal(signal.SIGINT, lambda *_: None)  # The console gives Ctrl-C to the agent too.
-    follower = follow(os.getpid())
+    recorder = follow(os.getpid())
     child = subprocess.Popen(line, env=env)
     while True:
         try:
             status = child.wait(timeout=2)
         except subprocess.TimeoutExpired:
-            follower.look()
+            recorder.look()
             continue
-        follower.ended(status)
+        recorder.ended(status)
         return status
 
 

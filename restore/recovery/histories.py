@@ -12,7 +12,7 @@ History = str | Entry  # the agent's own file, or the archived session
 
 
 def locate(found: Sequence[Conversation]) -> dict[Key, History]:
-    """A conversation in which nothing was said has no history, and is left out."""
+    """Return each conversation's history. One in which nothing was said has none."""
     histories: dict[Key, History] = {
         each.key: each.run.transcript for each in found if _has_content(each.run.transcript)
     }

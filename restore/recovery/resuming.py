@@ -105,9 +105,9 @@ def _unregistered(entry: Entry) -> Conversation:
 
 def _placed(library: Library, run: Run, entry: Entry) -> tuple[Run, History, Sequence[str]]:
     """Return the run in the store and directory that suit here, with its history."""
-    from cly.restore.transplant.revive import revive
+    from cly.restore.transplant.putting_back import put_back
 
-    placed = revive(
+    placed = put_back(
         library,
         run.agent,
         entry.session.session_id,

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from cly.restore.agents.client import Client, Place
-from cly.restore.agents.flags import Role, flag_names, flag_words
-from cly.restore.agents.recorded_flags import RECORDED, recorded
+from cly.restore.agents.flags import RECORDED, Role, flag_names, flag_words, recorded
 
 Origin = Literal["registry", "own-snapshot", "foreign-snapshot"]
 

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 
 def put_history_back(library: "Library", one: Reopening, entry: "Entry | None" = None) -> list[str]:
     """Put the archived copy in place of one that the agent has deleted, and return warnings."""
-    from cly.restore.transplant.revive import revive
+    from cly.restore.transplant.putting_back import put_back
 
     session_id = one.session_id or one.forked_from or ""
-    return revive(
+    return put_back(
         library, one.agent, session_id, store=Path(one.store), directory=one.directory, entry=entry
     ).warnings
 

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 import msgspec
 
 from cly.restore.agents.client import Client, is_session_id
-from cly.restore.agents.flags import Option, Role
+from cly.restore.agents.flags import PORTABLE, Option, Role, recorded
 from cly.restore.agents.profiles import Profile, find_profile, require_profile
-from cly.restore.agents.recorded_flags import PORTABLE, recorded
 from cly.restore.agents.registry import recognise
 from cly.restore.runs import log
 from cly.restore.runs.client_process import find_client

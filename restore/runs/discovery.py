@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 
 from cly.restore.agents.client import Client
+from cly.restore.agents.flags import recorded
 from cly.restore.agents.profiles import all_profiles, usable_store
-from cly.restore.agents.recorded_flags import recorded
 from cly.restore.agents.registry import recognise
 from cly.restore.runs.client_process import find_client
 from cly.restore.runs.fold import Run

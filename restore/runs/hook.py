@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from cly.restore.agents.client import Client, is_session_id
-from cly.restore.agents.recorded_flags import recorded
+from cly.restore.agents.flags import recorded
 from cly.restore.agents.registry import AGENTS, client_for, recognise
 from cly.restore.runs import log
 from cly.restore.runs.client_process import ClientProcess, find_client

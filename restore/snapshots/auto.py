@@ -109,7 +109,7 @@ def at_login(library: Library) -> None:
             worker().start(_schedule(state.interval))
 
 
-def holding(snapshot: Snapshot, *, at_login: bool = False) -> Callable[[Plan], None]:
+def checkpoint_hold(snapshot: Snapshot, *, at_login: bool = False) -> Callable[[Plan], None]:
     """Return the callback by which a restore keeps half-open windows out of the checkpoint."""
     if snapshot.snapshot_id != AUTO or not shelf.is_from_here(snapshot):
         return lambda plan: None
@@ -127,7 +127,7 @@ def _restore_checkpoint(library: Library) -> None:
         if not (checkpoint := shelf.read_checkpoint(library)):
             _note("nothing", None, None, True)
             return
-        note = holding(checkpoint, at_login=True)
+        note = checkpoint_hold(checkpoint, at_login=True)
         plan = restore(library, checkpoint, SnapshotOptions(at_login=True), note)
     except (ClyError, OSError) as error:
         _note("failed", error, None, True)

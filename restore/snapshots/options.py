@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from cly.restore.agents.client import Client
-from cly.restore.agents.flags import Option, Role, flag_names, flag_words
-from cly.restore.agents.recorded_flags import PORTABLE, RECORDED
+from cly.restore.agents.flags import PORTABLE, RECORDED, Option, Role, flag_names, flag_words
 from cly.restore.snapshots.records import is_plain_value
 from cly.restore.snapshots.relocation import Relocation
 from cly.store.errors import ClyError

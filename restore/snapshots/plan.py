@@ -195,7 +195,7 @@ def _prepare(
         notes.append("The snapshot has no resume options for it, so it gets its profile's flags.")
     trust = trust._replace(history=trust.history and not record.bypass)
     reopening, _, step.bypass = Planner().plan(run, session_id, trust)
-    step.reopening = reopening.noting([*notes, *step.warnings])
+    step.reopening = reopening._replace(notes=[*notes, *reopening.notes, *step.warnings])
 
 
 def _require_resolved(record: SavedRun) -> None:
@@ -223,10 +223,10 @@ def _is_archived(library: Library, step: Step, store: str) -> bool:
     """
     record, cause = step.record, "and neither has the library"
     if record.session_id:
-        from cly.restore.transplant.revive import revive
+        from cly.restore.transplant.putting_back import put_back
 
         try:
-            step.warnings = revive(
+            step.warnings = put_back(
                 library,
                 record.kind,
                 record.session_id,

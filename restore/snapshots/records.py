@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 import msgspec
 
 from cly.restore.agents.client import Place
-from cly.restore.agents.flags import Option, flag_names, flag_words
-from cly.restore.agents.recorded_flags import PORTABLE
+from cly.restore.agents.flags import PORTABLE, Option, flag_names, flag_words
 from cly.restore.agents.registry import client_for
 from cly.restore.runs.inventory import Active
 from cly.store.config.locations import home

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from cly.restore.transplant.logs import KeyOf, followed_by, gain, read_local
+from cly.restore.transplant.logs import KeyOf, followed_by, missing_lines, read_local
 from cly.restore.transplant.transplant import Chunks, Edit
 from cly.store.bundles.manifest import stays_inside
 from cly.store.errors import ClyError
@@ -39,7 +39,7 @@ def log_change(
     seen = status_of(path)
     if not seen or not seen[0]:
         return [FileChange(path, content, seen)]
-    more = gain(path, content, key_of, only_prefix=only_prefix)
+    more = missing_lines(path, content, key_of, only_prefix=only_prefix)
     return [FileChange(path, lambda: followed_by(read_local(path), more()), seen)] if more else []
 
 

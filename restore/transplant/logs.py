@@ -76,7 +76,9 @@ def count_keys(chunks: Iterable[bytes], key_of: KeyOf) -> Counter[Hashable]:
     return Counter(key for key in map(key_of, lines_of(chunks)) if key is not None)
 
 
-def gain(path: Path, incoming: Chunks, key_of: KeyOf, *, only_prefix: bool) -> Chunks | None:
+def missing_lines(
+    path: Path, incoming: Chunks, key_of: KeyOf, *, only_prefix: bool
+) -> Chunks | None:
     """Return the lines that the log at `path` lacks, or None.
 
     With `only_prefix`, a log that has a record of its own gains nothing.

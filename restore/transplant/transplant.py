@@ -59,7 +59,7 @@ class Edit(Protocol):
         """Read all that `apply` would, so that the same faults and residual paths show."""
 
     def apply(self) -> None:
-        """The session appears whole or not at all, and no local record is replaced."""
+        """Write the session whole or not at all, replacing no local record."""
 
 
 class Transplant(Protocol):
@@ -69,36 +69,36 @@ class Transplant(Protocol):
     transcripts: Sequence[str]  # a session without one of these native files cannot be resumed
 
     def find(self, store: Path, session_id: str, directory: str | None) -> Copy | None:
-        """The copy that the agent would resume in `directory`; with None, in any."""
+        """Return the copy that the agent would resume in `directory`; with None, in any."""
 
     def is_transcript(self, name: str) -> bool:
         return name in self.transcripts
 
     def prose_files(self, payload: Payload) -> list[str]:
-        """The payload's counterpart of `Copy.files`."""
+        """Return the payload's counterpart of `Copy.files`."""
         return [name for name in payload.names() if self.is_transcript(name)]
 
     def new_ids(self, payload: Payload, store: Path) -> dict[str, str]:
-        """A fresh id for the session, and for whatever else would collide with its original."""
+        """Return a fresh id for the session, and for all else that would collide."""
         from uuid import uuid4
 
         return {payload.session.session_id: str(uuid4())}
 
     def folders(self, session: Session, directory: str) -> dict[str, str]:
-        """The name that the agent derived from the origin's directory, and its new one."""
+        """Return the name that the agent derived from the origin's directory, and its new one."""
         return {}
 
     def hashes(self, session: Session, directory: str) -> dict[str, str]:
-        """The same for a digest of the directory."""
+        """Return the agent's digest of the origin's directory, and of the new one."""
         return {}
 
     def warnings(self, store: Path) -> list[str]:
-        """What is wrong in the store that a restore has to work around."""
+        """Return what is wrong in the store that a restore has to work around."""
         return []
 
     def edit(self, job: Job) -> Edit:
-        """Raises Diverged, or `payload.unfit`."""
+        """Plan the change to the store. Raise Diverged, or `payload.unfit`."""
 
     def compose(self, session: Session, messages: Iterable[Message]) -> Payload | None:
-        """A new session like `session` that holds this prose; None where cly cannot write one."""
+        """Return a session like `session` with this prose, or None if cly cannot write one."""
         return None

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cly.ingest.agents.claude.transcript import TITLE_FILE, ClaudeParser, Owner
 from cly.ingest.layout import chosen, home
-from cly.ingest.pipeline.folder_digest import outlines
+from cly.ingest.pipeline.folder_digest import folder_digests
 from cly.ingest.reader import Archive, Parser, Reader, Source, SourceFile
 from cly.ingest.records import first_record
 from cly.ingest.scan import Found, Scan, stamp
@@ -30,7 +30,7 @@ class ClaudeReader(Reader):
             yield from _sources(_walk(store, scan), scan)
         for project in projects or ():
             discover = partial(_sources, scan.walk(project), scan)
-            found = outlines(project)
+            found = folder_digests(project)
             yield from scan.part(found, discover) if found else discover()
 
     def files(self, source: Source, archive: Archive) -> list[SourceFile]:

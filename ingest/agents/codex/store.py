@@ -11,7 +11,7 @@ import msgspec
 
 from cly.ingest.agents.codex.names import ids_in
 from cly.ingest.agents.codex.rollout import Header, read_header
-from cly.ingest.pipeline.folder_digest import FolderDigest, outlines
+from cly.ingest.pipeline.folder_digest import FolderDigest, folder_digests
 from cly.ingest.reader import Source, ignore_damage
 from cly.ingest.records import Records, lines_of
 from cly.ingest.scan import Found, Scan, stamp
@@ -61,7 +61,7 @@ def discover(store: Path, scan: Scan) -> Iterator[Source]:
     def sources(files: Iterable[Found]) -> Iterator[Source]:
         return _sources(_rollouts(files, scan), names, origin, wanted)
 
-    by_top = [outlines(str(top)) for top in tops]
+    by_top = [folder_digests(str(top)) for top in tops]
     if not tops:
         walk = scan.walk(store, _SUFFIXES)
         yield from sources(f for f in walk if f[0] == str(store) or _is_named_rollout(f[0]))

@@ -57,7 +57,10 @@ class CodexClient(Client):
         return found
 
     def instead_of_bypass(self, kept: Sequence[Option]) -> list[Option]:
-        """A resume takes from the history whatever the command line leaves open."""
+        """Return the usual sandbox and approval options, where none is given.
+
+        A resume takes from the history whatever the command line leaves open.
+        """
         said = {codex_overrides.override(option)[0] or option.name for option in kept}
         if said & {"--full-auto", "--approve-for-me"}:
             return []
@@ -105,7 +108,10 @@ class CodexClient(Client):
         return Tracking(["--no-daemon"] if takes_flag(executable, "--no-daemon") else [])
 
     def held(self, processes: Sequence[ProcessId], store: str) -> Held:
-        """A client with no daemon keeps its conversation's lock open, and its rollout once used."""
+        """Tell the conversation from the client's open files.
+
+        A client with no daemon keeps its conversation's lock open, and its rollout once used.
+        """
         inside = os.path.join(os.path.realpath(store), "")
         paths = [p for one in processes for p in open_files(one.pid) if p.startswith(inside)]
         if rollouts := [path for path in paths if ids_in(path)[0] and not _is_subagent(path)]:

@@ -23,8 +23,8 @@ from cly.restore.transplant.logs import (
     Relation,
     count_keys,
     followed_by,
-    gain,
     keyed_by,
+    missing_lines,
     prose_ids,
     read_local,
     relation,
@@ -49,7 +49,7 @@ class _Record(msgspec.Struct):
 _record_key = keyed_by(_Record, lambda record: (record.timestamp, record.type))
 
 
-class Cut(NamedTuple):
+class ForkPoint(NamedTuple):
     """Where a fork or a segment leaves the rollout that it goes on from."""
 
     offset: int
@@ -100,7 +100,7 @@ class Rollouts:
             self._results[rollout] = self._settle(rollout, name)
 
     def path(self, rollout: str) -> Path:
-        """Always among the live sessions, since Codex does not resume an archived one."""
+        """Return a path among the live sessions, since Codex does not resume an archived one."""
         if rollout in self._local:
             return Path(str(self._local[rollout]).removesuffix(".zst"))
         name = self.names[rollout]
@@ -147,13 +147,15 @@ class Rollouts:
                 raise Diverged(local)
             is_behind = state == "behind"
         seen = status_of(path)
-        more = gain(local, partial(self._content, name), _record_key, only_prefix=not is_behind)
+        more = missing_lines(
+            local, partial(self._content, name), _record_key, only_prefix=not is_behind
+        )
         if not more:
             return partial(read_local, local)
         self.changes[rollout] = FileChange(path, partial(_extended, local, more), seen)
         return self.changes[rollout].content
 
-    def _cut(self, base: Base, child: str) -> Cut | None:
+    def _cut(self, base: Base, child: str) -> ForkPoint | None:
         """Redaction and rewriting have moved it, so it is found again by its records."""
         job, parent, is_segment = self._job, base.thread_id, child.startswith(SEGMENTS)
         if parent not in self._results:
@@ -174,7 +176,7 @@ class Rollouts:
         chunks = job.content(name)
         return without_permissions(chunks, job.directory) if job.payload.is_bundled else chunks
 
-    def _whole(self, name: str, cut: Cut | None) -> Iterator[bytes]:
+    def _whole(self, name: str, cut: ForkPoint | None) -> Iterator[bytes]:
         chunks = self._content(name)
         header, end, rest = next(chunks, b"").partition(b"\n")
         if is_own_rollout(name) and self._job.is_moved:  # The picker hides what `codex exec` began.
@@ -194,13 +196,13 @@ class Rollouts:
         return found[1] + msgspec.json.encode(provider)
 
 
-def _end_of(wanted: Counter[Hashable], chunks: Iterable[bytes]) -> Cut:
-    cut, offset, left = Cut(0, None), 0, wanted.total()
+def _end_of(wanted: Counter[Hashable], chunks: Iterable[bytes]) -> ForkPoint:
+    cut, offset, left = ForkPoint(0, None), 0, wanted.total()
     for line in lines_of(chunks):
         offset += len(line)
         if wanted[key := _record_key(line)] > 0:
             wanted[key] -= 1
-            cut, left = Cut(offset, _next_ordinal(line)), left - 1
+            cut, left = ForkPoint(offset, _next_ordinal(line)), left - 1
         if not left:
             break
     return cut
@@ -219,7 +221,7 @@ def _next_ordinal(line: bytes) -> int | None:
 
 
 def _numbered_from(first: int | None, chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Ordinals run on without a gap, also from a parent into its fork."""
+    """Renumber the records so that ordinals have no gap, also from a parent into its fork."""
     start = next(chunks, b"")
     if first is None or _next_ordinal(start) in (None, first + 1):
         yield from chain([start], chunks)

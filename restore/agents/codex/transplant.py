@@ -59,7 +59,10 @@ class CodexTransplant(Transplant):
         return is_own_rollout(name)
 
     def new_ids(self, payload: Payload, store: Path) -> dict[str, str]:
-        """An ancestor keeps its id, unless the one here has gone another way before the fork."""
+        """Return the new id of each thread that needs one.
+
+        An ancestor keeps its id, unless the one here has gone another way before the fork.
+        """
         names = rollouts_of(payload)
         ancestors = [rollout for rollout, name in names.items() if name.startswith(ANCESTORS)]
         local = local_rollouts(store, ancestors)
@@ -122,7 +125,7 @@ def _update_indexes(job: Job, rollouts: Rollouts) -> None:
 
 
 def _said(message: Message) -> Iterator[tuple[str, dict[str, object]]]:
-    """The item goes to the model, and the event onto the screen."""
+    """Record a message twice: as an item for the model, and as an event for the screen."""
     is_prompt = message.role == "user"
     part = {"type": "input_text" if is_prompt else "output_text", "text": message.content}
     yield "response_item", {"type": "message", "role": message.role, "content": [part]}
@@ -131,7 +134,7 @@ def _said(message: Message) -> Iterator[tuple[str, dict[str, object]]]:
 
 
 def _new_thread_id() -> str:
-    """A version 7 UUID, as Codex makes them."""
+    """Return a version 7 UUID, as Codex makes them."""
     clock, random = f"{time.time_ns() // 10**6:012x}", os.urandom(10).hex()
     variant = "89ab"[int(random[3], 16) % 4]
     return f"{clock[:8]}-{clock[8:]}-7{random[:3]}-{variant}{random[4:7]}-{random[7:19]}"

@@ -4,7 +4,7 @@ import shlex
 import pytest
 
 from cly.restore.agents.client import Place
-from cly.restore.agents.recorded_flags import recorded
+from cly.restore.agents.flags import recorded
 from cly.restore.agents.registry import client_for
 from tests.rig.fuzz import rounds
 from tests.rig.transcripts import CodexTranscript

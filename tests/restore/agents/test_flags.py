@@ -5,8 +5,8 @@ import shlex
 import pytest
 
 from cly.restore.agents.client import Place
+from cly.restore.agents.flags import recorded
 from cly.restore.agents.profiles import Profile
-from cly.restore.agents.recorded_flags import recorded
 from cly.restore.agents.registry import AGENTS, client_for, recognise
 from cly.restore.reopen.bypass import Trust, replay
 from cly.restore.runs.client_process import find_client

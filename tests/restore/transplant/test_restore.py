@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from cly.restore.transplant.revive import revive
+from cly.restore.transplant.putting_back import put_back
 from cly.store.library import Library
 from tests.faults.sweep import FAULTS, Sweep
 from tests.rig.moving import fake_secret, files_in, restore, save
@@ -165,11 +165,11 @@ def test_revive_advances_a_copy_that_is_behind_and_leaves_one_that_diverged(home
     home.cly("document")
     with Library.open() as library:
         session.path.write_bytes(short)
-        assert revive(library, "claude", session.id).status == "restored"
+        assert put_back(library, "claude", session.id).status == "restored"
         assert session.path.read_bytes() == whole
         session.path.write_bytes(short)
         own = session.turn("Otherwise.", "Yes.").path.read_bytes()
-        assert revive(library, "claude", session.id).path == str(session.path)
+        assert put_back(library, "claude", session.id).path == str(session.path)
         assert session.path.read_bytes() == own
 
 

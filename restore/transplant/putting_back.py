@@ -12,7 +12,7 @@ from cly.store.library import Library
 from cly.store.model import Entry
 
 
-def revive(
+def put_back(
     library: Library,
     agent: str,
     session_id: str,
