@@ -76,6 +76,8 @@ class Session(Struct, frozen=True, omit_defaults=True, kw_only=True):
     unreadable_lines: int = 0
     # Raised when a rewritten source replaces a copy that would otherwise win a merge.
     generation: int = 0
+    # Raised when the user undoes a redaction, so that the redacted copy gives way.
+    unredacted: int = 0
 
     @property
     def is_listed(self) -> bool:

@@ -1,14 +1,14 @@
-"""Whether what a source gave changes the library, and which archived copy it replaces."""
+"""Whether what a source gave changes the library, and which archived copies it replaces."""
 
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from cly.ingest.pipeline.jobs import Cursor, Extracted
-from cly.store.git.batch import Batch
 from cly.store.model import Entry, Session
-from cly.store.tree.copies import message_ids, reads_better
-from cly.store.tree.sessions import native_trees, write_session
+from cly.store.tree.comparison import Comparison, parsed_bytes
+from cly.store.tree.copies import fold
+from cly.store.tree.sessions import write_session
 
 
 class Verdict(NamedTuple):
@@ -18,71 +18,77 @@ class Verdict(NamedTuple):
 
 
 def judge(extracted: Extracted, copies: list[Entry], last: Cursor) -> Verdict:
-    """`last` tells what this source gave the time before, if that is known."""
-    entry, objects = extracted.entry, extracted.batch
-    trees = [copy.tree for copy in copies]
-    if entry.tree in trees:
-        return Verdict(base=entry.tree)
-    if base := next((copy for copy in copies if copy.tree == extracted.continues), None):
-        # A twin of this file may have given the base, which then differs only in naming its path.
-        if last.stamp == extracted.cursor.stamp and _is_same(objects, entry, base):
-            return Verdict(base=base.tree)
-        return Verdict(entry, (base.tree,), entry.tree)
-    if same := next((copy for copy in copies if _is_same(objects, entry, copy)), None):
-        return Verdict(base=same.tree)
-    ids = set(message_ids(objects, entry)) if copies else set()
-    replaced, generation = [], 0
-    for copy in copies:
-        theirs = set(message_ids(objects, copy))
-        if ids > theirs or reads_better(entry.session, copy.session):
-            replaced.append(copy.tree)
-            generation = max(generation, copy.session.generation)
-        elif ids < theirs or (ids == theirs and not _improves(extracted, copy, last)):
-            return Verdict()
-        elif ids == theirs or _is_from_same_place(entry.session, copy.session):
-            # Rewritten. The new content must also win wherever the old copy was synced to.
-            replaced += [copy.tree] if ids == theirs else []
-            is_rewrite = entry.revision != copy.revision
-            generation = max(generation, copy.session.generation + is_rewrite)
-    if generation != entry.session.generation:
-        session = replace(entry.session, generation=generation)
-        entry = write_session(objects, session, entry.revision, native_trees(objects, entry))
-    return Verdict(entry, tuple(replaced), entry.tree)
-
-
-def _is_same(objects: Batch, new: Entry, old: Entry) -> bool:
-    return (
-        new.revision == old.revision
-        and new.session.title == old.session.title
-        and new.session.reader_version == old.session.reader_version
-        and native_trees(objects, new) == native_trees(objects, old)
+    """Unite a reading with the archived copies. `last` tells what the source gave before."""
+    entry, comparison = extracted.entry, Comparison(extracted.batch)
+    if not copies or any(copy.tree == entry.tree for copy in copies):
+        return Verdict(None if copies else entry, base=entry.tree)
+    from_here = [copy for copy in copies if _is_from_same_place(entry.session, copy.session)]
+    latest = max((copy.session.generation for copy in from_here), default=0)
+    entry, replaced = fold(
+        comparison,
+        _in_generation(comparison, entry, latest),
+        sorted(copies, key=lambda copy: (copy.revision != last.revision, copy not in from_here)),
+        lambda _, copy: _improves(extracted, copy, last),
+        extracted.continues,
     )
+    if same := next((copy for copy in copies if _is_same(comparison, entry, copy)), None):
+        return Verdict(base=_base(extracted, same))
+    # After a rewrite the new content is the main side, also wherever the old one was synced to.
+    left = [copy.session.generation for copy in from_here if copy.tree not in replaced]
+    if left and (entry.session.generation <= max(left) or not replaced):
+        entry = _in_generation(comparison, entry, max(left) + 1)
+    return Verdict(entry, replaced, _base(extracted, entry))
+
+
+def _base(extracted: Extracted, archived: Entry) -> str | None:
+    """Reading can go on only where the archived prose is just what the source gave."""
+    return archived.tree if archived.revision == extracted.entry.revision else None
+
+
+def _trees(comparison: Comparison, entry: Entry) -> dict[str, str]:
+    return {file.name: tree for file, tree in comparison.versions(entry)}
+
+
+def _in_generation(comparison: Comparison, entry: Entry, generation: int) -> Entry:
+    if generation <= entry.session.generation:
+        return entry
+    session = replace(entry.session, generation=generation)
+    return write_session(comparison.objects, session, entry.revision, _trees(comparison, entry))
+
+
+def _is_same(comparison: Comparison, new: Entry, old: Entry) -> bool:
+    """Return whether the two differ at most in where they were read, as twin files do."""
+
+    def content(entry: Entry) -> tuple[object, ...]:
+        session = entry.session
+        facts = session.title, session.reader_version, session.project, set(session.all_branches)
+        return entry.revision, facts, _trees(comparison, entry)
+
+    return new.revision == old.revision and content(new) == content(old)
 
 
 def _improves(extracted: Extracted, old: Entry, last: Cursor) -> bool:
-    """Of two copies with the same messages. A restored copy, or a truncated one, does not."""
-    new = extracted.entry
-    was_edited = last.revision not in ("", new.revision)
-    if was_edited or _parsed_bytes(old.session) == 0 < _parsed_bytes(new.session):
+    """Return whether a reading replaces a copy with the same messages.
+
+    A restored copy, or a truncated one, does not.
+    """
+    new = extracted.entry.session
+    if new.reader_version != old.session.reader_version > 0:
+        return new.reader_version > old.session.reader_version
+    if parsed_bytes(old.session) == 0 < parsed_bytes(new):
         return True
-    if not _is_from_same_place(new.session, old.session):
+    if not _is_from_same_place(new, old.session):
         return False
-    is_whole = _parsed_bytes(new.session) >= _parsed_bytes(old.session)
+    is_whole = not new.native or parsed_bytes(new) >= parsed_bytes(old.session)
     if last.stamp == extracted.cursor.stamp:
         # The source is as it was. It must bring more, or two sources would take turns for ever.
-        is_richer = _richness(new.session) > _richness(old.session)
-        return new.revision == old.revision and is_whole and is_richer
-    return new.revision != old.revision or is_whole
+        return is_whole and _richness(new) > _richness(old.session)
+    return is_whole or extracted.entry.revision != old.revision
 
 
 def _richness(session: Session) -> tuple[int, int]:
-    return session.reader_version, _parsed_bytes(session)
+    return session.reader_version, parsed_bytes(session)
 
 
 def _is_from_same_place(new: Session, old: Session) -> bool:
     return new.origin == old.origin and new.directory == old.directory
-
-
-def _parsed_bytes(session: Session) -> int:
-    """The size of the largest parsed file: the transcript, and not a title beside it."""
-    return max((file.size for file in session.native if file.parsed), default=0)

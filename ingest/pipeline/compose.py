@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from cly.ingest.pipeline.quarantine import is_suspicious
 from cly.ingest.reader import Facts
 from cly.ingest.redaction import Redactor
+from cly.store.git.deflate import crc32
 from cly.store.git.objects import EMPTY_TREE, Writable
 from cly.store.model import Message, Session
 from cly.store.projects.origins import normal_origin, project_from_origin
@@ -26,7 +27,7 @@ _ENCODER = msgspec.json.Encoder()
 class ProseState(msgspec.Struct, array_like=True):
     """All that is needed to go on with the prose later."""
 
-    ids: set[str] = set()
+    ids: dict[str, int] = {}  # with a checksum of each message's text
     quarantined: int = 0
     opening: str = ""
     first_time: str | None = None
@@ -54,16 +55,24 @@ class ProseWriter:
         return msgspec.msgpack.encode(self._state)
 
     def add(self, messages: Iterable[Message]) -> None:
-        """Of several messages with one id the first is kept; one without text is dropped."""
+        """Add messages, but none that is blank or has an earlier one's id and text."""
         remaining = iter(messages)
         while some := list(islice(remaining, _MESSAGES_AT_ONCE)):
-            fresh = []
-            for message in some:
-                if message.id not in self._state.ids and message.content.strip():
-                    self._state.ids.add(message.id)
-                    fresh.append(message)
-            if fresh:
+            if fresh := list(filter(None, map(self._if_new, some))):
                 self._write(fresh)
+
+    def _if_new(self, message: Message) -> Message | None:
+        """Return the message with an id of its own: `ID+2` for a second text under one id."""
+        text = message.content.strip()
+        ids, checksum = self._state.ids, crc32(text.encode(errors="replace"))
+        identity, number = message.id, 1
+        while identity in ids and ids[identity] != checksum:
+            number += 1
+            identity = f"{message.id}+{number}"
+        if identity in ids or not text:
+            return None
+        ids[identity] = checksum
+        return replace(message, id=identity) if number > 1 else message
 
     def close(self) -> str:
         """The tree of `prose/`, whose id is the session's revision."""

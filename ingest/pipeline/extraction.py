@@ -98,8 +98,13 @@ class _Extraction:
         self._prior = self._base or next(
             iter(sorted(job.copies, key=lambda copy: copy.session.origin != self._origin)), None
         )
-        self._old = job.cursor.files if self._base else {}
-        self._old_trees = native_trees(batch, self._prior) if self._prior else {}
+        self._old_trees = native_trees(batch, self._base) if self._base else {}
+        # The archive may hold a longer or more redacted version of a file than its source gave.
+        self._old = {
+            name: place
+            for name, place in (job.cursor.files if self._base else {}).items()
+            if workplace.prose_only or place.tree == self._old_trees.get(name)
+        }
         self._prose = ProseWriter(batch, workplace.redactor)
         self._cursor = Cursor(reader_version=self._reader.version, prose_only=workplace.prose_only)
         self._cursor.rules = workplace.redactor.fingerprint
@@ -139,7 +144,7 @@ class _Extraction:
         continues = has_log and self._can_continue(files[:log_at], files[log_at])
         parser = self._reader.parser(self._job.cursor.parser if continues else None)
         if continues and self._base:
-            self._prose.resume(self._base.revision, self._job.cursor.prose)
+            self._prose.resume(self._base.revision, self._job.cursor.prose_state)
         for at, file in enumerate(files):
             if continues and at < log_at:
                 self._keep(file)
@@ -148,7 +153,7 @@ class _Extraction:
                 may_stop = continues or not self._job.copies
                 self._read(file, parser, continues, self._workplace.budget if may_stop else None)
                 self._cursor.parser = parser.checkpoint()
-                self._cursor.prose = self._prose.checkpoint()
+                self._cursor.prose_state = self._prose.checkpoint()
             else:
                 self._read(file, parser)
         self._prose.add(parser.finish())
@@ -157,7 +162,7 @@ class _Extraction:
     def _can_continue(self, settled: list[SourceFile], log: SourceFile) -> bool:
         cursor = self._job.cursor
         # A parser may know a repeated message by its text, which depends on the rules.
-        if cursor.parser is None or cursor.rules != self._cursor.rules:
+        if cursor.parser is None or not cursor.prose_state or cursor.rules != self._cursor.rules:
             return False
         is_known = all(file.name in self._old for file in (*settled, log))
         return is_known and chunks.only_grew(log, self._old[log.name].position)
@@ -219,7 +224,7 @@ class _Extraction:
         self._is_cut_short |= reading.is_cut_short
         if pages:
             state.mark = pages.mark()
-            self._trees[file.name] = write_pages(self._batch, {"": pages.close()})
+            state.tree = self._trees[file.name] = write_pages(self._batch, {"": pages.close()})
         self._cursor.files[file.name] = state
 
     def _write(self, files: Sequence[SourceFile], parser: Parser) -> Entry:
@@ -227,18 +232,13 @@ class _Extraction:
         session = self._prose.describe(self._job.agent, self._job.source.session_id, parser.facts)
         native = self._native_files(files)
         read = self._cursor.files.values()
-        version, prior = self._reader.version, self._prior
-        if self._workplace.prose_only and prior and native:
-            if prior.revision == revision and prior.session.title == session.title:
-                return prior
-            version = 0  # The prose has outgrown the native copy, and cannot be derived from it.
-        earlier = prior.session.project if prior else None
+        earlier = self._prior.session.project if self._prior else None
         session = replace(
             session,
             project=best_project(session, earlier, self._workplace.redactor),
             origin=self._origin,
             native=native,
-            reader_version=version,
+            reader_version=self._reader.version,
             redactions=_total([session.redactions, *(file.redactions for file in read)]),
             unreadable_lines=sum(file.unreadable_lines for file in read),
             generation=self._base.session.generation if self._base else 0,
@@ -247,31 +247,19 @@ class _Extraction:
         return write_session(self._batch, session, revision, trees)
 
     def _native_files(self, files: Sequence[SourceFile]) -> tuple[NativeFile, ...]:
-        """What was read, and from the archived copy each side file that is gone or truncated."""
-        before = {file.name: file for file in self._prior.session.native} if self._prior else {}
-        kept = {}
-        for file in files:
-            if file.name not in self._trees:
-                continue
-            size, earlier = self._cursor.files[file.name].size, before.get(file.name)
-            if earlier and not file.parsed and size < earlier.size and self._was_cut(file):
-                del self._cursor.files[file.name]
-                continue
-            path = self._relative(file.path) or (earlier.path if earlier else None)
-            kept[file.name] = NativeFile(file.name, size, path, file.parsed)
-        for name, earlier in before.items():
-            if name not in kept and (self._workplace.prose_only or not earlier.parsed):
-                kept[name], self._trees[name] = earlier, self._old_trees[name]
-        return tuple(sorted(kept.values(), key=lambda file: "" if file.parsed else file.name))
-
-    def _was_cut(self, file: SourceFile) -> bool:
-        """Of a file that shrank: whether it is the start of the archived one, and not an edit."""
-        if chunks.is_log(file):
-            return True
-        new = list_pages(self._batch, self._trees[file.name])
-        old = list_pages(self._batch, self._old_trees[file.name])[: len(new)]
-        read = self._batch.read
-        return not new or (new[:-1] == old[:-1] and read(old[-1]).startswith(read(new[-1])))
+        """Return what was read. Admission adds what only an archived copy has."""
+        paths = {file.name: file.path for file in self._prior.session.native} if self._prior else {}
+        read = (
+            NativeFile(
+                file.name,
+                self._cursor.files[file.name].size,
+                self._relative(file.path) or paths.get(file.name),
+                file.parsed,
+            )
+            for file in files
+            if file.name in self._trees
+        )
+        return tuple(sorted(read, key=lambda file: "" if file.parsed else file.name))
 
     def _relative(self, path: str | None) -> str | None:
         store = self._job.source.store

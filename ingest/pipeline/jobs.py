@@ -23,6 +23,7 @@ class FileCursor(msgspec.Struct, array_like=True):
     redactions: dict[str, int] = {}
     unreadable_lines: int = 0
     naming: tuple[tuple[int, int], ...] = ()  # offset and size of each chunk that names a secret
+    tree: str = ""  # of the pages that `mark` lies in; empty if none are kept
 
 
 class Cursor(msgspec.Struct):
@@ -35,7 +36,7 @@ class Cursor(msgspec.Struct):
     prose_only: bool = False
     files: dict[str, FileCursor] = {}
     parser: bytes | None = None
-    prose: bytes = b""
+    prose_state: bytes = b""
     rules: int = 0  # the redactor's fingerprint
 
     @classmethod

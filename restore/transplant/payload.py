@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from cly.store.bundles.errors import BundleUnreadable
 from cly.store.errors import ClyError
 from cly.store.model import Entry, NativeFile, Session
+from cly.store.tree.native_union import is_other_version
 
 if TYPE_CHECKING:
     from cly.store.bundles.archive import Bundle
@@ -49,7 +50,8 @@ def from_library(library: "Library", entry: Entry) -> Payload:
                 library.objects.close()  # What was read of a mapped pack would stay in memory.
             yield chunk
 
-    return Payload(entry.session, read)
+    current = tuple(file for file in entry.session.native if not is_other_version(file))
+    return Payload(replace(entry.session, native=current), read)
 
 
 def from_bundle(bundle: "Bundle") -> list[Payload]:

@@ -106,8 +106,8 @@ def bring_back(library: Library, held: Held, scrubber: Scrubber) -> None:
                 entry = read_session(objects, tree)
                 if held.reason == "erased":  # Rules that were added meanwhile never saw it.
                     entry = scrubber.session(objects, entry)
-                generation = entry.session.generation + 2 * (held.reason == "redacted")
-                session = replace(entry.session, generation=generation)
+                unredacted = entry.session.unredacted + (held.reason == "redacted")
+                session = replace(entry.session, unredacted=unredacted)
                 entry = write_session(
                     objects, session, entry.revision, native_trees(objects, entry)
                 )

@@ -1,6 +1,5 @@
 """Joining two histories. The result depends on the two commits alone, on no clock or order."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from cly.store.erasure.rewrite import Rewrite
@@ -8,9 +7,9 @@ from cly.store.erasure.states import Scrubber
 from cly.store.erasure.swaps import ByRecord
 from cly.store.git.commits import Commit, read_commit, write_commit
 from cly.store.git.editor import TreeEditor
-from cly.store.git.objects import TREE, Node, Readable, Writable, read_tree
+from cly.store.git.objects import TREE, Node, Writable, read_tree
 from cly.store.git.reach import history
-from cly.store.tree.copies import settle
+from cly.store.tree.copies import keeps, settle
 from cly.store.tree.folders import by_session, session_folders
 from cly.store.tree.layout import SESSIONS
 from cly.store.tree.markers import (
@@ -46,7 +45,7 @@ def join(objects: Writable, ours: str | None, theirs: str, scrubber: Scrubber) -
     mine, other = known[ours], read_commit(objects, theirs)
     descends = any(ours in new.parents for new in history(objects, [theirs], known).values())
     has_markers = epoch_of(objects, other.tree) == epoch_of(objects, markers)
-    if descends and has_markers and not _shrinks(objects, mine.tree, other.tree):
+    if descends and has_markers and not loses(objects, mine.tree, other.tree):
         return Joined(theirs, ours, replaced)
     tree = merge_trees(objects, mine.tree, other.tree, markers)
     merge = Commit(tree, tuple(sorted([ours, theirs])), max(mine.time, other.time), _MESSAGE)
@@ -97,16 +96,13 @@ def _swap(objects: Writable, has: Markers, due: Markers, scrubber: Scrubber) -> 
     return ByRecord(objects, due.redactions, sorted(new), scrubber) if new else None
 
 
-def _shrinks(objects: Readable, before: str, after: str) -> bool:
-    """No later commit can take a session or its messages away without a tombstone."""
-
-    def longest(copies: Mapping[str, str]) -> int:
-        counts = (read_session(objects, tree).session.message_count for tree in copies.values())
-        return max(counts, default=-1)
-
+def loses(objects: Writable, before: str, after: str) -> bool:
+    """Return whether root `after` lacks a message, native file or marker of root `before`."""
     later = by_session(session_folders(objects, after))
-    return any(
-        later.get(key) != copies
-        and (len(later.get(key, {})) < len(copies) or longest(later[key]) < longest(copies))
-        for key, copies in by_session(session_folders(objects, before)).items()
-    )
+    for key, copies in by_session(session_folders(objects, before)).items():
+        trees = later.get(key, {}).values()
+        if changed := [tree for tree in copies.values() if tree not in trees]:
+            sides = [read_session(objects, tree) for tree in trees]
+            if not all(keeps(objects, sides, read_session(objects, tree)) for tree in changed):
+                return True
+    return False

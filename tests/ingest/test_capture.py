@@ -82,7 +82,7 @@ def test_truncated_source_removes_nothing(home, lines_left):
     assert len(home.prose(transcript.id)) == 4
 
 
-def test_edit_in_place_is_a_new_revision(home):
+def test_edit_in_place_is_a_new_revision_beside_the_old_text(home):
     transcript = ClaudeTranscript(home).turn("the first draft", "ok")
     home.cly("document")
     times = transcript.path.stat()
@@ -92,8 +92,8 @@ def test_edit_in_place_is_a_new_revision(home):
 
     assert home.prose(transcript.id)[0] == ("user", "the final draft")
     assert home.prose(transcript.id, "--at", "HEAD~1")[0] == ("user", "the first draft")
-    assert len(home.sessions()) == 1
-    assert home.json("search", "first")["hits"] == []
+    (side,) = [session["name"] for session in home.sessions() if session["variant"]]
+    assert home.prose(side)[0] == ("user", "the first draft")
 
 
 @pytest.mark.slow

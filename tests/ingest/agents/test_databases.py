@@ -119,7 +119,9 @@ def test_a_part_that_is_edited_in_place_is_read_again(home):
             "UPDATE part SET data = json_set(data, '$.text', 'Longer.'), time_updated = 1"
             " WHERE data LIKE '%See this%'"
         )
-    assert prose(only_session())[-1] == ("assistant", "Longer.")
+    archive.run()
+    sides = {bool(entry.variant): prose(entry)[-1][1] for entry in archive.entries()}
+    assert sides == {False: "Longer.", True: TURNS[0].reply}
 
 
 def test_a_damaged_row_costs_only_itself(home):

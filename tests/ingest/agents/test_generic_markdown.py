@@ -30,7 +30,9 @@ def test_a_diary_has_a_title_a_path_and_revisions(home):
 
     path.write_text("# Shorter\n")
     archive.run("generic-markdown", source=home / "notes")
-    [second] = [e for e in archive.entries() if e.session.session_id == first.session.session_id]
+    sides = [e for e in archive.entries() if e.session.session_id == first.session.session_id]
+    second, earlier = sorted(sides, key=lambda side: side.variant)
+    assert earlier.tree == first.tree
     assert (second.session.title, prose(second)) == ("Shorter", [("user", "# Shorter")])
     assert second.revision != first.revision
 
