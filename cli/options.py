@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 def not_empty(value: T) -> T:
-    """An unset shell variable must not turn into "everything" or "here"."""
+    """Refuse an empty value: an unset shell variable must not mean "everything" or "here"."""
     if value == "" or (isinstance(value, list | tuple) and "" in value):
         raise typer.BadParameter("it is empty.")
     return value
@@ -87,7 +87,7 @@ def session_filter(
 
 
 def _agent_names(given: list[str]) -> tuple[str, ...]:
-    """An import may name any agent, so a name that has no reader is not refused."""
+    """Normalise the names. An import may name any agent, so one with no reader is accepted."""
     from cly.ingest.agents.catalog import canonical_agent
     from cly.ingest.agents.registry import agents
     from cly.store.library import Library

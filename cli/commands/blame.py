@@ -6,9 +6,8 @@ from typing import Annotated
 import typer
 
 from cly.cli import options
-from cly.cli.activity import indexed
 from cly.cli.output import Reply
-from cly.cli.refresh import refresh
+from cly.cli.refresh import indexed, refresh
 from cly.cli.text import Line, Styled, local_time, one_line
 from cly.ingest.attribution.blame import Author, BlamedLine, blame, read_target, runs
 from cly.store.caches.lookup import short_names

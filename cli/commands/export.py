@@ -74,7 +74,7 @@ def export(
     cly export 71e9 -o pool-timeout.html
     cly export --all --dir . -o site
     """
-    from cly.cli.activity import indexed
+    from cly.cli.refresh import indexed
     from cly.publish.export import writing
 
     which = options.session_filter(agent, branch, directory, since, tag)

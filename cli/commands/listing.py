@@ -77,7 +77,7 @@ def list_sessions(
     with Library.open() as library:
         refresh(library, skip=no_refresh)
         if file or commit:
-            from cly.cli.activity import indexed
+            from cly.cli.refresh import indexed
             from cly.ingest.activity.paths import file_query
             from cly.ingest.attribution.selection import select
 

@@ -56,7 +56,7 @@ def search(
 
 
 def _search_with_tools(library: Library, words: str, which: Filter, limit: int) -> Results:
-    from cly.cli.activity import indexed
+    from cly.cli.refresh import indexed
     from cly.ingest.activity.tool_search import search_with_tools
 
     with indexed(library, words=True) as activity:

@@ -59,7 +59,7 @@ def show(
 
 
 def _source_path(entry: Entry) -> str | None:
-    """The transcript or diary, relative to the store that it was read from."""
+    """Return the transcript or diary, relative to the store that it was read from."""
     parsed = [file for file in entry.session.native if file.parsed]
     own = [file for file in parsed if entry.session.session_id in (file.path or "")]
     return max(own or parsed, key=lambda file: file.size).path if parsed else None

@@ -7,10 +7,9 @@ from typing import Annotated
 import typer
 
 from cly.cli import options
-from cly.cli.activity import indexed
 from cly.cli.argument_checks import no_effect
 from cly.cli.output import Reply, wants_json
-from cly.cli.refresh import refresh
+from cly.cli.refresh import indexed, refresh
 from cly.cli.text import Line, Span, Styled, count, one_line, short_path, table
 from cly.ingest.activity.stats import Stats, Tally, compute_stats
 from cly.store.library import Library

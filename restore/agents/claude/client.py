@@ -157,7 +157,7 @@ def _write_hook_settings() -> str:
 
 
 def _new_uuid() -> str:
-    """A version 4 UUID. Importing `uuid` would take a tenth of the launcher's time."""
+    """Return a version 4 UUID. Importing `uuid` would take a tenth of the launcher's time."""
     digits = os.urandom(16).hex()
     variant = "89ab"[int(digits[16], 16) % 4]
     return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-{variant}{digits[17:20]}-{digits[20:]}"
