@@ -1,15 +1,18 @@
 """Freezes what this version stores, for every later version to open.
 
-Run it once for each new format, with an empty /home/alice as HOME and a neutral host name:
-`python -m tests.compatibility.record NUMBER`. What is already recorded must never change.
+Run it once for each new format of the library, with an empty /home/alice as HOME and a neutral host name:
+`python -m tests.compatibility.record`. Then add the line that it prints to `FIXTURES` in
+test_stored_formats.py. What is already recorded must never change.
 """
 
+import hashlib
 import json
 import socket
 import sys
 import tarfile
 from pathlib import Path
 
+from cly.store.tree.manifest import LIBRARY_FORMAT
 from tests.rig.desk import Desk
 from tests.rig.devices import unpacked
 from tests.rig.home import Home
@@ -27,9 +30,16 @@ _TURNS = [
 
 
 def hold_conversations(home):
-    """Two that grow over three commits and several pages, one import and one that is erased."""
+    """Hold two that grow over three commits and several pages, an import, and one to erase."""
     project = home / "code/api"
     project.mkdir(parents=True)
+    author = ("-c", "user.name=alice", "-c", "user.email=alice@example.com")
+    for words in (
+        ["init", "-q", "-b", "main"],
+        ["commit", "-q", "--allow-empty", "-m", "Start"],
+        ["remote", "add", "origin", "https://example.com/alice/api.git"],
+    ):
+        assert home.run("git", *author, *words, cwd=project).status == 0
     claude, codex = ClaudeTranscript(home, None, project), CodexTranscript(home, None, project)
     erased = ClaudeTranscript(home, None, project).turn("Forget this.", "Forgotten.")
     for prompt, answer in _TURNS:
@@ -39,7 +49,13 @@ def hold_conversations(home):
     messages = [{"role": "user", "content": "Imported."}]
     given = {"agent": "other", "session_id": "one", "started": "2026-03-01", "messages": messages}
     home.cly("document", "import", "-", stdin=json.dumps(given))
+    home.cly("tag", claude.id, "postgres", "Größe", "dropped", "hunter2")
+    home.cly("tag", claude.id, "dropped", "--remove")
+    home.cly("rename", codex.id, "Pool timeouts")
+    home.cly("tag", erased.id, "postgres")
     home.cly("erase", erased.id, "--yes")
+    home.configure("[redaction]\npatterns = ['hunter2']\n")
+    home.cly("redact", "--rewrite", "--yes")
     prose = [pair for turn in _TURNS for pair in zip(("user", "assistant"), turn, strict=True)]
     sessions = {f"claude:{claude.id}": prose, f"codex:{codex.id}": prose}
     return claude, codex, erased, sessions | {"other:one": [("user", "Imported.")]}
@@ -61,8 +77,18 @@ def record(path):
     home.cly("remote", "add", "plain", home / "plain")
     home.cly("remote", "add", "encrypted", home / "encrypted", "--encrypt")
     home.cly("sync")
+    root = home.git("-C", home / "code/api", "rev-parse", "HEAD")
+    project = {"name": "api", "root": root, "origin": "example.com/alice/api", "place": ""}
     expected = {
         "sessions": sessions,
+        "facts": {
+            f"claude:{claude.id}": {
+                "title": _TURNS[0][0],
+                "tags": ["[REDACTED:custom]", "Größe", "postgres"],
+                "project": project,
+            },
+            f"codex:{codex.id}": {"title": "Pool timeouts", "tags": [], "project": project},
+        },
         "erased": erased.id,
         "snapshot": snapshot,
         "runs": {claude.id: "killed", codex.id: "closed"},
@@ -88,4 +114,6 @@ def anonymous(member):
 if __name__ == "__main__":
     if (Path.home(), socket.gethostname()) != (HOME, HOST) or any(HOME.iterdir()):
         sys.exit(f"This needs an empty {HOME} as HOME, and the host name {HOST}.")
-    record(Path(__file__).with_name(f"format-{int(sys.argv[1])}.tar.gz"))
+    fixture = Path(__file__).with_name(f"format-{LIBRARY_FORMAT}.tar.gz")
+    record(fixture)
+    print(f'"{fixture.name}": "{hashlib.sha256(fixture.read_bytes()).hexdigest()[:16]}",')

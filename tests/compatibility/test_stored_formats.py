@@ -8,6 +8,10 @@ from pathlib import Path
 import pytest
 
 from cly.restore.runs.fold import read_runs
+from cly.store.git.objects import EMPTY_TREE
+from cly.store.git.reach import history
+from cly.store.library import Library
+from cly.store.tree.commit_messages import rewritten_message
 from tests.compatibility.record import KEY_PREFIX
 from tests.rig.devices import Device
 from tests.rig.transcripts import ClaudeTranscript
@@ -46,6 +50,9 @@ def resumable(old):
 
 def assert_whole(device, expected):
     assert prose_in(device) == expected["sessions"]
+    listed = {session["name"]: session for session in device.listed()}
+    for name, facts in expected.get("facts", {}).items():  # Format 1 has no labels or projects.
+        assert {key: listed[name][key] for key in facts} == facts
     assert len(device.do("search", "pool", "--no-refresh")["hits"]) >= 2
     assert expected["snapshot"] in [
         s["snapshot_id"] for s in device.do("snapshot", "list")["snapshots"]
@@ -66,6 +73,15 @@ def test_library_opens_and_grows(old):
     added = old.talk("Something new")
     assert set(prose_in(old)) == {*old.expected["sessions"], f"claude:{added.id}"}
     old.do("verify")
+
+
+def test_an_erasure_derives_the_stored_commits_again(old):
+    """A change in the wording of commit messages would part this version from earlier ones."""
+    with Library(old.library) as library:
+        commits = history(library.objects, [library.head()])
+        for commit in commits.values():
+            before = commits[commit.parents[0]].tree if commit.parents else EMPTY_TREE
+            assert rewritten_message(library.objects, commit, before) == commit.message
 
 
 def test_library_restores_into_the_agents(old, new):
