@@ -1,6 +1,5 @@
 """The one way to change the library: one pack, one commit, then the caches."""
 
-import re
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -100,8 +99,6 @@ class Transaction:
             self._prepare_caches(self.parent, tree)
             self._publish_caches()
             return None
-        if self._copies:
-            action = re.split(r" \d", action)[0]
         return self.commit_onto(self.parent, tree, action)
 
     def commit_onto(self, parent: str | None, tree: str, action: str) -> str:

@@ -14,7 +14,6 @@ from cly.ingest.importing.inputs import Found, Item
 from cly.ingest.importing.report import Outcome, PassedOver, Problem, Refusal, Report, Status
 from cly.ingest.pipeline.compose import ProseWriter
 from cly.ingest.pipeline.exclusions import Exclusions
-from cly.ingest.pipeline.report import Captured, commit_subject
 from cly.ingest.reader import Facts
 from cly.ingest.redaction import Redactor
 from cly.ingest.redaction.named_values import NamedValues
@@ -44,7 +43,7 @@ class Importer:
         self._redactor = Redactor.configured()
         self._exclusions = Exclusions.configured()
         self._transaction: Transaction | None = None
-        self._written: dict[str, Captured] = {}
+        self._wrote_a_session = False
 
     def read(self, item: Found) -> Conversation | None:
         """Return the conversation. Anything else goes into the report, and gives None."""
@@ -91,9 +90,8 @@ class Importer:
 
     def finish(self) -> Report:
         if self._transaction:
-            written = list(self._written.values())
-            subject = commit_subject("Import", written) if written else "Import receipts"
-            self.report.commit = self._transaction.commit(subject)
+            action = "Import" if self._wrote_a_session else "Import receipts"
+            self.report.commit = self._transaction.commit(action)
         elif not self.report.dry_run:
             self._library.mend_derived()
         return self.report
@@ -181,9 +179,7 @@ class Importer:
             objects, session, revision, native_trees(objects, base) if base else {}
         )
         transaction.put_session(entry, replaces=[base.tree] if base else [])
-        self._written[entry.name] = Captured(
-            session.agent, session.session_id, plan.status, "", session.message_count, revision
-        )
+        self._wrote_a_session = True
         self.report.quarantined += session.quarantined
         return entry
 

@@ -9,7 +9,7 @@ import msgspec
 from cly.ingest.pipeline.admission import Verdict, judge
 from cly.ingest.pipeline.exclusions import Exclusions
 from cly.ingest.pipeline.jobs import Cursor, Extracted, Job, Outcome, Workplace
-from cly.ingest.pipeline.report import Captured, Report, Request, commit_subject
+from cly.ingest.pipeline.report import Captured, Report, Request
 from cly.ingest.pipeline.survey import ChangedSource, source_key
 from cly.ingest.pipeline.workers import run_jobs
 from cly.ingest.redaction import Redactor
@@ -83,9 +83,10 @@ class _Archiver:
                 budget=None if request.dry_run else STEP_BYTES,
             )
             outcomes = stack.enter_context(closing(run_jobs(workplace, jobs)))
-            taken = {(c.agent, c.session_id): c for pair in outcomes if (c := self._take(*pair))}
+            for job, outcome in outcomes:
+                self._take(job, outcome)
             if self._transaction:
-                commit = self._transaction.commit(commit_subject("Capture", [*taken.values()]))
+                commit = self._transaction.commit("Capture")
                 self._report.commits += [commit] if commit else []
 
     def _next_jobs(self) -> list[Job]:
@@ -103,14 +104,14 @@ class _Archiver:
                 size += job.size
         return jobs
 
-    def _take(self, job: Job, outcome: Outcome) -> Captured | None:
+    def _take(self, job: Job, outcome: Outcome) -> None:
         extracted = outcome.extracted
         is_cut_short = bool(extracted and extracted.is_cut_short)
         self._done += 0 if is_cut_short else job.source.size
         self._progress(self._done, self._total)
         if not extracted:
             self._report.problems += outcome.problems
-            return None
+            return
         try:
             session = extracted.entry.session
             is_early = (session.updated or "9") < (self._request.since or "") and not is_cut_short
@@ -118,16 +119,16 @@ class _Archiver:
                 self._report.skipped += 1
                 if not is_early:
                     self._remember(job, Cursor())
-                return None
+                return
             self._report.problems += outcome.problems
             self._report.warnings += outcome.warnings
             # A file that could not be opened is tried, and reported, at every capture.
             is_read = not is_cut_short and all(problem.line for problem in outcome.problems)
-            return self._admit(job, extracted, is_read)
+            self._admit(job, extracted, is_read)
         finally:
             extracted.batch.discard()
 
-    def _admit(self, job: Job, extracted: Extracted, is_read: bool) -> Captured | None:
+    def _admit(self, job: Job, extracted: Extracted, is_read: bool) -> None:
         transaction = self._transaction
         extracted.batch.base = transaction.objects if transaction else self._library.objects
         copies = self._copies(job.agent, job.source.session_id)
@@ -143,10 +144,10 @@ class _Archiver:
             self.waiting.append((job.agent, job.source))
         if not verdict.entry:
             self._report.unchanged += 1
-            return None
-        return self._tell(job, extracted, verdict.entry, is_new=not copies)
+            return
+        self._tell(job, extracted, verdict.entry, is_new=not copies)
 
-    def _tell(self, job: Job, extracted: Extracted, entry: Entry, *, is_new: bool) -> Captured:
+    def _tell(self, job: Job, extracted: Extracted, entry: Entry, *, is_new: bool) -> None:
         report, session = self._report, entry.session
         if extracted.redactions:
             report.redactions = dict(Counter(report.redactions) + Counter(extracted.redactions))
@@ -163,7 +164,6 @@ class _Archiver:
         status = earlier.status if earlier else "new" if is_new else "updated"
         captured = Captured(*key, status, session.title, session.message_count, entry.revision)
         self.captured[key] = captured
-        return captured
 
     def _is_unwanted(self, session: Session) -> bool:
         if self._exclusions.has_place_of(session):

@@ -53,7 +53,7 @@ def complete_projects(library: Library, wait: float) -> str | None:
             session = replace(old.session, project=redacted_project(project, redactor))
             new = write_session(objects, session, old.revision, native_trees(objects, old))
             transaction.put_session(new, replaces=[old.tree])
-        return transaction.commit("Record projects")
+        return transaction.commit("Record the project of")
 
 
 def _completions(library: Library) -> list[tuple[Entry, Project]]:

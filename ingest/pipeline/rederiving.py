@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from cly.ingest.agents.registry import reader_for
 from cly.ingest.pipeline.compose import ProseWriter
 from cly.ingest.pipeline.regrouping import regroup
-from cly.ingest.pipeline.report import Captured, Report, commit_subject
+from cly.ingest.pipeline.report import Captured, Report
 from cly.ingest.reader import Reader, ignore_damage
 from cly.ingest.redaction import Redactor
 from cly.ingest.scan import Problem, cause_of
@@ -40,7 +40,7 @@ def rederive(library: Library, entries: list[Entry], report: Report) -> None:
                 transaction.put_session(new, replaces=[old.tree for old in replaced])
                 title, count = new.session.title, new.session.message_count
                 done.append(Captured(agent, session_id, "updated", title, count, new.revision))
-        commit = transaction.commit(commit_subject("Read again", done))
+        commit = transaction.commit("Read again")
     report.commits += [commit] if commit else []
     report.sessions += done
 

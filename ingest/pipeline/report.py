@@ -1,6 +1,5 @@
 """What a capture was asked to do, and what it did."""
 
-from collections import Counter
 
 import msgspec
 from msgspec import Struct
@@ -55,13 +54,6 @@ class Report(Struct):
     problems: list[Problem] = []
     warnings: list[Problem] = []
     stores: list[Looked] = []
-
-
-def commit_subject(verb: str, sessions: list[Captured]) -> str:
-    """Such as `Capture 3 sessions: 2 claude, 1 codex`."""
-    counts = Counter(session.agent for session in sessions)
-    parts = ", ".join(f"{counts[agent]} {agent}" for agent in sorted(counts))
-    return f"{verb} {len(sessions)} session{'' if len(sessions) == 1 else 's'}: {parts}"
 
 
 def last_problems(catalog: Catalog) -> dict[str, list[Problem]]:

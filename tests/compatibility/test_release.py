@@ -167,7 +167,7 @@ def test_every_documented_error_code_is_still_raised():
     assert {"usage", "format-too-new", "session-not-found"} <= old
     sources = (path for top in LAYERS for path in (ROOT / top).rglob("*.py"))
     source = "".join(path.read_text() for path in sources)
-    spelled = {re.sub(".*(?=-extra-missing)", "{extra}", code) for code in old}
+    spelled = {re.sub("^.+(?=-extra-missing)", "{extra}", code) for code in old}
     assert not {code for code in spelled if f'"{code}"' not in source}
     assert not old - codes((ROOT / "docs/scripting.md").read_text())
 
