@@ -1,6 +1,5 @@
 """What a capture was asked to do, and what it did."""
 
-
 import msgspec
 from msgspec import Struct
 

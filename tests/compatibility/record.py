@@ -1,8 +1,8 @@
 """Freezes what this version stores, for every later version to open.
 
-Run it once for each new format of the library, with an empty /home/alice as HOME and a neutral host name:
-`python -m tests.compatibility.record`. Then add the line that it prints to `FIXTURES` in
-test_stored_formats.py. What is already recorded must never change.
+Run it once for each new format of the library, with an empty /home/alice as HOME and the host
+name `laptop`: `python -m tests.compatibility.record`. Then add the line that it prints to
+`FIXTURES` in test_stored_formats.py. What is already recorded must never change.
 """
 
 import hashlib

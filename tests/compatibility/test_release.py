@@ -106,12 +106,16 @@ def output_of(home, *command, **options):
 
 def test_commands_and_flags_remain(home, python):
     script = Path(__file__).with_name("describe_commands.py")
-    old, new = (json.loads(output_of(home, each, "-P", script)) for each in (python, sys.executable))
+    old, new = (
+        json.loads(output_of(home, each, "-P", script)) for each in (python, sys.executable)
+    )
     assert old["groups"].items() <= new["groups"].items()
     assert {name.split()[0] for name in old["commands"]} == RESERVED
     for name, was in old["commands"].items():
         now = new["commands"][name]
-        assert {key for key in now if now[key]["required"]} <= {k for k in was if was[k]["required"]}
+        assert {key for key in now if now[key]["required"]} <= {
+            k for k in was if was[k]["required"]
+        }
         for key, facts in was.items():
             assert key in now, f"cly {name} {key}"
             assert now[key]["is_flag"] == facts["is_flag"], f"cly {name} {key}"
