@@ -29,7 +29,9 @@ _WRAPPER = (
     r"|\[\]byte\(|new String\(|[bruL@])"
 )
 _DECLARED = rf"(?:{_TYPE} ?:?= ?{_WRAPPER}*| ?:?= ?{_WRAPPER}+)"
-_ROUGH_DECLARED = r"""(?:[?!]?[: \[][\w&\[\]<>|.,'?*(): ]*)?= ?[\w.:(=\[\]@ ]*\\*["'`]"""
+_ROUGH_DECLARED = (
+    r"""(?:(?:[?!]?:|\[| +[\w\[])[\w&\[\]<>|.,'?*(): ]*= ?| ?:?= ?[\w\[@])[\w.:(=\[\]@ ]*\\*["'`]"""
+)
 _QUOTED_VALUE = re.compile(rb""""(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'|(?<== )`[^`\n]*+`""")
 # In a file of settings, a value may hold any sign and runs to the end of its line.
 _REST_OF_LINE = re.compile(
@@ -58,10 +60,10 @@ _ASSIGNMENT_TRIGGERS = (
     "[.-]PASS=",
 )
 _ROUGH_WORD = (
-    "(?i:password|passwd|phrase|secret|pass|pwd|token|ntials?|key_base"
-    "|(?:[_-]|pi|ss|et|te|th|nt|ng|on|er|se)key)"
+    "(?i:password|passwd|phrase|secret|[_.-]pass|pwd|token|ntials?|key_base"
+    "|(?:[_-]|pi|ss|et|te|th|nt|ng|on|ter|se)key)"
 )
-_ROUGH_VALUE = r"""(?:["'`](?:[^\s,"'`\\)]|\\+u)|[^\s"'`\\(\[]*[0-9]|[A-Za-z+/_=-]{10}|\x1b)"""
+_ROUGH_VALUE = r"""(?:["'`](?:[^\s,"'`\\)]|\\+u)|[^\s"'`\\(\[]*[0-9]|[A-Za-z+/_=-]{14}|\x1b)"""
 _ROUGH_END = rf"""[\\"'`\] \tt]*(?:(?:[.+?|]*[:=]|<-)[\\ \tt:=>]*{_ROUGH_VALUE}|\x1b|u001)"""
 _ROUGH_SIGN = r"""[\\"'`\] \tt]*(?:[.+?|]*[:=\x1b]|<-|u001)"""
 _ROUGH_TRIGGERS = (
@@ -209,7 +211,7 @@ ASSIGNMENT = Rule("assignment", _ASSIGNMENT, _ASSIGNMENT_TRIGGERS, assigned, rou
 ASSIGNMENT_RULES = (
     Rule("assignment", r"<[Pp]assword>([^\s<\\\"]{4,})</", ("<[Pp]assword>",), password),
     Rule(
-        "assignment", f"(-[a-z-]*{_FLAG_WORD})( +)", (_FLAG,), assigned, rough=(_FLAG_WORD + " ",)
+        "assignment", f"(-[a-z-]*{_FLAG_WORD})( +)", (_FLAG,), assigned
     ),
     ASSIGNMENT,
     Rule(

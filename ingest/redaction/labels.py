@@ -12,9 +12,9 @@ _KEYS = (
     "|(?:subscription|application|functions|consumer|preshared)[_-]?key"
 )
 _LABEL = f"(?:(?i:{_KEYS})|{WORD}|_KEY)"
-# Before `key`, the last letter of each word that may stand there.
+# Before `key`, the last letters of each word that may stand there.
 _ROUGH_LABEL = (
-    "(?:(?i:password|passwd|phrase|secret|[_.-]pass|pwd|token|ntials?|[irstghnedly][ _-]?key)|_KEY)"
+    "(?:(?i:password|passwd|phrase|secret|[_.-]pass|pwd|token|ntials?|(?:[isthgndly]|[ts]e|[tm]er)[ _-]?key)|_KEY)"
 )
 _GAPS = (
     r"""["']?,?\s+["']?value["']?[:=] *""",  # the `name` and `value` of Kubernetes and its kin
@@ -26,9 +26,9 @@ _GAPS = (
     r" is:? | \[None\]: | \d: ",  # a sentence, and what `aws configure` and Vault print
     r"""["']? ?[:=] *| +""",
 )
-_RAW_GAP = r"""(?:[*:=>|?,)\]\s+-]|\\*["'`]|\\+[nrt])"""
+_RAW_GAP = r"""(?:[*:=>|?,)\]\s-]|[|>]\+|\\*["'`]|\\+[nrt])"""
 _RAW_WORD = r"(?:/?>?(?:\s|\\+[nrt])*<?value|default|or|is|\[None|\d:)"
-_RAW_RANDOM = r"[\w+/.~-]*(?:[0-9][A-Za-z]|[A-Za-z][0-9]|[a-z][A-Z]{2}|[A-Z][a-z][A-Z])"
+_RAW_RANDOM = r"[\w+/.~-]*(?:[0-9][A-Za-z]|[A-Za-z][0-9]|[a-z][A-Z]{2}[a-z]|[A-Z][a-z][A-Z])"
 _RAW_END = f"(?:{_RAW_GAP}+{_RAW_WORD})?{_RAW_GAP}+{_RAW_RANDOM}"
 _MIXED = re.compile(_RAW_RANDOM.encode())
 _AS_SCHEME = re.compile(rb"""(?i)authorization\\+": ?\\+"token +\Z""")

@@ -58,9 +58,9 @@ _KEY = r"(?:[_-][Kk]ey|Key)\d?"
 RANDOM_KEY = Rule(
     "assignment",
     rf"""({_KEY})["']?\]?[ \t]*(?:=>|:=|[:=])[ \t]*["'`]?([\w+/~-]{{20,}}=*)""",
-    (rf"{_KEY}{RAW_SIGN}(?:{RAW_QUOTE})?[\w+/~-]{{20}}",),
+    (rf"{_KEY}{RAW_SIGN}(?:{RAW_QUOTE})?[\w+/~-]*[A-Za-z0-9]{{14}}",),
     _random_key,
-    rough=(rf"""{_KEY}[\\"'\] \tt]*[:=][\\"'` \tt=>]*[\w+/~-]{{10}}""",),
+    rough=(rf"""{_KEY}[\\"'\] \tt]*[:=][\\"'` \tt=>]*[\w+/~-]*[A-Za-z0-9]{{12}}""",),
 )
 
 _STRING = r'"((?:[^"\\\n]|\\.){4,})"'

@@ -100,7 +100,8 @@ def _rule(shape: Shape) -> Rule:
     needs_edge = is_short and not shape.before and shape.check != "anywhere"
     trigger = _RAW_EDGE * needs_edge + shape.mark
     pattern = shape.before + shape.mark + shape.rest
-    return Rule(shape.kind, pattern, (trigger,), _CHECKS[shape.check], rough=(shape.mark,))
+    rough = trigger if shape.check == "random-rest" else shape.mark
+    return Rule(shape.kind, pattern, (trigger,), _CHECKS[shape.check], rough=(rough,))
 
 
 _PREFIXES = tuple(PREFIXES.values())
