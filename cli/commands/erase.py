@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _TRACES = {
     "source": "the agent's own copy",
     "fork": "another session repeats it",
+    "recalled": "another session recalled it",
     "notes": "notes",
     "original": "a file of the original cly",
     "bundles": "copies",

@@ -93,10 +93,15 @@ class Calls:
             code="call-not-found",
         )
 
+    def call(self, row: CallRow) -> Call | None:
+        """Return the call as the agent made it."""
+        step = self._step(row, row.page, row.step)
+        return step if isinstance(step, Call) else None
+
     def open(self, row: CallRow, letters: int) -> Opened:
         """Its input and its output, each cut at so many letters."""
-        call = self._step(row, row.page, row.step)
-        text, language = display(call) if isinstance(call, Call) else ("", "")
+        call = self.call(row)
+        text, language = display(call) if call else ("", "")
         result = self._step(row, row.result_page, row.result_step)
         output = without_terminal_codes(result.text) if isinstance(result, Result) else None
         if row.overflow:

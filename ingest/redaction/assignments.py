@@ -37,6 +37,7 @@ _QUOTED_VALUE = re.compile(rb""""(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'|(?<== )`[^`\n]*+
 _REST_OF_LINE = re.compile(
     rb"""((?:[^\s\\"\x00\x1b]|"(?![\s,}\]"])|\\(?![nrtu"\\]))++)(?<![,;])(?=\r?\n|\Z|\x1b)"""
 )
+_LITERAL = re.compile(f"""{_WRAPPER}*["'`]""".encode())
 _LONGEST_GENERATED = 128
 _BARE_VALUE = re.compile(rb"""["'`]?([^\s"'`\\\x00\x1b]+)""")
 _SHORTEST_VALUE = 4
@@ -164,7 +165,7 @@ def assigned(text: bytes, match: Match) -> Place | None:
         start, end = quoted.start() + 1, quoted.end() - 1
     else:
         line = _REST_OF_LINE.match(text, after_sign, after_sign + _LONGEST_GENERATED + 2)
-        is_whole = line and len(line[1]) <= _LONGEST_GENERATED and line[1][0] not in b"\"'`"
+        is_whole = line and len(line[1]) <= _LONGEST_GENERATED and not _LITERAL.match(line[1])
         if line and is_whole and starts_line and _is_generated(name, line[1]):
             return line.span(1)
         start, end = _bare_value(text, after_sign, _JUDGED_BYTES)
@@ -210,9 +211,7 @@ _FLAG = f"-[a-z-]*{_FLAG_WORD} "
 ASSIGNMENT = Rule("assignment", _ASSIGNMENT, _ASSIGNMENT_TRIGGERS, assigned, rough=_ROUGH_TRIGGERS)
 ASSIGNMENT_RULES = (
     Rule("assignment", r"<[Pp]assword>([^\s<\\\"]{4,})</", ("<[Pp]assword>",), password),
-    Rule(
-        "assignment", f"(-[a-z-]*{_FLAG_WORD})( +)", (_FLAG,), assigned
-    ),
+    Rule("assignment", f"(-[a-z-]*{_FLAG_WORD})( +)", (_FLAG,), assigned),
     ASSIGNMENT,
     Rule(
         "assignment",

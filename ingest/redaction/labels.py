@@ -14,7 +14,8 @@ _KEYS = (
 _LABEL = f"(?:(?i:{_KEYS})|{WORD}|_KEY)"
 # Before `key`, the last letters of each word that may stand there.
 _ROUGH_LABEL = (
-    "(?:(?i:password|passwd|phrase|secret|[_.-]pass|pwd|token|ntials?|(?:[isthgndly]|[ts]e|[tm]er)[ _-]?key)|_KEY)"
+    "(?:(?i:password|passwd|phrase|secret|[_.-]pass|pwd|token|ntials?"
+    "|(?:[isthgndly]|[ts]e|[tm]er)[ _-]?key)|_KEY)"
 )
 _GAPS = (
     r"""["']?,?\s+["']?value["']?[:=] *""",  # the `name` and `value` of Kubernetes and its kin

@@ -51,12 +51,13 @@ def _curl_password(text: bytes, match: Match) -> Place | None:
     group = login and login.lastindex
     if not login or not group or len(login[group]) < 4 or is_example(login[group]):
         return None
-    return login.span(group)
+    return None if text.endswith(b"[REDACTED:", 0, login.start(group)) else login.span(group)
 
 
 def _random_credential(text: bytes, match: Match) -> Place | None:
     """After an unknown scheme or none, only the value itself tells that it is a credential."""
-    return match.span(1) if looks_generated(match.group(1), 12) else None
+    is_scheme = re.fullmatch(rb"[A-Z0-9]{1,9}(?:-[A-Z0-9]{1,9})+", match.group(1))
+    return match.span(1) if looks_generated(match.group(1), 12) and not is_scheme else None
 
 
 def _encoded_login(text: bytes, match: Match) -> Place | None:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from cly.ingest.activity.calls import CallRow, Calls, Opened
+from cly.ingest.activity.extractor import Call
 from cly.ingest.activity.index import Activity
 from cly.ingest.activity.overview import Overview
-from cly.ingest.activity.wording import shortened
+from cly.ingest.activity.wording import display, shortened, summary
 from cly.ingest.redaction import Redactor
 from cly.publish.conversation import all_turns, subagent_messages
 from cly.store.model import Entry, Message
@@ -65,13 +66,33 @@ class Material:
             return " ".join(clean.split())[: len(title)]
         return self._clean(title)
 
-    def _opened(self, call: CallRow) -> tuple[CallRow, Opened]:
+    def _opened(self, row: CallRow) -> tuple[CallRow, Opened]:
+        """Redact a call as it was made, then once more as it is shown."""
         assert self._calls
-        whole = self._calls.open(call, _REDACTED_LETTERS)
-        given, output = self._clean(whole.input), whole.output and self._clean(whole.output)
-        summary = self._clean(call.summary) if given == whole.input else shortened(given)
-        is_cut = max(len(given), len(output or "")) > CALL_LETTERS
+        whole = self._calls.open(row, _REDACTED_LETTERS)
+        given, brief = whole.input, row.summary
+        if (call := self._calls.call(row)) and (clean := self._clean_call(call)) != call:
+            given = display(clean)[0][:_REDACTED_LETTERS]
+            brief = summary(clean, self._entry.session.directory)
+        shown, output = self._clean(given), whole.output and self._clean(whole.output)
+        brief = self._clean(brief) if shown == given else shortened(shown)
+        is_cut = max(len(shown), len(output or "")) > CALL_LETTERS
         opened = Opened(
-            given[:CALL_LETTERS], whole.language, output and output[:CALL_LETTERS], is_cut
+            shown[:CALL_LETTERS], whole.language, output and output[:CALL_LETTERS], is_cut
         )
-        return replace(call, name=self._clean(call.name), summary=summary), opened
+        return replace(row, name=self._clean(row.name), summary=brief), opened
+
+    def _clean_call(self, call: Call) -> Call:
+        return replace(
+            call,
+            arguments=self._clean_value(call.arguments),
+            command=call.command and self._clean(call.command),
+            edits=tuple(map(self._clean, call.edits)),
+        )
+
+    def _clean_value(self, value: object) -> object:
+        if isinstance(value, dict):
+            return {key: self._clean_value(inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return [self._clean_value(inner) for inner in value]
+        return self._clean(value) if isinstance(value, str) else value

@@ -19,6 +19,7 @@ from cly.restore.transplant.destination import (
 )
 from cly.restore.transplant.logs import prose_ids, relation
 from cly.restore.transplant.payload import Payload
+from cly.restore.transplant.redacted_values import MarkerCount, redaction_warning
 from cly.restore.transplant.registry import require_transplant
 from cly.restore.transplant.rewriting.rewriter import Renames, Rewriter
 from cly.restore.transplant.transplant import Copy, Diverged, Edit, Job, Transplant
@@ -59,12 +60,14 @@ class Outcome(msgspec.Struct, frozen=True, kw_only=True):
     residual_origin_paths: list[str] = []
     left_out: list[str] = []
     warnings: list[str] = []
+    redacted_values: int = 0  # markers in what was written
 
 
 class Plan(NamedTuple):
     outcome: Outcome
     edit: Edit | None = None
     rewriter: Rewriter | None = None
+    markers: MarkerCount | None = None
 
     def carry_out(self, *, dry_run: bool = False) -> Outcome:
         if not self.edit or not self.rewriter:
@@ -76,8 +79,13 @@ class Plan(NamedTuple):
                 self.edit.apply()
         except Diverged:
             return msgspec.structs.replace(self.outcome, status="refused", local_copy="diverged")
-        residuals = sorted(self.rewriter.residuals)
-        return msgspec.structs.replace(self.outcome, residual_origin_paths=residuals)
+        redacted = self.markers.total() if self.markers else 0
+        return msgspec.structs.replace(
+            self.outcome,
+            residual_origin_paths=sorted(self.rewriter.residuals),
+            redacted_values=redacted,
+            warnings=self.outcome.warnings + [redaction_warning(redacted)] * bool(redacted),
+        )
 
 
 @contextmanager
@@ -93,7 +101,8 @@ def restore_lock() -> Iterator[None]:
 
 
 def plan_restore(payload: Payload, request: RestoreOptions) -> Plan:
-    session = payload.session
+    markers = MarkerCount(payload)
+    payload, session = markers.payload, payload.session
     transplant = require_transplant(session)
     store = request.store or store_for(session, is_bundled=payload.is_bundled)
     wanted = request.directory or mapped(session.directory, request.mappings)
@@ -127,7 +136,7 @@ def plan_restore(payload: Payload, request: RestoreOptions) -> Plan:
         return Plan(_outcome(job, "equal", edit.path))
     outcome = _outcome(job, "behind" if copy else "missing", edit.path)
     remarks = {"left_out": list(edit.left_out), "warnings": transplant.warnings(store)}
-    return Plan(msgspec.structs.replace(outcome, **remarks), edit, job.rewriter)
+    return Plan(msgspec.structs.replace(outcome, **remarks), edit, job.rewriter, markers)
 
 
 def _compare(

@@ -1,6 +1,9 @@
 """Where a session's text may live on, out of reach of an erasure or a redaction."""
 
+import json
+import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Literal
 
 from msgspec import Struct
@@ -11,10 +14,11 @@ from cly.store.model import Entry, Message
 from cly.store.tree.receipts import Receipts
 
 _TELLING_LETTERS = 200
+_MOST_MAPPED_BYTES = 64 << 20
 
 
 class Trace(Struct, frozen=True):
-    kind: Literal["source", "fork", "notes", "original", "bundles", "held"]
+    kind: Literal["source", "fork", "recalled", "notes", "original", "bundles", "held"]
     session: str | None
     where: str
 
@@ -35,7 +39,7 @@ def traces_of(library: Library, entries: Sequence[Entry], *, forks: bool = True)
             traces.append(Trace("notes", entry.name, "notes that were filed or published from it"))
         for path in _original_files(library, entry):
             traces.append(Trace("original", entry.name, path))
-    traces += _forks(library, entries) if forks else []
+    traces += [*_forks(library, entries), *_recalls(library, entries)] if forks else []
     traces.append(Trace("bundles", None, "any bundle (`cly delete REF`), export or backup"))
     return list(dict.fromkeys(traces))
 
@@ -62,6 +66,33 @@ def _forks(library: Library, entries: Sequence[Entry]) -> Iterator[Trace]:
         shared = (owners.get(_mark(message)) for message in library.messages(other))
         if owner := named or next(filter(None, shared), None):
             yield Trace("fork", owner, other.name)
+
+
+def _recalls(library: Library, entries: Sequence[Entry]) -> Iterator[Trace]:
+    """Yield the other sessions that were shown one: `cly mcp` names whatever it quotes."""
+    keys = {(entry.session.agent, entry.session.session_id) for entry in entries}
+    names = {
+        json.dumps(f"{agent}:{session_id}", ensure_ascii=only)[
+            1:-1
+        ].encode(): f"{agent}:{session_id}"
+        for agent, session_id in keys
+        for only in (False, True)
+    }
+    pattern = re.compile(rb"(%s)(?![\w-])" % b"|".join(map(re.escape, names)))
+    mapped = 0
+    for other in library.sessions(Filter(unlisted=True)):
+        if (other.session.agent, other.session.session_id) in keys:
+            continue
+        native = (
+            page for file in other.session.native for page in library.native(other, file.name)
+        )
+        found = set()
+        for text in chain(native, (m.content.encode() for m in library.messages(other))):
+            found.update(pattern.findall(text))
+            if (mapped := mapped + len(text)) > _MOST_MAPPED_BYTES:
+                library.objects.close()  # What was read of a mapped pack would stay in memory.
+                mapped = 0
+        yield from (Trace("recalled", names[name], other.name) for name in sorted(found))
 
 
 def _mark(message: Message) -> int:

@@ -37,7 +37,7 @@ def read_templates(source):
     return used, wanted
 
 
-def secret(pattern, rng):
+def random_match(pattern, rng):
     """Return the longest group of a random match, or the match if that is only a small part."""
     in_python = pattern.replace("[:alnum:]", "A-Za-z0-9").replace(r"\z", "$")
     groups = {}

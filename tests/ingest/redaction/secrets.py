@@ -139,6 +139,69 @@ IN_CONTEXT = [
     ("url-password", "https://a.example/c?sp=r&sig={}&se=1", body(43) + "%3D"),
     ("command-password", "CREATE USER app WITH PASSWORD '{}';", "swordfish"),
     ("command-password", "ALTER USER 'a'@'%' IDENTIFIED BY '{}';", "swordfish"),
+    *(
+        ("url-password", f"curl {login} localhost", "hunter22")
+        for login in (
+            "-u alice:'{}'",
+            '-u alice:"{}"',
+            "-u 'alice':'{}'",
+            '--user="alice":{}',
+            '-su "$USER:{}"',
+            "-u :{}",
+        )
+    ),
+    ("url-password", "curl -u 'alice:{}' localhost", "correct horse"),
+    ("url-password", "curl -u {}: localhost", body(32)),
+    ("bearer-token", "Authorization: {}", body(32)),
+    ("bearer-token", '{"authorization": "SSWS {}"}', body(32)),
+    *(
+        ("assignment", context, body(24))
+        for context in (
+            'var apiToken string = "{}"',
+            'API_KEY: Final[str] = "{}"',
+            "private token?: string | null = '{}'",
+            'const API_KEY: &\'static str = "{}";',
+            'char password[] = "{}";',
+            'api_key: str = Field(default="{}")',
+            "password = SecretStr('{}')",
+            'secret := []byte("{}")',
+            "token := `{}`",
+            'API_TOKEN ::= "{}"',
+            '$token .= "{}";',
+            'os.environ.get("API_TOKEN") or "{}"',
+            "<Token>\n    {}\n</Token>",
+            "token: |\n  {}",
+            "My password is {}",
+            "# {} is the password",
+            "AWS Secret Access Key [None]: {}",
+            "Unseal Key 1: {}",
+            '"primaryKey": "{}"',
+            "datadog_key = {}",
+            '"SecretString": "{}"',
+            '"Type": "SecureString",\n  "Value": "{}"',
+            '"id": "https://a.vault.azure.net/secrets/b/1",\n  "value": "{}"',
+            '"keyName": "key1",\n  "permissions": "FULL",\n  "value": "{}"',
+            '"sensitive": true,\n  "type": "string",\n  "value": "{}"',
+            "\nkind: Secret\nmetadata:\n  name: database\ndata:\n  url: {}\ntype: Opaque",
+            "\ndata:\n  url: {}\nkind: Secret\nmetadata:\n  name: database",
+            "\npass = {}\n",
+        )
+    ),
+    *(
+        ("assignment", context, "swordfish")
+        for context in (
+            "machine example.com\n  login alice\n  password {}",
+            "db.internal:5432:app:alice:{}",
+            "\nrequirepass {}\n",
+            'psk="{}"',
+        )
+    ),
+    *(
+        ("assignment", context, start + "qZ!xKv#Jw&Hq(Bz")
+        for context in ("\nDB_PASSWORD={}\n", "\npassword: {}\n", '"password": "{}"')
+        for start in ("", "(", "=", "<", "$", "{")
+    ),
+    ("assignment", "api_token: {}", "qZxKvJwHqBzXfGkP"),
     ("assignment", "environment:\n  POSTGRES_PASSWORD: {}\n", "swordfish"),
     *(
         ("assignment", context, "k3" + body(22))
@@ -227,6 +290,12 @@ ORDINARY = [
     f'fields = ["password", "addressLine2"]; params.set("nextPageToken", "k3{body(22)}")',
     "CREATE USER app WITH PASSWORD '${DB_PASSWORD}';",
     "certificate-authority-data: " + encoded(fence("BEGIN", "CERTIFICATE") + "\n" + body(90)),
+    "token: Optional[str] = None; password: str = Field(default='', alias='DB_PASSWORD')",
+    'secret = config.get("database.secret2"); password = getpass("Password for host2: ")',
+    "Authorization: AWS4-HMAC-SHA256 Credential=x; authorization = authorizationHeaderValue",
+    f'cache_key = "{body(32)}"; "publicKey": "{body(32)}"; trailerKey = "Checkpoint-Metadata-Task"',
+    "kind: ConfigMap\ndata:\n  url: localhost\n---\nkind: Secret\nmetadata:\n  name: database",
+    "date -u +%H:%M:%S; curl localhost -u alice",
     "npm_config_registry and hf_hub_download",
     f'if text.startswith("{fence("BEGIN")}"):\n    load(text)\nassert "{fence("END")}" in text',
     "\n".join([fence("BEGIN", "CERTIFICATE"), *KEY_LINES, fence("END", "CERTIFICATE")]),

@@ -35,11 +35,11 @@ def test_a_session_grows_and_is_read_again_as_one(tmp_path, name, before, after)
     write(device, SESSION, [FIRST, TURNS[1]])
     device.configure(stores + RULES[after])
     device.do("document")
-    assert said(device) == [f"Use {after} here.", "Yes.", "continue", "Done."]
+    assert said(device) == [f"Use {MARKER} here.", "Yes.", "continue", "Done."]
 
     shutil.rmtree(device.library / ".cache")
     device.do("document")
-    assert said(device) == [f"Use {after} here.", "Yes.", "continue", "Done."]
+    assert said(device) == [f"Use {MARKER} here.", "Yes.", "continue", "Done."]
     assert not device.do("document")["commits"]
 
 

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from cly.ingest.redaction import Redactor
+from cly.ingest.redaction import Redactor, scanner
+from cly.ingest.redaction.token_table import PREFIXES, SHAPES
 from cly.store.errors import ConfigInvalid
+from tests.bench.secret_samples import is_caught, random_match
 from tests.ingest.redaction.secrets import (
     AWS,
     GITHUB,
@@ -33,8 +35,13 @@ def through_json(text, redactor=None):
     return json.loads(line)["text"]
 
 
+@pytest.fixture(params=["re2", "hyperscan"])
+def engine(request, monkeypatch):
+    monkeypatch.setattr(scanner, "HYPERSCAN_AFTER_BYTES", 1 << 60 if request.param == "re2" else 0)
+
+
 @pytest.mark.parametrize(("kind", "context", "secret"), IN_CONTEXT, ids=range(len(IN_CONTEXT)))
-def test_only_the_secret_goes_whatever_escapes_surround_it(kind, context, secret):
+def test_only_the_secret_goes_whatever_escapes_surround_it(engine, kind, context, secret):
     for around in NEIGHBOURS:
         text = around.replace("{}", context.replace("{}", secret))
         expected = text.replace(secret, f"[REDACTED:{kind}]")
@@ -44,6 +51,21 @@ def test_only_the_secret_goes_whatever_escapes_surround_it(kind, context, secret
             clean = Redactor().json(nested(text, depth).encode(), counts)
             assert (clean.decode(), counts) == (nested(expected, depth), {kind: 1})
             assert Redactor().json(clean, counts) is clean
+
+
+def test_every_row_of_the_token_table_finds_its_tokens(engine):
+    rng = random.Random(1)
+    patterns = [shape.before + shape.mark + shape.rest for shape in SHAPES]
+    patterns += [f"(?:{prefix})[A-Za-z0-9]{{40}}" for prefix in PREFIXES.values()]
+    for pattern in patterns:
+        tokens = [random_match(pattern, rng) for _ in range(5)]
+        assert all(is_caught(Redactor(), token, token) for token in tokens), tokens
+
+
+@pytest.mark.parametrize("between", [",", "\t2026-03-01T10:00:00+00:00\t", "  |  "])
+def test_an_aws_secret_beside_its_key_id(between):
+    clean = through_json(f"{AWS}{between}{body(40)}\n")
+    assert clean == f"[REDACTED:aws-access-key]{between}[REDACTED:assignment]\n"
 
 
 @pytest.mark.parametrize("text", ORDINARY, ids=range(len(ORDINARY)))
