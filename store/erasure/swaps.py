@@ -9,7 +9,8 @@ from msgspec.structs import asdict, replace
 from cly.store.erasure.states import Scrubber, States
 from cly.store.errors import LibraryDamaged
 from cly.store.git.objects import BLOB, Writable, look_up
-from cly.store.model import Entry
+from cly.store.model import Entry, Session
+from cly.store.tree.comparison import reads_better
 from cly.store.tree.folders import key_of
 from cly.store.tree.labels import decode_label
 from cly.store.tree.layout import NATIVE
@@ -109,31 +110,33 @@ class ByRecord:
         return self._recorded(blob) or self._rules.review(name, blob)
 
     def _like_a_recorded_state(self, tree: str) -> str:
-        """Repeat what was done to a state with the same title, prose and files, if there is one.
+        """Repeat what was done to a state with the same content, if there is one.
 
-        An upgrade, or a project that was worked out later, makes a new state of the same text.
-        This machine may lack the rule that finds the secret in it.
+        An upgrade, a project that was worked out later or a better reader makes a new state of
+        the same records. This machine may lack the rule that finds the secret in them.
         """
         objects = self._objects
         with suppress(LibraryDamaged):
-            twin = self._by_content.get(_content(objects, tree))
-            if twin and (swapped := self._recorded(twin)):
-                own, old, new = (read_session(objects, each) for each in (tree, twin, swapped))
-                was, now = asdict(old.session), asdict(new.session)
-                changes = {name: value for name, value in now.items() if value != was[name]}
-                for source, derived in (("directory", "project"), ("branch", "branches")):
-                    changes |= {derived: now[derived]} if source in changes else {}
-                session = replace(own.session, **changes)
+            own = read_session(objects, tree)
+            twins = self._by_records.get(_records(objects, own), [])
+            same = [t for t in twins if _reading(t) == _reading(own)]
+            earlier = [t for t in twins if reads_better(own.session, t.session)]
+            twin = next(iter(same or earlier), None)
+            if twin and (swapped := self._recorded(twin.tree)):
+                new = read_session(objects, swapped)
+                # With the earlier reading, the next capture derives the prose from clean records.
+                session = _changed_alike(own.session if same else twin.session, twin, new)
                 clean = write_session(objects, session, new.revision, native_trees(objects, new))
                 return in_format_of(objects, tree, clean.tree)
         return tree
 
     @cached_property
-    def _by_content(self) -> dict[tuple[object, ...], str]:
-        found = {}
+    def _by_records(self) -> dict[object, list[Entry]]:
+        found: dict[object, list[Entry]] = {}
         for oid in sorted(self._swaps.keys() & self._seen):
             with suppress(LibraryDamaged, ValueError):  # This machine never had that state.
-                found[_content(self._objects, oid)] = oid
+                entry = read_session(self._objects, oid)
+                found.setdefault(_records(self._objects, entry), []).append(entry)
         return found
 
     def _recorded(self, oid: str) -> str | None:
@@ -150,6 +153,18 @@ class ByRecord:
         return oid
 
 
-def _content(objects: Writable, tree: str) -> tuple[object, ...]:
-    entry = read_session(objects, tree)
-    return entry.name, entry.session.title, entry.revision, look_up(objects, tree, NATIVE)
+def _records(objects: Writable, entry: Entry) -> object:
+    return entry.name, look_up(objects, entry.tree, NATIVE)
+
+
+def _reading(entry: Entry) -> tuple[str, str]:
+    return entry.session.title, entry.revision
+
+
+def _changed_alike(session: Session, old: Entry, new: Entry) -> Session:
+    """Return the session with each fact that differs between two states as the new one has it."""
+    was, now = asdict(old.session), asdict(new.session)
+    changes = {name: value for name, value in now.items() if value != was[name]}
+    for source, derived in (("directory", "project"), ("branch", "branches")):
+        changes |= {derived: now[derived]} if source in changes else {}
+    return replace(session, **changes)

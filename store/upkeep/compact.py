@@ -1,6 +1,7 @@
 """Merging the library's packs and compressing them harder. No object is dropped."""
 
 import os
+import re
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -48,6 +49,7 @@ def compact(library: Library, progress: Progress, *, dry_run: bool = False) -> C
     if dry_run:
         after = len(before) - sum(map(len, groups)) + len(groups)
         return Compacted(len(before), after, sum(before.values()), sum(before.values()))
+    _discard_older_caches(library)
     later = later_states(database, history(database, [library.head()])) if groups else {}
     bases = {oid: _Base(base, quoted=False) for oid, base in later.items()}
     bases |= _rendered_from(library, later) if groups else {}
@@ -66,6 +68,19 @@ def compact(library: Library, progress: Progress, *, dry_run: bool = False) -> C
             repack(database, packs, squeeze=partial(_squeeze, database, usable, advance))
     sizes = _sizes(database)
     return Compacted(len(before), len(sizes), sum(before.values()), sum(sizes.values()))
+
+
+def _discard_older_caches(library: Library) -> None:
+    """Delete each `NAME-NUMBER.sqlite` that an upgrade has replaced by one of a higher number."""
+    caches = {}
+    for path in library.cache_folder.glob("*.sqlite*"):
+        if found := re.fullmatch(r"([a-z]+)-([0-9]+)\.sqlite(-wal|-shm)?", path.name):
+            caches[path] = found[1], int(found[2])
+    newest = dict(sorted(caches.values()))
+    for path, (name, number) in caches.items():
+        if number < newest[name]:
+            with suppress(OSError):  # On Windows, an older cly may have it open.
+                path.unlink()
 
 
 def _rendered_from(library: Library, taken: Mapping[str, str]) -> dict[str, _Base]:

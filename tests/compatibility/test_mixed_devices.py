@@ -74,7 +74,6 @@ def test_the_upgrade_is_one_step_that_rewrites_nothing(machines, monkeypatch):
     a, _, ids = machines
     before = a.head()
     a.upgrade()
-    a.do("document")
     assert (len(a.listed()), a.head()) == (4, before), "reading changes nothing"
 
     def killed(*arguments):
@@ -82,18 +81,17 @@ def test_the_upgrade_is_one_step_that_rewrites_nothing(machines, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr("cly.store.transaction.move_head", killed)
-        a.do("tag", ids["keptword"], "mine", ok=False)
+        a.do("tag", ids["keptword"], "mine", "--no-refresh", ok=False)
     assert len(a.json("list", "--all", program=machines[1].released)["sessions"]) == 4
 
-    a.do("tag", ids["keptword"], "mine")
+    a.do("tag", ids["keptword"], "mine", "--no-refresh")
     assert a.git("log", "--format=%s", f"{before}..main").splitlines()[1:] == [
         "Upgrade the library to format 2"
     ]
     changes = a.git("diff", "--name-status", before, "main~").splitlines()
     assert [line for line in changes if not line.startswith("A")] == ["M\tcly.json"]
-    upgraded = a.head()
     a.do("document")
-    assert a.head() == upgraded
+    upgraded = a.head()
     a.do("verify")
     ClaudeTranscript(a).turn("Later", "Ok.")
     for command in (["list"], ["document"], ["erase", ids["keptword"], "--yes"], ["gc"]):
@@ -143,6 +141,24 @@ def test_what_either_side_removes_leaves_the_others_messages(machines, remover):
     b.upgrade()
     prompts = {"Say keptword", "Say secondword", "Say [REDACTED:custom]"}
     assert_converged(a, b, prompts, ["firstword", "secretword"])
+
+
+def test_the_older_machines_redaction_reaches_what_a_better_reader_found(machines):
+    a, b, _ = machines
+    session = ClaudeTranscript(a).turn("Make a plan", "Ok.")
+    session.tool("Approved.", "ExitPlanMode", {"plan": "Use planword as the key."})
+    a.do("document")
+    a.sync(), b.sync()
+    a.upgrade()
+    a.do("document")
+    assert "planword" in str(a.prose(session.id))
+    b.redact("planword")
+    session.path.unlink()
+    a.sync()
+    a.do("document")
+    assert "Use [REDACTED:custom] as the key." in str(a.prose(session.id))
+    b.upgrade()
+    assert_converged(a, b, {"Make a plan", *(f"Say {word}" for word in WORDS)}, ["planword"])
 
 
 def test_both_versions_filter_format_1_alike(machines):

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from cly.cli.table import RESERVED
+from cly.store.caches import catalog
 from tests.rig.desk import Desk
 from tests.rig.devices import Device
 from tests.rig.home import CLY
@@ -290,3 +291,6 @@ def test_what_the_release_left_on_a_machine_is_taken_over(home, released):
     home.sync()
     home.do("verify")
     home.do("verify", "--remote", "origin")
+    assert (home.library / ".cache/catalog-1.sqlite").exists()
+    home.do("gc")
+    assert [path.name for path in home.library.glob(".cache/catalog-*.sqlite")] == [catalog.FILE]
