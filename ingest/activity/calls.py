@@ -77,7 +77,7 @@ class Calls:
         query = f"""
             SELECT time, 'edited', path FROM made_edits JOIN calls USING (file, page, step)
                 WHERE {own}
-            UNION SELECT time, 'edited', path FROM changes WHERE {own} AND step < 0
+            UNION SELECT time, 'edited', path FROM changes WHERE {own} AND step = -1
             UNION SELECT min(coalesce(time, '')), 'committed', substr(sha, 1, 7) FROM commits
                 WHERE {own} GROUP BY 3
             ORDER BY 1, 2 DESC"""

@@ -38,7 +38,7 @@ class ChangeRows:
         """Record the changes of the call at a page and step."""
         for change in changes:
             if change.added or change.removed:
-                path = paths.resolved(change.path, directory, session)
+                path = change.path and paths.resolved(change.path, directory, session)
                 about = [time or session.started or "", path, paths.file_name(path)]
                 self._connection.execute(
                     "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",

@@ -28,7 +28,7 @@ _FRAGMENT_LENGTHS = range(6, 200)
 class Change(Struct):
     """What one call did to one file, as keys of lines."""
 
-    path: str  # empty if the call does not tell
+    path: str  # empty for code that a plan proposes
     added: list[int] = []
     removed: list[int] = []
     # The call gave the whole file, so some of its lines may have been there before.
@@ -53,7 +53,7 @@ def changes_of(call: Call) -> list[Change]:
     if call.command:
         return list(_by_command(call.command))
     if not call.edits:
-        return []
+        return _planned(call.arguments)
     if _PATCHED_FILE.search(patch := patch_of(call.arguments)):
         return list(_by_patch(patch))
     change, arguments = Change(call.edits[0]), call.arguments
@@ -82,6 +82,14 @@ def change_by_diff(path: str, lines: Iterable[str]) -> Change:
             change.replace("\n".join(sides["-"]), "\n".join(sides["+"]))
             sides = {"-": [], "+": []}
     return change
+
+
+def _planned(arguments: object) -> list[Change]:
+    """Return the fenced code in a plan, a ticket or a task for a subagent."""
+    texts = map(word, arguments.values()) if isinstance(arguments, dict) else ()
+    blocks = (block for text in texts if "```" in text for block in text.split("```")[1::2])
+    keys = [key for block in blocks for key in (*keys_of(block.partition("\n")[2]), GAP)]
+    return [Change("", keys)]
 
 
 def _by_patch(patch: str) -> Iterator[Change]:

@@ -40,6 +40,7 @@ class Effect(Struct, frozen=True, gc=False):
     edits: tuple[str, ...] = ()
     commits: tuple[str, ...] = ()
     diffs: dict[str, str] = {}  # unified diffs, by path
+    relayed: tuple[Call, ...] = ()  # a subagent's calls, of which only the lines count
     time: str | None = None
 
 

@@ -13,7 +13,7 @@ from cly.store.caches.text_index import TOKENIZER
 from cly.store.model import Message, Session
 
 # Its name changes with the schema, and whenever an extractor reads the same records better.
-FILE = "activity-5.sqlite"
+FILE = "activity-6.sqlite"
 SCHEMA = f"""
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE sessions (id INTEGER PRIMARY KEY, folder TEXT UNIQUE, tree TEXT, overview BLOB);
@@ -52,7 +52,7 @@ CREATE VIRTUAL TABLE words USING fts5 (text, content = '', tokenize = '{TOKENIZE
 INSERT INTO words (words, rank) VALUES ('hashsize', 16777216);
 {change_rows.SCHEMA}"""
 PAGED_TABLES = ("pages", "calls", "edits", "commits", "usage", "messages", "changes")
-_NO_CALL = -1
+_NO_CALL, _RELAYED = -1, -2
 _COMMIT_COMMAND_LETTERS = 2000
 
 
@@ -98,6 +98,10 @@ class FileRows:
                     change_by_diff(path, text.split("\n")) for path, text in event.diffs.items()
                 )
                 self._changes.add(session, (page, _NO_CALL), event.time, None, diffs)
+                for call in event.relayed:
+                    self._changes.add(
+                        session, (page, _RELAYED), call.time, call.directory, changes_of(call)
+                    )
             else:
                 if isinstance(event, Call):
                     self._call(session, name, page, step, event)

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import msgspec
 
@@ -22,7 +22,8 @@ from cly.store.projects.worktrees import find_checkout
 from cly.store.system.times import format_time
 
 # id: it printed the commit's id. message: it committed with that subject at that time.
-How = Literal["id", "message", "content"]
+# content: it wrote the lines. plan: it proposed lines that no session is known to have written.
+How = Literal["id", "message", "content", "plan"]
 
 _FOLDERS = "SELECT folder FROM sessions JOIN files ON session = sessions.id"
 _BY_ID = f"{_FOLDERS} JOIN commits ON file = files.id WHERE"
@@ -30,6 +31,7 @@ _BY_MESSAGE = f"""{_FOLDERS} JOIN calls INDEXED BY calls_that_commit ON file = f
     WHERE commit_command IS NOT NULL AND time BETWEEN ? AND ? AND instr(commit_command, ?)
     AND NOT refused"""
 _APPROVAL = timedelta(hours=1)  # A call is recorded before the person allows it.
+_RECENT = timedelta(hours=12)
 _TELLING_SUBJECT = 15
 _SHORTEST_PRINTED_ID = 7
 
@@ -49,7 +51,7 @@ def sessions_behind(
     checkout = find_checkout(directory) if directory else None
     if not checkout:
         return _by_id_alone(activity, revision, which, "There is no repository here.")
-    tally = _Tally(Edits(activity, str(checkout.top), which))
+    tally = _Tally(Edits(activity, str(checkout.top), which, plans=True))
     try:
         for commit in read_commits(checkout.top, revision):
             tally.add(commit)
@@ -104,7 +106,7 @@ class _Tally:
         return [
             Match(
                 entries[folder],
-                tuple(sorted(self._how[folder], key=("id", "message", "content").index)),
+                tuple(sorted(self._how[folder], key=get_args(How).index)),
                 self._lines[folder],
                 self._lines[folder] / max(1, self._total),
             )
@@ -117,7 +119,7 @@ class _Tally:
         return (folder for (folder,) in self._run(query, starts))
 
     def _by_message(self, commit: Commit) -> Iterator[str]:
-        since = format_time(datetime.fromisoformat(commit.authored) - _APPROVAL)
+        since = _before(commit.authored, _APPROVAL)
         subject = bare_lines(commit.subject)[0]
         rows = self._run(_BY_MESSAGE, [since, commit.authored, subject]) if subject else ()
         for folder, entry in self._edits.entries(folder for (folder,) in rows).items():
@@ -125,6 +127,7 @@ class _Tally:
                 yield folder
 
     def _add_file(self, commit: Commit, file: FileDiff) -> None:
+        recently = _before(commit.authored, _RECENT)
         for runs, others in ((file.added, file.removed), (file.removed, file.added)):
             # A line that only moves, or is indented anew, is not this commit's work.
             texts = _texts(runs)
@@ -138,11 +141,26 @@ class _Tally:
             lines = [Line(text, commit.authored, commit.committed) for text in texts]
             matcher = Matcher(lines, removed=runs is file.removed)
             matcher.find_in(self._edits, file.paths)
-            for at, edits in matcher.authors().items():
-                for folder, time in {e.entry.folder: e.time for e in edits if at in new}.items():
-                    self._how[folder].add("content")
+            authors = {at: edits for at, edits in matcher.authors().items() if at in new}
+            uses = Counter(edit for edits in authors.values() for edit in edits)
+            is_mostly_known = 2 * len(authors) >= len(new)
+            for edits in authors.values():
+                # A few lines of an old edit are boilerplate that someone has written again.
+                counted = {
+                    edit.entry.folder: edit
+                    for edit in edits
+                    if is_mostly_known
+                    or edit.time >= recently
+                    or 2 * uses[edit] >= max(3, sum(map(bool, matcher.side(edit))))
+                }
+                for folder, edit in counted.items():
+                    self._how[folder].add("content" if edit.path else "plan")
                     self._lines[folder] += 1
-                    self._last_edit[folder] = max(time, self._last_edit[folder])
+                    self._last_edit[folder] = max(edit.time, self._last_edit[folder])
+
+
+def _before(time: str, span: timedelta) -> str:
+    return format_time(datetime.fromisoformat(time) - span)
 
 
 def _texts(runs: Iterable[list[str]]) -> list[str]:

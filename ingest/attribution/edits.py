@@ -34,7 +34,7 @@ class Edit(msgspec.Struct, eq=False):
 
     entry: Entry
     time: str
-    path: str
+    path: str  # empty for code that a plan proposes
     added: Sequence[int]
     removed: Sequence[int]
     is_whole: bool
@@ -45,8 +45,8 @@ class Edit(msgspec.Struct, eq=False):
 class Edits:
     """The edits that can have led to the files of one checkout, among the sessions of a filter."""
 
-    def __init__(self, activity: Activity, top: str, which: Filter) -> None:
-        self.activity, self._which = activity, which
+    def __init__(self, activity: Activity, top: str, which: Filter, *, plans: bool = False) -> None:
+        self.activity, self._which, self._takes_plans = activity, which, plans
         self._here = in_folder(top)
         self._tops = tuple(map(place_of, self._here.directories))
         self._entries: dict[str, Entry | None] = {}
@@ -66,7 +66,7 @@ class Edits:
         rows = self._run(f"{_EDITS} AND (changes.file, changes.page) IN ({pages})", keys)
         endings = _endings(places)
         others = [row for row in rows if not row[2].lower().endswith(endings)]
-        return self._edits(others, is_same=False)
+        return self._edits([row for row in others if row[2] or self._takes_plans], is_same=False)
 
     def entries(self, folders: Iterable[str]) -> dict[str, Entry]:
         """Return the entries in these folders that the filter allows."""

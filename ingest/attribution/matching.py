@@ -70,7 +70,8 @@ class Matcher:
         self._continue_past_later_edits(best)
         return {self._numbers[at]: [claim.edit for claim in best[at]] for at in sorted(best)}
 
-    def _side(self, edit: Edit) -> Sequence[int]:
+    def side(self, edit: Edit) -> Sequence[int]:
+        """Return those lines of an edit that the text is compared with."""
         return edit.removed if self._is_removed else edit.added
 
     def _unclaimed(self) -> list[int]:
@@ -79,12 +80,12 @@ class Matcher:
     def _claim_runs(self, edits: Sequence[Edit]) -> None:
         seeds = self._seeds.keys()
         for edit in edits:
-            if not seeds.isdisjoint(self._side(edit)):
+            if not seeds.isdisjoint(self.side(edit)):
                 self._claim(edit, self._runs(edit))
 
     def _runs(self, edit: Edit) -> Iterator[list[tuple[int, int]]]:
         """Yield each run with a telling line, as pairs of indexes in the text and the edit."""
-        theirs, seen = self._side(edit), set[tuple[int, int]]()
+        theirs, seen = self.side(edit), set[tuple[int, int]]()
         for source, key in enumerate(theirs):
             for at in self._seeds.get(key, ()):
                 if (at, source) not in seen:
@@ -126,7 +127,7 @@ class Matcher:
         line_at = {offset: at for at, offset in enumerate(starts)}
         pieces = defaultdict(list)
         for edit in edits:
-            for source, key in enumerate(self._side(edit)):
+            for source, key in enumerate(self.side(edit)):
                 pieces[key].append((edit, source))
         lengths = {length for length in map(length_of, pieces) if length >= _SHORTEST_PIECE}
         for first in left:
@@ -134,7 +135,7 @@ class Matcher:
             keys = [key_of(text[start : start + length]) for length in lengths]
             for key in (pieces.keys() & keys) - {self._keys[first]}:
                 for edit, source in pieces[key][-_MOST_REPEATS:]:
-                    theirs, end, last = self._side(edit), start + length_of(key), source
+                    theirs, end, last = self.side(edit), start + length_of(key), source
                     while end not in line_at and (piece := _at(theirs, last + 1)):
                         if key_of(text[end : end + length_of(piece)]) != piece:
                             break
@@ -152,15 +153,24 @@ class Matcher:
                     self._claim(edit, [[(holders[0], len(edit.added))]])
 
     def _best(self, at: int, claims: list[_Claim]) -> list[_Claim]:
-        """Prefer the longest agreement, and then the last edit before the line was committed."""
+        """Prefer an edit of this very file, then the longest agreement, then the latest."""
         first: dict[str, str] = {}
         for edit, _, _ in claims:
             first[edit.path] = min(edit.time, first.get(edit.path, _NEVER))
 
-        def rank(claim: _Claim) -> tuple[bool, int, bool, str]:
+        def rank(claim: _Claim) -> tuple[int | str, ...]:
             edit = claim.edit
+            is_same_file = edit.evidence <= Evidence.SAME_NAME
             is_repeated = edit.is_whole and first[edit.path] < edit.time
-            return not is_repeated, claim.weight, edit.time <= self._lines[at].authored, edit.time
+            is_timely = edit.time <= self._lines[at].authored
+            return (
+                is_same_file,
+                bool(edit.path),
+                not is_repeated,
+                claim.weight,
+                is_timely,
+                edit.time,
+            )
 
         best = max(map(rank, claims))
         return [claim for claim in claims if rank(claim) == best]
@@ -169,7 +179,7 @@ class Matcher:
         """Give an edit its common lines that a later edit has cut off from its telling ones."""
         for start in sorted(best):
             edit, source, _ = best[start][0]
-            theirs, source = self._side(edit), source + 1
+            theirs, source = self.side(edit), source + 1
             for at in range(start + 1, len(self._keys)):
                 if at in best and (later := best[at][0].edit).time > edit.time:
                     if best[at - 1][0].edit is not later:

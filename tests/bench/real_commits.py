@@ -27,15 +27,14 @@ def git(repository, *arguments):
 
 def lay_out_transcripts(repository, home):
     """Write each session's longest Claude Code log, and return each checkpoint's sessions."""
-    branch = git(
-        repository, "for-each-ref", "--format=%(refname)", f"refs/**/{TRANSCRIPTS}"
-    ).split()
-    if not branch:
+    branches = git(repository, "for-each-ref", "--format=%(refname)", f"refs/**/{TRANSCRIPTS}")
+    if not branches:
         raise SystemExit(f"{repository} has no branch {TRANSCRIPTS}.")
-    rows = (
-        row.split("\t") for row in git(repository, "ls-tree", "-r", branch[0]).decode().split("\n")
-    )
-    blobs = {row[1]: row[0].split()[2] for row in rows if len(row) == 2}
+    files = git(repository, "ls-tree", "-r", branches.split()[0]).decode().splitlines()
+    # A partial clone lacks some logs, and their checkpoints do not count.
+    objects = git(repository, "cat-file", "--batch-all-objects", "--batch-check=%(objectname)")
+    present = set(objects.decode().split())
+    blobs = {row.split("\t")[1]: row.split()[2] for row in files if row.split()[2] in present}
     sessions, logs = defaultdict(set), defaultdict(set)
     for name, blob in blobs.items():
         about = blobs.get(name.removesuffix("full.jsonl") + "metadata.json")

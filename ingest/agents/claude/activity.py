@@ -6,7 +6,16 @@ from typing import Any
 
 from msgspec import Struct
 
-from cly.ingest.activity.extractor import Effect, Event, Extractor, Memory, Part, Result, Usage
+from cly.ingest.activity.extractor import (
+    Call,
+    Effect,
+    Event,
+    Extractor,
+    Memory,
+    Part,
+    Result,
+    Usage,
+)
 from cly.ingest.activity.values import Tools, dig, flattened, items, number, word
 from cly.ingest.reader import ignore_damage
 from cly.ingest.records import Records
@@ -27,6 +36,10 @@ class _Detail(Struct, rename="camel", gc=False):
     structured_patch: Any = None
 
 
+class _Progress(Struct, gc=False):
+    message: Any = None
+
+
 class _Record(Struct, rename="camel", gc=False):
     type: Any = None
     uuid: Any = None
@@ -34,6 +47,7 @@ class _Record(Struct, rename="camel", gc=False):
     cwd: Any = None
     request_id: Any = None
     message: Any = None
+    data: _Progress | str | list[Any] | None = None
     tool_use_result: _Detail | str | list[Any] | None = None
 
 
@@ -54,6 +68,11 @@ class ClaudeExtractor(Extractor):
         for record in _RECORDS.decode(page, ignore_damage):
             if record.type == "assistant":
                 yield from _answer(record, memory)
+            elif record.type == "progress" and isinstance(record.data, _Progress):
+                # Some versions copy a subagent's records here, and its own file may be lost.
+                answer = record.data.message
+                time = dig(answer, "timestamp") or record.timestamp
+                yield Effect(relayed=tuple(_calls(dig(answer, "message"), time, record)))
             elif record.type == "user":
                 blocks = items(record.message, "content")
                 is_result = any(block.get("type") == "tool_result" for block in blocks)
@@ -61,12 +80,16 @@ class ClaudeExtractor(Extractor):
                 yield from _results(record)
 
 
-def _answer(record: _Record, memory: Memory) -> Iterator[Event]:
-    message = record.message
+def _calls(message: object, time: object, record: _Record) -> Iterator[Call]:
     for block in items(message, "content"):
         if block.get("type") in ("tool_use", "server_tool_use"):
-            named = (block.get("id"), record.timestamp, block.get("name"))
+            named = (block.get("id"), time, block.get("name"))
             yield _TOOLS.call(*named, block.get("input"), word(record.cwd))
+
+
+def _answer(record: _Record, memory: Memory) -> Iterator[Event]:
+    message = record.message
+    yield from _calls(message, record.timestamp, record)
     if usage := dig(message, "usage"):
         request, time = _request(record, usage, memory), stored_time(record.timestamp)
         yield _usage(request, time, word(message, "model"), usage)
