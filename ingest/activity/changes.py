@@ -39,11 +39,11 @@ class Change(Struct):
     def replace(self, old_text: str, new_text: str) -> None:
         """Add a replacement, leaving out the lines that it keeps."""
         old, new = keys_of(old_text), keys_of(new_text)
-        for _ in range(2):
-            while old and new and old[-1] == new[-1]:
-                del old[-1], new[-1]
-            old.reverse()
-            new.reverse()
+        # Where both ends agree, the new lines were appended unless all the old ones follow them.
+        is_prepended = new[len(new) - len(old) :] == old != new[: len(old)]
+        start = 0 if is_prepended else _shared_start(old, new)
+        end = _shared_start(old[start:][::-1], new[start:][::-1])
+        old, new = old[start : len(old) - end], new[start : len(new) - end]
         kept = {key for key in set(old).intersection(new) if length_of(key) >= TELLING_LENGTH}
         for side, keys in ((self.added, new), (self.removed, old)):
             side += [*(GAP if key in kept else key for key in keys), GAP] if keys else []
@@ -82,6 +82,11 @@ def change_by_diff(path: str, lines: Iterable[str]) -> Change:
             change.replace("\n".join(sides["-"]), "\n".join(sides["+"]))
             sides = {"-": [], "+": []}
     return change
+
+
+def _shared_start(old: list[int], new: list[int]) -> int:
+    differences = (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(differences, min(len(old), len(new)))
 
 
 def _planned(arguments: object) -> list[Change]:

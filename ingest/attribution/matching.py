@@ -56,7 +56,8 @@ class Matcher:
         self._claim_runs(own)
         if own and (left := self._unclaimed()):
             self._claim_rewrapped(own, left)
-            self._claim_fragments(own, self._unclaimed())
+        if not self._is_removed:
+            self._claim_fragments(own)
         keys = {self._keys[at] for at in self._unclaimed() if self._weights[at]}
         if keys and not self._is_removed:
             self._claim_runs(edits.elsewhere(places, keys))
@@ -144,13 +145,17 @@ class Matcher:
                     if sum(self._weights[at] for at in lines) >= Evidence.SAME_FILE * 2:
                         self._claim(edit, [[(at, last) for at in lines]])
 
-    def _claim_fragments(self, edits: Sequence[Edit], left: list[int]) -> None:
-        for edit in edits if not self._is_removed else ():
+    def _claim_fragments(self, edits: Sequence[Edit]) -> None:
+        """Give an edit the one line that holds its fragment, unless another has that very line."""
+        claims = ((at, self._claims.get(at, ())) for at in range(len(self._keys)))
+        left = [at for at, some in claims if all(claim.edit.is_whole for claim in some)]
+        text = b"\n".join(self._bare[at] for at in left)
+        for edit in edits:
             for fragment in edit.fragments:
-                holders = [at for at in left if fragment in self._bare[at]]
-                is_telling = weight(fragment.decode(errors="replace")) >= edit.evidence
-                if len(holders) == 1 and is_telling and key_of(fragment) not in self._seeds:
-                    self._claim(edit, [[(holders[0], len(edit.added))]])
+                if text.count(fragment) == 1 and key_of(fragment) not in self._seeds:
+                    at = left[text.count(b"\n", 0, text.index(fragment))]
+                    if weight(fragment.decode(errors="replace")) >= edit.evidence:
+                        self._claim(edit, [[(at, len(edit.added))]])
 
     def _best(self, at: int, claims: list[_Claim]) -> list[_Claim]:
         """Prefer an edit of this very file, then the longest agreement, then the latest."""
@@ -180,21 +185,21 @@ class Matcher:
         for start in sorted(best):
             edit, source, _ = best[start][0]
             theirs, source = self.side(edit), source + 1
-            for at in range(start + 1, len(self._keys)):
-                if at in best and (later := best[at][0].edit).time > edit.time:
-                    if best[at - 1][0].edit is not later:
-                        replaced = set(later.removed) - {GAP}
-                        while _at(theirs, source) in replaced:
-                            source += 1
-                elif (
-                    at not in best
-                    and self._keys[at] == _at(theirs, source) != GAP
-                    and edit.time <= self._lines[at].committed
-                ):
+            for at in range(start + 1, len(self._keys)) if _at(theirs, source) else ():
+                later = best[at][0].edit if at in best else None
+                if later and later.time <= edit.time:
+                    break
+                is_free = not later or (later.is_whole and later.path == edit.path)
+                is_next = self._keys[at] == _at(theirs, source) != GAP
+                if is_free and is_next and edit.time <= self._lines[at].committed:
                     best[at] = [claim._replace(source=source) for claim in best[start]]
                     source += 1
-                else:
+                elif not later:
                     break
+                elif best[at - 1][0].edit is not later:
+                    replaced = set(later.removed) - {GAP}
+                    while _at(theirs, source) in replaced:
+                        source += 1
 
 
 def _at(keys: Sequence[int], index: int) -> int:

@@ -62,7 +62,10 @@ def _candidates(session: Session, usual: str | None) -> Iterator[str]:
     yield from reversed(known_clones())
     with Library.open() as library:
         tally = sorted(library.catalog.tally(), key=lambda pair: -pair[1])
-    yield from dict.fromkeys(top for each, _ in tally if each.project and (top := top_of(each)))
+    ours = (
+        each for each, _ in tally if each.project and each.origin and each.origin.home == home()
+    )
+    yield from dict.fromkeys(filter(None, map(top_of, ours)))
     # A removed worktree often lay beside its repository.
     beside = [os.path.dirname(usual)] if usual else []
     found = chain(_repositories_below(beside, 1), _repositories_below([home()], _SEARCH_DEPTH))

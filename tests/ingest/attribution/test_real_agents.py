@@ -7,7 +7,9 @@ DRAIN = "def drain_pool(pool):\n    pool.close_all()\n"
 BY_HAND = "# Reviewed by a person.\n"
 
 
-def test_blame_stays_right_through_a_git_workflow(home, other_home, agents, model, tmp_path):
+def test_blame_stays_right_through_a_git_workflow(
+    home, other_home, agents, other_agents, model, tmp_path
+):
     main = Repository.create(agents.trust("code/api"))
     tree = main.worktree(home / "code/fix", "fix/pool")
     path, accept = str(tree.top / "pool.py"), ("--permission-mode", "acceptEdits")
@@ -61,8 +63,8 @@ def test_blame_stays_right_through_a_git_workflow(home, other_home, agents, mode
         for options in ([], ["--file", "connections.py"], ["--branch", "fix/pool"]):
             assert listed(repository, *options, machine=machine) == [codex, claude]
         for session in (claude, codex):
-            [restored] = machine.json("restore", session)["sessions"]
-            assert restored["directory"] == str(repository.top)
+            plan = machine.json("resume", session)["session"]
+            assert plan["directory"] == str(repository.top)
     model.requests.clear()
     agents.turn("claude", "Go on", resume=claude, cwd=main.top)
     assert any("Time out" in request.text for request in model.requests)
