@@ -13,7 +13,7 @@ from cly.store.git.database import Database
 from cly.store.git.editor import TreeEditor
 from cly.store.git.objects import BLOB, EMPTY_TREE, TREE, Node
 from cly.store.git.pack import PackWriter, merge_small_packs
-from cly.store.git.repository import move_head, read_head
+from cly.store.git.repository import mark_finished, mark_unfinished, move_head, read_head
 from cly.store.model import Entry
 from cly.store.system.threads import beside
 from cly.store.tree import manifest
@@ -121,8 +121,10 @@ class Transaction:
         """Move the branch to a commit that was fetched, or written to `self.objects`."""
         tree = read_commit(self.objects, head).tree
         manifest.check_format(self.objects, tree, str(self._root))
+        mark_unfinished(self._database.git_folder, head)
         self.objects.publish(meanwhile=partial(self._prepare_caches, head, tree))
         move_head(self._database.git_folder, self.parent, head)
+        mark_finished(self._database.git_folder, head)
         self._publish_caches()
         self.objects.detach()
         merge_small_packs(self._database)

@@ -16,8 +16,9 @@ def sync(
     push: Annotated[bool, typer.Option("--push", help="Only send.")] = False,
     pull: Annotated[bool, typer.Option("--pull", help="Only fetch and merge.")] = False,
     dry_run: options.DryRun = False,
+    no_refresh: options.NoRefresh = False,
 ) -> Reply:
-    """Exchange history with the remotes. On an empty machine, this recovers everything.
+    """Capture, then exchange history with the remotes. On an empty machine, recover everything.
 
     \b
     cly sync
@@ -25,6 +26,7 @@ def sync(
     """
     from cly.cli.exchanges import describe_exchanges, first_failure
     from cly.cli.interaction import progress_bar
+    from cly.cli.refresh import refresh
     from cly.ingest.pipeline.scrubbing import RuleScrubber
     from cly.store.erasure.held import list_held
     from cly.store.library import Library
@@ -37,6 +39,8 @@ def sync(
             "--push and --pull exclude each other.", hint="With neither, sync does both."
         )
     remotes = choose_remotes(name)
+    with Library.open() as library:
+        refresh(library, skip=no_refresh or dry_run)
     with Library.open() as library, progress_bar("Syncing") as progress:
         how = Options(
             scrubber=RuleScrubber(),

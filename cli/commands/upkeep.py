@@ -119,6 +119,9 @@ def _check_library(
         return Repaired(verdict, verdict)
     from cly.ingest.agents.registry import agents
     from cly.ingest.capture import Request, capture
+    from cly.ingest.pipeline.scrubbing import RuleScrubber
+    from cly.store.erasure.purge import purge_if_owed
+    from cly.store.erasure.strays import merge_strays
     from cly.store.sync.configure import choose_remotes
     from cly.store.sync.run import sync_lock
     from cly.store.upkeep.repair import Repair
@@ -128,7 +131,12 @@ def _check_library(
 
     with sync_lock(library):
         remotes = choose_remotes(remote, required=False)
-        return Repair(library, progress).run(remotes, recapture, drop=drop)
+        done = Repair(library, progress).run(remotes, recapture, drop=drop)
+        if done.after.problems or not (merged := merge_strays(library, RuleScrubber())):
+            return done
+        purge_if_owed(library)
+    actions = [*done.actions, f"Merged {count(merged, 'commit')} from off the branch."]
+    return Repaired(verdict, verify(library, progress), actions, done.warnings)
 
 
 def _check_remote(

@@ -20,7 +20,9 @@ class Plan(Struct, frozen=True):
 
     def schedule(self) -> Schedule:
         capture = ("document", "capture", *self._agent_options())
-        return Schedule(self.interval, (capture, ("sync",)) if self.sync else (capture,))
+        return Schedule(
+            self.interval, (capture, ("sync", "--no-refresh")) if self.sync else (capture,)
+        )
 
     def start_arguments(self) -> tuple[str, ...]:
         interval = ("--interval", f"{self.schedule().interval:.10g}")

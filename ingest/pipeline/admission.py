@@ -5,6 +5,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from cly.ingest.pipeline.jobs import Cursor, Extracted
+from cly.store.git.batch import Batch
+from cly.store.git.reach import tree_objects
 from cly.store.model import Entry, Session
 from cly.store.tree.comparison import Comparison, parsed_bytes
 from cly.store.tree.copies import fold
@@ -37,7 +39,15 @@ def judge(extracted: Extracted, copies: list[Entry], last: Cursor) -> Verdict:
     left = [copy.session.generation for copy in from_here if copy.tree not in replaced]
     if left and (entry.session.generation <= max(left) or not replaced):
         entry = _in_generation(comparison, entry, max(left) + 1)
+    if entry.tree != extracted.entry.tree:
+        _keep_only(extracted.batch, entry)
     return Verdict(entry, replaced, _base(extracted, entry))
+
+
+def _keep_only(batch: Batch, entry: Entry) -> None:
+    """Drop the pages that uniting replaced. They may hold what the archive has redacted."""
+    needed = tree_objects(batch, entry.tree)
+    batch.places = {oid: place for oid, place in batch.places.items() if oid in needed}
 
 
 def _base(extracted: Extracted, archived: Entry) -> str | None:

@@ -1,13 +1,14 @@
 """Applying today's redaction rules to what is already archived."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from cly.ingest.pipeline.projects import redacted_project
+from cly.store.config.settings import read_table
 from cly.store.git.objects import Writable
 from cly.store.model import Entry, NativeFile, Session
 from cly.store.tree.pages import NATIVE_PAGE_BYTES, PageWriter, list_pages, write_pages
@@ -36,6 +37,16 @@ class RuleScrubber:
 
     def review(self, name: str, text: bytes) -> bytes:
         return (self._redactor.json if name.endswith(".json") else self._redactor.plain)(text, {})
+
+    def matches_pattern(self, pages: Iterable[bytes]) -> bool:
+        from cly.ingest.redaction.redactor import RedactionSettings
+
+        found: dict[str, int] = {}
+        for page in pages if read_table("redaction", RedactionSettings).patterns else ():
+            (self._redactor.json if page.startswith(b'{"') else self._redactor.plain)(page, found)
+            if "custom" in found:
+                return True
+        return False
 
     def session(self, objects: Writable, entry: Entry) -> Entry:
         from cly.ingest.redaction.named_values import NamedValues

@@ -135,6 +135,7 @@ class Catalog:
         """Bring the catalog to a commit, reading only the months that differ."""
         months = _months(objects, root)
         with writing(self.connection):
+            self._follow_reprieves(objects, root)
             relabelled = self.labels.follow(objects, root)
             known = dict(self.connection.execute("SELECT month, tree FROM months"))
             for month in sorted(known.keys() | months.keys()):
@@ -185,6 +186,14 @@ class Catalog:
             self.text.remove_session(number)
             self._insert(objects, month, stored_entry(*columns))
             run("UPDATE months SET derived = NULL WHERE month = ?", [month])
+
+    def _follow_reprieves(self, objects: Readable, root: str) -> None:
+        """After an erasure was undone, have the sources that a capture skipped read again."""
+        folder = look_up(objects, root, "reprieves")
+        if folder and folder.oid != self.note("reprieves"):
+            self.connection.execute("""UPDATE cursors SET stamp = '' WHERE (agent, session_id)
+                NOT IN (SELECT agent, session_id FROM sessions)""")
+            self.set_note("reprieves", folder.oid)
 
     def _follow_month(self, objects: Readable, month: str, tree: str) -> None:
         run = self.connection.execute

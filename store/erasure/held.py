@@ -14,16 +14,17 @@ from cly.store.config.settings import Table, read_table
 from cly.store.erasure.states import Scrubber
 from cly.store.erasure.swaps import scrubbed_label
 from cly.store.git.batch import Batch
+from cly.store.git.commits import read_commit
 from cly.store.git.database import Database
 from cly.store.git.entries import entries_of
-from cly.store.git.objects import EMPTY_TREE, walk_blobs
+from cly.store.git.objects import EMPTY_TREE, Readable, walk_blobs
 from cly.store.git.pack import PackWriter
 from cly.store.git.reach import tree_objects
 from cly.store.library import Library
 from cly.store.model import Entry
 from cly.store.system.files import make_private_folder, write_atomic
 from cly.store.system.times import format_time, now, stored_time
-from cly.store.tree.folders import key_of
+from cly.store.tree.folders import by_session, key_of, session_folders
 from cly.store.tree.labels import labels_tree
 from cly.store.tree.layout import LABELS
 from cly.store.tree.markers import lift_tombstone, session_key
@@ -72,6 +73,17 @@ def hold(library: Library, copies: list[Entry], reason: Reason) -> Held:
             writer.discard()
         write_atomic(database.git_folder / _RECORD, msgspec.json.encode(held))
     return _dated(held)
+
+
+def hold_what_goes(library: Library, objects: Readable, filtered: str | None) -> list[Held]:
+    """Set aside each session of the newest commit that is not in its `filtered` form."""
+    root = read_commit(objects, filtered).tree if filtered else EMPTY_TREE
+    remaining, held = by_session(session_folders(objects, root)), []
+    for key, copies in by_session(session_folders(objects, library.tree())).items():
+        if remaining.get(key) != copies:
+            entries = [read_session(objects, tree, folder) for folder, tree in copies.items()]
+            held.append(hold(library, entries, "redacted" if key in remaining else "erased"))
+    return held
 
 
 def list_held(library: Library) -> list[Held]:

@@ -11,7 +11,7 @@ from cly.store.errors import LibraryBusy, LibraryDamaged
 from cly.store.git.pack import pack_listing
 from cly.store.git.reach import reachable
 from cly.store.git.repack import loose_objects, repack
-from cly.store.git.repository import BRANCH
+from cly.store.git.repository import BRANCH, mark_finished, unfinished_commits
 from cly.store.library import Library
 from cly.store.system.files import write_atomic
 from cly.store.tree import reviews
@@ -30,14 +30,20 @@ def owe_purge(library: Library) -> None:
 def purge_if_owed(library: Library) -> None:
     if not _debt(library).exists():
         return
+    from cly.store.erasure.strays import merge_strays
+
     with library.lock():
         live = reachable(library.objects, library.head())
         _refuse_if_an_index_is_lost(library, live)
+        if merge_strays(library, None, live):
+            live = reachable(library.objects, library.head())
         _drop_stale_refs(library, live)
         _drop_objects(library, live)
         rebuild_caches(library)
         reviews.refresh_copies(library, purge=True)
         _drop_state()
+        for commit in unfinished_commits(library.git_folder):
+            mark_finished(library.git_folder, commit)
         _debt(library).unlink(missing_ok=True)
 
 

@@ -11,6 +11,7 @@ from cly.store.erasure.held import list_held
 from cly.store.erasure.purge import purge_if_owed
 from cly.store.erasure.rewrite import Rewrite
 from cly.store.erasure.states import Scrubber
+from cly.store.erasure.strays import merge_strays
 from cly.store.erasure.swaps import ByRules
 from cly.store.erasure.traces import Trace, traces_of
 from cly.store.git.batch import Batch
@@ -59,6 +60,7 @@ def _described(key: str, entry: Entry | None) -> Redacted:
 
 def redact(library: Library, scrubber: Scrubber) -> None:
     """The caller holds the sync lock, and tells the remotes afterwards."""
+    merge_strays(library, scrubber)
     with library.transaction() as transaction:
         rules = ByRules(transaction.objects, scrubber)
         rewrite = Rewrite(transaction.objects, (), rules)

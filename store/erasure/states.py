@@ -1,6 +1,6 @@
 """Scrubbing one state of a session. Sync checks only the newest, so it may be malformed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from typing import Protocol
@@ -25,11 +25,14 @@ from cly.store.tree.sessions import decode_page, native_trees, read_session
 
 
 class Scrubber(Protocol):
-    """This machine's redaction rules. Each method returns its argument if that is clean."""
+    """This machine's redaction rules. What is clean is returned as it is."""
 
     def session(self, objects: Writable, entry: Entry) -> Entry: ...
 
     def review(self, name: str, text: bytes) -> bytes: ...
+
+    def matches_pattern(self, pages: Iterable[bytes]) -> bool:
+        """Return whether one of the user's own patterns matches. Without any, read no page."""
 
 
 class States:

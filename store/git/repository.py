@@ -21,6 +21,7 @@ _FILES = {
     "info/attributes": DIFF_RULES,
 }
 _UNBORN = "cly-unborn"
+_UNFINISHED = "cly-unfinished-"
 _STALE_LOCK_SECONDS = 2
 
 
@@ -44,6 +45,19 @@ def made_by_cly(git_folder: Path) -> bool:
 def mark_unborn(git_folder: Path) -> None:
     """Say that there never was a branch, so that a killed first writer is not taken for a loss."""
     write_atomic(git_folder / _UNBORN, b"")
+
+
+def mark_unfinished(git_folder: Path, commit: str) -> None:
+    """Say that the branch is yet to reach a commit, which a killed writer then has not lost."""
+    (git_folder / f"{_UNFINISHED}{commit}").touch(0o600)
+
+
+def mark_finished(git_folder: Path, commit: str) -> None:
+    (git_folder / f"{_UNFINISHED}{commit}").unlink(missing_ok=True)
+
+
+def unfinished_commits(git_folder: Path) -> set[str]:
+    return {path.name.removeprefix(_UNFINISHED) for path in git_folder.glob(f"{_UNFINISHED}*")}
 
 
 def read_head(git_folder: Path) -> str | None:

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 
-from cly.store.erasure.held import hold
+from cly.store.erasure.held import hold_what_goes
+from cly.store.erasure.merge import join
 from cly.store.erasure.purge import owe_purge
 from cly.store.erasure.replaced import note_replaced
 from cly.store.erasure.states import Scrubber
+from cly.store.erasure.strays import merge_strays
 from cly.store.errors import LibraryDamaged
 from cly.store.git.batch import Batch, deflated_part, entry_header
 from cly.store.git.commits import read_commit
@@ -15,13 +17,13 @@ from cly.store.git.reach import added_objects, history
 from cly.store.git.repack import write_packs
 from cly.store.library import Library
 from cly.store.model import Entry
-from cly.store.sync.merge import Joined, join
+from cly.store.sync.arrivals import redact_arrivals
 from cly.store.sync.pool import Pool
 from cly.store.sync.report import SyncReport
 from cly.store.system.threads import beside
 from cly.store.transaction import Transaction
 from cly.store.tree import reviews
-from cly.store.tree.folders import by_session, changed_folders, key_of, session_folders
+from cly.store.tree.folders import changed_folders, key_of, session_folders
 from cly.store.tree.invariants import (
     check_breadth,
     check_commit,
@@ -32,7 +34,6 @@ from cly.store.tree.invariants import (
 )
 from cly.store.tree.manifest import check_format
 from cly.store.tree.markers import epoch_of, read_markers
-from cly.store.tree.sessions import read_session
 
 _SMALL_TREE_BYTES, _MOST_TREES = 1024, 20_000
 _WORTH_A_THREAD = 1000  # objects
@@ -88,22 +89,39 @@ def admit(library: Library, pool: Pool, tip: str, scrubber: Scrubber, report: Sy
         check_breadth(objects, read_commit(objects, tip).tree)
         check_format(objects, read_commit(objects, tip).tree, report.url)
         joined = join(objects, ours, tip, scrubber)
-        commits = history(objects, [joined.commit], history(objects, [ours]))
-        added = added_objects(objects, commits)
-        objects.check_objects(added)
-        check_reviews(objects, before, (commit.tree for commit in commits.values()))
+        added = _check_new(objects, ours, joined.commit)
+        joined, redacted = redact_arrivals(objects, joined, added, scrubber)
+        if redacted:
+            added = _check_new(objects, ours, joined.commit)
+            report.warn(
+                "redacted-on-arrival",
+                f"Sessions that another device stored with a secret, now redacted: {redacted}.",
+                "Give every device the same [redaction] patterns and the same version of cly.",
+            )
         after = read_commit(objects, joined.commit).tree
         arrived = _check_root(objects, before, after)
         _install(library, transaction, objects, added, arrived)
         note_replaced(library, joined.replaced)
         if joined.ours != ours:
-            _hold_what_goes(library, objects, before, joined, report)
+            report.erased += hold_what_goes(library, objects, joined.ours)
             owe_purge(library)
         _describe(objects, before, after, arrived, report)
         if joined.commit != ours:
             transaction.objects.base = objects  # Quicker to read than the new packs.
             transaction.advance(joined.commit)
             reviews.refresh_copies(library)
+    if joined.ours != ours:
+        merge_strays(library, scrubber)  # The purge that follows has no rules at hand.
+
+
+def _check_new(objects: Arrival, ours: str | None, head: str) -> dict[str, int]:
+    """Check and return the objects that `head` reaches and `ours` does not."""
+    commits = history(objects, [head], history(objects, [ours]))
+    added = added_objects(objects, commits)
+    objects.check_objects(added)
+    before = read_commit(objects, ours).tree if ours else EMPTY_TREE
+    check_reviews(objects, before, (commit.tree for commit in commits.values()))
+    return added
 
 
 def _install(
@@ -147,19 +165,6 @@ def _check_root(objects: Arrival, before: str, after: str) -> list[Entry]:
     check_markers(objects, before, after)
     earlier = session_folders(objects, before)
     return [objects.check_session(at, tree, earlier.get(at, "")) for at, tree in changed.items()]
-
-
-def _hold_what_goes(
-    library: Library, objects: Arrival, before: str, joined: Joined, report: SyncReport
-) -> None:
-    filtered = read_commit(objects, joined.ours).tree if joined.ours else EMPTY_TREE
-    remaining = by_session(session_folders(objects, filtered))
-    for key, copies in by_session(session_folders(objects, before)).items():
-        if remaining.get(key) != copies:
-            entries = [read_session(objects, tree, folder) for folder, tree in copies.items()]
-            report.erased.append(
-                hold(library, entries, "redacted" if key in remaining else "erased")
-            )
 
 
 def _describe(

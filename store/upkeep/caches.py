@@ -1,5 +1,6 @@
 """Checking the caches and the derived files against the commit that they claim to describe."""
 
+import os
 import sqlite3
 import zlib
 from collections.abc import Iterator
@@ -25,6 +26,8 @@ from cly.store.upkeep.findings import Finding
 def check_caches(library: Library, objects: Readable) -> Iterator[Finding]:
     """One that is absent or behind is no fault: it is brought up to date at its next use."""
     for path in sorted(library.cache_folder.glob("*-[0-9]*.sqlite")):
+        if not _is_writable(path) and os.path.lexists(f"{path}-wal"):
+            continue  # It may be half-way through a change, and no command will read it.
         try:
             with closing(_connect(path)) as cache:
                 cache.execute("BEGIN")
@@ -50,8 +53,15 @@ def remembered(library: Library) -> tuple[str | None, list[Entry]]:
     return None, []
 
 
+def _is_writable(path: Path) -> bool:
+    return os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
+
+
 def _connect(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=120, isolation_level=None)
+    mode = "rw" if _is_writable(path) else "ro&immutable=1"
+    return sqlite3.connect(
+        f"{path.as_uri()}?mode={mode}", uri=True, timeout=120, isolation_level=None
+    )
 
 
 def _head(cache: sqlite3.Connection) -> str | None:

@@ -1,6 +1,10 @@
 """Checking the library: every object, the invariants of docs/format.md, and the caches."""
 
+from msgspec.structs import replace
+
+from cly.store.erasure.strays import find_strays, missing_from
 from cly.store.errors import LibraryDamaged
+from cly.store.git.objects import COMMIT
 from cly.store.library import Library
 from cly.store.system.progress import Progress
 from cly.store.upkeep.caches import check_caches, remembered
@@ -25,6 +29,17 @@ class Inspection:
         self._name_the_unreachable()
         self.verdict.problems += check_caches(library, self.scan)
 
+    def with_strays(self, library: Library) -> Verdict:
+        """Return the verdict, with each commit off the branch that holds what the branch lacks."""
+        problems = list(self.verdict.problems)
+        if self.head and self.walk and all(each.kind == "cache" for each in problems):
+            commits = self.scan.of_kind(COMMIT)
+            for stray in find_strays(library, self.scan, commits, self.walk.commits):
+                if (names := missing_from(self.scan, self.head, stray)) is not None:
+                    detail = f"Commit {stray} is off the branch, which lacks some of its content."
+                    problems.append(Finding("stray", detail, tuple(names)))
+        return replace(self.verdict, problems=problems)
+
     def _read_head(self, library: Library) -> str | None:
         try:
             head = library.head()
@@ -47,11 +62,11 @@ class Inspection:
 
 def verify(library: Library, progress: Progress) -> Verdict:
     """What looks like damage may be another command at work, so a second look holds the lock."""
-    verdict = Inspection(library, progress).verdict
+    verdict = Inspection(library, progress).with_strays(library)
     if verdict.problems:
         try:
             with library.lock():
-                return Inspection(library, progress).verdict
+                return Inspection(library, progress).with_strays(library)
         except OSError:
             pass  # A library that cannot be written has no other writer.
     return verdict

@@ -1,0 +1,145 @@
+"""Commits that have fallen off the branch: finding them, and merging them as a sync would.
+
+That happens when a program copies the library between machines, or after a `git reset`.
+"""
+
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+
+from cly.store.erasure.held import hold_what_goes
+from cly.store.erasure.merge import Joined, join
+from cly.store.erasure.purge import owe_purge
+from cly.store.erasure.replaced import note_replaced, read_replaced
+from cly.store.erasure.states import Scrubber
+from cly.store.errors import ClyError, LibraryDamaged
+from cly.store.git.commits import read_commit
+from cly.store.git.objects import COMMIT, Readable, Writable, object_id
+from cly.store.git.pack import pack_listing
+from cly.store.git.reach import added_objects, history, reachable
+from cly.store.git.repack import loose_objects
+from cly.store.git.repository import unfinished_commits
+from cly.store.library import Library
+from cly.store.model import Entry
+from cly.store.tree.folders import changed_folders
+from cly.store.tree.invariants import check_markers, check_session
+from cly.store.tree.manifest import NotALibrary, check_format
+from cly.store.tree.reviews import refresh_copies
+from cly.store.tree.sessions import read_session
+from cly.store.tree.upgrade import upgraded
+
+
+class StrayNeedsRules(ClyError):
+    code = "library-damaged"
+
+    def __init__(self) -> None:
+        message = "Commits off the branch must be redacted and merged before anything is purged."
+        super().__init__(message, hint="Run `cly verify --repair`.")
+
+
+def find_strays(
+    library: Library, objects: Readable, commits: Iterable[str], live: Collection[str]
+) -> list[str]:
+    """Return the tips among `commits` that were once a state of the library, and are not `live`."""
+    dead = {oid: read_commit(objects, oid) for oid in commits if oid not in live}
+    if not dead:
+        return []
+    tips = dead.keys() - {parent for commit in dead.values() for parent in commit.parents}
+    filtered = {old for old, new in read_replaced(library).items() if new in live}
+    return sorted(tips - filtered - unfinished_commits(library.git_folder))
+
+
+def missing_from(objects: Readable, head: str, stray: str) -> list[str] | None:
+    """Return the sessions that merging a stray would change, or None if it would change nothing."""
+    trial = _Trial(objects)
+    try:
+        joined = _join(trial, head, stray, _NoRules())
+    except StrayNeedsRules:
+        return []
+    if not joined:
+        return None
+    before, after = (upgraded(trial, read_commit(trial, c).tree) for c in (head, joined.commit))
+    changed = changed_folders(trial, before, after).items()
+    names = sorted(read_session(trial, tree, folder).name for folder, tree in changed)
+    return None if before == after else names
+
+
+def merge_strays(library: Library, scrubber: Scrubber | None, live: Collection[str] = ()) -> int:
+    """Merge every stray and return how many there were. The caller holds the sync lock.
+
+    `live` is all that the branch reaches, if that is known. Without a scrubber, a stray that
+    has missed a redaction raises StrayNeedsRules.
+    """
+    merged, database = 0, library.objects
+    with library.lock():
+        live = live or reachable(database, library.head())
+        packed = (oid for pack in database.packs() for _, oid, _ in pack_listing(pack))
+        commits = []
+        for oid in {oid for oid in (*packed, *loose_objects(database)) if oid not in live}:
+            with suppress(LibraryDamaged):
+                commits += [oid] if database.read_typed(oid)[0] == COMMIT else []
+        for stray in find_strays(library, database, commits, live) if live else ():
+            merged += _merge(library, stray, scrubber or _NoRules())
+    return merged
+
+
+def _merge(library: Library, stray: str, scrubber: Scrubber) -> bool:
+    with library.transaction() as transaction:
+        head, objects = transaction.parent, transaction.objects
+        joined = _join(objects, head, stray, scrubber) if head else None
+        if not joined or joined.commit == head:
+            return False
+        note_replaced(library, joined.replaced)
+        if joined.ours != head:
+            hold_what_goes(library, objects, joined.ours)
+        if joined.replaced:
+            owe_purge(library)
+        transaction.advance(joined.commit)
+        refresh_copies(library)
+    return True
+
+
+def _join(objects: Writable, head: str, stray: str, scrubber: Scrubber) -> Joined | None:
+    """Return None for a commit that is no whole and valid state of a library."""
+    try:
+        before, root = (read_commit(objects, each).tree for each in (head, stray))
+        check_format(objects, root, "A commit off the branch")
+        joined = join(objects, head, stray, scrubber)
+        for oid in added_objects(
+            objects, history(objects, [joined.commit], history(objects, [head]))
+        ):
+            objects.read(oid)
+        after = read_commit(objects, joined.commit).tree
+        check_markers(objects, before, after)
+        for folder, tree in changed_folders(objects, before, after).items():
+            check_session(objects, folder, tree, lambda page: len(objects.read(page)))
+    except (LibraryDamaged, NotALibrary):
+        return None
+    return joined
+
+
+class _Trial:
+    """The library with more objects in memory, for a check that may write nothing."""
+
+    def __init__(self, base: Readable) -> None:
+        self._base, self._added = base, dict[str, bytes]()
+
+    def add(self, kind: int, data: bytes | memoryview) -> str:
+        oid = object_id(kind, data)
+        self._added[oid] = bytes(data)
+        return oid
+
+    def read(self, oid: str) -> bytes:
+        return self._added[oid] if oid in self._added else self._base.read(oid)
+
+
+class _NoRules:
+    """Stands in for the redaction rules where they are not at hand."""
+
+    def session(self, objects: Writable, entry: Entry) -> Entry:
+        raise StrayNeedsRules
+
+    def review(self, name: str, text: bytes) -> bytes:
+        raise StrayNeedsRules
+
+    def matches_pattern(self, pages: Iterable[bytes]) -> bool:
+        raise StrayNeedsRules

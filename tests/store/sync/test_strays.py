@@ -1,0 +1,107 @@
+"""Commits that fall off the branch are found and merged, and never purged unseen."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.rig.devices import Device
+from tests.rig.home import CLY
+from tests.rig.mounts import with_read_only
+from tests.rig.transcripts import ClaudeTranscript
+
+
+def copy_over(source, target):
+    shutil.copytree(source / ".git", target / ".git", dirs_exist_ok=True)
+
+
+def copied_both_ways(device, tmp_path, older):
+    other = Device(tmp_path / "other")
+    copy_over(older, other.library)
+    other.talk("on the other machine")
+    copy_over(other.library, device.library)
+
+
+def conflicted_ref(device, tmp_path, older):
+    ref = device.library / ".git/refs/heads/main"
+    ref.rename(ref.with_name("main.sync-conflict-1"))
+    copy_over(older, device.library)
+
+
+def reset(device, tmp_path, older):
+    device.git("reset", "--soft", "HEAD~1")
+
+
+@pytest.fixture(params=[copied_both_ways, conflicted_ref, reset])
+def fallen(request, tmp_path):
+    """A device, the id of a session on its branch, and that of one whose only copy is off it."""
+    device = Device(tmp_path / "a")
+    first = device.talk("first")
+    copy_over(device.library, tmp_path / "older")
+    lost = device.talk("only here")
+    lost.path.unlink()
+    request.param(device, tmp_path, tmp_path / "older")
+    assert "only here" not in device.prompts()
+    return device, first.id, lost.id
+
+
+def test_verify_names_the_sessions_and_a_repair_merges_them(fallen):
+    device, _, lost = fallen
+    before = device.prompts()
+    verdict = device.do("verify", ok=False)
+    assert [(p["kind"], p["sessions"]) for p in verdict["problems"]] == [
+        ("stray", [f"claude:{lost}"])
+    ]
+
+    device.do("verify", "--repair")
+    assert device.prompts() == before | {"only here"}
+    device.fsck()
+
+
+def test_erasing_another_session_merges_them_first(fallen):
+    device, first, _ = fallen
+    device.do("erase", first, "--yes")
+
+    assert "only here" in device.prompts()
+    assert "About first" not in device.everything_stored()
+    device.do("verify")
+
+
+@pytest.mark.parametrize("has_older_branch", [False, True])
+def test_merging_them_undoes_no_erasure(tmp_path, has_older_branch):
+    device, other = Device(tmp_path / "a"), Device(tmp_path / "b")
+    erased = device.talk("private")
+    copy_over(device.library, other.library)
+    other.talk("on the other machine")
+    device.do("erase", erased.id, "--yes")
+    head = device.head()
+    copy_over(other.library, device.library)
+    if not has_older_branch:
+        device.git("update-ref", "refs/heads/main", head)
+
+    device.do("verify", ok=False)
+    device.do("verify", "--repair")
+    device.do("erase", "--held", "--yes")
+    assert device.prompts() == {"on the other machine"}
+    assert "About private" not in device.everything_stored()
+
+
+def test_a_secret_in_them_is_redacted_with_the_rest(fallen):
+    device = fallen[0]
+    device.configure("[redaction]\npatterns = ['first|only here']")
+    device.do("redact", "--rewrite", "--yes")
+
+    assert len(device.listed()) >= 2
+    assert "only here" not in device.everything_stored()
+
+
+@pytest.mark.parametrize("is_reset", [False, True])
+def test_a_library_on_a_read_only_disk_is_verified_like_any_other(home, is_reset):
+    for prompt in ("one", "two"):
+        ClaudeTranscript(home).turn(prompt, "ok")
+        home.cly("document")
+    if is_reset:
+        home.git("reset", "--soft", "HEAD~1")
+    verdict = json.loads(home.run(*with_read_only(home.path), CLY, "--json", "verify").out)
+
+    assert [problem["kind"] for problem in verdict["problems"]] == ["stray"] * is_reset
