@@ -29,7 +29,8 @@ def confirm(question: str, *, word: str, yes: bool) -> None:
         file=sys.stderr,
         flush=True,
     )
-    if sys.stdin.readline().strip() != word:
+    answer = sys.stdin.readline().strip()
+    if answer != word and not (word == "yes" and answer.lower() in ("y", "yes")):
         raise NothingSelected("Nothing was changed.", code="not-confirmed")
 
 

@@ -1,5 +1,6 @@
 """What one kind of store must do. `Storage` adds retries and turns failures into errors."""
 
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
@@ -37,6 +38,17 @@ class Backend(Protocol):
     def upload(self, key: str, path: Path) -> None: ...
 
     def delete(self, key: str) -> None: ...
+
+    def refresh(self) -> None:
+        """Forget what was read, in a store that reads all of its names at once."""
+        return
+
+    def gathering(self) -> AbstractContextManager[None]:
+        """Return a block in which changes may wait for `flush`. Its end drops those that wait."""
+        return nullcontext()
+
+    def flush(self) -> None:
+        return
 
     def classify(self, error: Exception) -> type[ClyError] | None:
         """Return the kind of a failure, or None for one that is not the store's."""

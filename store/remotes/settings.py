@@ -12,10 +12,16 @@ class Remote(Table, frozen=True, omit_defaults=True):
     region: str = ""
     key: str = ""  # the file of age identities; set only where the remote is encrypted
     recipients: tuple[str, ...] = ()  # the public keys that everything is encrypted to
+    bundles_only: bool = False  # a place for `cly save`, which is never synced
+    allow_public: bool = False  # a git host gets plain text although anyone can read it there
+
+    @property
+    def is_encrypted(self) -> bool:
+        return bool(self.key or self.recipients)
 
     @property
     def id(self) -> str:
-        """Names this machine's own notes about the place."""
+        """Return the name of this machine's own notes about the place."""
         return hashlib.sha256(os.fsencode(f"{self.url} {self.endpoint}")).hexdigest()[:16]
 
 

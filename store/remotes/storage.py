@@ -1,9 +1,7 @@
 """A store of files behind a path, a URL or a remote's name: retried, and with typed errors."""
 
-import random
-import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -18,13 +16,11 @@ from cly.store.remotes.errors import (
     StoreMissing,
     StoreUnreachable,
 )
+from cly.store.remotes.retries import Retries
 from cly.store.remotes.settings import Remote, find_remote
 
 T = TypeVar("T")
 
-_PAUSES = (0.1, 0.3, 0.8, 1.6, 3.2)
-# With the backends' own timeouts, this keeps a dead endpoint under 15 seconds.
-_FIRST_CONTACT_SECONDS = 3.0
 _MOST_READ_BYTES = 16 << 20
 _HINTS: dict[type[ClyError], str] = {
     StoreUnreachable: "Check the address and the network, then run the command again.",
@@ -44,15 +40,16 @@ class Storage:
         self.remote = remote
         self._address = Address(remote.url)
         self.url = str(self._address)  # holds no credential
-        self.is_folder = self._address.scheme == "file"
+        self.is_git = self._address.is_git
+        self.is_folder = self._address.scheme == "file" and not self.is_git
         self._backend = _backend_for(self._address, remote)
         self.concurrency = self._backend.concurrency
-        self._has_answered = False
+        self._retries = Retries(self._backend.reset)
 
     @classmethod
     def open(cls, where: str) -> Self:
-        """`where` is a configured remote's name, a URL or a path."""
-        return cls(find_remote(where) or Remote(url=where))
+        """Open a configured remote by its name, or a URL or a path."""
+        return cls(find_remote(where) or Remote(url=Address.recognised(where).full))
 
     def __enter__(self) -> Self:
         return self
@@ -61,7 +58,7 @@ class Storage:
         self._backend.reset()
 
     def list(self, folder: str = "", *, drafts: bool = False) -> list[Stored]:
-        """Every file at any depth below `folder`, sorted. `drafts` adds unfinished uploads."""
+        """Return every file below `folder`, sorted. `drafts` adds unfinished uploads."""
         try:
             found = self._call(folder, lambda: self._backend.list(folder.strip("/")))
         except FileMissing:
@@ -69,19 +66,19 @@ class Storage:
         return sorted(each for each in found if drafts or not is_draft(each.key))
 
     def children(self, folder: str = "") -> dict[str, Kind]:
-        """The names directly in `folder`. A link is "other"."""
+        """Return the names directly in `folder`. A link is "other"."""
         with suppress(FileMissing):
             return self._call(folder, lambda: self._backend.children(folder.strip("/")))
         return {}
 
     def size(self, key: str) -> int | None:
-        """None where there is no such file."""
+        """Return a file's size, or None where there is no such file."""
         with suppress(FileMissing):
             return self._call(key, lambda: self._backend.size(key))
         return None
 
     def read(self, key: str, most: int = _MOST_READ_BYTES) -> bytes:
-        """A small file. Raises FileTooLarge beyond `most` bytes."""
+        """Return a small file. Raises FileTooLarge beyond `most` bytes."""
         data = self._call(key, lambda: self._backend.read(key, most + 1))
         if len(data) > most:
             raise FileTooLarge(f"{key} in {self.url} is larger than {most:,} bytes.")
@@ -98,30 +95,36 @@ class Storage:
         self._call(key, lambda: self._backend.upload(key, path))
 
     def delete(self, key: str) -> None:
-        """A file that is not there is no error."""
+        """Delete a file. One that is not there is no error."""
         with suppress(FileMissing):
             self._call(key, lambda: self._backend.delete(key))
+
+    def refresh(self) -> None:
+        """Make the next read see what others have written since. Only git needs telling."""
+        self._backend.refresh()
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """Let a git host take the block's writes and deletions in one push, at its end.
+
+        Until then reads may not see them. Use it from one thread, and do not nest it.
+        """
+        with self._backend.gathering():
+            yield
+            if self.is_git:
+                self._call("", self._backend.flush)
 
     def _call(self, key: str, request: Callable[[], T]) -> T:
         if "\0" in key or "\\" in key or key.startswith("/") or ".." in key.split("/"):
             raise FileMissing(f"{key!r} is no name in a store.")
-        started, pauses = time.monotonic(), iter(_PAUSES)
-        while True:
+
+        def explained() -> T:
             try:
-                result = request()
+                return request()
             except Exception as error:
-                failure = self._explain(key, error)
-                pause = next(pauses, 0)
-                waited = time.monotonic() - started + pause
-                is_patient = self._has_answered or waited < _FIRST_CONTACT_SECONDS
-                is_passing = isinstance(failure, StoreUnreachable) and not self.is_folder
-                if not (is_passing and pause and is_patient):
-                    raise failure from None
-                self._backend.reset()
-                time.sleep(pause * random.uniform(0.7, 1))
-            else:
-                self._has_answered = True
-                return result
+                raise self._explain(key, error) from None
+
+        return explained() if self.is_folder else self._retries.call(explained)
 
     def _explain(self, key: str, error: Exception) -> Exception:
         if isinstance(error, ClyError):
@@ -147,6 +150,10 @@ def is_draft(key: str) -> bool:
 
 
 def _backend_for(address: Address, remote: Remote) -> Backend:
+    if address.is_git:
+        from cly.store.remotes.git.files import GitFiles
+
+        return GitFiles(remote)
     if address.scheme == "file":
         from cly.store.remotes.folder import Folder
 

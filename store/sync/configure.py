@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Sequence
+import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -14,108 +15,194 @@ from cly.store.errors import ClyError, UsageError
 from cly.store.remotes.address import Address
 from cly.store.remotes.encryption import Keys, new_key
 from cly.store.remotes.errors import StoreDenied, StoreMissing, StoreUnreachable
+from cly.store.remotes.git.host import FILES, MAIN, Host, branches_in
+from cly.store.remotes.git.mirror import mirror_folder
 from cly.store.remotes.settings import Remote, configured_remotes
 from cly.store.remotes.storage import Storage
 from cly.store.sync.memory import recall, remember
 from cly.store.sync.remote_files import RemoteFiles, Survey
 from cly.store.sync.report import Problem
 from cly.store.system.files import write_atomic
+from cly.store.system.text import well_formed
+from cly.store.tree.layout import MANIFEST
+
+_PEEK_SECONDS = 8
 
 
-class Added(msgspec.Struct):
+class Addition(msgspec.Struct):
+    """What `remote add` found, and will write."""
+
+    name: str
     remote: Remote
-    devices: int | None = None  # None where the remote could not be looked at
+    devices: int | None = None  # None where the remote could not be looked at, or does not tell
+    has_history: bool = False
     is_key_new: bool = False
+    begins_syncing: bool = False
     warning: Problem | None = None
 
 
 def choose_remotes(name: str | None, *, required: bool = True) -> dict[str, Remote]:
+    """Return the remotes that are synced, or the one that is named."""
+    if name is not None:
+        if (remote := _named(name)).bundles_only:
+            hint = f"To sync with it, run `cly remote remove {name}` and add it again."
+            message = f"The remote {name} is for bundles only, and is never synced."
+            raise ClyError(message, hint=hint, code="remote-bundles-only")
+        return {name: remote}
     remotes = configured_remotes()
-    if name is not None and name not in remotes:
-        shown = Address(name) if "://" in name else name
-        hint = "`cly remote list` shows them, and `cly remote add NAME URL` adds one."
-        raise ClyError(f"No remote is named '{shown}'.", hint=hint, code="remote-not-found")
-    if required and not remotes:
-        hint = "Add one: cly remote add NAME URL"
-        raise ClyError("No remote is configured.", hint=hint, code="no-remotes")
-    return remotes if name is None else {name: remotes[name]}
+    synced = {name: remote for name, remote in remotes.items() if not remote.bundles_only}
+    if required and not synced:
+        message = "Every remote is for bundles only." if remotes else "No remote is configured."
+        raise ClyError(message, hint="Add one: cly remote add NAME URL", code="no-remotes")
+    return synced
 
 
-def add_remote(name: str, wanted: Remote, *, encrypt: bool) -> Added:
-    """Adding the same name and URL again changes its key or S3 settings, or adds recipients."""
-    remote = _merged(name, replace(wanted, url=_checked_url(name, wanted.url)))
-    own_key = Path(config_home(), "keys", f"{name}.key")
-    if (encrypt or remote.recipients) and not remote.key and own_key.exists():
-        remote = replace(remote, key=str(own_key))
-    added = Added(remote, is_key_new=(encrypt or bool(remote.recipients)) and not remote.key)
-    keys, survey = Keys(remote.recipients, remote.key), Survey()
+def plan_addition(name: str, wanted: Remote, *, encrypt: bool) -> Addition:
+    """Check a remote and look at it, without changing anything.
+
+    Adding the same name and URL again changes its key or settings, or adds recipients.
+    """
+    old = configured_remotes().get(name)
+    remote = _merged(name, old, replace(wanted, url=_checked_url(name, wanted.url, old)))
+    is_key_new = (encrypt or bool(remote.recipients)) and not remote.key
+    if is_key_new:
+        remote = replace(remote, key=os.path.join(config_home(), "keys", f"{name}.key"))
+        is_key_new = not os.path.exists(remote.key)
+    _refuse_undecodable(remote)
+    plan = Addition(name, remote, is_key_new=is_key_new)
+    plan.begins_syncing = not (old or remote.bundles_only)
+    keys, survey = Keys(remote.recipients, "" if is_key_new else remote.key), Survey()
     try:
-        with Storage(remote) as storage:
-            survey = RemoteFiles(storage, keys if remote.key else None).survey()
-        added.devices = len(survey.heads)
+        survey = _look(plan, keys if remote.key and not is_key_new else None)
     except (StoreUnreachable, StoreDenied, StoreMissing) as error:
-        added.warning = Problem.of(error)
-    if added.is_key_new:
-        if survey.is_marked or survey.heads:
-            message = f"{remote.url} holds a library that is not encrypted."
-            raise ClyError(
-                message, hint="Encrypt to a new, empty place.", code="remote-not-encrypted"
-            )
-        write_atomic(own_key, new_key())
-        remote = replace(remote, key=str(own_key))
+        plan.warning = Problem.of(error)
+    if is_key_new and (survey.is_marked or survey.heads):
+        raise _not_encrypted(remote)
+    # Taken only now, when the user sees them: whoever can write there could add one.
+    others = set() if old else survey.recipients()
+    plan.remote = replace(remote, recipients=(*remote.recipients, *others))
+    return plan
+
+
+def add_remote(plan: Addition) -> Remote:
+    remote = plan.remote
+    if plan.is_key_new:
+        write_atomic(remote.key, new_key())
     if remote.key:
-        # Taken only now, when the user sees them: whoever can write there could add one.
-        others = set() if name in configured_remotes() else survey.recipients()
-        everyone = Keys([*remote.recipients, *others], remote.key).recipients
-        remote = replace(remote, recipients=everyone)
-    _save(name, remote)
+        remote = replace(remote, recipients=Keys(remote.recipients, remote.key).recipients)
+    _save(plan.name, remote)
     if (memory := recall(remote)).drive:
         remember(remote, replace(memory, drive=""))
-    return replace(added, remote=remote)
-
-
-def remove_remote(name: str) -> Remote:
-    """Its files and its key stay where they are."""
-    remote = choose_remotes(name)[name]
-    with editing_config() as document:
-        del document["remotes"][name]
     return remote
 
 
-def _checked_url(name: str, url: str) -> str:
+def remove_remote(name: str) -> Remote:
+    """Forget a remote. Its files and its key stay where they are."""
+    remote = _named(name)
+    with editing_config() as document:
+        del document["remotes"][name]
+    shutil.rmtree(mirror_folder(remote), ignore_errors=True)
+    return remote
+
+
+def _named(name: str) -> Remote:
+    if remote := configured_remotes().get(name):
+        return remote
+    shown = Address(name) if "://" in name else name
+    hint = "`cly remote list` shows them, and `cly remote add NAME URL` adds one."
+    raise ClyError(f"No remote is named '{shown}'.", hint=hint, code="remote-not-found")
+
+
+def _look(plan: Addition, keys: Keys | None) -> Survey:
+    """Refuse a place that holds something else, and note what is there."""
+    remote = plan.remote
+    if Address(remote.url).is_git and not _look_at_git(plan):
+        return Survey()
+    with Storage(remote) as storage:
+        try:
+            survey = RemoteFiles(storage, keys).survey()
+        except ClyError as error:
+            if remote.bundles_only and error.code == "remote-foreign":
+                return Survey()  # Bundles can lie beside anything.
+            raise
+    plan.devices, plan.has_history = len(survey.heads), bool(survey.heads)
+    return survey
+
+
+def _look_at_git(plan: Addition) -> bool:
+    """Look at a repository's branches, and tell whether its files are to be surveyed too."""
+    remote, host = plan.remote, Host(plan.remote)
+    refs = host.refs()
+    if MAIN in refs:
+        # A host that is slow to send a whole commit is judged by the first sync instead.
+        with suppress(StoreUnreachable):
+            if MANIFEST not in (names := host.top_names(MAIN, _PEEK_SECONDS)):
+                raise host.foreign(names)
+        if remote.is_encrypted and not remote.bundles_only:
+            raise _not_encrypted(remote)
+        plan.has_history = True
+    elif others := branches_in(refs) - {FILES}:
+        raise host.foreign(others)
+    if not (remote.is_encrypted or remote.bundles_only):
+        try:
+            host.refuse_if_public()
+        except ClyError as error:  # One may still pull from it.
+            plan.warning = Problem.of(error)
+    return MAIN not in refs
+
+
+def _not_encrypted(remote: Remote) -> ClyError:
+    message = f"{remote.url} holds a library that is not encrypted."
+    return ClyError(message, hint="Encrypt to a new, empty place.", code="remote-not-encrypted")
+
+
+def _checked_url(name: str, url: str, old: Remote | None) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
         raise UsageError("A remote's name is letters, digits, - and _, and comes before the URL.")
     address = Address(url)
+    if not (old and Address(old.url).full == address.full):  # That one keeps its meaning.
+        address = Address.recognised(url)
     if address.is_relative and re.match(r"[\w.-]{2,}:", url) and not os.path.isdir(url):
         hint = "Write sftp://HOST/PATH or s3://BUCKET/PREFIX, or begin a folder's name with ./"
         raise UsageError("That is no URL, and would become a folder on this machine.", hint=hint)
     if address.has_credentials:
+        means = "a credential helper of git's" if address.is_git else "the environment"
         raise UsageError(
             "The URL holds a password or a token, and cly stores none.",
-            hint=f"Add {address}, and give the credentials by the environment or an SSH key.",
+            hint=f"Add {address}, and give the credentials by {means} or an SSH key.",
             code="url-has-credentials",
         )
-    if address.scheme == "file" and Path(address.full).resolve().is_relative_to(
-        Path(library_home()).resolve()
-    ):
+    folder = address.folder
+    if folder and Path(folder).resolve().is_relative_to(Path(library_home()).resolve()):
         raise UsageError("A remote cannot lie inside the library.")
-    if os.path.isfile(address.full):
+    if os.path.isfile(folder):
         raise ClyError(f"{address} is a file, not a folder.", code="remote-foreign")
     return address.full
 
 
-def _merged(name: str, wanted: Remote) -> Remote:
-    old = configured_remotes().get(name, Remote(url=wanted.url))
+def _refuse_undecodable(remote: Remote) -> None:
+    for text in (remote.url, remote.key, remote.endpoint, remote.region, *remote.recipients):
+        if well_formed(text) != text:
+            shown = os.fsencode(text).decode(errors="backslashreplace")
+            raise UsageError(
+                f"{shown} is not valid UTF-8, so the config file cannot hold it.",
+                hint="Rename it, or give a link to it whose own path is UTF-8.",
+            )
+
+
+def _merged(name: str, old: Remote | None, wanted: Remote) -> Remote:
+    old = old or Remote(url=wanted.url)
     if Address(old.url).full != wanted.url:
         hint = f"Choose another name, or first run `cly remote remove {name}`."
         raise ClyError(f"The remote {name} exists already.", hint=hint, code="remote-exists")
-    recipients: Sequence[str] = [*old.recipients, *wanted.recipients]
     return Remote(
         url=wanted.url,
         endpoint=_checked_endpoint(wanted.endpoint) or old.endpoint,
         region=wanted.region or old.region,
         key=os.path.abspath(os.path.expanduser(wanted.key)) if wanted.key else old.key,
-        recipients=tuple(recipients),
+        recipients=(*old.recipients, *wanted.recipients),
+        bundles_only=wanted.bundles_only or old.bundles_only,
+        allow_public=wanted.allow_public or old.allow_public,
     )
 
 

@@ -21,6 +21,7 @@ class Memory(msgspec.Struct):
     nonces: list[str] = []  # of the last heads that were sent, whether or not they got there
     synced: str | None = None
     drive: str = ""  # the mount point of a folder
+    commit: str = ""  # what a plain git remote last held
 
 
 def recall(remote: Remote) -> Memory:

@@ -89,25 +89,16 @@ class FetchedReader:
 
 
 class Pool:
-    """Fetched packs wait in `folder`, outside the library, where the next sync finds them."""
+    """Fetched objects wait in `folder`, outside the library. A subclass finds them."""
 
-    def __init__(
-        self, remote_files: RemoteFiles, survey: Survey, database: Database | None, folder: Path
-    ) -> None:
-        self._files, self._survey, self._database, self._folder = (
-            remote_files,
-            survey,
-            database,
-            folder,
-        )
+    def __init__(self, database: Database | None, folder: Path) -> None:
+        self._database, self._folder = database, folder
         self.received_bytes = 0
         self.local_damage: LibraryDamaged | None = None
-        self._tried: set[str] = set()
         self._paths: list[Path] = []
         # Numbers in one array, because there may be a million objects.
         self._rows, self._numbers = dict[str, int](), array("q")
         self._reader = self.reader()
-        self._indexes: dict[str, PackIndex] | None = None
         self.refresh()
 
     def __len__(self) -> int:
@@ -116,33 +107,6 @@ class Pool:
     def refresh(self) -> None:
         """Look at the library's packs again."""
         self.local = self._database.packed_ids() if self._database else frozenset()
-
-    def lacking(self, names: Iterable[str]) -> list[str]:
-        """Those of these packs that have arrived and hold something new."""
-        chosen, coming = [], set[str]()
-        present = (name for name in dict.fromkeys(names) if name in self._survey.packs)
-        for name, index in self._files.indexes(present).items():
-            new = [oid for oid, _ in index.entries() if oid not in coming and oid not in self.local]
-            if new and self._survey.packs[name] == index.facts.size:
-                chosen.append(name)
-                coming.update(new)
-        return chosen
-
-    def fetch(self, names: Iterable[str], progress: Progress = no_progress) -> None:
-        names = [name for name in names if name not in self._tried]
-        self._tried.update(names)
-        make_private_folder(self._folder)
-        indexes = self._files.indexes(names)
-        done, total = 0, sum(self._survey.packs[name] for name in indexes)
-        results = self._files.each(self._fetch, indexes.items())
-        for name, (sound, was_sent) in zip(indexes, results, strict=True):
-            self._paths.append(self._folder / f"{name}.pack")
-            for oid, *place in sound:
-                self._rows[oid] = len(self._numbers)
-                self._numbers.extend([len(self._paths) - 1, *place])
-            done += self._survey.packs[name]
-            self.received_bytes += self._survey.packs[name] * was_sent
-            progress(done, total)
 
     def read(self, oid: str) -> bytes:
         return self.read_typed(oid)[1]
@@ -205,15 +169,66 @@ class Pool:
 
     def _place(self, oid: str) -> _Place:
         if oid not in self._rows:
-            if self._indexes is None:
-                self._indexes = self._files.indexes(self._survey.packs)
-            for name, index in self._indexes.items():
-                if oid not in self._rows and name not in self._tried and index.has(oid):
-                    self.fetch([name])
+            self._look_for(oid)
         if oid not in self._rows:
             raise Unavailable(f"Object {oid} is in no pack that has arrived whole.")
         row = self._rows[oid]
         return _Place._make(self._numbers[row : row + len(_Place._fields)])
+
+    def _add(self, path: Path, entries: Iterable[Sound]) -> None:
+        if path not in self._paths:
+            self._paths.append(path)
+        number = self._paths.index(path)
+        for oid, *place in entries:
+            self._rows[oid] = len(self._numbers)
+            self._numbers.extend([number, *place])
+
+    def _look_for(self, oid: str) -> None:
+        """Add an object that is needed and was not fetched beforehand, if it can be had."""
+        raise NotImplementedError
+
+
+class PackPool(Pool):
+    """Fetches a file remote's packs. The next sync finds those that a cut one left behind."""
+
+    def __init__(
+        self, remote_files: RemoteFiles, survey: Survey, database: Database | None, folder: Path
+    ) -> None:
+        super().__init__(database, folder)
+        self._files, self._survey = remote_files, survey
+        self._tried: set[str] = set()
+        self._indexes: dict[str, PackIndex] | None = None
+
+    def lacking(self, names: Iterable[str]) -> list[str]:
+        """Return those of these packs that have arrived and hold something new."""
+        chosen, coming = [], set[str]()
+        present = (name for name in dict.fromkeys(names) if name in self._survey.packs)
+        for name, index in self._files.indexes(present).items():
+            new = [oid for oid, _ in index.entries() if oid not in coming and oid not in self.local]
+            if new and self._survey.packs[name] == index.facts.size:
+                chosen.append(name)
+                coming.update(new)
+        return chosen
+
+    def fetch(self, names: Iterable[str], progress: Progress = no_progress) -> None:
+        names = [name for name in names if name not in self._tried]
+        self._tried.update(names)
+        make_private_folder(self._folder)
+        indexes = self._files.indexes(names)
+        done, total = 0, sum(self._survey.packs[name] for name in indexes)
+        results = self._files.each(self._fetch, indexes.items())
+        for name, (sound, was_sent) in zip(indexes, results, strict=True):
+            self._add(self._folder / f"{name}.pack", sound)
+            done += self._survey.packs[name]
+            self.received_bytes += self._survey.packs[name] * was_sent
+            progress(done, total)
+
+    def _look_for(self, oid: str) -> None:
+        if self._indexes is None:
+            self._indexes = self._files.indexes(self._survey.packs)
+        for name, index in self._indexes.items():
+            if oid not in self._rows and name not in self._tried and index.has(oid):
+                self.fetch([name])
 
     def _fetch(self, pack: tuple[str, PackIndex]) -> tuple[list[Sound], bool]:
         name, index = pack

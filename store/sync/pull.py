@@ -8,7 +8,7 @@ from cly.store.errors import ClyError, LibraryDamaged
 from cly.store.library import Library
 from cly.store.sync.admission import admit
 from cly.store.sync.merged_heads import MergedHeads
-from cly.store.sync.pool import Pool, Unavailable
+from cly.store.sync.pool import PackPool, Pool, Unavailable
 from cly.store.sync.records import Head, RemoteDamaged, leading
 from cly.store.sync.remote_files import RemoteFiles, Survey
 from cly.store.sync.report import SyncReport
@@ -54,14 +54,14 @@ class Pull:
         purge_if_owed(self._library)
         return [failures[head.commit] for head in self._wanted if head.commit in failures]
 
-    def _pool(self) -> Pool:
+    def _pool(self) -> PackPool:
         folder = self._library.git_folder / INCOMING
-        return Pool(self._files, self._survey, self._library.objects, folder)
+        return PackPool(self._files, self._survey, self._library.objects, folder)
 
     def _unmerged(self) -> list[Head]:
         return MergedHeads(self._library).unmerged(self._survey.heads.values())
 
-    def _needed_packs(self, pool: Pool) -> list[str]:
+    def _needed_packs(self, pool: PackPool) -> list[str]:
         return pool.lacking(name for head in leading(self._wanted) for name in head.packs)
 
     def _merge(self, pool: Pool, head: Head, scrubber: Scrubber) -> ClyError | None:

@@ -64,6 +64,7 @@ class RemoteFiles:
 
     def survey(self) -> Survey:
         """Three requests, and one for each device. Heads come first: packs are written before."""
+        self.storage.refresh()
         survey = Survey(is_marked=self._check_mark())
         listed = [each.key for each in self.storage.list(HEADS, drafts=True)]
         # A copy that Dropbox or Syncthing made after a conflict is a head like any other.
@@ -136,8 +137,9 @@ class RemoteFiles:
         """The index goes first and is deleted last, so it always tells whose a pack is."""
         data = index.encode()
         name = name_of(data)
-        self._write(self._index_key(name), data)
-        self.storage.upload(self.pack_key(name), path)
+        with self.storage.together():
+            self._write(self._index_key(name), data)
+            self.storage.upload(self.pack_key(name), path)
         self._indexes[name] = index
         self._remember(name, data)
         return name

@@ -1,22 +1,26 @@
 """Syncing with the configured remotes, one after another, as the only sync of this library."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 
 from msgspec.structs import replace
 
 from cly.store.config.locations import config_path
 from cly.store.erasure.held import release_expired
-from cly.store.erasure.purge import purge_if_owed
+from cly.store.erasure.purge import INCOMING, purge_if_owed
 from cly.store.errors import ClyError, ConfigInvalid, LibraryBusy, LibraryDamaged
 from cly.store.git.repository import made_by_cly
 from cly.store.library import Library
 from cly.store.remotes.address import Address
 from cly.store.remotes.encryption import Keys
+from cly.store.remotes.git.host import MAIN, Host
 from cly.store.remotes.settings import Remote
 from cly.store.remotes.storage import Storage
 from cly.store.sync.exchange import Exchange, Options
+from cly.store.sync.git_exchange import GitExchange, is_plain_git, warn_if_large
+from cly.store.sync.git_pool import GitPool
 from cly.store.sync.plan import Tidying
+from cly.store.sync.pool import PackPool, Pool
 from cly.store.sync.remote_files import RemoteFiles
 from cly.store.sync.report import Problem, SyncReport
 from cly.store.system.locks import locked
@@ -45,11 +49,28 @@ def sync_lock(library: Library) -> Iterator[None]:
 
 @contextmanager
 def open_remote(library: Library, remote: Remote, *, cached: bool = True) -> Iterator[RemoteFiles]:
-    if Address(remote.url).is_relative:
-        message = f"The remote's url {remote.url!r} would be another folder in each directory."
-        raise ConfigInvalid(message, hint=f"In {config_path()}, begin it with / or ~/.")
+    """Open a remote of files, which is every kind but a plain git remote."""
+    _refuse_relative(remote)
     with Storage(remote) as storage:
         yield RemoteFiles(storage, Keys.of(remote), library.cache_folder if cached else None)
+
+
+@contextmanager
+def open_objects(library: Library, remote: Remote) -> Iterator[Pool]:
+    """Yield every object that a remote of any kind holds, whether or not the library has it."""
+    folder = library.git_folder / INCOMING
+    with ExitStack() as stack:
+        pool: Pool
+        if is_plain_git(remote):
+            pool, host = GitPool(None, folder), Host(remote)
+            stack.callback(pool.clear)
+            if MAIN in host.refs():
+                pool.fetch(host)
+        else:
+            remote_files = stack.enter_context(open_remote(library, remote))
+            pool = PackPool(remote_files, remote_files.survey(), None, folder)
+            stack.callback(pool.clear)
+        yield pool
 
 
 def sync(library: Library, remotes: Mapping[str, Remote], options: Options) -> list[SyncReport]:
@@ -74,6 +95,13 @@ def exchange_all(
     reports = [SyncReport(name, shown_url(remote)) for name, remote in remotes.items()]
     for report in reports:
         _exchange(library, remotes[report.remote], options, report)
+        if options.tidying is Tidying.ERASURE and Address(remotes[report.remote].url).is_git:
+            report.warn(
+                "host-keeps-objects",
+                f"{report.url} may keep the old text as unreachable objects, as may its clones.",
+                "On your own server, run `git gc --prune=now`. Elsewhere, ask the host to do that, "
+                "or delete the repository, create it anew and sync.",
+            )
     if not (options.only or options.dry_run):
         last = max((n for n, report in enumerate(reports) if report.merged_devices), default=0)
         again = replace(options, tidying=min(options.tidying, Tidying.ERASURE))
@@ -87,10 +115,22 @@ def shown_url(remote: Remote) -> str:
     return str(Address(remote.url))
 
 
+def _refuse_relative(remote: Remote) -> None:
+    if Address(remote.url).is_relative:
+        message = f"The remote's url {remote.url!r} would be another folder in each directory."
+        raise ConfigInvalid(message, hint=f"In {config_path()}, begin it with / or ~/.")
+
+
 def _exchange(library: Library, remote: Remote, options: Options, report: SyncReport) -> None:
     try:
+        if is_plain_git(remote):
+            _refuse_relative(remote)
+            GitExchange(library, remote, options, report).run()
+            return
         with open_remote(library, remote, cached=library.git_folder.exists()) as remote_files:
             Exchange(library, remote_files, options, report).run()
+            if remote_files.storage.is_git and report.sent_bytes:
+                warn_if_large(sum(each.size for each in remote_files.storage.list()), report)
     except LibraryDamaged:
         raise
     except ClyError as error:

@@ -9,12 +9,23 @@ from cly.store.git.commits import read_commit
 from cly.store.git.objects import BLOB, COMMIT, EMPTY_TREE
 from cly.store.git.reach import reachable
 from cly.store.library import Library
+from cly.store.remotes.git.failures import HostDamaged
+from cly.store.remotes.git.host import MAIN, Host
+from cly.store.remotes.settings import Remote
 from cly.store.sync.configure import choose_remotes
 from cly.store.sync.exchange import Exchange, Options
+from cly.store.sync.git_exchange import (
+    GitExchange,
+    is_plain_git,
+    is_rolled_back,
+    refuse_if_not_ours,
+    refuse_unless_library,
+)
+from cly.store.sync.git_pool import GitPool
 from cly.store.sync.memory import judge, recall
 from cly.store.sync.merged_heads import MergedHeads
-from cly.store.sync.pool import Pool, Unavailable
-from cly.store.sync.records import leading
+from cly.store.sync.pool import PackPool, Pool, Unavailable
+from cly.store.sync.records import RemoteDamaged, leading
 from cly.store.sync.remote_files import RemoteFiles, Survey
 from cly.store.sync.report import SyncReport
 from cly.store.sync.run import open_remote, sync_lock
@@ -34,6 +45,8 @@ from cly.store.upkeep.walk import Walk
 def check_remote(library: Library, name: str, options: Options, *, repair: bool) -> Repaired:
     remote = choose_remotes(name)[name]
     with sync_lock(library):
+        if is_plain_git(remote):
+            return _check_git(library, name, remote, options, repair=repair)
         with open_remote(library, remote, cached=False) as remote_files:
             before = _audit(library, remote_files, options.progress)
             if not (repair and before.problems):
@@ -46,7 +59,7 @@ def check_remote(library: Library, name: str, options: Options, *, repair: bool)
 def _audit(library: Library, remote_files: RemoteFiles, progress: Progress) -> Verdict:
     """Whether an empty machine could recover from it."""
     survey, verdict = remote_files.survey(), Verdict()
-    pool = Pool(remote_files, survey, None, library.git_folder / INCOMING)
+    pool = PackPool(remote_files, survey, None, library.git_folder / INCOMING)
     pool.clear()
     try:
         pool.fetch(survey.packs, progress)
@@ -72,6 +85,45 @@ def _audit(library: Library, remote_files: RemoteFiles, progress: Progress) -> V
         == "older"
     ):
         detail = f"{remote_files.url} no longer has what this device last sent."
+        verdict.problems.append(Finding("remote", detail))
+    return verdict
+
+
+def _check_git(
+    library: Library, name: str, remote: Remote, options: Options, *, repair: bool
+) -> Repaired:
+    host = Host(remote)
+    before = _audit_git(library, remote, host)
+    if not (repair and before.problems):
+        return Repaired(before, before)
+    report, actions = SyncReport(name, host.url), []
+    try:
+        GitExchange(library, remote, options, report).run()
+    except RemoteDamaged:
+        pool = GitPool(library.objects, library.git_folder / INCOMING)
+        actions = salvage(library, pool, host.url, pool.fetch(host), options.scrubber)
+        GitExchange(library, remote, options, report).run()
+    actions.insert(0, f"Bytes sent again: {report.sent_bytes:,}.")
+    return Repaired(before, _audit_git(library, remote, host), actions)
+
+
+def _audit_git(library: Library, remote: Remote, host: Host) -> Verdict:
+    """Judge a plain git remote by a fetch of its whole history."""
+    verdict, refs = Verdict(), host.refs()
+    refuse_if_not_ours(remote, host, refs)
+    pool = GitPool(None, library.git_folder / INCOMING)
+    try:
+        if MAIN in refs:
+            tip = pool.fetch(host)
+            refuse_unless_library(host, pool, tip)
+            verdict = _judge_history(pool, tip)
+            verdict.objects = len(pool)
+    except HostDamaged as error:
+        verdict.problems.append(Finding("remote", f"{error.message} {error.hint}"))
+    finally:
+        pool.clear()
+    if is_rolled_back(library, recall(remote).commit, refs.get(MAIN)):
+        detail = f"{host.url} no longer has what this device last saw there."
         verdict.problems.append(Finding("remote", detail))
     return verdict
 
@@ -105,7 +157,8 @@ def _mend(library: Library, remote_files: RemoteFiles, options: Options, name: s
         *(head.commit for head in stranded),
         *_headless_tips(library, remote_files, survey),
     ]:
-        actions += salvage(library, remote_files, survey, tip, options.scrubber)
+        pool = PackPool(remote_files, survey, library.objects, library.git_folder / INCOMING)
+        actions += salvage(library, pool, remote_files.url, tip, options.scrubber)
     Exchange(library, remote_files, options, report).run()
     survey = remote_files.survey()
     if not MergedHeads(library).unmerged(survey.heads.values()):

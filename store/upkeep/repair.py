@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from cly.store.caches.derived import is_derived
-from cly.store.erasure.purge import DAMAGED, INCOMING, purge_if_owed, rebuild_caches
+from cly.store.erasure.purge import DAMAGED, purge_if_owed, rebuild_caches
 from cly.store.erasure.replaced import read_replaced
 from cly.store.errors import ClyError, LibraryDamaged
 from cly.store.git.batch import encode_entry
@@ -20,9 +20,8 @@ from cly.store.git.repository import BRANCH, mark_unborn
 from cly.store.git.rescue import rescue_entries
 from cly.store.library import Library
 from cly.store.remotes.settings import Remote
-from cly.store.sync.pool import Pool
 from cly.store.sync.report import Problem
-from cly.store.sync.run import open_remote
+from cly.store.sync.run import open_objects
 from cly.store.system.files import make_private_folder, write_atomic
 from cly.store.system.progress import Progress
 from cly.store.upkeep.drop_lost import cut_out_damage
@@ -150,14 +149,8 @@ class Repair:
 
     def _take_from_remote(self, name: str, remote: Remote) -> None:
         try:
-            with open_remote(self._library, remote) as remote_files:
-                pool = Pool(
-                    remote_files, remote_files.survey(), None, self._library.git_folder / INCOMING
-                )
-                try:
-                    self._take(pool.read_typed, f"the remote {name}")
-                finally:
-                    pool.clear()
+            with open_objects(self._library, remote) as pool:
+                self._take(pool.read_typed, f"the remote {name}")
         except ClyError as error:
             self._warnings.append(Problem.of(error))
 

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterator
 from contextlib import closing, suppress
 
-from cly.store.erasure.purge import INCOMING, purge_if_owed
+from cly.store.erasure.purge import purge_if_owed
 from cly.store.erasure.replaced import note_replaced
 from cly.store.erasure.states import Scrubber
 from cly.store.errors import LibraryDamaged
@@ -15,7 +15,6 @@ from cly.store.library import Library
 from cly.store.model import Entry
 from cly.store.sync.admission import Arrival, admit
 from cly.store.sync.pool import Pool
-from cly.store.sync.remote_files import RemoteFiles, Survey
 from cly.store.sync.report import SyncReport
 from cly.store.tree import manifest
 from cly.store.tree.copies import settle
@@ -30,11 +29,12 @@ from cly.store.upkeep.walk import Walk
 _DEEPEST_FOLDER = 4  # receipts/KIND/AGENT/ID
 
 
-def salvage(
-    library: Library, remote_files: RemoteFiles, survey: Survey, tip: str, scrubber: Scrubber
-) -> list[str]:
-    """By a sync's own merge, so erasures reach both sides. `tip` then counts as merged."""
-    report, actions = SyncReport("", remote_files.url), []
+def salvage(library: Library, pool: Pool, url: str, tip: str, scrubber: Scrubber) -> list[str]:
+    """Save what is whole by a sync's own merge, so that erasures reach both sides.
+
+    `tip` then counts as merged, and the pool is closed.
+    """
+    report, actions = SyncReport("", url), []
 
     def is_admitted(commit: str) -> bool:
         with suppress(LibraryDamaged, manifest.NotALibrary):
@@ -42,9 +42,7 @@ def salvage(
             return True
         return False
 
-    with closing(
-        Pool(remote_files, survey, library.objects, library.git_folder / INCOMING)
-    ) as pool:
+    with closing(pool):
         walk = Walk(pool, tip)
         if walk.commits and not (is_admitted(tip) or is_admitted(_whole_part(library, pool, walk))):
             # What a redaction puts in the place of our states may be among the lost.

@@ -9,6 +9,7 @@ from unittest import mock
 
 from cly.cli.app import run
 from cly.store.remotes.errors import StoreUnreachable
+from cly.store.remotes.retries import Retries
 from cly.store.remotes.storage import Storage
 from tests.rig.home import Home
 from tests.rig.transcripts import ClaudeTranscript
@@ -102,9 +103,9 @@ class Requests:
     @contextmanager
     def watching(self, number=None, action=None):
         """`action` gets the request, and returns its result."""
-        call, inside = Storage._call, []
+        inside = []
 
-        def intercepted(storage, key, request):
+        def intercepted(call, storage, key, request):
             if inside and storage is not inside[0]:
                 return call(storage, key, request)
             with self._lock:
@@ -118,7 +119,19 @@ class Requests:
                     self.fired = True
                     inside.clear()
 
-        with mock.patch.object(Storage, "_call", intercepted):
+        stored, retried = Storage._call, Retries.call
+
+        def of_files(storage, key, request):
+            return intercepted(stored, storage, key, request)
+
+        class OfPlainGit(Retries):
+            def call(self, request):
+                return intercepted(lambda *_: retried(self, request), self, "git", request)
+
+        with (
+            mock.patch.object(Storage, "_call", of_files),
+            mock.patch("cly.store.sync.git_exchange.Retries", OfPlainGit),
+        ):
             yield self
 
     def cut_at(self, number, *, arrives=False):

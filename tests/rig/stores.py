@@ -3,12 +3,14 @@
 import pytest
 
 from tests.rig.clouds import Azurite, GoogleEmulator, use_environment
+from tests.rig.git_hosts import BareRepository, Gitea, GitOverSsh
 from tests.rig.seaweedfs import SeaweedServer
 from tests.rig.sftp import SftpServer
 
 slow = pytest.mark.slow
 KINDS = ["folder", *(pytest.param(kind, marks=slow) for kind in ("moto", "seaweedfs", "sftp"))]
-EVERY_KIND = [*KINDS, *(pytest.param(kind, marks=slow) for kind in ("gcs", "azure"))]
+GIT_KINDS = ["git", *(pytest.param(kind, marks=slow) for kind in ("git-ssh", "gitea"))]
+EVERY_KIND = [*KINDS, *GIT_KINDS, *(pytest.param(kind, marks=slow) for kind in ("gcs", "azure"))]
 
 
 class Place:
@@ -52,6 +54,18 @@ def azure_server(tmp_path_factory):
         yield server
 
 
+@pytest.fixture(scope="session")
+def git_ssh_server(tmp_path_factory):
+    with GitOverSsh(tmp_path_factory.mktemp("git-sshd")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def gitea_server(tmp_path_factory):
+    with Gitea(tmp_path_factory.mktemp("gitea")) as server:
+        yield server
+
+
 @pytest.fixture(params=KINDS)
 def place(request, tmp_path, home, monkeypatch):
     """Reached by `home` and by this process. Narrow it with `parametrize(..., indirect=True)`."""
@@ -59,6 +73,12 @@ def place(request, tmp_path, home, monkeypatch):
     monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
     if request.param == "folder":
         place = Place(str(folder), folder)
+    elif request.param == "git":
+        place = BareRepository(tmp_path / "store.git")
+    elif request.param in ("git-ssh", "gitea"):
+        server = request.getfixturevalue(f"{request.param.replace('-', '_')}_server")
+        place = server.new_repository()
+        use_environment(monkeypatch, place.env)
     elif request.param == "sftp":
         server = request.getfixturevalue("sftp_server")
         place = Place(server.url(folder), folder, server=server)

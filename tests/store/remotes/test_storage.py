@@ -124,7 +124,7 @@ def test_a_dead_endpoint_is_given_up(scheme, listens, monkeypatch):
     monkeypatch.setattr("cly.store.remotes.clouds._ANSWER_SECONDS", 3)
     monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
     monkeypatch.setattr(
-        "cly.store.remotes.storage.random.uniform", lambda *_: pauses.append(1) or 1
+        "cly.store.remotes.retries.random.uniform", lambda *_: pauses.append(1) or 1
     )
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))

@@ -1,1 +1,7 @@
-from tests.rig.stores import place, seaweedfs_server, sftp_server  # noqa: F401
+from tests.rig.stores import (  # noqa: F401
+    git_ssh_server,
+    gitea_server,
+    place,
+    seaweedfs_server,
+    sftp_server,
+)

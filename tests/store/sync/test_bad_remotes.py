@@ -47,7 +47,7 @@ def test_a_push_and_a_pull_cut_at_every_request_go_on_from_there(place, tmp_path
 @pytest.mark.slow
 @pytest.mark.parametrize("place", ["moto"], indirect=True)
 def test_errors_throttling_and_dropped_connections_are_retried(place, tmp_path, monkeypatch):
-    monkeypatch.setattr("cly.store.remotes.storage._PAUSES", [0.001] * 12)
+    monkeypatch.setattr("cly.store.remotes.retries._PAUSES", [0.001] * 12)
     faults = itertools.cycle([500, None, 503, None, "drop", None, "short", None, 429, None])
 
     class Flaky(http.server.BaseHTTPRequestHandler):
