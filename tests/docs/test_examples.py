@@ -19,6 +19,7 @@ ONLY_PARSED = {
     r"^cly( pick.*| recover)?$": "opens a picker",
     r"cly (serve|mcp|document watch)\b": "stays in the foreground",
     r"^ssh |\b(sftp|gs|gcs|az|abfs)://|--endpoint": "needs another host",
+    r"cly .*(\bgit@|\bgit\+|://\S+\.git\b)": "needs a git host",
     r"--para-write": "needs the reader's own writer",
     r"--filing-plan": "needs a model that writes a plan",
     r"cly snapshot (bind|adopt)": "names a running process",
