@@ -85,5 +85,6 @@ def derive(objects: Batch, entry: Entry, reader: Reader, redactor: Redactor) -> 
         redactions=old.redactions,
         unreadable_lines=old.unreadable_lines,
         generation=old.generation,
+        unredacted=old.unredacted,
     )
     return write_session(objects, session, revision, trees)

@@ -90,7 +90,8 @@ def admit(library: Library, pool: Pool, tip: str, scrubber: Scrubber, report: Sy
         check_format(objects, read_commit(objects, tip).tree, report.url)
         joined = join(objects, ours, tip, scrubber)
         added = _check_new(objects, ours, joined.commit)
-        joined, redacted = redact_arrivals(objects, joined, added, scrubber)
+        new = {oid: kind for oid, kind in added.items() if oid not in pool.local} if ours else {}
+        joined, redacted = redact_arrivals(objects, joined, new, scrubber)
         if redacted:
             added = _check_new(objects, ours, joined.commit)
             report.warn(

@@ -1,6 +1,7 @@
 """One sync with one remote: look, pull, push, look again, and only then delete."""
 
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -28,6 +29,7 @@ from cly.store.system.times import now
 from cly.store.tree.folders import changed_folders, key_of
 
 _ROUNDS = 4
+_LONGEST_UPLOAD_SECONDS = 24 * 3600
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -180,17 +182,25 @@ class Exchange:
                 raise  # Routine tidying can do without the right to delete.
 
     def _finish(self, survey: Survey, failures: list[ClyError]) -> None:
-        if self._tidying or self._options.tidying:
-            for key in survey.drafts:
-                with suppress(StoreDenied):
-                    self._files.storage.delete(key)
+        epoch = MergedHeads(self._library).epoch
+        self._sweep(survey, after_erasure=epoch != self._memory.epoch)
         self._report.problems += map(Problem.of, [*survey.unreadable.values(), *failures])
         others = (head for head in survey.heads.values() if head.device != device_id())
         warn_of_older_devices(self._library, others, self._report)
         self._files.forget_indexes_but([*survey.packs, *survey.halves])
         if not self._report.problems:
-            self._memory.synced = now()
+            self._memory.synced, self._memory.epoch = now(), epoch
             remember(self._files.storage.remote, self._memory)
+
+    def _sweep(self, survey: Survey, *, after_erasure: bool) -> None:
+        """Delete the temporary files of uploads that have died, or may hold erased text."""
+        moment, seen = time.time(), self._memory.drafts
+        self._memory.drafts = {key: seen.get(key, moment) for key in survey.drafts}
+        if self._tidying or self._options.tidying:
+            for key, since in self._memory.drafts.items():
+                if after_erasure or moment - since > _LONGEST_UPLOAD_SECONDS:
+                    with suppress(StoreDenied):
+                        self._files.storage.delete(key)
 
     def _foresee(self, survey: Survey) -> None:
         merged_heads = MergedHeads(self._library)

@@ -22,6 +22,8 @@ class Memory(msgspec.Struct):
     synced: str | None = None
     drive: str = ""  # the mount point of a folder
     commit: str = ""  # what a plain git remote last held
+    epoch: str = ""  # of the library at the last sync that had no problem
+    drafts: dict[str, float] = {}  # when each unfinished upload there was first seen
 
 
 def recall(remote: Remote) -> Memory:
