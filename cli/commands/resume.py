@@ -61,7 +61,7 @@ def resume(
             remember_choice(plan.entry.session, plan.reopening.directory)
         for warning in plan.warnings:
             warn(warning)
-        is_archived_only = not isinstance(plan.history, str)
+        is_archived_only, redacted = not isinstance(plan.history, str), plan.redacted_values
         if not (dry_run or isinstance(plan.history, str)):
             put_history_back(library, plan.reopening, plan.history)
             plan = planned()  # The history may hold a bypass.
@@ -79,5 +79,6 @@ def resume(
         "command": reopening.command,
         "dropped_flags": plan.dropped,
         "from_library": is_archived_only,
+        "redacted_values": redacted,
     }
     return Reply({"dry_run": dry_run, "session": session}, [*text, *command_lines(reopening)])

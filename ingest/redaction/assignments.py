@@ -1,6 +1,7 @@
 """Rules for a value that its name gives away: in a shell, a long flag, code or data."""
 
 import re
+import string
 
 from cly.ingest.redaction.randomness import looks_generated
 from cly.ingest.redaction.rule import Match, Place, Rule
@@ -23,16 +24,24 @@ _NAME = f"(?:{_UPPER_NAME}|{WORD}|secret_key_base)"
 _OPERATOR = r"(?:=>|:{1,3}=|(?:[.+?]|\?\?|\|\|)?=|<-|:)"
 _ASSIGNMENT = rf"""({_NAME})((?:["']\]?)?[ \t]*{_OPERATOR}[ \t]*)"""
 # A declaration: `: Final[str]`, ` string` or `[]`, and then what may wrap a literal.
-_TYPE = r"(?:[?!]?: ?[\w&\[\]<>|.,'?* ]+| +(?:string|\[\]byte|As String|(?i:n?varchar2?\(\w+\)|text))|\[\w*\])"  # noqa: E501
+_TYPE = (
+    r"(?:[?!]?: ?(?:[\w&\[\]<>|.,'?* ]+|Annotated\[[^\n:]*?\])|\[\w*\]"
+    r"| +(?:string|\[\]byte|As String|(?i:n?varchar2?\(\w+\)|text)|\{ get;[ a-z;]*\}))"
+)
 _WRAPPER = (
-    r"(?:(?:\w+\.)?(?:[Ff]ield|Secret\w*|String\w*|Some|str|bytes)(?:::\w+)?\((?:default ?= ?)?"
+    r"(?:(?:\w+\.)?(?:[Ff]ield|Secret\w*|String\w*|Some|str|bytes)(?:::\w+)?"
+    r"\((?:[^()]*?default ?= ?)?"
     r"|\[\]byte\(|new String\(|[bruL@])"
 )
 _DECLARED = rf"(?:{_TYPE} ?:?= ?{_WRAPPER}*| ?:?= ?{_WRAPPER}+)"
 _ROUGH_DECLARED = (
-    r"""(?:(?:[?!]?:|\[| +[\w\[])[\w&\[\]<>|.,'?*(): ]*= ?| ?:?= ?[\w\[@])[\w.:(=\[\]@ ]*\\*["'`]"""
+    r"(?:(?:[?!]?:|\[| +[\w\[{])[\w&\[\]<>|.,'?*(): {};]*= ?| ?:?= ?[\w\[@])"
+    r"""[\w.,:()=\[\]@\s\\]*["'`]"""
 )
-_QUOTED_VALUE = re.compile(rb""""(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'|(?<== )`[^`\n]*+`""")
+_QUOTED_VALUE = re.compile(
+    rb""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|'[^'\n]*+'"""
+    rb"|(?<== )`[^`\n]*+`"
+)
 # In a file of settings, a value may hold any sign and runs to the end of its line.
 _REST_OF_LINE = re.compile(
     rb"""((?:[^\s\\"\x00\x1b]|"(?![\s,}\]"])|\\(?![nrtu"\\]))++)(?<![,;])(?=\r?\n|\Z|\x1b)"""
@@ -74,7 +83,8 @@ _ROUGH_TRIGGERS = (
     _UPPER_WORD + "[A-Z0-9_]*" + _ROUGH_SIGN,
 )
 
-_NAME_START = re.compile(rb"[A-Za-z0-9_.-]*\Z")
+_NAME_LETTERS = f"{string.ascii_letters}{string.digits}_.-".encode()
+_BLANKS = (b" ", b"\t", b"\n", "→".encode())  # The arrow follows a line's number.
 _NAMES_PASSWORD = re.compile(rf"(?i:{_PASSWORD_WORDS})|\A{_PASS}\Z".encode())
 _NAMES_OTHER_THING = re.compile(
     rb"(?i)_(?:file|path|dir|url|uri|name|id|arn|env|var|type|header|field|prefix|length|len|size"
@@ -92,7 +102,7 @@ _IDENTIFIER = re.compile(
     rb"_*[A-Za-z]+\d{0,3}(?:_[A-Za-z]+\d{0,3})+(?:_\d+)?|[a-z]{2,}\d{0,3}(?:[A-Z][a-z]{2,}\d{0,3})+"
 )
 _ABOUT_SECRETS = re.compile(rb"(?i)[a-z_. -]*(?:pass|secret|token|pwd)[a-z_. :-]*")
-_IN_ARN = re.compile(rb":\d{12}:\Z")  # the account, before `secret:NAME`
+_IN_ARN = re.compile(rb":(?:\d{12}|\*):\Z")  # the account, before `secret:NAME`
 _SETTING_WORD = rb"[a-z]{2,}+(?:[A-Z_-][a-z]{2,}+)*+\d{0,3}"
 # What a constant such as `RETRY_KEY` holds when it is the key of a setting: `fs.s3.retryCount`.
 _SETTING = re.compile(rb"%s(?:[.:/](?:%s|[a-z]\d))+" % (_SETTING_WORD, _SETTING_WORD))
@@ -153,27 +163,29 @@ def assigned(text: bytes, match: Match) -> Place | None:
     """Return the value after the first group, a name, and the second, a sign, if it is a secret."""
     word_start, word_end = match.span(1)
     before = text[max(0, word_start - 40) : word_start]
-    stem = _NAME_START.search(before)
-    name = (stem[0] if stem else b"") + text[word_start:word_end]
-    starts_line = not before[: stem.start() if stem else None][-1:].strip(b" \t\n\x92")  # or `→`
+    before_name = before.rstrip(_NAME_LETTERS)
+    name = before[len(before_name) :] + text[word_start:word_end]
+    follows_blank = before_name.endswith(_BLANKS) or not before_name
     # The `n` of an escaped line end, or the `m` of a colour, is not a part of the name.
     name = re.sub(rb"^[a-z0-9.-]*(?=[A-Z_0-9]{4,}\Z)", b"", name)
     if _IN_ARN.search(before) or _NAMES_OTHER_THING.search(name):
         return None
     sign, after_sign = match.group(2), match.span(2)[1]
+    if text.startswith((b'"""', b"'''"), after_sign):
+        after_sign += 2
     if quoted := _QUOTED_VALUE.match(text, after_sign, after_sign + _LONGEST_VALUE):
         start, end = quoted.start() + 1, quoted.end() - 1
     else:
         line = _REST_OF_LINE.match(text, after_sign, after_sign + _LONGEST_GENERATED + 2)
         is_whole = line and len(line[1]) <= _LONGEST_GENERATED and not _LITERAL.match(line[1])
-        if line and is_whole and starts_line and _is_generated(name, line[1]):
+        if line and is_whole and follows_blank and _is_generated(name, line[1]):
             return line.span(1)
         start, end = _bare_value(text, after_sign, _JUDGED_BYTES)
     value = text[start : min(end, start + _JUDGED_BYTES)]
     if value.startswith(b"arn:aws") or (sign == b":" and value.startswith(b"-")):
         return None  # The second is a shell's default, which `labels` finds.
     # Minified code is as unreadable as a generated password, and has no blanks.
-    may_be_code = not (quoted or starts_line or name.isupper()) and re.search(rb"[(\[{]", value)
+    may_be_code = not (quoted or follows_blank or name.isupper()) and re.search(rb"[(\[{]", value)
     is_generated = not may_be_code and _is_generated(name, value)
     if not (is_generated or _is_secret(name, sign, value, quoted=bool(quoted))):
         return None

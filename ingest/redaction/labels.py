@@ -22,7 +22,7 @@ _GAPS = (
     r"""["']? ?/>\s*<value=""",
     r"""["'], ?(?:default ?= ?)?|,""",  # the next argument or column
     r"""["']?[)\]]? (?:\|\||\?\?|\?:|or) |:-""",  # a default
-    r"(?::\*\*|\*\*:) |>\s*",  # Markdown, XML
+    r"(?::\*\*|\*\*:) | +\| +|>\s*",  # Markdown, XML
     r": [|>][-+]?\s+",  # a block in YAML
     r" is:? | \[None\]: | \d: ",  # a sentence, and what `aws configure` and Vault print
     r"""["']? ?[:=] *| +""",

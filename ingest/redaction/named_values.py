@@ -50,8 +50,9 @@ class NamedValues:
         if not self._pattern:
             import re2
 
-            longest_first = sorted(self._spellings, key=len, reverse=True)
-            self._pattern = re2.compile(b"|".join(map(re2.escape, longest_first)), options())
+            # In this order RE2 shares the starts of the spellings, and prefers the longer.
+            ordered = sorted(self._spellings, reverse=True)
+            self._pattern = re2.compile(b"|".join(map(re2.escape, ordered)), options())
         yield from (match.span() for match in self._pattern.finditer(text))
 
     def find(self, text: bytes) -> list[Span]:

@@ -54,13 +54,14 @@ def _any_value(text: bytes, match: Match) -> Place | None:
     return None if is_placeholder(match.group(1)) else match.span(1)
 
 
-_KEY = r"(?:[_-][Kk]ey|Key)\d?"
+_KEY = r"(?:[_-][Kk]ey|Key|\b(?:pass|pwd|auth|creds))\d?"
+_RAW_KEY = _KEY.replace(r"\b", "")
 RANDOM_KEY = Rule(
     "assignment",
-    rf"""({_KEY})["']?\]?[ \t]*(?:=>|:=|[:=])[ \t]*["'`]?([\w+/~-]{{20,}}=*)""",
-    (rf"{_KEY}{RAW_SIGN}(?:{RAW_QUOTE})?[\w+/~-]*[A-Za-z0-9]{{14}}",),
+    rf"""({_KEY})(?:["']\]?)?[ \t]*(?:=>|:=|[:=])[ \t]*["'`]?([\w+/~-]{{20,}}=*)""",
+    (rf"{_RAW_KEY}{RAW_SIGN}(?:{RAW_QUOTE})?[\w+/~-]*[A-Za-z0-9]{{14}}",),
     _random_key,
-    rough=(rf"""{_KEY}[\\"'\] \tt]*[:=][\\"'` \tt=>]*[\w+/~-]*[A-Za-z0-9]{{12}}""",),
+    rough=(rf"""{_RAW_KEY}[\\"'\] \tt]*[:=][\\"'` \tt=>]*[\w+/~-]*[A-Za-z0-9]{{12}}""",),
 )
 
 _STRING = r'"((?:[^"\\\n]|\\.){4,})"'
@@ -80,7 +81,14 @@ _LAYOUTS = (
     (rf'"keyName": ?"key\d",(?:\s*"permissions": ?"\w+",)?\s*"value": ?{_STRING}',
      r'keyName\\*": ?\\*"key', _any_value),
     (rf'"name": ?"password2",\s*"value": ?{_STRING}', r'password2\\*",', _any_value),
-    # Terraform's outputs
+    # PowerShell, and a password piped to a login
+    (r"""ConvertTo-SecureString (?:-String )?["']([^"'\n]{4,})["']""", "ConvertTo-Secure",
+     password),
+    (rf"""echo (?:-n )?["']?{_WORD}["']? ?\| ?[^\n|]*--password-stdin""", "--password-stdin",
+     password),
+    # Terraform's variables and outputs
+    (rf'variable "\w*(?:password|secret|token|_key)" \{{[^}}]*?default += {_STRING}',
+     r'variable \\*"\w*(?:password|secret|token|_key)', _generated),
     (rf'"sensitive": ?true,\s*"type": ?"string",\s*"value": ?{_STRING}', r'sensitive\\*": ?true',
      _any_value),
     # .netrc, .pgpass, redis.conf, wpa_supplicant.conf and rclone.conf

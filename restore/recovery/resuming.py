@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct, structs
 
@@ -20,6 +21,9 @@ from cly.store.library import Library
 from cly.store.model import Entry
 from cly.store.projects.clones import directory_here
 
+if TYPE_CHECKING:
+    from cly.restore.transplant.restoring import Outcome
+
 
 class Resumption(Struct, frozen=True):
     session_id: str
@@ -29,6 +33,7 @@ class Resumption(Struct, frozen=True):
     warnings: Sequence[str]  # about putting the history back
     entry: Entry | None = None
     is_relocated: bool = False  # Its directory is gone, and another checkout takes its place.
+    redacted_values: int = 0  # markers in the history that is put back
 
 
 def plan_resumption(
@@ -52,8 +57,10 @@ def plan_resumption(
     run = structs.replace(run, directory=chosen or run.directory)
     history = locate([conversation]).get(conversation.key) if run.store else None
     warnings: Sequence[str] = ()
+    redacted = 0
     if entry and conversation.status != "live":
-        run, history, warnings = _placed(library, run, entry)
+        run, history, placed = _placed(library, run, entry)
+        warnings, redacted = placed.warnings, placed.redacted_values
         run = _moved(run, chosen) if chosen else run
     if not history:
         raise no_history(session_id)
@@ -68,7 +75,9 @@ def plan_resumption(
         raise ClyError(message, hint=hint, code="directory-missing")
     trust = trust_in("registry", keep_bypass=keep_bypass)
     reopening, dropped, _ = Planner(fork=fork).plan(run, session_id, trust, history)
-    return Resumption(session_id, reopening, history, dropped, warnings, entry)
+    return Resumption(
+        session_id, reopening, history, dropped, warnings, entry, redacted_values=redacted
+    )
 
 
 def _identify(
@@ -103,7 +112,7 @@ def _unregistered(entry: Entry) -> Conversation:
     return Conversation(run, entry.session.session_id, "closed", "", "")
 
 
-def _placed(library: Library, run: Run, entry: Entry) -> tuple[Run, History, Sequence[str]]:
+def _placed(library: Library, run: Run, entry: Entry) -> tuple[Run, History, "Outcome"]:
     """Return the run in the store and directory that suit here, with its history."""
     from cly.restore.transplant.putting_back import put_back
 
@@ -122,4 +131,4 @@ def _placed(library: Library, run: Run, entry: Entry) -> tuple[Run, History, Seq
         raise ClyError(message, hint=hint, code="session-diverged")
     run = structs.replace(run, store=str(placed.store), directory=placed.directory or "")
     history = str(placed.path) if placed.status in ("skipped", "refused") else entry
-    return run, history, placed.warnings
+    return run, history, placed

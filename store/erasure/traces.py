@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from contextlib import suppress
 from typing import Literal
 
 from msgspec import Struct
 
+from cly.store.errors import LibraryDamaged
 from cly.store.filters import Filter
 from cly.store.library import Library
 from cly.store.model import Entry, Message
@@ -72,10 +73,8 @@ def _recalls(library: Library, entries: Sequence[Entry]) -> Iterator[Trace]:
     """Yield the other sessions that were shown one: `cly mcp` names whatever it quotes."""
     keys = {(entry.session.agent, entry.session.session_id) for entry in entries}
     names = {
-        json.dumps(f"{agent}:{session_id}", ensure_ascii=only)[
-            1:-1
-        ].encode(): f"{agent}:{session_id}"
-        for agent, session_id in keys
+        json.dumps(name, ensure_ascii=only)[1:-1].encode(): name
+        for name in map(":".join, keys)
         for only in (False, True)
     }
     pattern = re.compile(rb"(%s)(?![\w-])" % b"|".join(map(re.escape, names)))
@@ -83,16 +82,22 @@ def _recalls(library: Library, entries: Sequence[Entry]) -> Iterator[Trace]:
     for other in library.sessions(Filter(unlisted=True)):
         if (other.session.agent, other.session.session_id) in keys:
             continue
-        native = (
-            page for file in other.session.native for page in library.native(other, file.name)
-        )
         found = set()
-        for text in chain(native, (m.content.encode() for m in library.messages(other))):
+        for text in _readable_texts(library, other):
             found.update(pattern.findall(text))
             if (mapped := mapped + len(text)) > _MOST_MAPPED_BYTES:
                 library.objects.close()  # What was read of a mapped pack would stay in memory.
                 mapped = 0
         yield from (Trace("recalled", names[name], other.name) for name in sorted(found))
+
+
+def _readable_texts(library: Library, entry: Entry) -> Iterator[bytes]:
+    """Damage in another session is for `verify` to report, and must not block an erasure."""
+    for file in entry.session.native:
+        with suppress(LibraryDamaged):
+            yield from library.native(entry, file.name)
+    with suppress(LibraryDamaged):
+        yield from (message.content.encode() for message in library.messages(entry))
 
 
 def _mark(message: Message) -> int:

@@ -53,6 +53,7 @@ def test_restore_and_resume_count_the_markers(device):
     transcript.path.unlink()
     Desk(device)  # It puts a stand-in for the agent on the PATH.
     assert "3 values are redacted" in device.cly("resume", transcript.id, "--dry-run").err
+    assert device.json("resume", transcript.id, "--dry-run")["session"]["redacted_values"] == 3
     for _ in range(2):  # The second time, the markers were in the source.
         [outcome] = device.do("restore", transcript.id)["sessions"]
         assert outcome["redacted_values"] == transcript.path.read_text().count("[REDACTED:") == 3
