@@ -10,7 +10,17 @@ from cly.store.errors import ConfigInvalid
 
 T = TypeVar("T")
 
-_TABLES = ("capture", "exclude", "profiles", "projects", "redaction", "remotes", "stores", "sync")
+_TABLES = (
+    "capture",
+    "exclude",
+    "prices",
+    "profiles",
+    "projects",
+    "redaction",
+    "remotes",
+    "stores",
+    "sync",
+)
 
 
 class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -40,20 +40,26 @@ def epoch_seconds(stored: str) -> float:
     return datetime.fromisoformat(stored).timestamp()
 
 
-def parse_time(text: str) -> str:
-    """Return the stored form of a date as a person writes it, or raise ValueError."""
+def parse_time(text: str, *, local: bool = False) -> str:
+    """Return the stored form of a date as a person writes it, or raise ValueError.
+
+    One that names no zone is in UTC, or with `local` in this machine's zone.
+    """
     text = text.strip()
     if re.fullmatch(r"\d{9,19}(\.\d+)?", text):
         stored = stored_time(float(text))
     else:
-        stored = stored_time(text) or _parse_spelled(text)
+        stored = _parse_iso(text, local) or _parse_spelled(text, local)
     if not stored:
         raise ValueError(f"{text!r} is not a date")
     return stored
 
 
 def parse_since(text: str) -> str:
-    """Return the cutoff for `--since`: a date, `today`, `yesterday` or an age such as `3d`."""
+    """Return the cutoff for `--since`: a date, `today`, `yesterday` or an age such as `3d`.
+
+    A date is local, as are the times that cly prints.
+    """
     word = text.strip().lower()
     try:
         if word in ("today", "yesterday"):
@@ -63,13 +69,25 @@ def parse_since(text: str) -> str:
         if age := re.fullmatch(rf"(\d+) ?({units})(?: ago)?", word):
             cutoff = max(0, time.time() - int(age[1]) * _UNITS[age[2][0]])
             return format_time(datetime.fromtimestamp(cutoff, UTC))
-        return parse_time(text)
+        return parse_time(text, local=True)
     except (ValueError, OverflowError) as error:
         hint = "Write it like 2026-10-07, 2026-10-07T10:30Z or 3d."
         raise UsageError(f"--since: {error}.", hint=hint) from None
 
 
-def _parse_spelled(text: str) -> str | None:
+def _parse_iso(text: str, local: bool) -> str | None:
+    try:
+        return _format_in_zone(datetime.fromisoformat(text), local)
+    except (ValueError, OverflowError):
+        return None
+
+
+def _format_in_zone(moment: datetime, local: bool) -> str:
+    # Windows knows no zone for times before 1970, and no conversation is that old.
+    return format_time(moment.astimezone() if local and 1970 < moment.year < 3000 else moment)
+
+
+def _parse_spelled(text: str, local: bool) -> str | None:
     from dateutil import parser
 
     # JavaScript's Date.toString() ends in "GMT+0200 (name)", whose sign dateutil inverts.
@@ -84,7 +102,7 @@ def _parse_spelled(text: str) -> str | None:
             )
             for swap, default in ((False, datetime(2000, 1, 1)), (True, datetime(2004, 3, 3)))
         }
-        stored = {format_time(reading) for reading in readings}
+        stored = {_format_in_zone(reading, local) for reading in readings}
     except (ValueError, OverflowError):
         return None
     if len(stored) > 1:
