@@ -10,6 +10,7 @@ from cly.ingest.activity.extractor import Call
 from cly.ingest.activity.index import Activity
 from cly.ingest.activity.overview import Overview
 from cly.ingest.activity.wording import display, shortened, summary
+from cly.ingest.pipeline.scrubbing import redacted_facts
 from cly.ingest.redaction import Redactor
 from cly.publish.conversation import all_turns, subagent_messages
 from cly.store.model import Entry, Message
@@ -36,11 +37,9 @@ class Material:
             self._calls, overview = Calls(activity, entry), activity.overview(entry)
         self.name, self.has_tools = entry.name, tools
         self._subagents = (overview or Overview()).subagents
-        texts = {key: getattr(entry.session, key) for key in ("directory", "branch", "model")}
         self.session = replace(
-            entry.session,
+            redacted_facts(entry.session, redactor),
             title=self._title(entry.session.title, next(self._library.messages(entry), None)),
-            **{key: text and self._clean(text) for key, text in texts.items()},
         )
 
     def passages(self, subagent: str | None = None) -> Iterator[Passage]:
