@@ -112,7 +112,7 @@ def _check_library(
     library: "Library", remote: str | None, progress: "Progress", *, repair: bool, drop: bool
 ) -> "Repaired":
     from cly.store.upkeep.findings import Repaired
-    from cly.store.upkeep.verify import verify
+    from cly.store.upkeep.verify import recover_losses, verify
 
     verdict = verify(library, progress)
     if not (repair and verdict.problems):
@@ -120,8 +120,6 @@ def _check_library(
     from cly.ingest.agents.registry import agents
     from cly.ingest.capture import Request, capture
     from cly.ingest.pipeline.scrubbing import RuleScrubber
-    from cly.store.erasure.purge import purge_if_owed
-    from cly.store.erasure.strays import merge_strays
     from cly.store.sync.configure import choose_remotes
     from cly.store.sync.run import sync_lock
     from cly.store.upkeep.repair import Repair
@@ -132,10 +130,9 @@ def _check_library(
     with sync_lock(library):
         remotes = choose_remotes(remote, required=False)
         done = Repair(library, progress).run(remotes, recapture, drop=drop)
-        if done.after.problems or not (merged := merge_strays(library, RuleScrubber())):
+        if done.after.problems:
             return done
-        purge_if_owed(library)
-    actions = [*done.actions, f"Merged {count(merged, 'commit')} from off the branch."]
+        actions = done.actions + recover_losses(library, RuleScrubber(), progress)
     return Repaired(verdict, verify(library, progress), actions, done.warnings)
 
 

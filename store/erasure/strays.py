@@ -13,11 +13,12 @@ from cly.store.erasure.replaced import note_replaced, read_replaced
 from cly.store.erasure.states import Scrubber
 from cly.store.errors import ClyError, LibraryDamaged
 from cly.store.git.commits import read_commit
-from cly.store.git.objects import COMMIT, Readable, Writable, object_id
+from cly.store.git.objects import COMMIT, Readable, Writable
 from cly.store.git.pack import pack_listing
 from cly.store.git.reach import added_objects, history, reachable
 from cly.store.git.repack import loose_objects
 from cly.store.git.repository import unfinished_commits
+from cly.store.git.trial import Trial
 from cly.store.library import Library
 from cly.store.model import Entry
 from cly.store.tree.folders import changed_folders
@@ -50,7 +51,7 @@ def find_strays(
 
 def missing_from(objects: Readable, head: str, stray: str) -> list[str] | None:
     """Return the sessions that merging a stray would change, or None if it would change nothing."""
-    trial = _Trial(objects)
+    trial = Trial(objects)
     try:
         joined = _join(trial, head, stray, _NoRules())
     except StrayNeedsRules:
@@ -115,21 +116,6 @@ def _join(objects: Writable, head: str, stray: str, scrubber: Scrubber) -> Joine
     except (LibraryDamaged, NotALibrary):
         return None
     return joined
-
-
-class _Trial:
-    """The library with more objects in memory, for a check that may write nothing."""
-
-    def __init__(self, base: Readable) -> None:
-        self._base, self._added = base, dict[str, bytes]()
-
-    def add(self, kind: int, data: bytes | memoryview) -> str:
-        oid = object_id(kind, data)
-        self._added[oid] = bytes(data)
-        return oid
-
-    def read(self, oid: str) -> bytes:
-        return self._added[oid] if oid in self._added else self._base.read(oid)
 
 
 class _NoRules:

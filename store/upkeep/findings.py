@@ -6,7 +6,7 @@ import msgspec
 
 from cly.store.sync.report import Problem
 
-Kind = Literal["pack", "object", "branch", "stray", "tree", "cache", "remote"]
+Kind = Literal["pack", "object", "branch", "stray", "dropped", "tree", "cache", "remote"]
 
 
 class Finding(msgspec.Struct, frozen=True):

@@ -2,12 +2,15 @@
 
 from msgspec.structs import replace
 
-from cly.store.erasure.strays import find_strays, missing_from
+from cly.store.erasure.purge import purge_if_owed
+from cly.store.erasure.states import Scrubber
+from cly.store.erasure.strays import find_strays, merge_strays, missing_from
 from cly.store.errors import LibraryDamaged
 from cly.store.git.objects import COMMIT
 from cly.store.library import Library
 from cly.store.system.progress import Progress
 from cly.store.upkeep.caches import check_caches, remembered
+from cly.store.upkeep.dropped import find_dropped, put_back
 from cly.store.upkeep.findings import Finding, Verdict
 from cly.store.upkeep.scan import Scan
 from cly.store.upkeep.walk import Walk
@@ -29,8 +32,8 @@ class Inspection:
         self._name_the_unreachable()
         self.verdict.problems += check_caches(library, self.scan)
 
-    def with_strays(self, library: Library) -> Verdict:
-        """Return the verdict, with each commit off the branch that holds what the branch lacks."""
+    def with_losses(self, library: Library) -> Verdict:
+        """Return the verdict, with all that the library holds and its newest state lacks."""
         problems = list(self.verdict.problems)
         if self.head and self.walk and all(each.kind == "cache" for each in problems):
             commits = self.scan.of_kind(COMMIT)
@@ -38,6 +41,9 @@ class Inspection:
                 if (names := missing_from(self.scan, self.head, stray)) is not None:
                     detail = f"Commit {stray} is off the branch, which lacks some of its content."
                     problems.append(Finding("stray", detail, tuple(names)))
+            for copy in find_dropped(self.scan, self.walk):
+                detail = f"The newest state has lost text or a redaction of {copy.folder}."
+                problems.append(Finding("dropped", detail, (copy.name,)))
         return replace(self.verdict, problems=problems)
 
     def _read_head(self, library: Library) -> str | None:
@@ -62,11 +68,25 @@ class Inspection:
 
 def verify(library: Library, progress: Progress) -> Verdict:
     """What looks like damage may be another command at work, so a second look holds the lock."""
-    verdict = Inspection(library, progress).with_strays(library)
+    verdict = Inspection(library, progress).with_losses(library)
     if verdict.problems:
         try:
             with library.lock():
-                return Inspection(library, progress).with_strays(library)
+                return Inspection(library, progress).with_losses(library)
         except OSError:
             pass  # A library that cannot be written has no other writer.
     return verdict
+
+
+def recover_losses(library: Library, scrubber: Scrubber, progress: Progress) -> list[str]:
+    """Bring back what `with_losses` finds in an undamaged library, and say what was done."""
+    actions = []
+    with library.lock():
+        seen = Inspection(library, progress)
+        if dropped := find_dropped(seen.scan, seen.walk) if seen.walk else []:
+            put_back(library, dropped)
+            actions.append(f"Copies brought back from the history: {len(dropped)}.")
+        if merged := merge_strays(library, scrubber):
+            actions.append(f"Commits merged from off the branch: {merged}.")
+        purge_if_owed(library)
+    return actions

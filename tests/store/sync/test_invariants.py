@@ -77,6 +77,7 @@ class World:
         print(machine.path.name, act.__name__)
         act(machine)
         assert not machine.secret or f"{machine.secret}-" not in machine.objects()
+        assert {p["kind"] for p in machine.do("verify", ok=None)["problems"]} <= {"stray", "cache"}
 
     def words(self):
         secret = f"{self.random.choice(['ALPHA', 'BETA'])}-{self.random.getrandbits(32):08x}"

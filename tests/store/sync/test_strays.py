@@ -105,3 +105,27 @@ def test_a_library_on_a_read_only_disk_is_verified_like_any_other(home, is_reset
     verdict = json.loads(home.run(*with_read_only(home.path), CLY, "--json", "verify").out)
 
     assert [problem["kind"] for problem in verdict["problems"]] == ["stray"] * is_reset
+
+
+@pytest.mark.parametrize("loss", ["session", "turn", "marker"])
+def test_a_commit_that_goes_back_to_an_earlier_tree_is_found_and_mended(tmp_path, loss):
+    device = Device(tmp_path / "a")
+    transcript = device.talk("key is ALPHA-1")
+    if loss == "session":
+        transcript = device.talk("later")
+    elif loss == "turn":
+        transcript.turn("later", "ok")
+    else:
+        device.configure("[redaction]\npatterns = ['ALPHA-1']")
+        transcript.tool("output")
+    device.do("document")
+    shutil.rmtree(device / ".claude")
+    before, who = device.prompts(), ("-c", "user.name=u", "-c", "user.email=u@example.com")
+    commit = device.git(*who, "commit-tree", "main~1^{tree}", "-p", "main", "-m", "Revert")
+    device.git("update-ref", "refs/heads/main", commit)
+    assert device.prompts() != before
+
+    (problem,) = device.do("verify", ok=False)["problems"]
+    assert (problem["kind"], problem["sessions"]) == ("dropped", [f"claude:{transcript.id}"])
+    device.do("verify", "--repair")
+    assert device.prompts() == before
