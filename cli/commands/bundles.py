@@ -15,6 +15,7 @@ from cly.store.filters import Filter, place_of
 
 if TYPE_CHECKING:
     from cly.store.bundles.index import Summary
+    from cly.store.bundles.shelf import Shelf
     from cly.store.model import Session
 
 Store = Annotated[
@@ -49,7 +50,7 @@ def save(
     ] = None,
     no_refresh: options.NoRefresh = False,
 ) -> Reply:
-    """Pack sessions, redacted, into one bundle that `cly restore` takes on another machine.
+    """Pack sessions, redacted, into one bundle that `cly show` and `cly restore` take anywhere.
 
     \b
     cly save 71e9
@@ -75,6 +76,7 @@ def save(
             bundle = pack(library, chosen.entries, spool, shelf.recipients)
             put = shelf.put(bundle)
     sessions = bundle.manifest.sessions
+    commands = {verb: _for_receiver(verb, put.ref, shelf) for verb in ("show", "restore")}
     payload = {
         "ref": put.ref,
         "bytes": put.size,
@@ -83,12 +85,30 @@ def save(
         "encrypted": bool(shelf.recipients),
         "sessions": [_packed(session) for session in sessions],
         "indexed": put.indexed,
+        "commands": commands,
         "passed_over": [{"name": name, "cause": why} for name, why in chosen.passed_over.items()],
     }
     text: list[Line] = [_packed_line(session) for session in sessions]
     text += [f"passed over {name}: {why}" for name, why in chosen.passed_over.items()]
-    text += [f"{size(put.size)} in {shelf.url}", ["ref ", Styled(put.ref, "cyan")]]
-    return Reply(payload, text)
+    text += [f"{size(put.size)} in {shelf.url}"]
+    text += [f"To read it:    {commands['show']}", f"To resume it:  {commands['restore']}"]
+    return Reply(payload, [*text, ["ref ", Styled(put.ref, "cyan")]])
+
+
+def _for_receiver(verb: str, ref: str, shelf: "Shelf") -> str:
+    """Return a command that works on a machine where the store is no configured remote."""
+    from cly.restore.transplant.commands import command_line
+
+    settings = {"CLY_S3_ENDPOINT": shelf.remote.endpoint, "CLY_S3_REGION": shelf.remote.region}
+    words = [
+        "cly",
+        verb,
+        ref,
+        "--store",
+        shelf.url,
+        *["--key", "KEY_FILE"] * bool(shelf.recipients),
+    ]
+    return command_line(words, {name: value for name, value in settings.items() if value})
 
 
 def delete(

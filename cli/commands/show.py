@@ -1,8 +1,8 @@
 """`cly show`."""
 
 from collections.abc import Iterator
-from itertools import islice
-from typing import Annotated
+from itertools import chain, islice
+from typing import Annotated, cast
 
 import msgspec
 import typer
@@ -20,7 +20,10 @@ from cly.store.model import Entry, Message, NativeFile
 
 
 def show(
-    name: options.SessionName,
+    name: Annotated[
+        str,
+        typer.Argument(metavar="ID|REF", help="The start of a session's id, or a bundle's ref."),
+    ],
     at: Annotated[
         str | None, typer.Option(metavar="COMMIT", help="As it was in a commit from `cly log`.")
     ] = None,
@@ -29,6 +32,13 @@ def show(
     start: Annotated[
         int, typer.Option("--from", min=0, metavar="N", help="Start at message N; the first is 0.")
     ] = 0,
+    store: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Read the bundle REF there, without restoring it."),
+    ] = None,
+    key: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The key that opens an encrypted bundle.")
+    ] = None,
     no_refresh: options.NoRefresh = False,
 ) -> Reply:
     """Read one conversation, with a line for each file that it edited and each commit.
@@ -37,7 +47,13 @@ def show(
     cly show 71e9
     cly show 71e9 --from 2 --tools
     cly show 71e9 --at HEAD~3 --native
+    cly show 10482276de74 --store s3://my-bucket/sessions
     """
+    if native:
+        no_effect("--tools", "--from", where="with --native")
+    if store is not None or key is not None:
+        no_effect("--at", where="on a bundle")
+        return _bundle(name, store, key, start, native=native, tools=tools)
     with Library.open() as library:
         refresh(library, skip=no_refresh)
         entry = library.find(name)
@@ -45,8 +61,27 @@ def show(
             from cly.store.tree.history import entry_at
 
             entry = entry_at(library, entry, at)
+    return _session(library, entry, start, native=native, tools=tools)
+
+
+def _bundle(
+    name: str, store: str | None, key: str | None, start: int, *, native: bool, tools: bool
+) -> Reply:
+    """Show a bundle's sessions in turn. In JSON, the first is where one of the library's is."""
+    from cly.restore.transplant.reading import open_bundle
+
+    bundle = open_bundle(name, store, key)
+    first, *others = (
+        _session(bundle.library, entry, 0 if number else start, native=native, tools=tools)
+        for number, entry in enumerate(bundle.entries)
+    )
+    more = {"ref": bundle.ref, "store": bundle.store, "others": (each.payload for each in others)}
+    text = chain(first.text, *(chain([""], each.text) for each in others))
+    return Reply({**cast(dict[str, object], first.payload), **more}, text, paged=True)
+
+
+def _session(library: Library, entry: Entry, start: int, *, native: bool, tools: bool) -> Reply:
     if native:
-        no_effect("--tools", "--from", where="with --native")
         return _native(library, entry)
     if start and start >= entry.session.message_count:
         last = max(0, entry.session.message_count - 1)

@@ -1,7 +1,8 @@
 """The line that a person types to start an agent in a directory and on a store."""
 
 import os
-from collections.abc import Sequence
+import shlex
+from collections.abc import Mapping, Sequence
 
 from cly.restore.agents.registry import client_for
 from cly.restore.transplant.restoring import Outcome
@@ -17,16 +18,21 @@ def start_line(agent: str, arguments: Sequence[str], directory: str, store: str 
     client = client_for(agent)
     is_usual = not store or store == client.store(os.environ)
     variables = {} if is_usual else client.store_environment(store)
-    words = [client.programs[0], *arguments]
+    line = command_line([client.programs[0], *arguments], variables)
+    if os.name == "nt":
+        return f"cd {_literal(directory)}; {line}"
+    return f"cd {shlex.quote(directory)} && {line}"
+
+
+def command_line(words: Sequence[str], variables: Mapping[str, str]) -> str:
+    """Return a command with these variables set, as this machine's shell takes it."""
     if os.name == "nt":
         settings = "".join(
             f"$env:{name} = {_literal(value)}; " for name, value in variables.items()
         )
-        return f"cd {_literal(directory)}; {settings}& {' '.join(map(_literal, words))}"
-    import shlex
-
+        return f"{settings}& {' '.join(map(_literal, words))}"
     settings = "".join(f"{name}={shlex.quote(value)} " for name, value in variables.items())
-    return f"cd {shlex.quote(directory)} && {settings}{shlex.join(words)}"
+    return settings + shlex.join(words)
 
 
 def _literal(word: str) -> str:

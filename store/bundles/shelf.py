@@ -65,7 +65,7 @@ class Shelf:
         self._storage = storage
         self._keys = keys
         self.recipients = recipients  # whom new bundles are encrypted to
-        self.url = storage.url
+        self.url, self.remote = storage.url, storage.remote
 
     @classmethod
     @contextmanager
