@@ -2,14 +2,15 @@
 
 import os
 from fnmatch import fnmatchcase
+from functools import cached_property
 
 from cly.ingest.agents.catalog import canonical_agent
 from cly.store.config.settings import Table, read_table
-from cly.store.filters import directory_spellings, place_of
+from cly.store.filters import ProjectFilter, directory_spellings, place_of
 from cly.store.model import Session
 
 
-class Exclusions(Table, frozen=True):
+class Exclusions(Table, frozen=True, dict=True):
     agents: tuple[str, ...] = ()
     directories: tuple[str, ...] = ()  # each with all that is below it; * and ? are wildcards
     sessions: tuple[str, ...] = ()  # ID or AGENT:ID; the start of an id will do
@@ -38,7 +39,6 @@ class Exclusions(Table, frozen=True):
         if not project or not (self.directories or self.projects):
             return False
         from cly.store.projects.origins import normal_origin
-        from cly.store.projects.scope import in_folder
         from cly.store.projects.worktrees import find_checkout
 
         names = [name.lower() for name in (project.name, project.origin) if name]
@@ -49,9 +49,15 @@ class Exclusions(Table, frozen=True):
         checkout = find_checkout(session.directory) if session.directory else None
         if checkout and self.has_directory(str(checkout.main_top / project.place)):
             return True
+        return any(each.holds(session) for each in self._other_clones)
+
+    @cached_property
+    def _other_clones(self) -> list[ProjectFilter]:
+        """Return what matches each excluded folder in the other checkouts of its repository."""
+        from cly.store.projects.scope import in_folder
+
         folders = map(os.path.expandvars, filter(None, self.directories))
-        clones = (in_folder(folder).project for folder in folders)
-        return any(each and each.holds(session) for each in clones)
+        return [project for folder in folders if (project := in_folder(folder).project)]
 
     def has_directory(self, directory: str | None) -> bool:
         """Letter case is ignored, as it is by most file systems: in doubt, leave it out."""

@@ -235,7 +235,7 @@ class _Extraction:
         earlier = self._prior.session.project if self._prior else None
         session = replace(
             session,
-            project=best_project(session, earlier, self._workplace.redactor),
+            project=best_project(session, earlier, self._workplace),
             origin=self._origin,
             native=native,
             reader_version=self._reader.version,

@@ -2,10 +2,12 @@
 
 import os
 import socket
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from cly.ingest.pipeline.jobs import Workplace
 from cly.store.filters import Filter
 from cly.store.library import Library
 from cly.store.model import Entry, Project, Session
@@ -18,14 +20,22 @@ if TYPE_CHECKING:
     from cly.ingest.redaction import Redactor
 
 
-def best_project(session: Session, earlier: Project | None, redactor: "Redactor") -> Project | None:
+def best_project(session: Session, earlier: Project | None, workplace: Workplace) -> Project | None:
     """Choose among what the directory tells now, what it told before, and what the records tell."""
-    found = project_of(session) or project_of_removed_worktree(session, known_clones)
-    found = redacted_project(found, redactor)
+    found = _told(session.directory, session.all_branches, workplace.root)
+    found = redacted_project(found, workplace.redactor)
     is_there = found and os.path.isdir(session.directory or "")
     choices = [found, earlier, session.project] if is_there else [earlier, found, session.project]
     known = [project for project in choices if project]
     return max(known, key=lambda project: bool(project.root), default=None)
+
+
+@lru_cache(1024)
+def _told(directory: str | None, branches: tuple[str, ...], step: str) -> Project | None:
+    """Look at a directory once in each step of a capture, which the library's tree identifies."""
+    return project_of(directory, branches) or project_of_removed_worktree(
+        directory, branches, known_clones
+    )
 
 
 def redacted_project(project: Project | None, redactor: "Redactor") -> Project | None:
@@ -70,9 +80,9 @@ def _completions(library: Library) -> list[tuple[Entry, Project]]:
         if not directory or (old and old.root):
             continue
         project = (
-            project_of(sample)
+            project_of(directory, sample.all_branches)
             or (by_directory.get(directory) if sample.branch else None)
-            or project_of_removed_worktree(sample, lambda: tops)
+            or project_of_removed_worktree(directory, sample.all_branches, lambda: tops)
         )
         # An origin from the session's own records outweighs whatever has taken its directory.
         if project and (not old or (project.root and old.origin in (None, project.origin))):

@@ -43,36 +43,34 @@ def project_at(directory: str, *, remember: bool = False) -> Project | None:
     return replace(project, place=well_formed(checkout.place(real)))
 
 
-def project_of(session: Session) -> Project | None:
-    """Return the project that the session's directory tells on this machine, if it tells any."""
-    directory = session.directory
+def project_of(directory: str | None, branches: tuple[str, ...]) -> Project | None:
+    """Return the project that a session's directory tells on this machine, if it tells any."""
     if not directory or "\0" in directory or not os.path.isabs(directory):
         return None
     if os.path.isdir(directory):
         return project_at(directory)
     # A removed folder may have been a repository of its own, or on another machine. The one around
     # it counts only if the session was on a branch that this one has.
-    checkout = find_checkout(directory) if session.branch else None
+    checkout = find_checkout(directory) if branches else None
     if not checkout or checkout.top == Path(home()):
         return None
     project = project_at(directory)
     worktree = project and re.match(r"(.*/)?\.?worktrees/[^/]+/?", project.place)
     if project and worktree:
         return replace(project, place=project.place[worktree.end() :])
-    return project if _has_branch(checkout, session.all_branches) else None
+    return project if _has_branch(checkout, branches) else None
 
 
 def project_of_removed_worktree(
-    session: Session, tops: Callable[[], Iterable[str]]
+    directory: str | None, branches: tuple[str, ...], tops: Callable[[], Iterable[str]]
 ) -> Project | None:
     """Return the project of a session whose worktree was removed before cly saw it.
 
     That takes one checkout among `tops` that has the session's own branch, and whose name is in
     the worktree's path, as in `api-fix` or `worktrees/api/fix`.
     """
-    directory = session.directory or ""
-    branches = tuple(set(session.all_branches) - _USUAL_BRANCHES)
-    if not branches or os.path.isdir(directory):
+    branches = tuple(set(branches) - _USUAL_BRANCHES)
+    if not branches or not directory or os.path.isdir(directory):
         return None
     found = set()
     for top in tops():

@@ -8,6 +8,7 @@ from mcp import Client, StdioServerParameters
 from cly.publish.recall.replies import QUARANTINE, REPLY_LETTERS
 from tests.ingest.activity.records import claude_call
 from tests.rig.home import CLY
+from tests.rig.repositories import Repository
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
 
 LONG = "".join(f"line {number} ```\n" for number in range(5000)).strip()
@@ -107,3 +108,22 @@ def test_real_claude_code_gets_the_archived_text(home, agents, model):
     received = model.asked("Recall")[-1].text
     assert "The pool holds eight." in received
     assert "```text\nThe pool salary\n```" in received
+
+
+def test_blame_and_revisions_within_the_project(home):
+    repository, text = Repository.create(home / "web"), "def open_pool():\n    connect(8)\n"
+    chat = ClaudeTranscript(home, "opener", repository.worktree(home / "fix", "fix").top)
+    arguments = {"file_path": f"{chat.directory}/pool.py", "content": text}
+    claude_call(chat.turn("Open the pool", "Yes"), "Write", arguments)
+    sha = repository.commit({"pool.py": text + "mine = True\n"})
+
+    async def conversation(client, call):
+        assert (await call("blame", file="pool.py")).splitlines() == [
+            f"lines 1-2 | commit {sha[:12]} | session: claude:opener | message 0:",
+            *("```text", "Open the pool", "```"),
+            f"lines 3-3 | commit {sha[:12]} | no session",
+        ]
+        assert "matched by: content | lines: 67%" in await call("list_sessions", commit="HEAD")
+        assert "not in it" in await call("blame", True, file="../fixture.py")
+
+    talk(home, conversation, "--project", str(repository.top))
