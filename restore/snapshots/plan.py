@@ -21,6 +21,7 @@ from cly.restore.snapshots.shelf import is_from_here, is_original
 from cly.restore.terminals.registry import choose_terminal
 from cly.restore.terminals.terminal import Terminal
 from cly.store.errors import ClyError, SessionNotFound, UsageError
+from cly.store.filters import Filter
 from cly.store.library import Library
 from cly.store.system.unicode_paths import same_path
 from cly.store.tree.snapshots import SavedRun, Snapshot
@@ -104,12 +105,16 @@ def make_plan(
 def _directory(library: Library, record: SavedRun, relocation: Relocation) -> str:
     """Return where a saved run goes on. Without a --map-dir for it, that may be another clone."""
     usual = relocation.directory(record)
-    copies = library.catalog.copies(record.kind, record.session_id) if record.session_id else []
-    if not copies or os.path.isdir(usual) or relocation.is_mapped(record):
+    if os.path.isdir(usual) or relocation.is_mapped(record):
         return usual
     from cly.store.projects.clones import directory_here
 
-    return directory_here(copies[0].session, usual) or usual
+    # A snapshot names no project, but any session that ran in that directory does.
+    near = (entry.session for entry in library.sessions(Filter(directories=(record.directory,))))
+    session = next(
+        (each for each in near if same_path(each.directory or "", record.directory)), None
+    )
+    return (session and directory_here(session, usual)) or usual
 
 
 def missing_steps(steps: Sequence[Step], active: Sequence[Active]) -> list[Step]:

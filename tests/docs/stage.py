@@ -7,6 +7,7 @@ import zipfile
 
 from cly.store.remotes.encryption import new_key
 from tests.rig.login import FakeSystemctl
+from tests.rig.repositories import Repository
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
 
 # Asked for a review, it answers. Started any other way, it ends at once.
@@ -68,8 +69,7 @@ class Stage:
 
     def _hold_conversations(self):
         home = self.home
-        self.project.mkdir(parents=True)
-        home.run("git", "init", "--initial-branch=main", self.project)
+        Repository.create(self.project).commit({"src/pool.py": "size = 8\n"})
         self._claude = [
             ClaudeTranscript(home, f"{start}-0000-4000-8000-000000000000", self.project, branch)
             for start, branch in zip(_CLAUDE_IDS, _BRANCHES, strict=True)

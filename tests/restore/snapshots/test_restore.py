@@ -8,6 +8,7 @@ import pytest
 from cly.store.config.device import device_id
 from cly.store.library import Library
 from tests.rig.desk import Desk
+from tests.rig.repositories import Repository
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
 from tests.rig.waiting import wait_until
 
@@ -209,3 +210,14 @@ def test_selectors_that_find_nothing_or_damage_say_so(desk, home):
     assert "2999-01-01T000000Z-0.json" in error
     assert "line 2" in error
     assert len(home.json("snapshot", "list", status=1)["snapshots"]) == 1
+
+
+def test_a_removed_worktree_reopens_in_its_repository(desk, home):
+    repository = Repository.create(home / "code/api")
+    tree = repository.worktree(home / "trees/x", "fix").top
+    ClaudeTranscript(home, directory=tree).turn("a", "b")
+    home.cly("document")
+    repository.git("worktree", "remove", tree)
+    plant(home, {"directory": str(tree), "home_relative": None})
+    [planned] = restore(home, "--dry-run")["sessions"]
+    assert planned["directory"] == str(repository.top)
