@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
@@ -19,6 +20,7 @@ _REMOTE = re.compile(
     r'(?im)^\s*\[remote "([^"]*)"\](?:(?!^\s*\[)[\s\S])*?^\s*url\s*=\s*"?([^"\r\n]*)'
 )
 _MOST_LOCAL_ORIGINS = 3
+_LONG_WALK_SECONDS = 0.5  # A capture must not repeat the walk through a very long history.
 _USUAL_BRANCHES = {"main", "master", "trunk", "dev", "develop", "HEAD"}
 # The usual branches keep an orphan branch, such as a site's pages, in the same project.
 _TIPS = ("HEAD", "refs/heads/main", "refs/heads/master", "refs/remotes/origin/HEAD")
@@ -100,8 +102,14 @@ def _identify(checkout: Checkout, stamp: object, depth: int = 0) -> tuple[Projec
         project, _ = _identify(source, stamp, depth + 1)
         return replace(project, root=clone.root or project.root), clone
     origin = normal_origin(well_formed(address))
-    name = repository_name(origin) if origin else well_formed(checkout.main_top.name)
+    name = repository_name(origin) if origin else well_formed(_folder_name(checkout))
     return Project(name, clone.root, origin), clone
+
+
+def _folder_name(checkout: Checkout) -> str:
+    """Name a repository after its main worktree, or a bare one after its own folder."""
+    common = checkout.common_folder
+    return common.parent.name if common.name.startswith(".") else common.name.removesuffix(".git")
 
 
 def _address(checkout: Checkout) -> str:
@@ -125,13 +133,17 @@ def _history(checkout: Checkout) -> Clone:
 
     known = known_clones().get(str(checkout.main_top)) or Clone()
     walk = ["rev-list", "--first-parent", "--max-parents=0", "--ignore-missing", *_TIPS]
+    started = time.monotonic()
     try:
         if known.tip and not git(checkout.top, *walk, f"^{known.tip}", "--"):
             return known
         roots = git(checkout.top, *walk, "--").split()
+        clone = Clone(roots[-1].decode() if roots else None)
+        if time.monotonic() - started > _LONG_WALK_SECONDS:
+            remember_clone(str(checkout.main_top), clone := _with_tip(checkout, clone))
     except GitFailed:
         return Clone()
-    return Clone(roots[-1].decode() if roots else None)
+    return clone
 
 
 def _with_tip(checkout: Checkout, clone: Clone) -> Clone:
