@@ -41,6 +41,14 @@ _TRIMMED_LINES = r"""(?mx)
 """
 _PROMPTING_COMMANDS = ("ask", "code", "architect", "context", "help")
 _ANSWER = r".* \(Y\)es/\(N\)o\S* \[\w+\]: \w+"
+# Aider logs what it sends of its own accord as it logs a prompt.
+_OWN_PROMPT = r"""(?sx)
+    \#[ ]Fix[ ]any[ ]errors[ ]below,[ ]if[ ]possible\.
+  | \#[ ]Question:[ ].*\n\#[ ]Relevant[ ]docs:
+  | I[ ]ran[ ]this[ ]command:\n.*\nAnd[ ]got[ ]this[ ]output:
+  | I've[ ]written[ ]your[ ]instructions[ ]in[ ]comments[ ]in[ ]the[ ]code
+  | (?:/ask\n)?Find[ ]the[ ]"AI"[ ]comments[ ]below
+"""
 _REASONING = "thinking-content-7bbeb8e1441453ad999a0bbba8a46d4b"
 
 
@@ -65,27 +73,35 @@ class AiderParser(BaseParser[State]):
         if model := re.search(r"\n> (?:Main m|M)odel: (\S+)", text[:20000]):
             self.facts.model = model[1]
         is_intact = re.search(r"(?m)^(?:>|####) .*  $", text)
-        position, echo = 0, None
+        position, echo, ran_command = 0, None, False
         for own in re.finditer(_OWN_LINES if is_intact else _TRIMMED_LINES, text):
             if own.lastgroup == "fence":
                 continue
-            if reply := text[position : own.start()].strip():
-                self._reply(reply)
-                echo = None
+            # An architect's reply is sent on to the editor, and so logged again.
+            echo = self._reply(text[position : own.start()], ran_command) or echo
             position = own.end()
             if own["typed"]:
+                ran_command = bool(re.match(r"#### (?:!|/(?:run|test|git|lint)\b)", own["typed"]))
                 echo = self._prompt(own["typed"], echo)
-        self._reply(text[position:].strip())
+        self._reply(text[position:], ran_command)
 
-    def _reply(self, text: str) -> None:
+    def _reply(self, text: str, ran_command: bool) -> str:
+        """Say and return the reply in the text between two blocks of Aider's own lines."""
+        # A reply begins after a blank line. A command's output has `>` on its first line only.
+        if ran_command and not text.startswith("\n"):
+            text = text.partition("  \n\n")[2]
+        text = text.strip()
         if text.startswith(f"<{_REASONING}>"):
-            text = text.partition(f"</{_REASONING}>")[2]
+            text = text.partition(f"</{_REASONING}>")[2].strip()
         self.say(None, "assistant", None, text)
+        return text
 
     def _prompt(self, block: str, echo: str | None) -> str | None:
-        """Returns what Aider logs again when a command such as `/ask` sends it on."""
+        """Return what Aider logs again when a command such as `/ask` sends it on."""
         text = "\n".join([line[5:].removesuffix("  ") for line in block.split("\n")]).strip()
         if text in (echo, "<blank>") or text.startswith("!") or re.fullmatch(_ANSWER, text):
+            return None
+        if re.match(_OWN_PROMPT, text):
             return None
         command = re.fullmatch(r"/([\w-]+)(?:\s+(.*))?", text, re.DOTALL)
         sent = command[2] if command and command[1] in _PROMPTING_COMMANDS else None
@@ -103,6 +119,7 @@ def _local_time(text: str) -> str | None:
 
 class AiderReader(Reader):
     agent = "aider"
+    version = 2
     formats = "Markdown chat history"
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:

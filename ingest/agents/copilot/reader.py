@@ -4,16 +4,20 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from msgspec import Struct, field
+from msgspec import Raw, Struct, field
 
 from cly.ingest import layout
+from cly.ingest.activity.values import dig
+from cly.ingest.dialogs import words_after
 from cly.ingest.parsing import BaseParser, State, Time, is_wrapped, records
+from cly.ingest.prose import dictionaries, with_images
 from cly.ingest.reader import Complain, Parser, Source
-from cly.ingest.records import count_unknown
+from cly.ingest.records import NULL, count_unknown, text_of, value_of
 from cly.ingest.scan import Scan
 from cly.store.system.encoding import decode_text
 from cly.store.system.times import stored_time
 
+_REFUSAL = r"The user rejected this tool call\. User feedback: "
 _FAMILIES = frozenset(
     {
         "abort", "assistant", "auto_mode_switch", "capabilities", "command", "commands",
@@ -34,6 +38,12 @@ class _Data(Struct, rename="camel", gc=False):
     title: object = None
     parent_tool_call_id: object = None
     is_autopilot_continuation: object = None
+    attachments: Raw = NULL
+    tool_call_id: object = None
+    tool_name: object = None
+    arguments: Raw = NULL
+    result: Raw = NULL
+    error: object = None
 
 
 class _Event(Struct, rename="camel", gc=False):
@@ -44,7 +54,11 @@ class _Event(Struct, rename="camel", gc=False):
     data: _Data = field(default_factory=_Data)
 
 
-class CopilotParser(BaseParser[State]):
+class _State(State):
+    questions: list[str] = field(default_factory=list)  # the calls that await an answer
+
+
+class CopilotParser(BaseParser[_State]):
     def is_document(self, name: str) -> bool:
         return name == "workspace.yaml"
 
@@ -52,6 +66,8 @@ class CopilotParser(BaseParser[State]):
         for event in records(_Event, chunk, complain):
             if event.type in ("user.message", "assistant.message"):
                 self._turn(event)
+            elif event.type in ("tool.execution_start", "tool.execution_complete"):
+                self._dialog(event)
             elif event.type in ("session.start", "session.resume"):
                 self._context(event)
             elif event.type == "session.title_changed" and isinstance(event.data.title, str):
@@ -82,7 +98,24 @@ class CopilotParser(BaseParser[State]):
             and not data.is_autopilot_continuation
             and not is_wrapped(text, "system_notification")
         ):
-            self.say(event.id, "user", event.timestamp, text)
+            files = dictionaries(value_of(data.attachments))
+            images = sum(str(file.get("mimeType")).startswith("image/") for file in files)
+            self.say(event.id, "user", event.timestamp, with_images(text, images))
+
+    def _dialog(self, event: _Event) -> None:
+        """Say a presented plan, and the words that refuse a call or answer a question."""
+        data, call = event.data, str(event.data.tool_call_id)
+        words = words_after(dig(data.error, "message"), _REFUSAL)
+        if event.type == "tool.execution_start":
+            if data.tool_name == "ask_user":
+                self.state.questions.append(call)
+            elif data.tool_name == "exit_plan_mode":
+                plan = dig(value_of(data.arguments), "summary")
+                self.say(event.id, "assistant", event.timestamp, text_of(plan))
+        elif call in self.state.questions:
+            self.state.questions.remove(call)
+            words = words or words_after(dig(value_of(data.result), "content"), "User responded: ")
+        self.say(event.id, "user", event.timestamp, words)
 
     def _context(self, event: _Event) -> None:
         facts, context = self.facts, event.data.context
@@ -96,6 +129,7 @@ class CopilotParser(BaseParser[State]):
 
 class CopilotReader(layout.FileReader):
     agent = "copilot"
+    version = 2
     formats = "JSONL event logs"
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
@@ -118,7 +152,7 @@ class CopilotReader(layout.FileReader):
             scan.needs_export(older, "sessions from before Copilot CLI's event log")
 
     def parser(self, checkpoint: bytes | None) -> Parser:
-        return CopilotParser(State, checkpoint)
+        return CopilotParser(_State, checkpoint)
 
 
 READER = CopilotReader()

@@ -16,8 +16,12 @@ class GeminiExtractor(Extractor):
     main_file = "chat.jsonl"
 
     def part(self, file: NativeFile) -> Part | None:
-        is_older_chat = file.parsed and file.name.endswith(".json")
-        return "main" if is_older_chat else super().part(file)
+        if not file.name.endswith(".json"):
+            return super().part(file)
+        return "main" if file.parsed else "subagent" if file.name.startswith("subagents/") else None
+
+    def as_main(self, page: bytes) -> tuple[str, bytes]:
+        return self.main_file, page.replace(b'"kind":"subagent"', b'"kind":"main"')
 
     def events(self, name: str, page: bytes, memory: Memory) -> Iterator[Event]:
         for record in objects(page.replace(b"\n", b" ") if name.endswith(".json") else page):

@@ -1,12 +1,14 @@
 """Gemini CLI: chats as a log to replay (JSONL), or as one document in older versions."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from msgspec import Struct, field
+from msgspec import Raw, Struct, field
 
 from cly.ingest import layout
+from cly.ingest.activity.values import dig
+from cly.ingest.dialogs import typed_answers, words_after
 from cly.ingest.parsing import (
     DIRECTORY,
     BaseParser,
@@ -18,8 +20,9 @@ from cly.ingest.parsing import (
     is_wrapped,
     records,
 )
+from cly.ingest.prose import dictionaries, offered_labels, with_images
 from cly.ingest.reader import Complain, Parser, Source
-from cly.ingest.records import count_unknown
+from cly.ingest.records import NULL, count_unknown, value_of
 from cly.ingest.scan import Found, Scan
 from cly.store.model import Message, Role
 from cly.store.system.times import stored_time
@@ -53,10 +56,21 @@ _STEERING = "User steering update:\n"
 _SUMMARY_ANSWER = "Got it. Thanks for the additional context!"
 
 
+class _Blob(Struct, rename="camel", gc=False):
+    mime_type: object = None
+
+
+class _Call(Struct, gc=False):
+    name: object = None
+    args: Raw = NULL
+
+
 class Part(Struct, rename="camel", gc=False):
     text: str | None = None
     thought: bool | str | None = None
     function_response: "Part | None" = None
+    function_call: _Call | None = None
+    inline_data: _Blob | None = None
 
 
 Parts = str | Part | list[Part | str] | None
@@ -74,6 +88,9 @@ class _Record(Struct, rename="camel"):
     session_id: str | None = None
     start_time: Time = None
     summary: str | None = None
+    kind: object = None
+    tool_calls: Raw = NULL
+    patch: dict[str, Raw] | None = field(default=None, name="$patch")
     messages: "list[_Record] | None" = None
     change: "_Record | None" = field(default=None, name="$set")
     rewind: str | None = field(default=None, name="$rewindTo")
@@ -84,6 +101,9 @@ class _State(State):
     # So messages wait here, each with a digest of its text, until a record tells which they are.
     waiting: list[tuple[Message, int]] = field(default_factory=list)
     digests: set[int] = field(default_factory=set)
+    # Some versions keep a subagent's chat beside its parent's, under the same id.
+    in_subagent: bool = False
+    has_main_chat: bool = False
 
 
 class _Projects(Struct):
@@ -102,6 +122,17 @@ def part_texts(content: Parts) -> list[str]:
     return found
 
 
+def part_images(content: Parts) -> int:
+    """Count the pasted images. Those that are attached as `@FILE` are named in the text."""
+    count = 0
+    for part in content if isinstance(content, list) else [content]:
+        if isinstance(part, Part):
+            if part.function_response is not None or (part.text or "").strip() == _ATTACHMENTS:
+                break
+            count += bool(part.inline_data and str(part.inline_data.mime_type).startswith("image/"))
+    return count
+
+
 class GeminiParser(BaseParser[_State]):
     def __init__(self, checkpoint: bytes | None) -> None:
         super().__init__(_State, checkpoint)
@@ -113,8 +144,12 @@ class GeminiParser(BaseParser[_State]):
         for record in records(_Record, chunk, complain):
             if record.change:
                 self._header(record.change)
-                if record.change.messages is not None:
+                if record.change.messages is not None and not self.state.in_subagent:
                     self._restated(record.change.messages)
+            elif record.patch is not None:
+                # Newer versions list the ids that the copies replace, and not the copies.
+                if "removeIds" in record.patch:
+                    self._drop_copies({message.id for message, _ in self.state.waiting})
             elif record.id or record.type:
                 self._turn(record)
             elif record.session_id or record.rewind:
@@ -130,6 +165,11 @@ class GeminiParser(BaseParser[_State]):
         return super().finish()
 
     def _chat(self, chat: _Record) -> None:
+        if chat.session_id:
+            self._settle()
+            self.state.in_subagent = chat.kind == "subagent"
+            self.state.has_main_chat |= not self.state.in_subagent
+            self.facts.subagent_of = None if self.state.has_main_chat else "unknown"
         self._header(chat)
         for record in chat.messages or ():
             self._turn(record)
@@ -137,25 +177,36 @@ class GeminiParser(BaseParser[_State]):
 
     def _header(self, header: _Record) -> None:
         self.facts.started = self.facts.started or stored_time(header.start_time)
-        self.facts.title = header.summary or self.facts.title
+        if not self.state.in_subagent:
+            self.facts.title = header.summary or self.facts.title
 
     def _turn(self, record: _Record) -> None:
+        if self.state.in_subagent:
+            return
         self.facts.model = record.model or self.facts.model
         self._wait(record)
         # Only a reply that came from the model is recorded as a plain string.
         if record.type != "user" and isinstance(record.content, str):
             self._settle()
+        calls = bytes(record.tool_calls)
+        if b'"ask_user"' in calls or b'"exit_plan_mode"' in calls:
+            for call in dictionaries(value_of(record.tool_calls)):
+                time = stored_time(call.get("timestamp") or record.timestamp)
+                self.say(f"{record.id}/{call.get('id')}", "user", time, _dialog_words(call))
 
-    def _restated(self, history: list[_Record]) -> None:
-        state, listed = self.state, {record.id for record in history}
-        fresh = state.waiting
-        is_copy = any(message.role == "assistant" for message, _ in fresh)
+    def _drop_copies(self, listed: Collection[str | None]) -> None:
+        state = self.state
+        is_copy = any(message.role == "assistant" for message, _ in state.waiting)
         state.waiting = [
             (message, mark)
-            for message, mark in fresh
+            for message, mark in state.waiting
             if not (is_copy and message.id in listed and mark in state.digests)
         ]
         self._settle()
+
+    def _restated(self, history: list[_Record]) -> None:
+        state = self.state
+        self._drop_copies({record.id for record in history})
         for record in history:
             self._wait(record)
         state.waiting = [entry for entry in state.waiting if entry[1] not in state.digests]
@@ -168,6 +219,7 @@ class GeminiParser(BaseParser[_State]):
                 count_unknown(self.facts, record.type or "")
             return
         text = _typed(record.content) if role == "user" else "".join(part_texts(record.content))
+        text = with_images(text, part_images(record.content)) if role == "user" else text
         # The CLI's own nudge is recorded with the display text of the prompt before it.
         is_nudge = text == "Please continue." and record.display_content is not None
         if (text := text.strip()) and not is_nudge:
@@ -183,6 +235,15 @@ class GeminiParser(BaseParser[_State]):
             if not any(m.role == "assistant" and m.content == _SUMMARY_ANSWER for m, _ in answer):
                 self.say(message.id, message.role, message.time, message.content)
                 self.state.digests.add(mark)
+
+
+def _dialog_words(call: dict[str, object]) -> str:
+    """Return what the person typed to answer a question, or to turn a plan down."""
+    if call.get("name") == "exit_plan_mode":
+        return words_after(call.get("resultDisplay"), "Feedback: ")
+    results = dictionaries(call.get("result")) if call.get("name") == "ask_user" else []
+    output = dig(next(iter(results), None), "functionResponse", "response", "output")
+    return typed_answers(output, [*offered_labels(dig(call, "args", "questions")), "Yes", "No"])
 
 
 def _typed(content: Parts) -> str:
@@ -204,6 +265,7 @@ def _typed(content: Parts) -> str:
 
 class GeminiReader(layout.FileReader):
     agent = "gemini"
+    version = 2
     formats = "JSONL and JSON chats"
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:

@@ -3,6 +3,7 @@
 from msgspec import Struct, field
 
 from cly.ingest.parsing import BaseParser, Content, State, Time, digest, is_wrapped, records, texts
+from cly.ingest.prose import with_images
 from cly.ingest.reader import Complain
 from cly.ingest.records import count_unknown
 
@@ -21,6 +22,8 @@ class _Payload(Struct, gc=False):
     type: object = None
     text: object = None
     user_input: Content = None
+    response: object = None
+    feedback: object = None
 
 
 class _Envelope(Struct, gc=False):
@@ -44,6 +47,7 @@ class _State(State):
     context: str = ""
     restating: bool = False  # a context starts with what was kept of the one before
     digests: set[int] = field(default_factory=set)
+    questions: dict[str, list[str]] = field(default_factory=dict)  # the choices, by call
 
 
 class KimiCliParser(BaseParser[_State]):
@@ -79,6 +83,8 @@ class KimiCliParser(BaseParser[_State]):
             self.state.in_command = typed.partition(" ")[0] in _LOCAL_COMMANDS
             if not self.state.in_command and not typed.startswith(_IMPORT_MARK):
                 self.say(None, "user", time, typed)
+        elif payload.response == "reject" and isinstance(payload.feedback, str):
+            self.say(None, "user", time, payload.feedback)
         elif kind in ("StepBegin", "StepRetry", "StepInterrupted", "TurnEnd"):
             self.release()
         elif payload.type == "text" and isinstance(payload.text, str) and not self.state.in_command:
@@ -102,4 +108,9 @@ def _typed(content: Content) -> str:
     found = texts(content)
     if found and found[0].startswith(_SUMMARY_MARK):
         return ""
-    return "\n".join([text for text in found if not is_wrapped(text, *INJECTED_TAGS)]).strip()
+    typed = "\n".join([text for text in found if not is_wrapped(text, *INJECTED_TAGS)]).strip()
+    return with_images(typed, images_in(content))
+
+
+def images_in(content: Content) -> int:
+    return sum(block.type == "image_url" for block in content) if isinstance(content, list) else 0

@@ -5,17 +5,24 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from msgspec import Struct, field
+from msgspec import Raw, Struct, field
 
 from cly.ingest import layout
-from cly.ingest.agents.kimi.kimi_cli import INJECTED_TAGS, KimiCliParser
+from cly.ingest.activity.values import dig
+from cly.ingest.agents.kimi.kimi_cli import INJECTED_TAGS, KimiCliParser, images_in
+from cly.ingest.dialogs import typed_answers, words_after
 from cly.ingest.parsing import Content, Time, is_wrapped, records, texts
+from cly.ingest.prose import offered_labels, with_images
 from cly.ingest.reader import Complain, Parser, Source
-from cly.ingest.records import count_unknown
+from cly.ingest.records import NULL, count_unknown, text_of, value_of
 from cly.ingest.scan import Found, Scan
 from cly.store.system.times import stored_time
 
 _MAIN_WIRE = "main.jsonl"
+_REFUSAL = (
+    r'Tool "[^"]*" was not run because the user rejected the approval request\. Reason: '
+    r"|User rejected the plan\. Feedback:\n"
+)
 _FAMILIES = frozenset(
     {
         "agent", "compaction", "config", "context", "cron", "file_history", "forked",
@@ -50,10 +57,15 @@ class _Part(Struct, gc=False):
     text: str | None = None
 
 
-class _Event(Struct, gc=False):
+class _Event(Struct, rename="camel", gc=False):
     type: str = ""
     uuid: str | None = None
     part: _Part | None = None
+    tool_call_id: object = None
+    name: object = None
+    args: Raw = NULL
+    display: Raw = NULL
+    result: Raw = NULL
 
 
 class _Record(Struct, gc=False):
@@ -115,7 +127,7 @@ class KimiParser(KimiCliParser):
         elif origin.kind == "user" and body.role == "user":
             own = found[len(origin.skill_activations) :]  # each skill's text comes first
             typed = [text for text in own if not is_wrapped(text, *INJECTED_TAGS)]
-            self.say(body.id, "user", time, "\n".join(typed))
+            self.say(body.id, "user", time, with_images("\n".join(typed), images_in(body.content)))
         elif origin.kind == "user" and body.role == "assistant":
             self.say(body.id, "assistant", time, "".join(found))
 
@@ -124,10 +136,22 @@ class KimiParser(KimiCliParser):
             self.release()
         elif event.part and event.part.type == "text" and event.part.text:
             self.reply(event.uuid, time, event.part.text)
+        elif event.name == "AskUserQuestion":
+            labels = offered_labels(dig(value_of(event.args), "questions"))
+            self.state.questions[str(event.tool_call_id)] = labels
+        elif event.name == "ExitPlanMode":
+            self.say(event.uuid, "assistant", time, text_of(dig(value_of(event.display), "plan")))
+        elif event.type == "tool.result":
+            call, output = str(event.tool_call_id), dig(value_of(event.result), "output")
+            words = words_after(output, _REFUSAL)
+            if call in self.state.questions:
+                words = typed_answers(output, self.state.questions.pop(call))
+            self.say(f"{call}/{time}", "user", time, words)
 
 
 class KimiReader(layout.FileReader):
     agent = "kimi"
+    version = 2
     formats = "JSONL wire logs and contexts"
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:

@@ -4,13 +4,22 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from cly.ingest import layout
-from cly.ingest.agents.gemini.reader import SESSION_ID, GeminiParser, Parts, part_texts
+from cly.ingest.activity.values import dig
+from cly.ingest.agents.gemini.reader import (
+    SESSION_ID,
+    GeminiParser,
+    Part,
+    Parts,
+    part_images,
+    part_texts,
+)
 from cly.ingest.parsing import BaseParser, Content, State, Time, is_wrapped, records, texts
+from cly.ingest.prose import dictionaries, offered_labels, paragraphs, typed_answer, with_images
 from cly.ingest.reader import Complain, Parser, Source
-from cly.ingest.records import count_unknown
+from cly.ingest.records import NULL, count_unknown, value_of
 from cly.ingest.scan import Scan
 
 _TYPED_SUBTYPES = (None, "mid_turn_user_message", "realtime_message")
@@ -50,10 +59,12 @@ class _Record(Struct, rename="camel", gc=False):
     forked_from: _Fork | None = None
     message: _Body | None = None
     system_payload: _Payload | None = None
+    tool_call_result: Raw = NULL
 
 
 class _State(State):
     command: str | None = None  # the slash command whose expansion comes next
+    labels: list[str] | None = None  # the choices of a question that awaits its answer
 
 
 class QwenParser(BaseParser[_State]):
@@ -70,6 +81,27 @@ class QwenParser(BaseParser[_State]):
                 self._turn(record)
             elif record.type != "tool_result":
                 count_unknown(facts, record.type)
+            elif self.state.labels is not None:
+                self._answer(record, self.state.labels)
+
+    def _answer(self, record: _Record, labels: list[str]) -> None:
+        shown = dig(value_of(record.tool_call_result), "resultDisplay")
+        if dig(shown, "type") == "ask_user_question_answers":
+            answers = (each.get("answer") for each in dictionaries(dig(shown, "answers")))
+            words = paragraphs(typed_answer(answer, labels) for answer in answers)
+            self.say(record.uuid, "user", record.timestamp, words)
+
+    def _plans(self, parts: Parts) -> list[object]:
+        """Return the plans that an answer presents, and note the choices that it offers."""
+        listed = parts if isinstance(parts, list) else ()
+        calls = [part.function_call for part in listed if isinstance(part, Part)]
+        plans = []
+        for call in filter(None, calls):
+            if call.name == "ask_user_question":
+                self.state.labels = offered_labels(dig(value_of(call.args), "questions"))
+            elif call.name == "exit_plan_mode":
+                plans.append(dig(value_of(call.args), "plan"))
+        return plans
 
     def document(self, name: str, data: bytes) -> None:
         older = GeminiParser(None)
@@ -91,15 +123,19 @@ class QwenParser(BaseParser[_State]):
         if record.type == "assistant":
             self.facts.model = record.model or self.facts.model
             joint = "" if record.message.parts else "\n\n"
-            self.say(record.uuid, "assistant", record.timestamp, joint.join(found))
+            said = paragraphs([joint.join(found), *self._plans(record.message.parts)])
+            self.say(record.uuid, "assistant", record.timestamp, said)
         elif record.provenance in (None, "real_user") and record.subtype in _TYPED_SUBTYPES:
             shown = record.system_payload.display_text if record.system_payload else None
             typed = "\n".join([text for text in found if not is_wrapped(text, *_INJECTED_TAGS)])
-            self.say(record.uuid, "user", record.timestamp, command or shown or typed)
+            typed = with_images(command or shown or typed, part_images(record.message.parts))
+            self.say(record.uuid, "user", record.timestamp, typed)
+            self.state.labels = None
 
 
 class QwenReader(layout.FileReader):
     agent = "qwen"
+    version = 2
     formats = "JSONL and JSON chats"
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
