@@ -172,9 +172,7 @@ class Exchange:
             return
         doomed = sorted(self._doomed - own.packs.keys())
         try:
-            for name, _ in zip(
-                doomed, self._files.each(self._files.delete_pack, doomed), strict=True
-            ):
+            for name in self._files.delete_packs(doomed):
                 survey.packs.pop(name, None)
                 self._report.deleted_packs += 1
         except StoreDenied:

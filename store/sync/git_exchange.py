@@ -16,7 +16,6 @@ from cly.store.git.objects import EMPTY_TREE, read_tree
 from cly.store.git.reach import history
 from cly.store.library import Library
 from cly.store.remotes.address import Address
-from cly.store.remotes.errors import StoreDenied
 from cly.store.remotes.git import host as hosts
 from cly.store.remotes.git.host import FILES, MAIN, Host, branches_in
 from cly.store.remotes.git.program import Git
@@ -104,7 +103,11 @@ class GitExchange:
         if merged.commit and merged.commit != tip:
             self._call(host.refuse_if_public)
             known = {oid for oid in [tip, *uploads.values()] if oid and oid in merged.ancestors}
-            git = self._git(is_first=not tip, is_rewrite=bool(tip) and tip not in known)
+            is_rewrite = bool(tip) and tip not in known
+            git = self._git(is_first=not tip, is_rewrite=is_rewrite)
+            if is_rewrite:  # Any step that is not of the new history may hold erased text.
+                self._delete([ref for ref, oid in uploads.items() if oid not in known])
+                uploads = {ref: oid for ref, oid in uploads.items() if oid in known}
             size = sum(pack.stat().st_size for pack in self._library.objects.packs())
             if size > hosts.STEP_BYTES:
                 uploads |= self._send_ahead(git, merged, known)
@@ -140,13 +143,11 @@ class GitExchange:
     def _drop_uploads(self, uploads: Mapping[str, str], merged: MergedHeads) -> None:
         """Delete the steps that are merged. An erasure deletes all, since any may hold its text."""
         is_erasure = self._options.tidying is Tidying.ERASURE
-        done = {ref: "" for ref, oid in uploads.items() if is_erasure or merged.has(oid)}
-        try:
-            if done:
-                self._call(partial(self._host.set_refs, self._git(), done))
-        except StoreDenied:
-            if is_erasure:
-                raise
+        self._delete([ref for ref, oid in uploads.items() if is_erasure or merged.has(oid)])
+
+    def _delete(self, refs: list[str]) -> None:
+        if refs:
+            self._call(partial(self._host.set_refs, self._git(), dict.fromkeys(refs, "")))
 
     def _check_default_branch(self) -> None:
         if not self._host.folder and "HEAD" not in self._call(self._host.refs):

@@ -148,6 +148,17 @@ class RemoteFiles:
         self.storage.delete(self.pack_key(name))
         self.storage.delete(self._index_key(name))
 
+    def delete_packs(self, names: list[str]) -> Iterator[str]:
+        """Yield each name when its pack is gone. A git host loses them all in one push."""
+        if self.storage.is_git and names:
+            with self.storage.together():
+                for name in names:
+                    self.delete_pack(name)
+            yield from names
+        else:
+            for name, _ in zip(names, self.each(self.delete_pack, names), strict=True):
+                yield name
+
     def put_mark(self) -> None:
         self.storage.write(MARK, msgspec.json.encode(Mark(FORMAT, bool(self.keys))) + b"\n")
 

@@ -10,7 +10,7 @@ from tests.rig.sftp import SftpServer
 slow = pytest.mark.slow
 KINDS = ["folder", *(pytest.param(kind, marks=slow) for kind in ("moto", "seaweedfs", "sftp"))]
 GIT_KINDS = ["git", *(pytest.param(kind, marks=slow) for kind in ("git-ssh", "gitea"))]
-EVERY_KIND = [*KINDS, *GIT_KINDS, *(pytest.param(kind, marks=slow) for kind in ("gcs", "azure"))]
+EVERY_KIND = [*KINDS, "git", *(pytest.param(kind, marks=slow) for kind in ("gcs", "azure"))]
 
 
 class Place:

@@ -4,6 +4,7 @@ import re
 
 from cly.store.errors import ClyError
 from cly.store.remotes.errors import StoreDenied, StoreFailed, StoreMissing, StoreUnreachable
+from cly.store.system.text import well_formed
 
 
 class HostKeyUnknown(StoreDenied):
@@ -105,7 +106,7 @@ _PROGRESS = re.compile(r"(remote: )?(\w+ (objects|deltas):|Total \d|Delta compre
 def explain(url: str, messages: str) -> ClyError:
     """Return the error for a git command that failed with these messages."""
     # A rule in git's config may have put a token into the URL.
-    messages = re.sub(r"://[^/\s]*@", "://", messages)
+    messages = re.sub(r"://[^/\s]*@", "://", well_formed(messages))
     lines = [" ".join(line.split()) for line in messages.splitlines()]
     lines = [line for line in lines if line not in ("", "remote:") and not _PROGRESS.match(line)]
     # A repository's name may be any word.

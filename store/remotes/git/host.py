@@ -46,7 +46,7 @@ class Host:
 
     def refs(self) -> dict[str, str]:
         """Return the commit of each ref, and of HEAD if that names a branch which exists."""
-        patience = _STALL_SECONDS if self._has_answered else _ANSWER_SECONDS
+        patience = _ANSWER_SECONDS * (5 if self._has_answered else 1)
         listing = self._succeed(Git(None), "ls-remote", "--", self._target, patience=patience)
         return {ref: oid for oid, ref in re.findall(r"^(\w+)\t(\S+)$", listing, re.MULTILINE)}
 

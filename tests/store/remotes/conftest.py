@@ -1,8 +1,6 @@
 from tests.rig.stores import (  # noqa: F401
     azure_server,
     gcs_server,
-    git_ssh_server,
-    gitea_server,
     place,
     seaweedfs_server,
     sftp_server,

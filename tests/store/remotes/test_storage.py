@@ -10,6 +10,7 @@ import pytest
 from cly.store.errors import ClyError
 from cly.store.remotes.storage import Storage
 from tests.rig.clouds import azure_settings, google_settings, use_environment
+from tests.rig.devices import Device, remote_text
 from tests.rig.stores import EVERY_KIND
 
 
@@ -105,6 +106,16 @@ def test_a_wrong_azure_key_is_denied(place, monkeypatch):
     monkeypatch.setenv(name, os.environ[name].replace("AccountKey=", "AccountKey=AAAA"))
     assert code_of(Storage.open(place.url).list) == "store-denied"
     assert code_of(Storage.open(place.url).write, "a", b"a") == "store-denied"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("place", ["gcs", "azure"], indirect=True)
+def test_a_library_goes_through_a_cloud_and_its_library_prints_nothing(place, tmp_path):
+    a, b = Device(tmp_path / "a", place), Device(tmp_path / "b", place)
+    doomed = a.talk("doomed")
+    a.talk("one"), a.sync(), a.do("erase", doomed.id, "--yes")
+    assert b.cly("sync").err == ""
+    assert b.prompts() == {"one"} and "doomed" not in remote_text(place)
 
 
 def test_missing_bucket_and_missing_credentials_are_told_apart(s3, monkeypatch):

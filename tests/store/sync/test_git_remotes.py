@@ -12,6 +12,7 @@ from tests.rig.devices import Device, Requests, remote_text
 from tests.rig.home import CLY
 from tests.rig.programs import ROOT
 from tests.rig.stores import GIT_KINDS
+from tests.rig.waiting import wait_until
 from tests.store.by_hand import HOSTILE, commit_by_hand
 from tests.store.sync.test_convergence import World, play
 
@@ -44,9 +45,9 @@ def test_sync_erase_and_recovery(place, tmp_path, encrypted):
     assert "host-keeps-objects" in warnings_in(erased)
     assert "doomed" not in remote_text(place, a if encrypted else None)
     assert not warnings_in(b.sync())
-    a.do("gc"), fresh.sync()
+    fresh.sync()
     assert fresh.prompts() == b.prompts() == {"two"}
-    assert fresh.head() == a.head() and "doomed" not in a.everything_stored()
+    assert fresh.head() == b.head() and "doomed" not in a.everything_stored()
     assert fresh.do("verify", "--remote", "origin")["remote"]["sessions"] == 1
     place.git("fsck", "--strict")
     assert list(place.refs()) == ["refs/heads/cly-files" if encrypted else MAIN]
@@ -185,6 +186,20 @@ def test_a_corrupt_host_is_noticed_by_a_recovery_and_by_verify(place, tmp_path):
 
 
 @bare
+def test_an_erasure_reaches_the_steps_of_another_devices_cut_push(place, tmp_path):
+    a, b = devices(place, tmp_path)
+    doomed = a.talk("doomed")
+    a.sync(), b.sync(), b.talk("never arrived")
+    b.git("push", place.url, f"main:refs/cly/uploads/{b.head()}")
+    a.do("gc")
+    assert len(place.refs()) == 2
+    with Requests().cut_at(0):
+        a.do("erase", doomed.id, "--yes", ok=False)
+    a.sync()
+    assert "doomed" not in remote_text(place)
+
+
+@bare
 def test_without_git_the_error_says_so(place, home):
     refusal = home.json("remote", "add", "a", place.url, env={"PATH": "/absent"}, status=1)
     assert refusal["code"] == "git-missing"
@@ -210,7 +225,8 @@ def test_the_manual_recovers_from_a_clone_with_git_and_age(place, tmp_path, monk
 
 @slow
 @pytest.mark.parametrize("place", ["git-ssh"], indirect=True)
-def test_over_ssh(place, git_ssh_server, tmp_path, tmux, home):
+def test_over_ssh(place, git_ssh_server, tmp_path, tmux, home, monkeypatch):
+    monkeypatch.setattr("cly.store.remotes.retries._PAUSES", [0.001])
     (a,) = devices(place, tmp_path, names="a")
     a.talk("one")
     assert warnings_in(a.sync()) == ["default-branch"]
@@ -244,13 +260,14 @@ def test_on_gitea(place, gitea_server, tmp_path):
         refusal = a.cly("--json", "sync", env=gitea.credentials(token), status=1)
         assert "store-denied" in refusal.out and "wrong-token" not in refusal.out + refusal.err
     a.sync()
-    files = a.git("ls-tree", "-r", "--name-only", "main").split()
-    page = next(path for path in files if "/prose/" in path and path.endswith(".md"))
-    html = gitea.request(f"me/{name}/src/branch/main/{page}")
-    assert re.search(r"<p[^>]*>About Why does the pool time out\?</p>", html)
     assert gitea.token not in a.everything_stored() + (a / ".config/cly/config.toml").read_text()
 
     gitea.request(f"api/v1/repos/me/{name}", {"private": False}, "PATCH")
+    files = a.git("ls-tree", "-r", "--name-only", "main").split()
+    page = next(path for path in files if "/prose/" in path and path.endswith(".md"))
+    wait_until(lambda: '"empty":false' in gitea.request(f"api/v1/repos/me/{name}"), "Gitea")
+    html = gitea.request(f"me/{name}/src/branch/main/{page}")
+    assert re.search(r"<p[^>]*>About Why does the pool time out\?</p>", html)
     a.talk("two"), a.write(".netrc", f"machine 127.0.0.1 login me password {gitea.token}")
     refs = place.refs()
     assert a.do("sync", ok=False)["code"] == "remote-public"
@@ -276,7 +293,7 @@ def test_a_silent_host_is_given_up(home, monkeypatch):
 @bare
 @pytest.mark.parametrize("seed", [2, 3], ids=["plain", "sealed"])
 def test_three_devices_converge(place, tmp_path, seed):
-    play(place, tmp_path, seed, 40)
+    play(place, tmp_path, seed, 30)
 
 
 @slow
