@@ -32,8 +32,8 @@ class Choices:
         self.shown, self.cursor = shown, 0
 
     def widen(self, found: Collection[int]) -> None:
-        """Show these as well, below the rest, so that nothing moves under the cursor."""
-        self.shown += sorted(set(found).difference(self.shown))
+        """Show these too, in their order and below the rest, so nothing moves under the cursor."""
+        self.shown = list(dict.fromkeys([*self.shown, *found]))
 
     def move(self, step: int) -> None:
         self.cursor = max(0, min(self.cursor + step, len(self.shown) - 1))

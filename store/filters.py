@@ -51,6 +51,7 @@ class Filter(msgspec.Struct, frozen=True, kw_only=True):
     since: str | None = None  # active at or after
     until: str | None = None  # started before
     folders: tuple[str, ...] | None = None  # only these entries, as another index chose them
+    without: str | None = None  # not the session with this id
     unlisted: bool = False  # also subagents and sessions without prose
 
     def sql(self) -> tuple[str, list[object]]:
@@ -68,6 +69,7 @@ class Filter(msgspec.Struct, frozen=True, kw_only=True):
             conditions.append("session_key IN (SELECT session_key FROM tags WHERE tag = ?)")
             values.append(tag_key(well_formed(tag)))
         comparisons = {"host =": self.host, "updated >=": self.since, "started <": self.until}
+        comparisons["session_id !="] = self.without
         for comparison, value in comparisons.items():
             if value is not None:
                 conditions.append(f"{comparison} ?")

@@ -1,149 +1,137 @@
-"""Ranked search over prose and titles."""
+"""Ranked search over prose and titles: conversations first, then the messages in each."""
 
-import unicodedata
-from bisect import bisect_right
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from heapq import nlargest
 
 from msgspec import Struct
 
-from cly.store.caches.catalog import ENTRY_COLUMNS, Catalog, EntryRow, entry_from
-from cly.store.caches.query import Term, all_of, any_of, highlights, loosened, parse_query
+from cly.store.caches.catalog import ENTRY_COLUMNS, Catalog, entry_from
+from cly.store.caches.query import Term, key_terms, parse_query
 from cly.store.caches.text_index import PAGE_BITS
 from cly.store.filters import Filter
 from cly.store.model import Entry
+from cly.store.ranking.forms import with_forms
+from cly.store.ranking.fusion import fused
+from cly.store.ranking.matches import Index, find_matches
+from cly.store.ranking.scores import TITLE, Candidate, Conversation, score_conversations
+from cly.store.ranking.snippets import snippet
 
-_SNIPPET_LETTERS = 180
-_LEAD_LETTERS = 50
 _HITS_PER_SESSION = 3
-_CANDIDATES_PER_HIT = 10
-_OWNERS = "session_pages CROSS JOIN sessions ON sessions.id = session_pages.session"
-
-# An entry's columns, the position of the page's first message, and the message's row.
-_Candidate = tuple[EntryRow, int, int]
 
 
 class Hit(Struct, frozen=True):
     entry: Entry
     role: str  # "title" where only the title matches
-    position: int  # of the message in its session, from 0
+    position: int  # of the message in its session, or in its subagent, from 0
     time: str | None
     snippet: str
     highlights: list[tuple[int, int]]  # within the snippet
     quarantine: bool = False
     tool: str | None = None  # for the role "tool": its name, and the key of its call
     call: str | None = None
+    exact: bool = True  # False for one of the nearest, which lacks a key word
+    score: float = 0.0  # its session's; comparable only within one search
+    subagent: str | None = None  # the native file of the subagent that the message is from
 
 
 class Results(Struct, frozen=True):
-    hits: list[Hit]
-    exact: bool  # False where nothing had every word, and these are the nearest
-    ranked_all: bool = True  # False where `among` left matches out
+    hits: list[Hit]  # the exact ones, then the nearest
+    exact: bool  # False where nothing had every key word, so that all hits are the nearest
+    ranked_all: bool = True  # False where `among` left exact matches out
+    notes: tuple[str, ...] = ()  # what the user should know, such as a model that failed
 
 
 def search(
-    catalog: Catalog, words: str, which: Filter, limit: int, among: int | None = None
+    catalog: Catalog,
+    words: str,
+    which: Filter,
+    limit: int,
+    among: int | None = None,
+    likeness: Mapping[int, float] | None = None,
 ) -> Results:
-    """With `among`, only so many messages that have every word are ranked: those indexed last.
+    """Return the best hits. With `among`, only so many exact matches count: those indexed last.
 
-    The nearest are always ranked whole, since the best of them may have one rare word.
+    `likeness` says how near in meaning messages are to the words, by their rows in the index.
     """
-    terms = parse_query(words)
-    if not terms:
+    typed = parse_query(words)
+    if not typed:
         return Results([], exact=True)
-    after = _last_left_out(catalog, all_of(terms), which, among) if among else 0
-    hits = _hits(catalog, all_of(terms), terms, which, limit, after)
-    if hits or not (loose := loosened(terms)):
-        return Results(hits, exact=True, ranked_all=not after)
-    return Results(_hits(catalog, any_of(loose), loose, which, limit, 0), exact=False)
+    with _one_state(catalog):
+        index = Index(catalog.connection, which)
+        terms = query_terms(catalog, words)
+        matches = find_matches(index, typed, terms, among)
+        conversations = score_conversations(index, terms, matches)
+        if likeness:
+            conversations = fused(index, conversations, likeness, may_add=matches.allowed is None)
+        # Between equals, the session with the message that was archived last comes first.
+        conversations.sort(key=lambda each: (each.score, max(each.candidates).row), reverse=True)
+        hits = list(_hits(catalog, _chosen(conversations, limit), terms))
+    is_exact = hits[0].exact if hits else len(typed) == 1 or not limit
+    return Results(hits, is_exact, matches.is_whole)
 
 
-def snippet(text: str, terms: list[Term]) -> tuple[str, list[tuple[int, int]]]:
-    """The stretch of `text` that holds the most different matches, and their places in it."""
-    text = " ".join(unicodedata.normalize("NFC", text).split())
-    spans = highlights(text, terms)[:200]
-    ends, words = [end for _, end in spans], [text[a:b].lower() for a, b in spans]
+def query_terms(catalog: Catalog, words: str) -> list[Term]:
+    """Return what a search for `words` looks for, and `highlights` should mark."""
+    return with_forms(catalog.connection, key_terms(parse_query(words)), ("words", "titles"))
 
-    def variety(first: int) -> int:
-        reach = spans[first][0] + _SNIPPET_LETTERS - _LEAD_LETTERS
-        return len(set(words[first : bisect_right(ends, reach)]))
 
-    best = spans[max(range(len(spans)), key=variety)] if spans else (0, 0)
-    start = max(0, best[0] - _LEAD_LETTERS) if len(text) > _SNIPPET_LETTERS else 0
-    if start:
-        start = text.find(" ", start, best[0]) + 1 or start
-    end = start + _SNIPPET_LETTERS
-    if end < len(text):
-        end = max(text.rfind(" ", best[1], end), end - 20)
-    lead = "…" if start else ""
-    shift = len(lead) - start
-    inside = [(a + shift, b + shift) for a, b in spans if start <= a and b <= end]
-    return lead + text[start:end] + ("…" if end < len(text) else ""), inside
+def count_matches(catalog: Catalog, words: str, which: Filter) -> int:
+    """Count the messages that have every key word. One that forks share counts once."""
+    terms = query_terms(catalog, words)
+    return Index(catalog.connection, which).count_chosen(terms) if terms else 0
+
+
+def room_for_nearest(limit: int, exact: int, nearest: int) -> int:
+    """Return how many of the nearest to show. A third of the hits is theirs in any case."""
+    return min(nearest, max(limit - exact, (limit + 1) // 3))
+
+
+@contextmanager
+def _one_state(catalog: Catalog) -> Iterator[None]:
+    """Read the catalog as it is now, whatever a capture commits meanwhile."""
+    catalog.connection.execute("SAVEPOINT search")
+    try:
+        yield
+    finally:
+        if catalog.connection.in_transaction:
+            catalog.connection.execute("RELEASE search")
+
+
+def _chosen(ranked: list[Conversation], limit: int) -> list[tuple[Conversation, Candidate]]:
+    """Share the hits out among the sessions, so that no long one pushes the others out."""
+    exact: list[tuple[tuple[bool, int], int, Candidate]] = []
+    nearest: list[tuple[tuple[bool, int], int, Candidate]] = []
+    for rank, conversation in enumerate(ranked):
+        for depth, each in enumerate(nlargest(limit, conversation.candidates), 1):
+            # A session's second hit is worth the first hit of a session four times as far down.
+            turn = (depth > _HITS_PER_SESSION, (rank + 1) * depth**2)
+            if each.exact or depth <= _HITS_PER_SESSION:
+                (exact if each.exact else nearest).append((turn, rank, each))
+    room = room_for_nearest(limit, len(exact), len(nearest))
+    shown = []
+    for tier, count in ((exact, limit - room), (nearest, room)):
+        tier.sort(key=lambda choice: choice[0])
+        by_session = sorted(tier[:count], key=lambda choice: (choice[0][0], choice[1]))
+        shown += [(ranked[rank], each) for _, rank, each in by_session]
+    return shown
 
 
 def _hits(
-    catalog: Catalog, match: str, terms: list[Term], which: Filter, limit: int, after: int
-) -> list[Hit]:
-    # One long session must not push all the others out.
-    leading: list[_Candidate] = []
-    further: list[_Candidate] = []
-    seen = Counter[str]()
-    for candidate in _candidates(catalog, match, which, limit * _CANDIDATES_PER_HIT, after):
-        seen[candidate[0][1]] += 1
-        (leading if seen[candidate[0][1]] <= _HITS_PER_SESSION else further).append(candidate)
-        if len(leading) == limit:
-            break
-    hits = []
-    for columns, first_message, row in (leading + further)[:limit]:
-        page, position = divmod(row, 1 << PAGE_BITS)
-        for message in catalog.text.page(page)[position : position + 1]:
-            place = (message.role, first_message + position, message.time)
-            found = snippet(message.content, terms)
-            hits.append(Hit(entry_from(columns), *place, *found, message.quarantine))
-    titled = [
-        Hit(entry, "title", 0, entry.session.started, *snippet(entry.session.title, terms))
-        for entry in _titled(catalog, match, which, limit)
-        if entry.folder not in seen
-    ]
-    return (hits + titled)[:limit]
-
-
-def _candidates(
-    catalog: Catalog, match: str, which: Filter, limit: int, after: int
-) -> Iterator[_Candidate]:
-    matches, parameters = _matches(match, which)
-    condition, values = which.sql()
-    query = f"""
-        WITH best AS MATERIALIZED (
-            SELECT rowid AS row, bm25(words) AS score {matches} AND rowid > ?
-            ORDER BY score, row DESC LIMIT ?)
-        SELECT {ENTRY_COLUMNS}, first_message, row FROM best CROSS JOIN {_OWNERS}
-        WHERE page = row >> {PAGE_BITS} AND {condition} ORDER BY score, updated DESC, row"""
-    parameters += [after, limit, *values]
-    for row in catalog.connection.execute(query, parameters).fetchall():
-        yield row[:-2], row[-2], row[-1]
-
-
-def _last_left_out(catalog: Catalog, match: str, which: Filter, among: int) -> int:
-    """The row after which `among` matches follow; 0 if there are no more than that."""
-    matches, parameters = _matches(match, which)
-    query = f"SELECT rowid {matches} ORDER BY rowid DESC LIMIT 1 OFFSET ?"
-    row = catalog.connection.execute(query, [*parameters, among]).fetchone()
-    return row[0] if row else 0
-
-
-def _matches(match: str, which: Filter) -> tuple[str, list[object]]:
-    """Checking each match against the filter is dear, so the widest one waits for the ranking."""
-    if which == Filter():
-        return "FROM words WHERE words MATCH ?", [match]
-    condition, values = which.sql()
-    owner = f"SELECT 1 FROM {_OWNERS} WHERE page = words.rowid >> {PAGE_BITS} AND {condition}"
-    return f"FROM words WHERE words MATCH ? AND EXISTS ({owner})", [match, *values]
-
-
-def _titled(catalog: Catalog, match: str, which: Filter, limit: int) -> list[Entry]:
-    condition, values = which.sql()
-    query = f"""
-        SELECT {ENTRY_COLUMNS} FROM titles CROSS JOIN sessions ON sessions.id = titles.rowid
-        WHERE titles MATCH ? AND {condition} ORDER BY rank LIMIT ?"""
-    return [entry_from(row) for row in catalog.connection.execute(query, [match, *values, limit])]
+    catalog: Catalog, chosen: list[tuple[Conversation, Candidate]], terms: list[Term]
+) -> Iterator[Hit]:
+    query = f"SELECT {ENTRY_COLUMNS} FROM sessions WHERE id = ?"
+    read_page = cache(catalog.text.page)
+    for conversation, (exact, _, row, owner) in chosen:
+        entry = entry_from(catalog.connection.execute(query, [owner.session]).fetchone())
+        if row == TITLE:
+            role, position, time, is_flagged = "title", 0, entry.session.started, False
+            text = entry.session.title
+        else:
+            page, offset = divmod(row, 1 << PAGE_BITS)
+            message, position = read_page(page)[offset], owner.first_message + offset
+            role, time, text = message.role, message.time, message.content
+            is_flagged = message.quarantine
+        found = (entry, role, position, time, *snippet(text, terms), is_flagged)
+        yield Hit(*found, exact=exact, score=conversation.score, subagent=owner.subagent)

@@ -13,11 +13,13 @@ from cly.cli.text import Line, Span, Styled, count, local_time, short_path
 from cly.store.errors import ClyError, NothingSelected
 
 if TYPE_CHECKING:
+    from cly.store.filters import Filter
     from cly.store.library import Library
     from cly.store.model import Entry
 
 _PREVIEW_MESSAGES = 8
 _PROSE_HITS = 200
+_RANKED = 10_000
 _SHORTEST_SEARCH = 3
 
 
@@ -37,34 +39,35 @@ def pick(
 
     if not (is_interactive() and sys.stdout.isatty()):
         return list_sessions(everything=True, agent=agent, tag=tag, no_refresh=no_refresh)
+    which = options.session_filter(agent, None, None, None, tag)
     with Library.open() as library:
         refresh(library, skip=no_refresh)
-        entries = library.sessions(options.session_filter(agent, None, None, None, tag))
+        entries = library.sessions(which)
     if tag and not entries:
         raise NothingSelected("No session matches --tag.", hint="`cly tag` lists the tags.")
     if not entries:
         hint = "`cly document sources` shows where cly looks; `cly --help` lists the commands."
         raise NothingSelected("There is no session yet.", hint=hint)
-    picked = _choose(entries, Library.open())
+    picked = _choose(entries, which, Library.open())
     if not picked:
         raise NothingSelected("Nothing was selected.")
     return resume(entries[picked[0]].name)
 
 
-def _choose(entries: Sequence["Entry"], library: "Library") -> list[int]:
+def _choose(entries: Sequence["Entry"], which: "Filter", library: "Library") -> list[int]:
     """Let the user choose a session. `library` is used only on the picker's second thread."""
     from cly.cli.choices import Choices, Row
     from cly.cli.picker import Picker
-    from cly.store.filters import Filter
-    from cly.store.search import search
+    from cly.ingest.searching.find import find
+    from cly.store.caches.query import half_typed
 
     places = {entry.folder: index for index, entry in enumerate(entries)}
 
     def in_prose(query: str) -> list[int]:
         if len(query.strip()) < _SHORTEST_SEARCH:
             return []
-        results = search(library.catalog, f"{query.strip()}*", Filter(), _PROSE_HITS)
-        folders = (hit.entry.folder for hit in results.hits if results.exact)
+        results = find(library, half_typed(query), which, _PROSE_HITS, among=_RANKED, seconds=1)
+        folders = (hit.entry.folder for hit in results.hits)
         return [places[folder] for folder in folders if folder in places]
 
     return Picker(

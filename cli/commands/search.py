@@ -1,20 +1,21 @@
 """`cly search`."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
+from itertools import groupby
 from typing import Annotated
 
 import typer
 
 from cly.cli import options
-from cly.cli.output import Reply, wants_json
-from cly.cli.refresh import refresh
+from cly.cli.output import Reply, wants_json, warn
+from cly.cli.refresh import indexed, refresh
 from cly.cli.sessions import describe
 from cly.cli.text import Line, Span, Styled, local_time, one_line
+from cly.ingest.searching.find import find
 from cly.store.caches.lookup import short_names
-from cly.store.filters import Filter
 from cly.store.library import Library
 from cly.store.search import Hit, Results
-from cly.store.search import search as search_prose
 
 _RANKED = 10_000
 
@@ -43,47 +44,49 @@ def search(
     cly search --tools ECONNRESET
     """
     which = options.session_filter(agent, branch, directory, since, tag)
+    among = None if everything or wants_json() else _RANKED
     with Library.open() as library:
         refresh(library, skip=no_refresh)
-        if tools:
-            results = _search_with_tools(library, " ".join(words), which, limit)
-        else:
-            among = None if everything or wants_json() else _RANKED
-            results = search_prose(library.catalog, " ".join(words), which, limit, among)
+        with indexed(library, words=True) if tools else nullcontext() as activity:
+            results = find(library, " ".join(words), which, limit, among=among, tools=activity)
         names = short_names(library.catalog, [hit.entry for hit in results.hits])
+    for note in results.notes:
+        warn(note)
     payload = {"hits": [_describe(hit) for hit in results.hits], "exact": results.exact}
-    return Reply(payload, _text(results, names))
-
-
-def _search_with_tools(library: Library, words: str, which: Filter, limit: int) -> Results:
-    from cly.cli.refresh import indexed
-    from cly.ingest.activity.tool_search import search_with_tools
-
-    with indexed(library, words=True) as activity:
-        return search_with_tools(activity, words, which, limit)
+    return Reply(payload, _text(results, names, tools))
 
 
 def _describe(hit: Hit) -> dict[str, object]:
     found = {"role": hit.role, "snippet": hit.snippet, "highlights": hit.highlights}
     place = {"position": hit.position, "time": hit.time, "quarantine": hit.quarantine}
     call = {"tool": hit.tool, "call": hit.call} if hit.call else {}
-    return describe(hit.entry) | found | place | call
+    subagent = {"subagent": hit.subagent} if hit.subagent else {}
+    return describe(hit.entry) | found | place | {"exact": hit.exact} | call | subagent
 
 
-def _text(results: Results, names: list[str]) -> Iterator[Line]:
+def _text(results: Results, names: list[str], tools: bool) -> Iterator[Line]:
     if not results.hits:
-        yield "No matches."
-    elif not results.exact:
-        yield Styled("No message has all of these words. The nearest:", "dim")
+        yield "No matches." + ("" if tools else " Add --tools to look in tool calls too.")
     elif not results.ranked_all:
         yield Styled(f"The best of the {_RANKED:,} matches archived last; --all ranks all.", "dim")
-    for name in dict.fromkeys(names):
-        hits = [hit for hit, owner in zip(results.hits, names, strict=True) if owner == name]
-        session = hits[0].entry.session
-        about = Styled(f"  {session.agent}  {local_time(session.updated)}  ", "dim")
-        yield [Styled(name, "cyan"), about, Styled(one_line(session.title, 70), "bold")]
-        for hit in hits:
-            yield [Styled(f"  {hit.tool or hit.role}: ", "dim"), *_highlighted(hit)]
+    for is_exact, tier in groupby(zip(names, results.hits, strict=True), lambda two: two[1].exact):
+        if not is_exact:
+            lead = "With only some" if results.exact else "No message has all"
+            yield Styled(f"{lead} of these words. The nearest:", "dim")
+        by_name: dict[str, list[Hit]] = {}
+        for name, hit in tier:
+            by_name.setdefault(name, []).append(hit)
+        for name, hits in by_name.items():
+            yield from _session_lines(name, hits)
+
+
+def _session_lines(name: str, hits: list[Hit]) -> Iterator[Line]:
+    session = hits[0].entry.session
+    about = Styled(f"  {session.agent}  {local_time(session.updated)}  ", "dim")
+    yield [Styled(name, "cyan"), about, Styled(one_line(session.title, 70), "bold")]
+    for hit in hits:
+        speaker = "subagent" if hit.subagent else hit.tool or hit.role
+        yield [Styled(f"  {speaker}: ", "dim"), *_highlighted(hit)]
 
 
 def _highlighted(hit: Hit) -> Iterator[Span]:

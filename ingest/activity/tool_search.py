@@ -4,9 +4,10 @@ import math
 import time
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice, zip_longest
+from itertools import islice, zip_longest
 
 import msgspec
+from msgspec.structs import replace
 
 from cly.ingest.activity import native
 from cly.ingest.activity.extractor import Call, Result
@@ -14,9 +15,11 @@ from cly.ingest.activity.index import STEP_SECONDS, TURN_SECONDS, Activity
 from cly.ingest.activity.wording import arguments_text, without_terminal_codes
 from cly.ingest.pipeline.quarantine import is_suspicious
 from cly.store.caches.connection import writing
-from cly.store.caches.query import Term, all_of, index_form, parse_query
+from cly.store.caches.query import Term, all_of, any_of, index_form, key_terms, parse_query
 from cly.store.filters import Filter
-from cly.store.search import Hit, Results, search, snippet
+from cly.store.ranking.forms import with_forms
+from cly.store.ranking.snippets import snippet
+from cly.store.search import Hit, Results, room_for_nearest, search
 from cly.store.system.progress import Progress, no_progress
 
 _STEP_BITS = 20
@@ -56,13 +59,27 @@ def update_words(
 
 
 def search_with_tools(activity: Activity, words: str, which: Filter, limit: int) -> Results:
-    """Hits in prose and in tools by turns: the scores of two indexes cannot be compared."""
-    prose, terms = search(activity.library.catalog, words, which, limit), parse_query(words)
-    tools = list(islice(_hits(activity, terms, which, limit), limit)) if terms else []
-    if not tools:
-        return prose
-    both = chain.from_iterable(zip_longest(prose.hits if prose.exact else [], tools))
-    return Results([hit for hit in both if hit][:limit], exact=True)
+    prose = search(activity.library.catalog, words, which, limit)
+    return with_tools(prose, activity, words, which, limit)
+
+
+def with_tools(
+    prose: Results, activity: Activity, words: str, which: Filter, limit: int
+) -> Results:
+    """Add hits in tools to those in prose, by turns: two indexes' scores cannot be compared."""
+    terms = with_forms(activity.connection, key_terms(parse_query(words)))
+    seen: set[tuple[str, str]] = set()
+    tiers = []
+    for is_exact, match in ((True, all_of(terms)), (False, any_of(terms))):
+        is_needed = terms and (is_exact or match != all_of(terms))
+        found = _hits(activity, terms, match, which, limit, seen) if is_needed else ()
+        tools = [replace(hit, exact=is_exact) for hit in islice(found, limit)]
+        in_prose = (hit for hit in prose.hits if hit.exact == is_exact)
+        tiers.append([hit for pair in zip_longest(in_prose, tools) for hit in pair if hit])
+    exact, nearest = tiers
+    room = room_for_nearest(limit, len(exact), len(nearest))
+    hits = exact[: limit - room] + nearest[:room]
+    return replace(prose, hits=hits, exact=hits[0].exact if hits else prose.exact)
 
 
 def _text(step: Call | Result) -> str:
@@ -90,7 +107,15 @@ def _forget_if_mostly_stale(activity: Activity) -> None:
             run("DELETE FROM worded")
 
 
-def _hits(activity: Activity, terms: list[Term], which: Filter, limit: int) -> Iterator[Hit]:
+def _hits(
+    activity: Activity,
+    terms: list[Term],
+    match: str,
+    which: Filter,
+    limit: int,
+    found: set[tuple[str, str]],
+) -> Iterator[Hit]:
+    """Yield a hit for each matching call that is not in `found`, and add it there."""
     run, catalog = activity.connection.execute, activity.library.catalog
     folders = msgspec.json.encode(list(catalog.trees(which))).decode()
     owners = f"""worded CROSS JOIN {_PAGES} CROSS JOIN sessions ON sessions.id = session
@@ -103,8 +128,8 @@ def _hits(activity: Activity, terms: list[Term], which: Filter, limit: int) -> I
         SELECT folder, session, file, page, row, pages.oid, agent, name, part
         FROM best CROSS JOIN {owners} AND worded.id = row >> {_STEP_BITS}
         ORDER BY score, row DESC"""
-    values = {"match": all_of(terms), "folders": folders, "limit": limit * _CANDIDATES_PER_HIT}
-    found, seen, ranked = set(), Counter[str](), []
+    values = {"match": match, "folders": folders, "limit": limit * _CANDIDATES_PER_HIT}
+    seen, ranked = Counter[str](), []
     for candidate in run(query, values).fetchall():
         seen[candidate[0]] += 1
         ranked.append((seen[candidate[0]] > _HITS_PER_SESSION, candidate))

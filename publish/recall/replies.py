@@ -79,17 +79,22 @@ def _run(lines: list[BlamedLine]) -> str:
     return f"{head}{mark}:\n{fenced(_line(prompt.content), 'quarantine' if mark else 'text')}"
 
 
-def hits(results: Results) -> str:
-    blocks = []
+def hits(results: Results, *, searched_tools: bool) -> str:
+    blocks, was_exact = [], True
     for hit in results.hits:
         where = f"{_line(hit.tool or '')} call {hit.call}, after" if hit.call else hit.role
+        where = f"subagent={_line(hit.subagent)} {where}" if hit.subagent else where
         mark = f" [{QUARANTINE}]" if hit.quarantine else ""
+        if was_exact and not hit.exact:
+            lead = "With only some" if results.exact else "No message has all"
+            blocks.append(f"{lead} of these words. The nearest:")
+        was_exact = hit.exact
         blocks.append(f"{describe(hit.entry)}\n{where} message {hit.position}{mark}: {hit.snippet}")
-    note = [] if results.exact else ["No message has all of these words. The nearest:"]
-    return "\n\n".join([*note, *_fitting(blocks)]) if blocks else "No matches."
+    nothing = "No matches." + ("" if searched_tools else " With tools=true, tool calls count too.")
+    return "\n\n".join(_fitting([*map(_line, results.notes), *(blocks or [nothing])]))
 
 
-def reading(entry: Entry, turns: list[Turn], offset: int) -> str:
+def reading(entry: Entry, turns: list[Turn], offset: int, *, has_more: bool) -> str:
     """As many whole messages as fit; a first one that does not is given in pieces."""
     blocks, room, resume = [describe(entry)], _BODY_LETTERS, None
     for turn in turns:
@@ -105,7 +110,7 @@ def reading(entry: Entry, turns: list[Turn], offset: int) -> str:
             resume = f"start={turn.position}, offset={offset + len(text)}"
             break
         room, offset = room - len(block) - 2, 0
-    if not resume and turns and turns[-1].position + 1 < entry.session.message_count:
+    if not resume and has_more:
         resume = f"start={turns[-1].position + 1}"
     return "\n\n".join([*blocks, f"More: call again with {resume}." if resume else "End."])
 

@@ -50,10 +50,14 @@ class _Capturer:
 
 
 def build_server(
-    project: str | None, explain: Callable[[BaseException], ClyError], *, refresh: bool
+    project: str | None,
+    explain: Callable[[BaseException], ClyError],
+    *,
+    refresh: bool,
+    calling_session: Callable[[], str | None] = lambda: None,
 ) -> MCPServer:
     server = MCPServer("cly", instructions=_INSTRUCTIONS, version=VERSION, log_level="WARNING")
-    tools, capturer = Tools(Scope(project)), _Capturer()
+    tools, capturer = Tools(Scope(project), calling_session), _Capturer()
 
     def register(tool: Callable[..., str]) -> None:
         @wraps(tool)

@@ -1,27 +1,30 @@
 """The tools. Their signatures and docstrings are what a model is shown."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
+from mcp.server.mcpserver import Context
 from msgspec.structs import replace
 from pydantic import Field
 
 from cly.ingest.activity.calls import Calls
 from cly.ingest.activity.index import Activity
 from cly.ingest.activity.paths import file_query
-from cly.ingest.activity.tool_search import search_with_tools, update_words
+from cly.ingest.activity.subagents import subagent_messages
+from cly.ingest.activity.tool_search import update_words
 from cly.ingest.agents.registry import canonical_agent
 from cly.ingest.attribution.blame import blame, read_target
 from cly.ingest.attribution.selection import Selection, select
+from cly.ingest.searching.find import find
 from cly.publish.conversation import turns
 from cly.publish.recall import replies
 from cly.publish.recall.scope import Scope
 from cly.store.errors import ClyError
 from cly.store.library import Library
-from cly.store.search import search
 from cly.store.system.times import parse_since
 
 _PATIENCE_SECONDS = 20.0  # Clients give up on a call after about a minute.
@@ -47,8 +50,8 @@ class Filters(NamedTuple):
 
 
 class Tools:
-    def __init__(self, scope: Scope) -> None:
-        self._scope = scope
+    def __init__(self, scope: Scope, calling_session: Callable[[], str | None]) -> None:
+        self._scope, self._calling_session = scope, calling_session
 
     def search_sessions(
         self,
@@ -57,18 +60,21 @@ class Tools:
         *,
         only: Filters,
         limit: Limit = 10,
+        context: Context,
     ) -> str:
         """Search past conversations with coding agents, the best matches first.
 
         Each hit names a session and a message number to pass to read_session as `start`.
+        The conversation that you are in is left out.
         """
         with _opened() as (library, activity):
-            which = self._select(activity, only).which
-            if not tools:
-                return replies.hits(search(library.catalog, query, which, min(limit, _MOST)))
-            _require(activity.update(seconds=_PATIENCE_SECONDS))
-            _require(update_words(activity, seconds=_PATIENCE_SECONDS))
-            return replies.hits(search_with_tools(activity, query, which, min(limit, _MOST)))
+            which = replace(self._select(activity, only).which, without=self._own_session(context))
+            if tools:
+                _require(activity.update(seconds=_PATIENCE_SECONDS))
+                _require(update_words(activity, seconds=_PATIENCE_SECONDS))
+            count, calls = min(limit, _MOST), activity if tools else None
+            found = find(library, query, which, count, tools=calls, seconds=_PATIENCE_SECONDS / 2)
+            return replies.hits(found, searched_tools=tools)
 
     def list_sessions(
         self,
@@ -104,6 +110,7 @@ class Tools:
         limit: Limit = 20,
         offset: Annotated[Position, Field(description="Characters to skip in that message")] = 0,
         tools: Annotated[bool, Field(description="Also list each message's tool calls")] = False,
+        subagent: Annotated[str, Field(description="Read this subagent, as a hit names it")] = "",
     ) -> str:
         """Read a page of one conversation. The last line says how to get the next page."""
         with _opened() as (library, activity):
@@ -111,8 +118,13 @@ class Tools:
             if tools:
                 _require(activity.update_one(entry, _PATIENCE_SECONDS))
                 calls = Calls(activity, entry)
-            messages = library.catalog.text.messages(entry.folder, start, count + 1)
-            return replies.reading(entry, turns(messages, start, count, calls), offset)
+            if subagent:
+                every = subagent_messages(library, entry, subagent)
+                messages = list(islice(every, start, start + count + 1))
+            else:
+                messages = library.catalog.text.messages(entry.folder, start, count + 1)
+            shown = turns(messages, start, count, calls, subagent or None)
+            return replies.reading(entry, shown, offset, has_more=len(messages) > count)
 
     def read_tool_call(
         self,
@@ -129,6 +141,11 @@ class Tools:
             return replies.call_reading(
                 row, calls.open(row, offset + replies.REPLY_LETTERS), offset
             )
+
+    def _own_session(self, context: Context) -> str | None:
+        """Return the caller's session. A client that serves several names it in each request."""
+        named = (context.request_context.meta or {}).get("threadId")
+        return named if isinstance(named, str) else self._calling_session()
 
     def _select(self, activity: Activity, only: Filters) -> Selection:
         which = replace(

@@ -11,6 +11,7 @@ from cly.restore.agents.client import Client, is_session_id
 from cly.restore.agents.flags import recorded
 from cly.restore.agents.registry import AGENTS, client_for, recognise
 from cly.restore.runs import log
+from cly.restore.runs.caller import calling_process
 from cly.restore.runs.client_process import ClientProcess, find_client
 from cly.store.system.process_identity import ProcessId, identify
 from cly.store.system.processes import (
@@ -19,14 +20,12 @@ from cly.store.system.processes import (
     has_lost_terminal,
     has_terminal,
     parent_of,
-    program_name,
 )
 
 RUN_VARIABLE = "CLY_RUN"  # The launcher's word on which process is the run.
 
 _INPUT_LIMIT = 8 << 20
 _INPUT_SECONDS = 1.0
-_BETWEEN = ("sh", "bash", "dash", "zsh", "fish", "ksh", "env", "cmd", "powershell", "pwsh", "cly")
 _FIELDS = ("hook_event_name", "session_id", "cwd", "transcript_path", "source", "reason")
 
 
@@ -43,7 +42,7 @@ def _handle(agent: str | None, payload: Mapping[str, str]) -> None:
     event = payload["hook_event_name"]
     if event not in ("SessionStart", "SessionEnd") or not is_session_id(payload["session_id"]):
         return
-    caller = _caller()
+    caller = calling_process()
     if agent is None:
         found = recognise(arguments_of(caller))
         agent = found[0].agent if found else AGENTS[0]
@@ -118,17 +117,6 @@ def _record_hosted(client: Client, daemon: int, payload: Mapping[str, str]) -> N
         store=client.store(os.environ),
         transcript=payload["transcript_path"],
     )
-
-
-def _caller() -> int:
-    """Return the nearest ancestor that is not one of the shells through which hooks are run."""
-    pid = os.getppid()
-    for _ in range(5):
-        argv = arguments_of(pid)
-        if not argv or program_name(argv[0]) not in _BETWEEN or recognise(argv):
-            break
-        pid = parent_of(pid)
-    return pid
 
 
 def _launched_as(pid: int) -> ProcessId | None:

@@ -17,7 +17,7 @@ from cly.store.tree.folders import key_of
 from cly.store.tree.layout import SESSIONS
 from cly.store.tree.sessions import read_session
 
-FILE = "catalog-4.sqlite"
+FILE = "catalog-5.sqlite"
 _SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE months (month TEXT PRIMARY KEY, tree TEXT, derived TEXT);

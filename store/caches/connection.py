@@ -59,6 +59,17 @@ def writing(connection: sqlite3.Connection) -> Iterator[None]:
         connection.rollback()
 
 
+@contextmanager
+def writing_if_free(connection: sqlite3.Connection) -> Iterator[None]:
+    """Write as `writing` does, but raise OperationalError at once if another process is writing."""
+    connection.execute("PRAGMA busy_timeout = 0")
+    try:
+        with writing(connection):
+            yield
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
+
+
 def _create_tables(connection: sqlite3.Connection, schema: str) -> None:
     if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
         connection.executescript(f"BEGIN; {schema}; COMMIT")

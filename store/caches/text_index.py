@@ -1,12 +1,13 @@
 """The full-text index. It goes by prose page, so growth indexes one page and a fork none."""
 
 import sqlite3
-from collections.abc import Sequence
+from array import array
+from collections.abc import Iterable, Sequence
 
 from cly.store.caches.query import index_form
 from cly.store.git.batch import Batch
 from cly.store.git.deflate import deflate, inflate
-from cly.store.git.objects import Readable
+from cly.store.git.objects import BLOB, Readable, object_id
 from cly.store.model import Entry, Message
 from cly.store.tree.pages import list_pages
 from cly.store.tree.sessions import decode_page
@@ -14,6 +15,7 @@ from cly.store.tree.sessions import decode_page
 # A message's row number is its page's number, shifted by this, plus its position on the page.
 PAGE_BITS = 16
 TOKENIZER = "unicode61 remove_diacritics 2"
+SIZE_TYPE = "I"  # `page_sizes.sizes` is an array of each message's number of letters.
 
 SCHEMA = f"""
 CREATE TABLE pages (id INTEGER PRIMARY KEY, oid TEXT UNIQUE, length INTEGER, deflated BLOB);
@@ -21,6 +23,15 @@ CREATE TABLE session_pages (
     session INTEGER, first_message INTEGER, page INTEGER, PRIMARY KEY (session, first_message)
 ) WITHOUT ROWID;
 CREATE INDEX session_pages_by_page ON session_pages (page);
+CREATE TABLE page_sizes (page INTEGER PRIMARY KEY, letters INTEGER, sizes BLOB);
+CREATE TABLE session_sizes (session INTEGER PRIMARY KEY, messages INTEGER, letters INTEGER);
+CREATE TABLE subagents (
+    id INTEGER PRIMARY KEY, folder TEXT, name TEXT, tree TEXT, UNIQUE (folder, name));
+CREATE TABLE subagent_pages (
+    subagent INTEGER, first_message INTEGER, page INTEGER, PRIMARY KEY (subagent, first_message)
+) WITHOUT ROWID;
+CREATE INDEX subagent_pages_by_page ON subagent_pages (page);
+CREATE TABLE subagents_due (session INTEGER PRIMARY KEY);
 CREATE VIRTUAL TABLE words USING fts5 (text, content = '', tokenize = '{TOKENIZER}');
 CREATE VIRTUAL TABLE titles USING fts5 (text, tokenize = '{TOKENIZER}');
 INSERT INTO words (words, rank) VALUES ('hashsize', 16777216);
@@ -44,6 +55,31 @@ class TextIndex:
             first_message += length
         title = index_form(entry.session.title)
         run("INSERT INTO titles (rowid, text) VALUES (?, ?)", [session, title])
+        sizes = """INSERT INTO session_sizes SELECT ?1, ?2, total(letters)
+            FROM session_pages JOIN page_sizes USING (page) WHERE session = ?1"""
+        run(sizes, [session, first_message])
+        if any(not file.parsed for file in entry.session.native):
+            run("INSERT INTO subagents_due VALUES (?)", [session])
+
+    def set_subagent(self, folder: str, name: str, tree: str, pages: Iterable[bytes]) -> None:
+        """Index the prose of a session's subagent, which was derived from the native `tree`."""
+        run, first_message = self._connection.execute, 0
+        self.remove_subagent(folder, name)
+        number = run("INSERT INTO subagents VALUES (NULL, ?, ?, ?)", [folder, name, tree]).lastrowid
+        for text in pages:
+            oid = object_id(BLOB, text)
+            page, length = self._known_page(oid) or self._new_page(oid, text, deflate(text))
+            run("INSERT INTO subagent_pages VALUES (?, ?, ?)", [number, first_message, page])
+            first_message += length
+
+    def remove_subagent(self, folder: str, name: str) -> None:
+        run = self._connection.execute
+        query = "SELECT id FROM subagents WHERE folder = ? AND name = ?"
+        for (number,) in run(query, [folder, name]).fetchall():
+            pages = run("SELECT page FROM subagent_pages WHERE subagent = ?", [number])
+            self._maybe_unused.update(page for (page,) in pages)
+            run("DELETE FROM subagent_pages WHERE subagent = ?", [number])
+            run("DELETE FROM subagents WHERE id = ?", [number])
 
     def remove_session(self, session: int) -> None:
         run = self._connection.execute
@@ -51,14 +87,25 @@ class TextIndex:
         self._maybe_unused.update(page for (page,) in pages)
         run("DELETE FROM session_pages WHERE session = ?", [session])
         run("DELETE FROM titles WHERE rowid = ?", [session])
+        run("DELETE FROM session_sizes WHERE session = ?", [session])
+        run("DELETE FROM subagents_due WHERE session = ?", [session])
 
     def drop_unused_pages(self) -> None:
         run = self._connection.execute
+        # A subagent outlives its session's row, which is replaced whenever the session grows.
+        if self._maybe_unused:
+            orphans = """SELECT folder, name FROM subagents
+                WHERE NOT EXISTS (SELECT 1 FROM sessions WHERE folder = subagents.folder)"""
+            for folder, name in run(orphans).fetchall():
+                self.remove_subagent(folder, name)
+        users = """SELECT 1 FROM session_pages WHERE page = ?1
+            UNION ALL SELECT 1 FROM subagent_pages WHERE page = ?1"""
         for page in sorted(self._maybe_unused):
-            if not run("SELECT 1 FROM session_pages WHERE page = ?", [page]).fetchone():
+            if not run(users, [page]).fetchone():
                 forget = "INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)"
                 self._connection.executemany(forget, _rows(page, self.page(page)))
                 run("DELETE FROM pages WHERE id = ?", [page])
+                run("DELETE FROM page_sizes WHERE page = ?", [page])
         self._maybe_unused.clear()
 
     def page(self, page: int) -> list[Message]:
@@ -76,15 +123,25 @@ class TextIndex:
         return found[start - pages[0][0] :][:count] if pages else []
 
     def _add_page(self, objects: Readable, oid: str) -> tuple[int, int]:
-        run = self._connection.execute
-        if known := run("SELECT id, length FROM pages WHERE oid = ?", [oid]).fetchone():
-            return known[0], known[1]
+        if known := self._known_page(oid):
+            return known
         text = objects.read(oid)
-        messages = decode_page(text)
         at_hand = objects.deflated(oid) if isinstance(objects, Batch) else None
-        values = [oid, len(messages), at_hand or deflate(text)]
-        page = run("INSERT INTO pages VALUES (NULL, ?, ?, ?)", values).lastrowid
+        return self._new_page(oid, text, at_hand or deflate(text))
+
+    def _known_page(self, oid: str) -> tuple[int, int] | None:
+        query = "SELECT id, length FROM pages WHERE oid = ?"
+        known: tuple[int, int] | None = self._connection.execute(query, [oid]).fetchone()
+        return known
+
+    def _new_page(self, oid: str, text: bytes, deflated: bytes) -> tuple[int, int]:
+        run, messages = self._connection.execute, decode_page(text)
+        page = run(
+            "INSERT INTO pages VALUES (NULL, ?, ?, ?)", [oid, len(messages), deflated]
+        ).lastrowid
         assert page is not None
+        sizes = array(SIZE_TYPE, [len(message.content) for message in messages])
+        run("INSERT INTO page_sizes VALUES (?, ?, ?)", [page, sum(sizes), sizes.tobytes()])
         insert = "INSERT INTO words (rowid, text) VALUES (?, ?)"
         self._connection.executemany(insert, _rows(page, messages))
         self._maybe_unused.add(page)

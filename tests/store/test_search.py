@@ -6,6 +6,7 @@ from cly.ingest.capture import capture
 from cly.store.filters import Filter
 from cly.store.library import Library
 from cly.store.search import search
+from tests.rig.devices import Device
 from tests.rig.transcripts import ClaudeTranscript
 
 TEXTS = {
@@ -16,6 +17,7 @@ TEXTS = {
     "japanese": "接続プールが枯渇しました。DBサーバーを見て。",
     "chinese": "数据库迁移失败了，请检查索引。",
     "korean": "캐시를 비워 주세요.",
+    "marks": "Łódź, ёлка, Αθήνας και Ørsted, שָׁלוֹם.",
     "syntax": "Use NOT NULL, AND a NEAR miss in C++.",
 }
 
@@ -44,6 +46,10 @@ def test_each_kind_of_query_finds_and_marks_its_text(find):
         "迁移": ("chinese", ["迁移"]),
         "引": ("chinese", ["引"]),
         "캐시": ("korean", ["캐시"]),
+        "lodz елка ΑΘΗΝΑΣ orsted": ("marks", ["Łódź", "ёлка", "Αθήνας", "Ørsted"]),
+        "שלום": ("marks", ["שָׁלוֹם"]),
+        "raising limits": ("pool", ["raised", "limit"]),
+        "why are the pool's parties?": ("swim", ["pool", "party"]),
         "NOT NULL AND (NEAR": ("syntax", ["NOT", "NULL", "AND", "NEAR"]),
     }
     for words, expected in cases.items():
@@ -51,18 +57,85 @@ def test_each_kind_of_query_finds_and_marks_its_text(find):
         found = [
             (h.entry.session.session_id, [h.snippet[a:b] for a, b in h.highlights])
             for h in results.hits
+            if h.exact
         ]
         assert (found, results.exact) == ([expected], True), words
 
 
 def test_question_in_plain_words_finds_its_best_match(find):
     for question, expected in {
-        "why were the connections running dry?": "pool",
+        "why were the connections running dry so often?": "pool",
         "为什么数据库迁移会出错": "chinese",
     }.items():
         results = find(question)
         assert (results.hits[0].entry.session.session_id, results.exact) == (expected, False)
     assert find("absent").hits == find('"dry pool"').hits == find("移迁").hits == []
+
+
+def ranked(home, words, *options):
+    hits = home.do("search", words, *options)["hits"]
+    return [(hit["session_id"], hit["exact"]) for hit in hits]
+
+
+@pytest.fixture
+def device(tmp_path):
+    return Device(tmp_path / "device")
+
+
+def test_quotes_and_identifiers_take_no_other_ending(find):
+    assert find('"pools"').hits == find("get_users_by_id").hits == []
+    assert find("parseHTTPHeaders").hits == []
+    assert [hit.entry.session.session_id for hit in find('"party" checkout').hits] == ["swim"]
+
+
+def test_nearest_follow_the_exact_and_keep_their_room(device):
+    for number in range(12):
+        ClaudeTranscript(device, f"both{number}").turn("Hi", "retry budget " + "and so on " * 50)
+    ClaudeTranscript(device, "apart").turn("About the retry", "Its budget is spent.")
+
+    found = ranked(device, "retry budget", "--limit", 6)
+
+    assert [exact for _, exact in found] == [True] * 4 + [False] * 2
+    assert found[4] == ("apart", False)
+
+
+def test_whole_conversation_title_and_word_order_each_count(device):
+    ClaudeTranscript(device, "about").turn("Hi", "redis cache").turn("More redis?", "More cache.")
+    ClaudeTranscript(device, "aside").turn("Hi", "redis cache").turn("More bread?", "More toast.")
+    titled = ClaudeTranscript(device, "titled").turn("Hi", "kafka lag")
+    titled.append({"type": "custom-title", "customTitle": "Kafka"})
+    ClaudeTranscript(device, "untitled").turn("Hi", "kafka lag")
+    ClaudeTranscript(device, "verbatim").turn("Hi", "a while loop")
+    ClaudeTranscript(device, "wrong").turn("Hi", "loop a while")
+
+    assert ranked(device, "redis cache")[0][0] == "about"
+    assert ranked(device, "kafka lag")[0][0] == "titled"
+    assert ranked(device, "while loop")[0][0] == "verbatim"
+
+
+def test_subagent_is_searched_as_it_grows_and_goes_with_its_session(device):
+    parent = ClaudeTranscript(device, "parent").turn("Delegate", "Done.")
+    child = ClaudeTranscript(device, "parent")
+    child.path = parent.path.with_suffix("") / "subagents/agent-a1.jsonl"
+    child.user("Look around", isSidechain=True).assistant("A walrus.", isSidechain=True)
+
+    (hit,) = device.do("search", "walrus")["hits"]
+    assert (hit["session_id"], hit["position"]) == ("parent", 1)
+    assert hit["subagent"] == "subagents/agent-a1.jsonl"
+    assert ranked(device, "walrus", "--agent", "codex") == []
+    child.assistant("A narwhal.", isSidechain=True)
+    assert ranked(device, "narwhal") == ranked(device, "walrus") == [("parent", True)]
+    device.do("verify")
+    device.do("erase", "parent", "--yes")
+    assert ranked(device, "walrus") == []
+
+
+def test_tools_answer_a_question_and_are_suggested(home):
+    ClaudeTranscript(home, "built").turn("Build it", "Failed.").tool("linker: undefined symbols")
+
+    assert "--tools" in home.cly("search", "linker").out
+    (hit,) = home.json("search", "--tools", "why did the linker miss a symbol?")["hits"]
+    assert (hit["role"], hit["exact"], len(hit["highlights"])) == ("tool", False, 2)
 
 
 def test_punctuation_is_never_a_syntax_error(find):
@@ -97,13 +170,14 @@ def test_long_message_gives_a_snippet_around_the_match_and_its_position(home):
 def test_very_common_words_rank_the_last_archived_unless_all_are_asked_for(home):
     ClaudeTranscript(home, "best").turn("common common common", "rarity")
     home.cly("document")
-    crowd = ClaudeTranscript(home, "crowd")
+    crowd = ClaudeTranscript(home, "crowd").turn("Hello", "Hello")
     for number in range(5000):
         crowd.turn(f"a common question, number {number}", "a common answer of some length")
 
-    quick = home.cly("search", "common", "--limit", "1").out.splitlines()
-    assert ("--all ranks all" in quick[0], quick[1].split()[0]) == (True, "crowd")
-    assert home.cly("search", "common", "--all").out.startswith("best")
-    assert home.json("search", "common")["hits"][0]["session_id"] == "best"
-    # No message has both words, and the nearest are always ranked whole.
+    quick = home.cly("search", "common").out
+    assert "--all ranks all" in quick
+    assert "user: common common" not in quick
+    assert "user: common common" in home.cly("search", "common", "--all").out
+    assert "common common common" in [h["snippet"] for h in home.json("search", "common")["hits"]]
+    # No message has both words, and the rarer is ranked whole.
     assert home.cly("search", "common rarity").out.splitlines()[1].startswith("best")

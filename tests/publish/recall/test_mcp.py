@@ -85,7 +85,7 @@ def test_one_project_hides_the_others(home):
             await call("read_session", True, session="poo"),
             await call("read_session", True, session="codex:pool-"),
             await call("read_tool_call", True, session="codex:pool-", call="0"),
-            await call("list_sessions", True, project="/code"),
+            await call("list_sessions", True, project="/code/api-secret"),
         ]
         assert not any("secret" in answer or "salary" in answer for answer in answers)
 
@@ -108,6 +108,20 @@ def test_real_claude_code_gets_the_archived_text(home, agents, model):
     received = model.asked("Recall")[-1].text
     assert "The pool holds eight." in received
     assert "```text\nThe pool salary\n```" in received
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_real_agent_does_not_find_its_own_session(home, agents, model, agent):
+    agents.run(agent, "mcp", "add", "cly", "--", "cly", "mcp")
+    model.script["Recall"] = '[[tool mcp__cly__search_sessions {"query": "pool"}]]'
+    flags = ["--allowedTools", "mcp__cly"] if agent == "claude" else []
+    own = agents.turn(agent, "Remember the pool")
+    agents.turn(agent, "Recall", *flags, resume=own, env={"MCP_TIMEOUT": "120000"})
+
+    received = model.asked("Recall")[-1].text
+    assert "session: claude:pool" in received
+    assert f"session: {agent}:{own}" not in received
+    assert own in [hit["session_id"] for hit in home.json("search", "pool")["hits"]]
 
 
 def test_blame_and_revisions_within_the_project(home):

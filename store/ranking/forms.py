@@ -1,0 +1,53 @@
+"""A word's other forms. The index holds words as they were written, so that quotes stay exact."""
+
+import sqlite3
+from contextlib import closing
+
+from cly.store.caches.query import Term, folded
+
+_SHORTEST = 3
+_MOST_FORMS = 24
+
+
+def with_forms(
+    connection: sqlite3.Connection, terms: list[Term], tables: tuple[str, ...] = ("words",)
+) -> list[Term]:
+    """Give each plain word the words of these FTS5 tables that have the same Porter stem."""
+    words = {term: folded(term.words[0]) for term in terms if term.is_plain}
+    words = {t: word for t, word in words.items() if word.isascii() and len(word) >= _SHORTEST}
+    stems = _stems(set(words.values()))
+    candidates = set(stems)
+    for table in tables:
+        create = "CREATE VIRTUAL TABLE IF NOT EXISTS temp.{0}_known USING fts5vocab(main, {0}, row)"
+        connection.execute(create.format(table))
+        query = f"SELECT term FROM {table}_known WHERE term BETWEEN ?1 AND ?1 || '{{'"
+        for start in {start for stem in stems.values() for start in _starts(stem)}:
+            known = (word for (word,) in connection.execute(query, [start]))
+            candidates.update(word for word in known if word.isalpha() and word.isascii())
+    forms: dict[str, list[str]] = {}
+    for word, stem in _stems(candidates).items():
+        forms.setdefault(stem, []).append(word)
+
+    def forms_of(word: str) -> tuple[str, ...]:
+        others = (form for form in forms[stems[word]] if len(form) >= _SHORTEST)
+        return tuple(sorted(others, key=lambda form: (form != word, len(form), form)))[:_MOST_FORMS]
+
+    return [t._replace(forms=forms_of(words[t])) if t in words else t for t in terms]
+
+
+def _starts(stem: str) -> list[str]:
+    """Return what a stem's words start with. The stemmer may have changed its last letter."""
+    swaps = {"i": ("i", "y"), "e": ("e", "ing"), "l": ("l", "il")}
+    return [stem[:-1] + end for end in swaps.get(stem[-1], (stem[-1],))]
+
+
+def _stems(words: set[str]) -> dict[str, str]:
+    """Return each word's stem, from the stemmer that SQLite has built in."""
+    listed = list(words)
+    if not listed:
+        return {}
+    with closing(sqlite3.connect(":memory:")) as scratch:
+        scratch.execute("CREATE VIRTUAL TABLE t USING fts5 (text, tokenize = 'porter ascii')")
+        scratch.execute("CREATE VIRTUAL TABLE stems USING fts5vocab (t, instance)")
+        scratch.execute("INSERT INTO t VALUES (?)", [" ".join(listed)])
+        return {listed[at]: stem for at, stem in scratch.execute("SELECT offset, term FROM stems")}
