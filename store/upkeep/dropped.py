@@ -1,13 +1,16 @@
 """What the history holds and the newest state has dropped, although nobody erased it."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
+from cly.store.errors import LibraryDamaged
 from cly.store.git.objects import Readable
 from cly.store.git.trial import Trial
 from cly.store.library import Library
 from cly.store.model import Entry
 from cly.store.tree.copies import keeps
 from cly.store.tree.folders import by_session, changed_folders, key_of
+from cly.store.tree.invariants import check_session
 from cly.store.tree.manifest import format_of
 from cly.store.tree.markers import read_markers
 from cly.store.tree.sessions import native_trees, read_session, write_session
@@ -29,13 +32,15 @@ def find_dropped(objects: Readable, walk: Walk) -> list[Entry]:
             doubtful |= {tree: folder for folder, tree in changed.items()}
     dropped = []
     for tree, folder in doubtful.items():
-        copy = read_session(objects, tree, folder)
         sides = [read_session(objects, each) for each in newest.get(key_of(folder), {}).values()]
-        # A later reader may arrange the same records in other files and sides.
-        version = copy.session.reader_version
-        is_read_again = any(side.session.reader_version > version > 0 for side in sides)
-        if not (key_of(folder) in erased or is_read_again or keeps(trial, sides, copy)):
-            dropped.append(copy)
+        # An earlier state may be malformed, and then cannot be brought back.
+        with suppress(LibraryDamaged):
+            copy = read_session(objects, tree, folder)
+            # A later reader may arrange the same records in other files and sides.
+            version = copy.session.reader_version
+            is_read_again = any(side.session.reader_version > version > 0 for side in sides)
+            if not (key_of(folder) in erased or is_read_again or keeps(trial, sides, copy)):
+                dropped.append(check_session(objects, folder, tree, lambda o: len(objects.read(o))))
     return dropped
 
 

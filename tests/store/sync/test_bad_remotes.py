@@ -147,7 +147,7 @@ def test_a_hostile_history_is_refused(place, tmp_path, monkeypatch):
             patch.setattr("cly.store.library.check_format", lambda *_: None)
             patch.setattr("cly.store.git.reach.DEEPEST", 100)
             patch.setattr("cly.store.sync.run.finish_earlier_work", lambda *_: None)
-            hostile.sync("--push")
+            hostile.sync("--push", "--no-refresh")
         assert victim.do("sync", "--pull", ok=False)["code"] == "remote-damaged", name
         assert victim.head() == head
     assert victim.git("fsck", "--strict", "--unreachable") == ""
