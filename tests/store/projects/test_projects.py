@@ -7,6 +7,7 @@ from cly.store.projects.origins import normal_origin
 from tests.rig.devices import Device
 from tests.rig.repositories import Repository
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
+from tests.rig.viewer import Site
 
 ORIGIN = "git@github.com:acme/api.git"
 
@@ -160,3 +161,15 @@ def test_a_session_goes_on_in_this_machines_clone(device, api, tmp_path):
     assert restored(ids[0]) == str(clone.top / "src")
     restored(ids[1], "--into", chosen.top / "src")
     assert restored(ids[2]) == str(chosen.top / "src")
+
+
+def test_the_viewer_has_one_entry_for_a_project_whose_checkouts_are_gone(home, device, api):
+    talk(device, "first", api.top / "src")
+    talk(device, "second", api.clone(device / "code/copy").top)
+    talk(device, "third", Repository.create(device / "web").top)
+    device.do("document")
+    shutil.rmtree(device / "code")
+    with Site(home, "--no-refresh") as site:
+        page = site.get(f"/?project={api.top}")
+    assert "pool of first" in page and "pool of second" in page and "pool of third" not in page
+    assert f'value="{api.top}"' in page and f'value="{device / "code/copy"}"' not in page
