@@ -11,7 +11,7 @@ from cly.ingest.importing.original import import_original_once
 from cly.ingest.pipeline.exclusions import Exclusions
 from cly.ingest.pipeline.report import CaptureSettings, Looked, Report, Request, last_problems
 from cly.ingest.pipeline.survey import ChangedSource, Survey, source_key, stamp_suffix, survey
-from cly.ingest.scan import Problem
+from cly.ingest.scan import UNKNOWN_DATA, Problem
 from cly.store.caches.catalog import Catalog
 from cly.store.caches.connection import writing
 from cly.store.caches.derived import refresh_derived, stale_months
@@ -143,9 +143,7 @@ def _record(library: Library, found: Survey, request: Request, report: Report) -
     after = {} if is_whole and not request.agents else dict(before)
     for agent in found.scans:
         problems = [
-            msgspec.structs.replace(p, path=well_formed(p.path), cause=well_formed(p.cause))
-            for p in report.problems
-            if p.agent == agent and p.code != "no-sessions"
+            _storable(p) for p in report.problems if p.agent == agent and p.code != "no-sessions"
         ]
         if problems:
             after[agent] = problems
@@ -153,12 +151,26 @@ def _record(library: Library, found: Survey, request: Request, report: Report) -
             after.pop(agent, None)
     has_learned = any(scan.learned for scan in found.scans.values())
     is_stale = library.head() and stale_months(library.root, library.catalog)
-    if after == before and not has_learned and not is_stale:
+    # What a survey finds, the next one finds again. A record is read only once.
+    surveyed = {problem for scan in found.scans.values() for problem in scan.unsupported}
+    unknown = [
+        _storable(p) for p in report.warnings if p.code == UNKNOWN_DATA and p not in surveyed
+    ]
+    if after == before and not has_learned and not is_stale and not unknown:
         return
     with library.lock(request.wait):
         catalog = library.catalog
         with writing(catalog.connection):
             catalog.set_note("problems", msgspec.json.encode(after).decode())
+            if unknown:
+                from cly.ingest.pipeline.unknown_records import remember_warnings
+
+                remember_warnings(catalog, unknown)
             for agent, scan in found.scans.items():
                 catalog.cursors.save_discoveries(agent, scan.learned)
         refresh_derived(library.root, catalog, library.objects)
+
+
+def _storable(problem: Problem) -> Problem:
+    path, cause = well_formed(problem.path), well_formed(problem.cause)
+    return msgspec.structs.replace(problem, path=path, cause=cause)

@@ -2,11 +2,13 @@
 
 import os
 import time
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
@@ -29,20 +31,33 @@ class UnknownSchema(Exception):
 
 
 def listing(
-    scan: Scan, path: str, shape: type[list[T]], query: "Callable[[Connection], list[T]]"
+    scan: Scan,
+    path: str,
+    shape: type[list[T]],
+    query: "Callable[[Connection], list[T]]",
+    known_tables: str = "*",
 ) -> list[T]:
-    """What `query` finds, run once for each change of the database. A failure goes to `scan`."""
-    current = stamp(path)
+    """Return what `query` finds, running it once for each change of the database.
 
-    def run() -> list[T]:
+    A failure goes to `scan`, and so does a table with rows that matches no pattern in
+    `known_tables`, which names both the tables that the reader takes and those that it leaves.
+    """
+    # A reader that learns of a table must look again, also at a database that has not changed.
+    current = f"{stamp(path)} {zlib.crc32(known_tables.encode())}"
+
+    def run() -> tuple[list[T], list[str]]:
         # A write within the same tick of the file clock would leave the stamp as it is.
         if abs(time.time() - modified(path)) < _CLOCK_TICK_SECONDS:
             time.sleep(_CLOCK_TICK_SECONDS)
         with snapshot(path) as database:
-            return query(database)
+            return query(database), filled_tables(database, known_tables.split())
 
     try:
-        return scan.remember(path, current, shape, run)
+        both: Any = tuple[shape, list[str]]  # type: ignore[valid-type]
+        found, unknown = scan.remember(path, current, both, run)
+        if unknown:
+            scan.unknown(path, f"holds rows in tables that cly does not know: {', '.join(unknown)}")
+        return list(found)
     except UnknownSchema as error:
         scan.needs_export(path, f"unknown database schema: {error}")
     except ClyError as error:
@@ -54,7 +69,7 @@ def listing(
 
 @contextmanager
 def snapshot(path: str) -> "Iterator[Connection]":
-    """One consistent view, rows in the write-ahead log included. Raises ClyError or OSError."""
+    """Give one consistent view, with the write-ahead log's rows. Raises ClyError or OSError."""
     import sqlite3
 
     before, log = _stamp(os.stat(path)), _status(path + "-wal")
@@ -87,7 +102,7 @@ def snapshot(path: str) -> "Iterator[Connection]":
 
 
 def stamp(path: str) -> str:
-    """Changes with every write, also one that has only reached the write-ahead log."""
+    """Return a text that changes with every write, also one that has only reached the log."""
     return _stamp(_status(path), _status(path + "-wal"))
 
 
@@ -97,8 +112,24 @@ def modified(path: str) -> float:
 
 
 def columns(database: "Connection", table: str) -> list[str]:
-    """Empty if there is no such table."""
+    """Return a table's columns, or none if there is no such table."""
     return [name for (name,) in database.execute("SELECT name FROM pragma_table_info(?)", [table])]
+
+
+def filled_tables(database: "Connection", known: Iterable[str] = ()) -> list[str]:
+    """Return the tables that have rows, except those that match a pattern in `known`."""
+    query = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage ORDER BY name"
+    patterns = ["sqlite_*", *known]
+    return [
+        table
+        for (table,) in database.execute(query).fetchall()
+        if not any(fnmatchcase(table, pattern) for pattern in patterns)
+        and database.execute(f"SELECT 1 FROM {quoted(table)} LIMIT 1").fetchone()
+    ]
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
 
 
 def require(database: "Connection", table: str, *wanted: str) -> None:
@@ -108,7 +139,7 @@ def require(database: "Connection", table: str, *wanted: str) -> None:
 
 
 def embedded(data: bytes | None) -> msgspec.Raw | str | None:
-    """A JSON column as part of a line, so that redaction sees its strings; else as text."""
+    """Return a JSON column as part of a line, so that redaction sees its strings, or as text."""
     if data is None:
         return None
     try:
@@ -124,7 +155,7 @@ def embedded(data: bytes | None) -> msgspec.Raw | str | None:
 
 
 def json_lines(rows: Iterable[tuple[str, dict[str, object]]]) -> Iterator[bytes]:
-    """The native copy of rows: one `{"table": ..., "row": ...}` a line."""
+    """Yield the native copy of rows: one `{"table": ..., "row": ...}` a line."""
     encoder, batch = msgspec.json.Encoder(), bytearray()
     for table, row in rows:
         encoder.encode_into({"table": table, "row": row}, batch, -1)

@@ -16,6 +16,8 @@ from cly.store.system.text import well_formed
 
 T = TypeVar("T")
 
+EDITORS = ("Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf")
+
 _HEAD_BYTES = 65536
 _SIDE_SUFFIXES = (".jsonl", ".json", ".txt", ".md")
 
@@ -35,6 +37,22 @@ def chosen(env: Mapping[str, str], variable: str) -> Path | None:
 
 def data_home(env: Mapping[str, str]) -> Path:
     return chosen(env, "XDG_DATA_HOME") or home(env) / ".local/share"
+
+
+def local_path(address: str) -> str:
+    """Return the path in an editor's `file:` or remote address, or nothing for any other."""
+    from urllib.parse import unquote
+
+    scheme, _, rest = address.partition("://")
+    if scheme not in ("file", "vscode-remote"):
+        return ""
+    path = unquote(rest if scheme == "file" else "/" + rest.partition("/")[2])
+    return path[1:] if path[2:3] == ":" else path
+
+
+def editor_folders(env: Mapping[str, str], editors: Sequence[str] = EDITORS) -> list[Path]:
+    """Return the `User` folder of each of these editors, and then that of VS Code's server."""
+    return [*(editor_data(env, name) for name in editors), home(env) / ".vscode-server/data/User"]
 
 
 def editor_data(env: Mapping[str, str], editor: str) -> Path:
@@ -187,12 +205,17 @@ class FileReader(Reader):
     """A reader whose `discover` makes its sources with `Files`."""
 
     def files(self, source: Source, archive: Archive) -> Sequence[SourceFile]:
-        directory, *pairs = source.related
-        on_disk = [
-            SourceFile(name, path, format=_format(name), parsed="/" not in name)
-            for name, path in zip(pairs[::2], pairs[1::2], strict=True)
-        ]
-        return on_disk + directory_file(directory)
+        return files_of(source)
+
+
+def files_of(source: Source) -> list[SourceFile]:
+    """Return the files of a source that `Files` made."""
+    directory, *pairs = source.related
+    on_disk = [
+        SourceFile(name, path, format=_format(name), parsed="/" not in name)
+        for name, path in zip(pairs[::2], pairs[1::2], strict=True)
+    ]
+    return on_disk + directory_file(directory)
 
 
 def directory_file(directory: str) -> list[SourceFile]:

@@ -197,6 +197,11 @@ def texts(content: Content) -> list[str]:
     return [block.text for block in content or () if block.text and block.type == "text"]
 
 
+def images_in(content: Content) -> int:
+    """Return the number of a message's image blocks."""
+    return sum(block.type == "image" for block in content) if isinstance(content, list) else 0
+
+
 def is_wrapped(text: str, *tags: str) -> bool:
     """Whether all of `text` is an injected block. A prompt may start with the same tag."""
     text = text.strip()

@@ -103,6 +103,9 @@ class Reader(Protocol):
 
     agent: str
     version: int = 1  # raise it when the same bytes would give better prose
+    # Patterns for the files, and with a final slash the folders, that it takes or knows to hold no
+    # conversation. With any, a capture warns of other files in the store that look like one.
+    known_files: Sequence[str] = ()
     formats: str = ""  # for `document sources`, such as "JSONL transcripts"
 
     @property

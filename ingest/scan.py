@@ -16,6 +16,8 @@ from cly.store.errors import ClyError
 T = TypeVar("T")
 Found = tuple[str, os.stat_result]
 
+UNKNOWN_DATA = "data-unknown"
+
 
 class Problem(msgspec.Struct, frozen=True):
     """Something that a capture could not read, or has to tell about."""
@@ -33,6 +35,11 @@ class Problem(msgspec.Struct, frozen=True):
 def needs_export(agent: str, path: str, why: str) -> Problem:
     cause = f"{why}; export it and use `cly document import`"
     return Problem(agent, path, cause, code="needs-export")
+
+
+def unknown_data(agent: str, path: str, what: str) -> Problem:
+    cause = f"{what}; messages may be missed until you upgrade cly"
+    return Problem(agent, path, cause, code=UNKNOWN_DATA)
 
 
 def stamp(*stats: os.stat_result) -> str:
@@ -79,16 +86,25 @@ class Scan:
         return None
 
     def remember(self, key: str, version: str, shape: type[T], compute: Callable[[], T]) -> T:
-        """`compute()`, or its result from an earlier capture with the same key and version."""
+        """Return `compute()`, or its result from an earlier capture with this key and version."""
+        value = self.recall(key, version, shape)
+        if value is None:
+            value = compute()
+            self.keep(key, version, value)
+        return value
+
+    def recall(self, key: str, version: str, shape: type[T]) -> T | None:
+        """Return what was kept under this key and version, if anything was."""
         name = os.fsencode(key)
         known = self.learned.get(name) or (
             self._cursors and self._cursors.discovery(self.agent, name)
         )
         if known and known.version == version:
             return msgspec.msgpack.decode(known.value, type=shape)
-        value = compute()
-        self.learned[name] = Discovery(version, msgspec.msgpack.encode(value))
-        return value
+        return None
+
+    def keep(self, key: str, version: str, value: object) -> None:
+        self.learned[os.fsencode(key)] = Discovery(version, msgspec.msgpack.encode(value))
 
     def part(
         self,
@@ -108,6 +124,10 @@ class Scan:
     def needs_export(self, path: Path | str, why: str) -> None:
         """Note history in a format that cly does not know."""
         self.unsupported.append(needs_export(self.agent, os.fspath(path), why))
+
+    def unknown(self, path: Path | str, what: str) -> None:
+        """Note data that the reader neither takes nor knows to be no conversation."""
+        self.unsupported.append(unknown_data(self.agent, os.fspath(path), what))
 
     def _walk(self, folder: str, suffixes: tuple[str, ...], seen: set[str]) -> Iterator[Found]:
         try:

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from cly.ingest.activity.extractor import Call
+from cly.ingest.activity.extractor import Call, Usage
 from cly.ingest.activity.shell import patched_files
 from cly.ingest.reader import ignore_damage
 from cly.ingest.records import Records
@@ -64,6 +64,14 @@ def flattened(content: object) -> str:
             for block in content
         )
     return msgspec.json.encode(content).decode()
+
+
+def gross_usage(
+    identity: str, time: object, model: str, total: int, output: int, read: int = 0, write: int = 0
+) -> Usage:
+    """Return the usage for an agent whose `total` of input includes what was cached, if it can."""
+    fresh = total - read - write if total >= read + write else total
+    return Usage(identity, stored_time(time), model, fresh, output, read, write)
 
 
 class Tools(msgspec.Struct, frozen=True):

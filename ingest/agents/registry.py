@@ -22,9 +22,7 @@ def agents() -> list[str]:
 @cache
 def reader_for(agent: str) -> Reader:
     if agent in CATALOG:
-        names = vars(import_module(f"cly.ingest.agents.{CATALOG[agent].folder}.reader"))
-        classes = (each for each in names.values() if getattr(each, "agent", "") == agent)
-        built_in: Reader = names.get("READER") or next(classes)()
+        built_in: Reader = import_module(f"cly.ingest.agents.{CATALOG[agent].folder}.reader").READER
         return built_in
     target = _plug_ins().get(agent)
     if not target:

@@ -16,6 +16,7 @@ from cly.ingest.pipeline.compose import ProseWriter
 from cly.ingest.pipeline.jobs import Cursor, Extracted, FileCursor, Job, Outcome, Workplace
 from cly.ingest.pipeline.named_secrets import NamedSecrets
 from cly.ingest.pipeline.projects import best_project
+from cly.ingest.pipeline.unknown_records import WatchedParser
 from cly.ingest.reader import Parser, SourceFile
 from cly.ingest.redaction.named_values import NamedValues
 from cly.ingest.scan import Problem, cause_of
@@ -66,7 +67,7 @@ def _extract(workplace: Workplace, database: Database, job: Job) -> Outcome:
         warnings = [
             Problem(job.agent, job.source.path, guess, code="encoding-guessed") for guess in guesses
         ]
-        return Outcome(extraction.problems, extracted, warnings=warnings)
+        return Outcome(extraction.problems, extracted, warnings=warnings + extraction.warnings)
     except Exception as error:
         batch.discard()
         if _is_our_failure(error):
@@ -87,6 +88,7 @@ def _is_our_failure(error: Exception) -> bool:
 class _Extraction:
     def __init__(self, workplace: Workplace, job: Job, batch: Batch, named: NamedValues) -> None:
         self.problems: list[Problem] = []
+        self.warnings: list[Problem] = []
         self.missed_secrets = False
         self._secrets = NamedSecrets(workplace.redactor, named)
         self._workplace, self._job, self._batch = workplace, job, batch
@@ -142,7 +144,7 @@ class _Extraction:
         log_at = next((at for at, file in enumerate(files) if not file.settled), len(files))
         has_log = log_at < len(files) and chunks.is_log(files[log_at])
         continues = has_log and self._can_continue(files[:log_at], files[log_at])
-        parser = self._reader.parser(self._job.cursor.parser if continues else None)
+        parser = WatchedParser(self._reader.parser(self._job.cursor.parser if continues else None))
         if continues and self._base:
             self._prose.resume(self._base.revision, self._job.cursor.prose_state)
         for at, file in enumerate(files):
@@ -157,6 +159,7 @@ class _Extraction:
             else:
                 self._read(file, parser)
         self._prose.add(parser.finish())
+        self.warnings = parser.warnings(self._job.agent, self._job.source.path)
         return parser, continues
 
     def _can_continue(self, settled: list[SourceFile], log: SourceFile) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from cly.ingest.agents.registry import agents, reader_for
 from cly.ingest.agents.stores import configured_stores, stores_at
 from cly.ingest.pipeline.exclusions import Exclusions
 from cly.ingest.pipeline.unchanged_folders import UnchangedFolders
+from cly.ingest.pipeline.unknown_files import report_unknown_files
 from cly.ingest.reader import Source
 from cly.ingest.scan import Scan, cause_of
 from cly.store.caches.catalog import Catalog
@@ -69,7 +71,7 @@ def survey(
                     else None
                 )
                 result.scans[agent] = Scan(agent, cursors, parts)
-            result.roots.append(_discover(root, result.scans[agent]))
+            result.roots.append(_discover(root, result.scans[agent], is_whole=not paths))
     if paths and not any(root.sources for root in result.roots):
         _refuse_empty(result)
     return result
@@ -98,7 +100,7 @@ def _roots(agent: str, chosen: Sequence[str], result: Survey) -> list[Path]:
     return roots
 
 
-def _discover(root: Path, scan: Scan) -> Root:
+def _discover(root: Path, scan: Scan, is_whole: bool) -> Root:
     exists, sources, before = os.path.lexists(root), [], scan.passed_over
     try:
         if exists:
@@ -108,9 +110,15 @@ def _discover(root: Path, scan: Scan) -> Root:
                     sources.append(source)
                 else:
                     scan.fail(source.path, "its session id is not valid text")
+            if is_whole and (known := reader_for(scan.agent).known_files):
+                report_unknown_files(scan, str(root), known, partial(_paths_of, sources))
     except Exception as error:  # One store's failure, whatever it is, must not stop the others.
         scan.fail(getattr(error, "filename", None) or root, cause_of(error))
     return Root(scan.agent, str(root), exists, sources, scan.passed_over - before)
+
+
+def _paths_of(sources: list[Source]) -> set[str]:
+    return {path for source in sources for path in (source.path, *source.related)}
 
 
 def _refuse_empty(result: Survey) -> None:

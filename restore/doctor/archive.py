@@ -8,6 +8,7 @@ from functools import partial
 from cly.ingest.pipeline.exclusions import Exclusions
 from cly.ingest.pipeline.report import last_problems
 from cly.ingest.pipeline.survey import source_key, survey
+from cly.ingest.pipeline.unknown_records import remembered_warnings
 from cly.ingest.reader import Source
 from cly.restore.doctor.finding import Finding
 from cly.restore.hooks.agent_settings import Retention, settings_of
@@ -35,6 +36,19 @@ def library() -> Iterator[Finding]:
             if problems:
                 message = f"The last capture of {agent} was incomplete: {problems[0]}"
                 yield Finding("library", "warning", message, "cly document status")
+
+
+def stores() -> Iterator[Finding]:
+    """Find what the agents' stores hold that no reader accounts for."""
+    with Library.open() as archive:
+        scans = survey(archive.catalog).scans
+        unread = [problem for scan in scans.values() for problem in scan.unsupported]
+        unread += [each for each in remembered_warnings(archive.catalog) if each.agent in scans]
+    for problem in unread:
+        fix = "Upgrade cly, and keep this file until cly reads it."
+        yield Finding("stores", "warning", f"{problem}.", fix)
+    if not unread:
+        yield Finding("stores", "ok", "No agent's store holds data that cly does not know.")
 
 
 def retention() -> Iterator[Finding]:

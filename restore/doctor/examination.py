@@ -15,6 +15,7 @@ _CHECKS: dict[str, Callable[[], Iterable[Finding]]] = {
     "terminal": machine.terminal,
     "login": machine.login,
     "library": archive.library,
+    "stores": archive.stores,
     "retention": archive.retention,
     "version": versions.versions,
     "internals": internals.internals,

@@ -21,7 +21,7 @@ def make(name):
     with tempfile.TemporaryDirectory() as scratch, Model() as model:
         with Agents(Home(Path(scratch, "alice")), model) as agents:
             sessions = recipe.record(Studio(agents))
-        export(agents.home, recipe.KEEP, sessions, SAMPLES / name)
+        export(agents.home, recipe.KEEP, sessions, SAMPLES / name, getattr(recipe, "LEFT_OUT", ()))
     return SAMPLES / name
 
 

@@ -7,8 +7,10 @@ import re
 import shutil
 import sqlite3
 from contextlib import closing
+from fnmatch import fnmatch
 
 from tests.rig.programs import ROOT
+from tests.samples.studio import EXTRA
 
 VENDOR_LISTS = {"system", "systemPrompt", "tools", "addedLines"}
 VENDOR_TEXTS = {"cliPrefix", "commit", "pr"}
@@ -24,6 +26,7 @@ class Cleaner:
             re.sub("[^A-Za-z0-9]", "-", str(home.path)): "-home-alice",
             str(home.path).replace("/", "-"): "-home-alice",
             str(home.path.parent): "/home",
+            str(EXTRA.resolve()): "/opt/agents",
             str(ROOT): "/opt/cly",
             platform.release(): "6.1.0",
         }
@@ -63,15 +66,20 @@ class Cleaner:
     def cell(self, value):
         if not isinstance(value, str):
             return value
-        return self.document(value).strip() if value.startswith("{") else self.relocate(value)
+        is_json = value.startswith(("{", "[{"))
+        return self.document(value).strip() if is_json else self.trim(self.relocate(value))
 
-    def database(self, path, target):
+    def database(self, path, target, left_out):
         """Row by row into a new file, so that no free page keeps what was replaced."""
         with closing(sqlite3.connect(path)) as old, closing(sqlite3.connect(target)) as new:
             new.execute("PRAGMA page_size = 512")
-            schema = "SELECT type, name, sql FROM sqlite_master WHERE name NOT LIKE 'sqlite_%'"
-            for kind, name, statement in old.execute(schema).fetchall():
-                new.execute(statement)
+            query = "SELECT type, tbl_name, sql FROM sqlite_master WHERE name NOT LIKE 'sqlite_%'"
+            # Triggers come last, so that none acts on the copied rows.
+            schema = sorted(old.execute(query), key=lambda entry: entry[0] == "trigger")
+            for kind, name, statement in schema:
+                if any(fnmatch(name, pattern) for pattern in left_out):
+                    continue
+                new.execute(statement.replace("octet_length(", "length("))  # New in SQLite 3.43.
                 for row in old.execute(f"SELECT * FROM {name}") if kind == "table" else ():
                     marks = ",".join("?" * len(row))
                     new.execute(f"INSERT INTO {name} VALUES ({marks})", [*map(self.cell, row)])
@@ -79,14 +87,15 @@ class Cleaner:
             new.execute("PRAGMA journal_mode = WAL")
 
 
-def export(home, globs, sessions, destination):
+def export(home, globs, sessions, destination, left_out=()):
+    """`left_out` has patterns for the tables that only repeat others, as an index does."""
     cleaner = Cleaner(home, sessions)
     shutil.rmtree(destination, ignore_errors=True)
     for path in (path for glob in globs for path in home.path.glob(glob) if path.is_file()):
         target = destination / "home" / cleaner.relocate(str(path.relative_to(home.path)))
         target.parent.mkdir(parents=True, exist_ok=True)
-        if path.suffix == ".db":
-            cleaner.database(path, target)
+        if path.suffix in (".db", ".sqlite"):
+            cleaner.database(path, target, left_out)
         else:
             target.write_text(cleaner.file(path), encoding="utf-8")
     expected = json.dumps({"clean": True, "sessions": sessions}, indent=1, ensure_ascii=False)

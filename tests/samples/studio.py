@@ -1,9 +1,12 @@
 """A small project for an agent to work in, and scripted conversations about it."""
 
+import os
+
 from tests.rig.model.script import KEYWORD
 from tests.rig.programs import TOOLS
 
-EXTRA_BIN = TOOLS / "extra/bin"
+EXTRA = TOOLS / "extra"
+EXTRA_BIN = EXTRA / "bin"
 PROJECT = "code/api"
 BRANCH = "fix/pool"
 PROJECT_FILES = {
@@ -43,6 +46,8 @@ class Studio:
 
     def run_extra(self, program, *arguments, **options):
         """Run a CLI that only its recipe needs, from .tools/extra/bin; the recipe says which."""
+        path = {"PATH": os.pathsep.join([str(EXTRA_BIN), self.home.env["PATH"]])}
+        options["env"] = path | options.get("env", {})
         result = self.home.run(EXTRA_BIN / program, *arguments, cwd=self.directory, **options)
         assert result.status == 0, result.out + result.err
         return result

@@ -53,6 +53,20 @@ def _typed(content: str) -> str:
 class AntigravityReader(layout.FileReader):
     agent = "antigravity"
     formats = "JSONL transcripts"
+    known_files = (
+        "brain/*/",
+        "conversations/",
+        "history.jsonl",
+        "conversation_summaries.db",
+        "implicit/",
+        "code_tracker/",
+        "browser_recordings/",
+        "scratch/",
+        "playground/",
+        "knowledge/",
+        "cache/",
+        "log/",
+    )
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
         root = layout.home(env) / ".gemini"

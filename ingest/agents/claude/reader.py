@@ -20,6 +20,27 @@ class ClaudeReader(Reader):
     agent = "claude"
     version = 2
     formats = "JSONL transcripts, with subagents and side files"
+    known_files = (
+        "projects/*/*.jsonl",
+        "projects/*/*/",
+        "sessions-index.json",
+        "history.jsonl",
+        "sessions/*.json",
+        "plugins/",
+        "skills/",
+        "file-history/",
+        "session-env/",
+        "todos/",
+        "tasks/",
+        "teams/",
+        "jobs/",
+        "telemetry/",
+        "debug/",
+        "backups/",
+        "usage-data/",
+        "local/",
+        "cache/",
+    )
 
     def stores(self, env: Mapping[str, str]) -> list[Path]:
         return [chosen(env, self.variable) or home(env) / ".claude"]

@@ -8,7 +8,8 @@ import msgspec
 
 from cly.ingest.agents.codex.names import ANCESTORS, NAME_FILE, ROLLOUT, SEGMENTS, native_name
 from cly.ingest.agents.codex.rollout import Base, CodexParser, Header, read_header
-from cly.ingest.agents.codex.store import Family, Name, blocks, discover
+from cly.ingest.agents.codex.store import Family, Name, discover
+from cly.ingest.compressed import blocks
 from cly.ingest.layout import chosen, home
 from cly.ingest.reader import Archive, Parser, Reader, Source, SourceFile
 from cly.ingest.records import lines_of
@@ -22,6 +23,30 @@ class CodexReader(Reader):
     agent = "codex"
     version = 2
     formats = "JSONL rollouts, also archived, zstd-compressed and from 2025"
+    known_files = (
+        "rollout-*.json",
+        "rollout-*.jsonl",
+        "rollout-*.jsonl.zst",
+        "history.json*",
+        "session_index.jsonl",
+        "state_*.sqlite",
+        "logs_*.sqlite",
+        "thread_history_*.sqlite",
+        "turn_metadata_*.sqlite",
+        "queue_*.sqlite",
+        "memories_*.sqlite",
+        "goals_*.sqlite",
+        "sqlite/",
+        "packages/",
+        "plugins/",
+        "skills/",
+        "worktrees/",
+        "memories/",
+        "vendor_imports/",
+        "cache/",
+        "log/",
+        "tmp/",
+    )
 
     def stores(self, env: Mapping[str, str]) -> list[Path]:
         return [chosen(env, self.variable) or home(env) / ".codex"]

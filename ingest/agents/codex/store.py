@@ -11,6 +11,7 @@ import msgspec
 
 from cly.ingest.agents.codex.names import ids_in
 from cly.ingest.agents.codex.rollout import Header, read_header
+from cly.ingest.compressed import blocks
 from cly.ingest.pipeline.folder_digest import FolderDigest, folder_digests
 from cly.ingest.reader import Source, ignore_damage
 from cly.ingest.records import Records, lines_of
@@ -224,17 +225,3 @@ def _thread_names(root: Path, scan: Scan) -> dict[str, str]:
         return {}
     names = Records(Name).decode(text.encode(), ignore_damage)
     return {name.id: name.thread_name for name in names}
-
-
-def blocks(path: str, size: int = 1 << 20) -> Iterator[bytes]:
-    with open(path, "rb") as file:
-        if not path.endswith(".zst"):
-            yield from iter(partial(file.read, size), b"")
-            return
-        import zstandard
-
-        stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-        try:
-            yield from iter(partial(stream.read, size), b"")
-        except zstandard.ZstdError as error:
-            raise OSError(0, f"not valid zstd ({error})", path) from None

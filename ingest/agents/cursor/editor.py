@@ -1,8 +1,10 @@
 """The chats of Cursor's editor: the keys of one chat in `state.vscdb`, which also holds logins."""
 
 import os
+import re
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -19,6 +21,9 @@ if TYPE_CHECKING:
 _TABLE = "cursorDiskKV"
 _IN_RANGE = "key >= :prefix || ':' AND key < :prefix || ';'"
 _OLD_CHATS = "workbench.panel.aichat.view.aichat.chatdata"
+_PANES = "workbench.panel.composerChatViewPane*"
+_PANE_VIEW = r'"workbench\.panel\.aichat\.view\.([\w-]+)"'
+_KNOWN_TABLES = "ItemTable cursorDiskKV composerHeaders"
 _ROW_BYTES = 5000  # for planning only
 
 
@@ -57,8 +62,8 @@ class _Workspace(Struct):
 
 
 def discover(scan: Scan, store: str, path: str) -> Iterator[Source]:
-    """Each source is related to its directory, and then to its subagents' ids."""
-    found = database.listing(scan, path, list[_Chat], _list_chats)
+    """Yield the chats, each related to its directory and then to its subagents' ids."""
+    found = database.listing(scan, path, list[_Chat], _list_chats, _KNOWN_TABLES)
     chats, modified = {chat.id: chat for chat in found}, database.modified(path)
     directories = _directories(scan, os.path.join(layout.parent(path, 2), "workspaceStorage"))
     for family in layout.families({chat.id: chat.parent for chat in found}):
@@ -69,7 +74,7 @@ def discover(scan: Scan, store: str, path: str) -> Iterator[Source]:
 
 
 def native(path: str, chat_id: str) -> Iterator[bytes]:
-    """The chat's own row, then its bubbles in the order of the conversation."""
+    """Yield the chat's own row, then its bubbles in the order of the conversation."""
     return database.json_lines(
         (_TABLE, {"key": key, "value": database.embedded(value)})
         for key, value in _rows(path, chat_id)
@@ -129,7 +134,7 @@ def _list_chats(connection: "Connection") -> list[_Chat]:
 
 
 def _directories(scan: Scan, workspaces: str) -> dict[str, str]:
-    """Before Cursor 3, only a workspace's own database says which chats are its."""
+    """Return each chat's folder. Before Cursor 3.12, only a workspace's database tells it."""
     directories = {}
     for path, _ in layout.below(scan, workspaces, "*", "state.vscdb"):
         chat_ids = database.listing(scan, path, list[str], _list_references)
@@ -139,7 +144,7 @@ def _directories(scan: Scan, workspaces: str) -> dict[str, str]:
             about = layout.lookup(
                 scan, os.path.join(layout.parent(path), "workspace.json"), _Workspace
             )
-            directories.update(dict.fromkeys(chat_ids, _local_path(about.folder)))
+            directories.update(dict.fromkeys(chat_ids, layout.local_path(about.folder)))
     return directories
 
 
@@ -148,20 +153,13 @@ def _list_references(connection: "Connection") -> list[str]:
         return []
     old = _value(connection, "ItemTable", _OLD_CHATS) or b""
     found = [_OLD_CHATS] if b'"text"' in old else []
-    try:
+    with suppress(ClyError):
         value = _value(connection, "ItemTable", "composer.composerData")
         references = decode_document(value or b"{}", _References)
-    except ClyError:
-        return found
-    return (
-        found + references.selected_composer_ids + [r.composer_id for r in references.all_composers]
-    )
-
-
-def _local_path(address: str) -> str:
-    from urllib.parse import unquote
-
-    if not address.startswith("file://"):
-        return ""
-    path = unquote(address.removeprefix("file://"))
-    return path[1:] if path[2:3] == ":" else path
+        found += references.selected_composer_ids
+        found += [each.composer_id for each in references.all_composers]
+    # In Cursor 3.0 to 3.11, a chat whose tab was closed is named only by the state of its pane.
+    panes = "SELECT CAST(value AS TEXT) FROM ItemTable WHERE key GLOB ? AND value NOTNULL"
+    for (state,) in connection.execute(panes, [_PANES]):
+        found += re.findall(_PANE_VIEW, state)
+    return found

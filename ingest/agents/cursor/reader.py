@@ -154,8 +154,15 @@ def _prompt_time(text: str) -> str | None:
 
 class CursorReader(layout.FileReader):
     agent = "cursor"
-    variable = "CURSOR_DATA_DIR"
     formats = "SQLite, JSONL and text transcripts"
+    known_files: tuple[str, ...] = (
+        "state.vscdb*",
+        "globalStorage/*/",
+        "workspaceStorage/",
+        "History/",
+        "chats/",
+    )
+    known_files += ("projects/*/*/", "extensions/", "worktrees/", "ai-tracking/", "plugins/")
 
     def __init__(self) -> None:
         # The editor also writes its chats as transcripts, which lack ids and times.
@@ -215,3 +222,6 @@ class CursorReader(layout.FileReader):
         if missing := {os.path.basename(layout.parent(path)) for path, _ in binary} - by_id.keys():
             why = f"no transcript, only an unpublished binary form, for {len(missing)} of its chats"
             scan.needs_export(store / "chats", why)
+
+
+READER = CursorReader()

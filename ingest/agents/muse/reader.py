@@ -118,6 +118,7 @@ def _field(value: object, key: str) -> str | None:
 class MuseReader(layout.FileReader):
     agent = "muse"
     formats = "JSONL event logs"
+    known_files = ("session.jsonl", "subagent/")
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
         return [layout.chosen(env, self.variable) or layout.data_home(env) / "muse"]

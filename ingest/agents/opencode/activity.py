@@ -18,7 +18,7 @@ class OpenCodeExtractor(Extractor):
         for line in objects(page):
             table, data = line.get("table"), dig(line, "row", "data")
             created = dig(data, "time", "created") or dig(line, "row", "time_created")
-            for part in [data] if table == "part" else items(data, "content"):
+            for part in [data] if table in ("part", "session_part") else items(data, "content"):
                 if dig(part, "type") == "tool":
                     yield from _tool(part, created)
             if table in ("message", "session_message") and dig(data, "tokens"):
@@ -38,9 +38,9 @@ def _tool(part: object, created: object) -> Iterator[Event]:
     if (status := word(state, "status")) in ("completed", "error"):
         text = flattened(dig(state, "output") or dig(state, "error") or dig(state, "content"))
         failed = status == "error" or bool(dig(state, "metadata", "exit"))
-        subagent = word(state, "metadata", "sessionId") or None
+        subagent = word(state, "metadata", "sessionId") or word(state, "metadata", "sessionID")
         diff = word(state, "metadata", "diff") if name == "edit" else ""
-        yield Result(identity, text, failed, subagent, diff=diff)
+        yield Result(identity, text, failed, subagent or None, diff=diff)
 
 
 def _usage(data: object, time: str) -> Usage:

@@ -1,212 +1,110 @@
 """OpenCode: the rows of one session in `opencode.db`, or the JSON files of older versions."""
 
+import base64
 import os
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import msgspec
-from msgspec import Struct
-
-from cly.ingest import database, layout
-from cly.ingest.parsing import BaseParser, Content, State, Time, records, texts
-from cly.ingest.reader import Archive, Complain, Parser, Reader, Source, SourceFile
+from cly.ingest import database, layout, tables
+from cly.ingest.agents.opencode.parser import OpenCodeParser, OpenCodeState
+from cly.ingest.reader import Parser, Source
 from cly.ingest.scan import Found, Scan, stamp
-from cly.store.errors import ClyError
-from cly.store.system.times import stored_time
+from cly.ingest.tables import Listed, Row, Table
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
-Row = tuple[str, dict[str, object]]
-
 # The database also holds credentials and share secrets, so tables are named, never enumerated.
-_CHILD_TABLES = ("message", "part", "session_message", "todo")
-_ROW_BYTES = 2000  # for planning only: measuring would read every row
-_MESSAGE_BYTES = 4 * _ROW_BYTES
-_BOTH_WRITTEN_MS = 1000
-_UNTITLED = ("New session - ", "Child session - ")
+_SESSION_TABLES = ("session", "session_v2")
+_CHILD_TABLES = ("message", "part", "session_message", "session_part", "session_inbox", "todo")
+_OTHER_TABLES = """account account_state control_account credential permission project
+    project_directory workspace worktree migration data_migration __drizzle_migrations kv event
+    event_sequence job schedule blob blob_ref instruction_* session_share session_input
+    session_context_epoch"""
+_MESSAGE_BYTES = 8000  # This is for planning only.
 
 
-class _Times(Struct, gc=False):
-    created: Time = None
-
-
-class _Data(Struct, gc=False):
-    role: str | None = None
-    type: str | None = None
-    text: str | None = None
-    content: Content = None
-    synthetic: bool | None = None
-    ignored: bool | None = None
-    summary: object = None  # true on a compaction summary; a diff summary on a user's message
-    model_id: str | None = msgspec.field(default=None, name="modelID")
-    parent_id: str | None = msgspec.field(default=None, name="parentID")
-    time: _Times | None = None
-    title: str | None = None
-    directory: str | None = None
-
-
-class _Row(Struct, gc=False):
-    id: str | None = None
-    type: str | None = None
-    parent_id: str | None = None
-    title: str | None = None
-    directory: str | None = None
-    time_created: Time = None
-    time_updated: Time = None
-    data: _Data | None = None
-
-
-class _Line(Struct, gc=False):
-    table: str
-    row: _Row
-
-
-class _State(State):
-    latest: float = 0  # the last write to a `message` or `part` row
-
-
-class OpenCodeParser(BaseParser[_State]):
-    def lines(self, name: str, chunk: bytes, complain: Complain) -> None:
-        for line in records(_Line, chunk, complain):
-            row, data = line.row, line.row.data or _Data()
-            if line.table == "session_message":
-                # Some versions write both kinds of row for one turn, under different ids.
-                created = row.time_created if isinstance(row.time_created, float) else 0
-                if 0 < created <= self.state.latest + _BOTH_WRITTEN_MS:
-                    continue
-            elif line.table != "todo" and isinstance(row.time_updated, float):
-                self.state.latest = max(self.state.latest, row.time_updated)
-            if line.table == "part":
-                if data.type == "text" and data.text and not (data.synthetic or data.ignored):
-                    held = self.state.held
-                    self.extend(f"\n\n{data.text}" if held and held.content else data.text)
-                continue
-            self.release()
-            time = (data.time and data.time.created) or row.time_created
-            if line.table == "session":
-                title = row.title or data.title or ""
-                self.facts.title = None if title.startswith(_UNTITLED) else title or None
-                self.facts.directory = row.directory or data.directory
-                self.facts.subagent_of = row.parent_id or data.parent_id
-                self.facts.started = stored_time(time)
-            else:
-                self._start(row, data, time or None)
-
-    def _start(self, row: _Row, data: _Data, time: Time) -> None:
-        """A `message` gets its text from the parts that follow; a `session_message` has its own."""
-        role, text = data.role or row.type, data.text or "\n\n".join(texts(data.content))
-        if role == "user":
-            self.hold(row.id, "user", time, text)
-        elif role == "assistant" and data.summary is not True:
-            self.facts.model = data.model_id or self.facts.model
-            self.hold(row.id, "assistant", time, text)
-
-
-class _Listed(Struct, array_like=True):
-    """A session as discovery sees it."""
-
-    id: str
-    parent: str | None
-    stamp: str
-    size: int
-    modified: float
-    path: str = ""
-
-
-class OpenCodeReader(Reader):
+class OpenCodeReader(tables.RowReader):
     agent = "opencode"
+    version = 2
     formats = "SQLite, JSON files"
+    known_files: Sequence[str] = (
+        "opencode*.db",
+        "storage/",
+        "project/",
+        "snapshot/",
+        "worktree/",
+        "log/",
+    )
+    known_files = (*known_files, "tool-output/", "shell/", "bin/", "repos/")
+    known_tables = " ".join([*_SESSION_TABLES, *_CHILD_TABLES, _OTHER_TABLES])
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        root = layout.chosen(env, self.variable) or layout.data_home(env) / "opencode"
-        named = root / env.get("OPENCODE_DB", "")
-        is_found = named == root or (named.parent == root and named.match("opencode*.db"))
+        root = layout.chosen(env, self.variable) or layout.data_home(env) / self.agent
+        named = root / env.get(f"{self.agent.upper()}_DB", "")
+        is_found = named == root or (named.parent == root and named.match(f"{self.agent}*.db"))
         return [root] if is_found or named.name == ":memory:" else [root, named]
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         is_database = store.is_file() and store.suffix != ".json"
-        sessions: dict[str, _Listed] = {}
-        for path, _ in (
-            scan.walk(store) if is_database else layout.find(scan, store, "opencode*.db")
-        ):
-            for listed in database.listing(scan, path, list[_Listed], _list_database):
+        names = dict.fromkeys([f"{self.agent}*.db", "opencode*.db"])
+        sessions: dict[str, Listed] = {}
+        for path, _ in scan.walk(store) if is_database else layout.find(scan, store, *names):
+            found = database.listing(scan, path, list[Listed], _list_database, self.known_tables)
+            for listed in found:
                 known = sessions.get(listed.id)
                 if not known or known.modified < listed.modified:
                     listed.path = path
                     sessions[listed.id] = listed
         # Migration leaves the older files behind; the database has the later copy.
-        for found in layout.find(scan, store, "storage/session/*/ses*.json"):
-            if layout.stem(found[0]) not in sessions:
-                sessions[layout.stem(found[0])] = _list_files(scan, found)
+        for file in layout.find(scan, store, "storage/session/*/ses*.json"):
+            if layout.stem(file[0]) not in sessions:
+                sessions[layout.stem(file[0])] = _list_files(scan, file)
         oldest = layout.below(scan, str(store), "project", "*", "storage", "session", "info", "*")
         if left := [path for path, _ in oldest if layout.stem(path) not in sessions]:
             scan.needs_export(store / "project", f"OpenCode's first layout holds {len(left)} more")
-        return [_source(store, family) for family in _families(sessions)]
+        return tables.family_sources(store, sessions.values())
 
-    def files(self, source: Source, archive: Archive) -> Sequence[SourceFile]:
-        own = partial(_native, source.session_id, source.path)
-        return [SourceFile("rows.jsonl", produce=own, parsed=True)] + [
-            SourceFile(f"subagents/{child}.jsonl", produce=partial(_native, child, path))
-            for child, path in zip(source.related[::2], source.related[1::2], strict=True)
-        ]
+    def rows(self, session_id: str, path: str) -> Iterable[Row]:
+        return (_file_rows if path.endswith(".json") else _database_rows)(session_id, path)
 
     def parser(self, checkpoint: bytes | None) -> Parser:
-        return OpenCodeParser(_State, checkpoint)
+        return OpenCodeParser(OpenCodeState, checkpoint)
 
 
-def _families(sessions: dict[str, _Listed]) -> list[list[_Listed]]:
-    parents = {listed.id: listed.parent for listed in sessions.values()}
-    return [[sessions[member] for member in family] for family in layout.families(parents)]
-
-
-def _source(store: Path, family: list[_Listed]) -> Source:
-    return Source(
-        family[0].id,
-        str(store),
-        family[0].path,
-        " ".join([listed.stamp for listed in family]),
-        sum([listed.size for listed in family]),
-        max([listed.modified for listed in family]),
-        tuple([word for child in family[1:] for word in (child.id, child.path)]),
-    )
-
-
-def _native(session_id: str, path: str) -> Iterator[bytes]:
-    read = _file_rows if path.endswith(".json") else _database_rows
-    return database.json_lines(read(session_id, path))
-
-
-def _list_database(connection: "Connection") -> list[_Listed]:
-    database.require(connection, "session", "id")
-    database.require(connection, "message", "id", "session_id", "data")
-    database.require(connection, "part", "id", "message_id", "data")
-    sessions = {}
-    cursor = connection.execute("SELECT * FROM session")
-    names = [column[0] for column in cursor.description]
-    for values in cursor:
-        row = dict(zip(names, values, strict=True))
-        updated, parent = row.get("time_updated"), row.get("parent_id")
-        modified = updated / 1000 if isinstance(updated, int) else 0
-        version = str(zlib.crc32(repr(values).encode()))
-        listed = _Listed(str(row["id"]), str(parent) if parent else None, version, 0, modified)
-        sessions[listed.id] = listed
+def _list_database(connection: "Connection") -> list[Listed]:
+    if database.columns(connection, "session_v2"):
+        database.require(connection, "session_v2", "id")
+        database.require(connection, "session_message", "id", "session_id", "type", "data")
+    else:
+        database.require(connection, "session", "id")
+        database.require(connection, "message", "id", "session_id", "data")
+        database.require(connection, "part", "id", "message_id", "data")
+    sessions: dict[str, Listed] = {}
+    for table in _SESSION_TABLES:
+        for row, version in tables.stamped_rows(connection, table):
+            name, updated, parent = str(row["id"]), row.get("time_updated"), row.get("parent_id")
+            listed = sessions.setdefault(
+                name, Listed(name, str(parent) if parent else None, "", 0, 0)
+            )
+            listed.stamp += version
+            listed.modified = max(
+                listed.modified, updated / 1000 if isinstance(updated, int) else 0
+            )
     for table in _CHILD_TABLES:
         for session_id, count, changes, latest in _child_totals(connection, table):
-            if listed_session := sessions.get(session_id):
-                listed_session.stamp += f",{count}:{changes}"
-                listed_session.size += count * _ROW_BYTES
-                listed_session.modified = max(listed_session.modified, latest / 1000)
+            if session := sessions.get(session_id):
+                session.count(count, changes)
+                session.modified = max(session.modified, latest / 1000)
     return list(sessions.values())
 
 
 def _child_totals(connection: "Connection", table: str) -> Iterable[tuple[str, int, int, int]]:
-    """Parts are edited in place and deleted without a mark on their session's row."""
+    """Sum up each session's rows, since those change without a mark on the session's own."""
     present = database.columns(connection, table)
-    if "session_id" not in present and table != "part":
+    if not present or ("session_id" not in present and table != "part"):
         return ()
     join = "" if "session_id" in present else "JOIN message ON message.id = t.message_id"
     changed = "t.time_updated" if "time_updated" in present else "length(t.data)"
@@ -220,41 +118,44 @@ def _child_totals(connection: "Connection", table: str) -> Iterable[tuple[str, i
 
 
 def _database_rows(session_id: str, path: str) -> Iterator[Row]:
+    """Yield a session's rows. One that version 2 has migrated has those of both versions."""
     with database.snapshot(path) as connection:
-        messages = _Table(connection, "message", "session_id", "time_created", "id")
-        parts = _Table(connection, "part", "message_id", "id")
-        for message in messages.rows(session_id):
-            yield message
-            yield from parts.rows(message[1]["id"])
-        yield from _Table(connection, "session_message", "session_id", "seq").rows(session_id)
-        yield from _Table(connection, "todo", "session_id", "position").rows(session_id)
-        session = list(_Table(connection, "session", "id").rows(session_id))
-    if not session:
-        raise ClyError(f"session {session_id} vanished from the database", code="source-unreadable")
-    yield from session
+        old, new = (
+            list(Table(connection, name, "id").rows(session_id)) for name in _SESSION_TABLES
+        )
+        tables.still_there([*old, *new], session_id)
+        yield from new
+        for table, order, part_table, part_order in (
+            ("message", ("time_created", "id"), "part", "id"),
+            ("session_message", ("seq",), "session_part", "ordinal"),
+        ):
+            parts = Table(connection, part_table, "message_id", part_order)
+            for message in Table(connection, table, "session_id", *order).rows(session_id):
+                yield message
+                yield from parts.rows(message[1]["id"])
+        inbox = Table(connection, "session_inbox", "session_id", "enqueued_seq", json=["payload"])
+        yield from inbox.rows(session_id)
+        yield from _attachments(connection, session_id)
+        yield from Table(connection, "todo", "session_id", "position").rows(session_id)
+        yield from old
 
 
-class _Table:
-    """The rows of a table by one key, with whatever columns this version has."""
-
-    def __init__(self, connection: "Connection", table: str, key: str, *order: str) -> None:
-        self._connection, self._table = connection, table
-        self._names = names = database.columns(connection, table)
-        quoted = ['"' + name.replace('"', '""') + '"' for name in names]
-        chosen = ", ".join(["CAST(data AS BLOB)" if name == '"data"' else name for name in quoted])
-        sort = ", ".join([name for name in order if name in names] or [key])
-        query = f"SELECT {chosen} FROM {table} WHERE {key} = ? ORDER BY {sort}"
-        self._query = query if key in names else ""
-
-    def rows(self, key: object) -> Iterator[Row]:
-        for values in self._connection.execute(self._query, [key]) if self._query else ():
-            row = dict(zip(self._names, values, strict=True))
-            if "data" in row:
-                row["data"] = database.embedded(row["data"])
-            yield self._table, row
+def _attachments(connection: "Connection", session_id: str) -> Iterator[Row]:
+    """Yield the files that messages name by their hash. Text stays text, for redaction to see."""
+    blobs = Table(connection, "blob", "hash", json=())
+    references = list(Table(connection, "blob_ref", "session_id", "seq").rows(session_id))
+    for digest in dict.fromkeys(row.get("hash") for _, row in references):
+        for table, row in blobs.rows(digest):
+            if isinstance(data := row.pop("data", None), bytes):
+                try:
+                    row["text"] = data.decode()
+                except UnicodeDecodeError:
+                    row["base64"] = base64.b64encode(data).decode()
+            yield table, row
+    yield from references
 
 
-def _list_files(scan: Scan, found: Found) -> _Listed:
+def _list_files(scan: Scan, found: Found) -> Listed:
     path, session_id = found[0], layout.stem(found[0])
     storage = layout.parent(path, 3)
     messages = list(layout.below(scan, os.path.join(storage, "message", session_id), "*.json"))
@@ -262,7 +163,7 @@ def _list_files(scan: Scan, found: Found) -> _Listed:
     last = [os.path.join(storage, "part", layout.stem(message)) for message, _ in messages[-1:]]
     parts = [part for folder in last for part in layout.below(scan, folder, "*.json")]
     stats = [status for _, status in (found, *messages, *parts)]
-    return _Listed(
+    return Listed(
         session_id,
         layout.header(scan, found, r'"parentID"\s*:\s*"([^"\\]+)"') or None,
         str(zlib.crc32(stamp(*stats).encode())),

@@ -6,12 +6,12 @@ from cly.ingest.activity.extractor import Event, Extractor, Memory, Result, Usag
 from cly.ingest.activity.values import Tools, dig, flattened, items, number, objects, word
 from cly.store.system.times import stored_time
 
-_TOOLS = Tools(shells=("bash",), editors=("edit", "write"))
 _COUNTS = ("input", "output", "cacheRead", "cacheWrite")
 
 
 class PiExtractor(Extractor):
     main_file = "session.jsonl"
+    tools = Tools(shells=("bash",), editors=("edit", "write"))
 
     def events(self, name: str, page: bytes, memory: Memory) -> Iterator[Event]:
         for entry in objects(page):
@@ -22,11 +22,12 @@ class PiExtractor(Extractor):
             for block in items(message, "content"):
                 if block.get("type") == "toolCall":
                     named = (block.get("id"), time, block.get("name"))
-                    yield _TOOLS.call(*named, block.get("arguments"))
-            if usage := dig(message, "usage"):
+                    yield self.tools.call(*named, block.get("arguments"))
+            request = message or entry  # Oh My Pi's own requests are entries without a message.
+            if usage := dig(request, "usage"):
                 counts = [number(usage, key) for key in _COUNTS]
                 identity = f"{entry.get('id')}/{time}"  # An id alone has only eight digits.
-                yield Usage(identity, stored_time(time), word(message, "model"), *counts)
+                yield Usage(identity, stored_time(time), word(request, "model"), *counts)
 
 
 EXTRACTOR = PiExtractor()

@@ -3,60 +3,113 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
+import msgspec
 from msgspec import Struct
 
 from cly.ingest import layout
-from cly.ingest.parsing import BaseParser, Content, State, Time, records, texts
+from cly.ingest.parsing import BaseParser, Content, State, Time, images_in, records, texts
+from cly.ingest.prose import with_images
 from cly.ingest.reader import Complain, Parser, Source
-from cly.ingest.records import count_unknown
-from cly.ingest.scan import Scan
+from cly.ingest.records import NULL, count_unknown
+from cly.ingest.scan import Found, Scan
 from cly.store.system.times import stored_time
 
-_HEADER_ID = r'\A\W*\{(?=[^\n]*"type"\s*:\s*"session")[^\n]*?"id"\s*:\s*"([^"\\]+)"'
-_NOT_PROSE = frozenset(
+S = TypeVar("S", bound=State)
+
+# Oh My Pi writes a line with the title before the header.
+HEADER_ID = (
+    r'\A(?:\W*\{"type":\s*"title"[^\n]*\n)?'
+    r'\W*\{(?=[^\n]*"type"\s*:\s*"session")[^\n]*?"id"\s*:\s*"([^"\\]+)"'
+)
+_OTHER_ROLES = frozenset(
     {
-        "model_change", "thinking_level_change", "compaction", "branch_summary", "custom",
-        "custom_message", "label",
+        "toolResult", "bashExecution", "pythonExecution", "custom", "hookMessage", "system",
+        "developer", "branchSummary", "compactionSummary", "fileMention",
     }
 )  # fmt: skip
 
 
-class _Body(Struct, gc=False):
+class Body(Struct, rename="camel", gc=False):
+    """A message, with the fields that pi's relatives add."""
+
     role: str = ""
     content: Content = None
     model: str | None = None
+    synthetic: bool | None = None
+    attribution: str | None = None
+    provenance: object = None
+    tool_name: str | None = None
+    details: msgspec.Raw = NULL
 
 
-class _Entry(Struct, rename="camel", gc=False):
+class Entry(Struct, rename="camel", gc=False):
     type: str = ""
     id: str | None = None
     timestamp: Time = None
-    message: _Body | None = None
+    message: Body | None = None
     cwd: str | None = None
     name: str | None = None
+    title: str | None = None
     parent_session: str | None = None
+    custom_type: str | None = None
+    attribution: str | None = None
+    details: msgspec.Raw = NULL
 
 
-class PiParser(BaseParser[State]):
+class PiParser(BaseParser[S]):
+    """Its relatives override `prompt`, `answer`, `result` and `other`."""
+
+    not_prose = frozenset(
+        {
+            "model_change", "thinking_level_change", "compaction", "branch_summary", "custom",
+            "custom_message", "label",
+        }
+    )  # fmt: skip
+
     def lines(self, name: str, chunk: bytes, complain: Complain) -> None:
         facts = self.facts
-        for entry in records(_Entry, chunk, complain):
-            if body := entry.message:
-                if body.role == "user":
-                    typed = _as_typed("\n\n".join(texts(body.content)))
+        for entry in records(Entry, chunk, complain):
+            body = entry.message
+            if not body:
+                self.other(entry)
+            elif body.role == "user":
+                typed = self.prompt(body, "\n\n".join(texts(body.content)))
+                if typed is not None:
+                    typed = with_images(typed, images_in(body.content))
                     self.say(entry.id, "user", entry.timestamp, typed)
-                elif body.role == "assistant":
-                    facts.model = body.model or facts.model
-                    said = "\n\n".join(texts(body.content))
-                    self.say(entry.id, "assistant", entry.timestamp, said)
-            elif entry.type == "session":
-                facts.directory, facts.started = entry.cwd, stored_time(entry.timestamp)
-                facts.forked_from = _id_in_name(entry.parent_session or "") or None
-            elif entry.type == "session_info":
-                facts.title = entry.name or None
-            elif entry.type not in _NOT_PROSE:
-                count_unknown(facts, entry.type)
+            elif body.role == "assistant":
+                said = self.answer(body, "\n\n".join(texts(body.content)))
+                self.say(entry.id, "assistant", entry.timestamp, said)
+            elif body.role in _OTHER_ROLES:
+                self.say(entry.id, "user", entry.timestamp, self.result(body))
+            else:
+                count_unknown(facts, body.role)
+
+    def prompt(self, body: Body, text: str) -> str | None:
+        """Return what was typed, or None if no person wrote this message."""
+        return _as_typed(text)
+
+    def answer(self, body: Body, text: str) -> str:
+        """Return what the assistant said."""
+        self.facts.model = body.model or self.facts.model
+        return text
+
+    def result(self, body: Body) -> str:
+        """Return what the person typed into a tool's dialog."""
+        return ""
+
+    def other(self, entry: Entry) -> None:
+        """Take an entry that is no message."""
+        facts = self.facts
+        if entry.type == "session":
+            facts.directory, facts.started = entry.cwd, stored_time(entry.timestamp)
+            facts.forked_from = _id_in_name(entry.parent_session or "") or None
+        elif entry.type == "session_info":
+            facts.title = entry.name or None
+        elif entry.type not in self.not_prose:
+            count_unknown(facts, entry.type)
 
 
 def _as_typed(text: str) -> str:
@@ -80,7 +133,15 @@ def _id_in_name(path: str) -> str:
 
 class PiReader(layout.FileReader):
     agent = "pi"
+    version = 2
     formats = "JSONL sessions"
+    known_files: Sequence[str] = (
+        "sessions/*/*.jsonl",
+        "sessions/*.jsonl",
+        "extensions/",
+        "skills/",
+        "git/",
+    )
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
         usual = layout.chosen(env, self.variable) or layout.home(env) / ".pi/agent"
@@ -91,10 +152,13 @@ class PiReader(layout.FileReader):
         top = store / "agent" if (store / "agent/sessions").is_dir() else store
         for found in layout.find(scan, top, "sessions/*/*.jsonl", "sessions/*.jsonl"):
             path = found[0]
-            if session_id := layout.header(scan, found, _HEADER_ID) or _id_in_name(path):
-                yield layout.Files().add("session.jsonl", found).source(session_id, store, path)
+            if session_id := layout.header(scan, found, HEADER_ID) or _id_in_name(path):
+                yield self.files_for(scan, found).source(session_id, store, path)
             elif found[1].st_size:
                 scan.needs_export(path, "it does not start with a pi session header")
+
+    def files_for(self, scan: Scan, log: Found) -> layout.Files:
+        return layout.Files().add("session.jsonl", log)
 
     def parser(self, checkpoint: bytes | None) -> Parser:
         return PiParser(State, checkpoint)

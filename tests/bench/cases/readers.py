@@ -8,12 +8,12 @@ from itertools import count
 from tests.bench import MB, Command, Row
 from tests.bench.peers import clear, set_aside
 from tests.ingest.agents import databases
+from tests.ingest.agents.databases import ADD
 from tests.ingest.agents.formats import FORMATS, Turn
 from tests.rig.home import CLY
 
 TURNS_PER_SESSION = 60
 SESSION_BYTES = TURNS_PER_SESSION * 12_500
-ADD = {"opencode": databases.add_opencode_session, "cursor_editor": databases.add_cursor_chat}
 
 
 def run(bench):

@@ -16,6 +16,7 @@ from cly.store.filters import Filter
 from cly.store.library import Library
 from cly.store.system import pool
 from tests.ingest.activity.records import answer, claude_call, codex_call, subagent_of, token_count
+from tests.ingest.activity.unrecorded import WITH_CALLS
 from tests.rig.fuzz import rounds
 from tests.rig.home import CLY
 from tests.rig.mounts import with_read_only
@@ -168,18 +169,24 @@ def mutated(value, rng):
     return [mutated(child, rng) for child in value] if isinstance(value, list) else value
 
 
-@pytest.mark.parametrize("sample", [*AGENTS, "kimi_cli"])
+@pytest.mark.parametrize("sample", [*AGENTS, "kimi_cli", "opencode_2"])
 def test_damaged_records_never_raise(home, sample):
-    home.add_sample(sample)
+    home.configure('[stores]\ncrush = ["~/code"]\n')
+    if sample in WITH_CALLS:
+        WITH_CALLS[sample](home)
+    else:
+        home.add_sample(sample)
     with Library.open() as library:
         capture(library)
         entry = library.sessions()[0]
         name = next(iter(native.parts(entry.session)))
-        records = [json.loads(x) for x in b"".join(library.native(entry, name)).splitlines()]
+        data = b"".join(library.native(entry, name))
+    is_document = name.endswith(".json")
+    records = [json.loads(each) for each in ([data] if is_document else data.splitlines())]
     extractor, rng, calls = extractor_for(entry.session.agent), random.Random(sample), 0
     for _ in range(rounds(25)):
         page = b"".join(json.dumps(mutated(record, rng)).encode() + b"\n" for record in records)
-        for event in extractor.events(name, page[rng.randrange(50) :], {}):
+        for event in extractor.events(name, page[0 if is_document else rng.randrange(50) :], {}):
             if isinstance(event, Call):
                 calls += 1
                 assert isinstance(summary(event, "/code") + display(event)[0], str)

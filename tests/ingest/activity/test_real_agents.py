@@ -3,6 +3,7 @@ import json
 import pytest
 
 from cly.ingest.activity.registry import AGENTS
+from tests.rig.agents import HEADLESS
 from tests.rig.waiting import wait_until
 
 pytestmark = pytest.mark.slow
@@ -28,7 +29,7 @@ def writing(agent, path):
     return f"[[tool {tool} {json.dumps({path_key: str(path), text_key: 'x'})}]]"
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", [agent for agent in AGENTS if agent in HEADLESS])
 def test_file_commit_and_tokens_of_a_real_session(home, agents, model, agent):
     project = agents.trust("code/api")
     home.run("git", "init", cwd=project)

@@ -11,8 +11,8 @@ from datetime import UTC, datetime
 from hashlib import md5
 
 from tests.ingest.agents import databases
+from tests.ingest.agents.databases import DIRECTORY
 
-DIRECTORY = "/home/alice/code/api"
 REASONING, INJECTED = "HIDDEN reasoning", "HIDDEN instructions"
 
 
@@ -42,6 +42,11 @@ class Format:
 FORMATS = {
     "opencode": Format("opencode", "opencode", databases.opencode),
     "opencode_files": Format("opencode_files", "opencode", databases.opencode_files),
+    "opencode_2": Format("opencode_2", "opencode", databases.opencode_2),
+    "kilo": Format("kilo", "kilo", databases.kilo),
+    "crush": Format("crush", "crush", databases.crush),
+    "goose": Format("goose", "goose", databases.goose),
+    "openclaw": Format("openclaw", "openclaw", databases.openclaw),
     "cursor_editor": Format("cursor_editor", "cursor", databases.cursor_editor),
 }
 
@@ -178,20 +183,21 @@ def copilot(home, session, turns):
 
 @writes("pi")
 def pi(home, session, turns):
-    records = [{"type": "session", "id": session, "timestamp": turns[0].time, "cwd": DIRECTORY}]
-    records += [
-        {"type": "message", "id": f"{role}{t.number}", "timestamp": t.time}
-        | {"message": {"role": role, "content": content}}
-        for t in turns
-        for role, content in (
-            ("user", [text(t.prompt)]),
-            ("toolResult", [text(t.output)]),
-            ("assistant", [{"type": "thinking", "thinking": REASONING}, text(t.reply)]),
-        )
-    ]
-    return log(
-        home, f".pi/agent/sessions/--api--/2026-09-21T14-13-20-000Z_{session}.jsonl", records
-    )
+    path = f".pi/agent/sessions/--api--/2026-09-21T14-13-20-000Z_{session}.jsonl"
+    return log(home, path, databases.pi_entries(session, turns))
+
+
+@writes("omp")
+def omp(home, session, turns):
+    title = {"type": "title", "v": 1, "title": "Pool", "pad": " " * 200}
+    path = f".omp/agent/sessions/-code-api/2026-09-21T14-13-20-000Z_{session}.jsonl"
+    return log(home, path, [title, *databases.pi_entries(session, turns)])
+
+
+@writes("openclaw")
+def openclaw_file(home, session, turns):
+    path = f".openclaw/agents/main/sessions/{session}.jsonl"
+    return log(home, path, databases.pi_entries(session, turns))
 
 
 @writes("kimi")
@@ -347,9 +353,8 @@ def cline(home, session, turns):
     return document(home, f"{folder}/{session}.messages.json", {"messages": messages})
 
 
-@writes("cline")
-def cline_task(home, session, turns):
-    shown = [
+def task_entries(turns):
+    return [
         {"ts": t.ms, "type": "say", "say": kind, "text": said}
         for t in turns
         for kind, said in (
@@ -359,11 +364,157 @@ def cline_task(home, session, turns):
             ("completion_result", t.reply),
         )
     ]
+
+
+@writes("cline")
+def cline_task(home, session, turns):
     root = databases.editor(home, "Code") / "globalStorage/saoudrizwan.claude-dev"
     names = {session, *(folder.name for folder in root.glob("tasks/*"))}
     index = [{"id": name, "cwdOnTaskInitialization": DIRECTORY} for name in names]
     document(home, root / "state/taskHistory.json", index)
-    return document(home, root / f"tasks/{session}/ui_messages.json", shown)
+    return document(home, root / f"tasks/{session}/ui_messages.json", task_entries(turns))
+
+
+def task_folder(home, extension, session):
+    return databases.editor(home, "Code") / "globalStorage" / extension / "tasks" / session
+
+
+@writes("roo")
+def roo(home, session, turns):
+    folder = task_folder(home, "rooveterinaryinc.roo-cline", session)
+    document(home, folder / "history_item.json", {"id": session, "workspace": DIRECTORY})
+    return document(home, folder / "ui_messages.json", task_entries(turns))
+
+
+@writes("kilo")
+def kilo_task(home, session, turns):
+    folder = task_folder(home, "kilocode.kilo-code", session)
+    told = text(f"<environment_details># Current Workspace Directory ({DIRECTORY}) Files\ndb.py")
+    document(home, folder / "api_conversation_history.json", [{"role": "user", "content": [told]}])
+    return document(home, folder / "ui_messages.json", task_entries(turns))
+
+
+def chat_request(turn):
+    """A request of Copilot Chat, without its response."""
+    attached = {"variables": [{"kind": "file", "value": INJECTED}]}
+    asked = {
+        "requestId": f"request_{turn.number}",
+        "timestamp": turn.ms,
+        "modelId": "copilot/gpt-5",
+    }
+    return asked | {"message": {"text": turn.prompt}, "variableData": attached}
+
+
+def chat_response(turn):
+    call = {"kind": "toolInvocationSerialized", "toolCallId": f"c{turn.number}", "toolId": "read"}
+    return [
+        {"kind": "thinking", "value": REASONING},
+        call | {"resultDetails": {"output": [{"value": turn.output}]}},
+        {"value": turn.reply},
+    ]
+
+
+def chat_path(home, name):
+    folder = databases.editor(home, "Code") / "workspaceStorage/1"
+    if not (folder / "workspace.json").exists():
+        document(home, folder / "workspace.json", {"folder": f"file://{DIRECTORY}"})
+    return folder / "chatSessions" / name
+
+
+EMPTY_CHAT = {"version": 3, "responderUsername": "GitHub Copilot", "requests": []}
+
+
+@writes("copilot-chat")
+def copilot_chat_document(home, session, turns):
+    requests = [chat_request(t) | {"response": chat_response(t)} for t in turns]
+    return document(home, chat_path(home, f"{session}.json"), EMPTY_CHAT | {"requests": requests})
+
+
+@writes("copilot-chat")
+def copilot_chat(home, session, turns):
+    changes = [{"kind": 0, "v": EMPTY_CHAT}]
+    for place, t in enumerate(turns):
+        response = ["requests", place, "response"]
+        changes += [
+            {"kind": 1, "k": ["inputState"], "v": {"inputText": "HIDDEN draft"}},
+            {"kind": 2, "k": ["requests"], "v": [chat_request(t)]},
+            {"kind": 2, "k": response, "v": [{"value": t.reply[:2]}]},
+            {"kind": 2, "k": response, "v": chat_response(t), "i": 0},
+        ]
+    return log(home, chat_path(home, f"{session}.jsonl"), changes)
+
+
+@writes("goose")
+def goose_file(home, session, turns):
+    records = [{"working_dir": DIRECTORY, "description": "Pool"}]
+    for turn, role, content, metadata in databases.goose_messages(turns):
+        said = {"role": role, "created": turn.ms // 1000, "content": content}
+        records.append(said | {"metadata": metadata})
+    return log(home, f".local/share/goose/sessions/{session}.jsonl", records)
+
+
+def vibe_meta(session):
+    config = {"active_model": "devstral", "mcp_servers": [{"env": {"A": databases.LOGIN}}]}
+    return {
+        "session_id": session,
+        "environment": {"working_directory": DIRECTORY},
+        "config": config,
+    }
+
+
+def vibe_messages(turns):
+    for t in turns:
+        yield {"role": "user", "content": t.prompt, "message_id": f"u{t.number}"}
+        yield {"role": "user", "content": INJECTED, "injected": True}
+        yield {"role": "tool", "content": t.output}
+        yield {"role": "assistant", "content": t.reply, "reasoning_content": REASONING}
+
+
+@writes("vibe")
+def vibe_messages_log(home, session, turns):
+    folder = f".vibe/logs/session/session_20260921_141320_{session[:8]}"
+    document(home, f"{folder}/meta.json", vibe_meta(session))
+    return log(home, f"{folder}/messages.jsonl", vibe_messages(turns))
+
+
+@writes("vibe")
+def vibe_document(home, session, turns):
+    whole = {"metadata": vibe_meta(session) | {"config": {}}, "messages": [*vibe_messages(turns)]}
+    return document(home, f".vibe/logs/session/session_20260921_141320_{session[:8]}.json", whole)
+
+
+def vibe_entries(turn):
+    said = [("user", "turn_start", turn.prompt), ("assistant", "harness", turn.reply)]
+    asked, answered = (
+        {"type": "message", "role": role, "source": source, "content": [text(words)]}
+        for role, source, words in said
+    )
+    effect = {"type": "effect", "state": {"status": "completed", "outputText": turn.output}}
+    entries = [asked, {"type": "reasoning", "text": REASONING}, effect, answered]
+    return [e | {"id": f"{turn.number}-{n}", "createdAt": turn.ms} for n, e in enumerate(entries)]
+
+
+@writes("vibe")
+def vibe(home, session, turns):
+    """The last turn is only in the journal."""
+    folder, generation = f".vibe/logs/session/unified/{session}", f"{len(turns):016}"
+    starts = range(0, len(turns) - 1, 5)
+    for start in starts:
+        entries = [entry for t in turns[:-1][start : start + 5] for entry in vibe_entries(t)]
+        document(home, f"{folder}/chunks/{start}.json", entries)
+    delta = [{"op": "append_entry", "entry": entry} for entry in vibe_entries(turns[-1])]
+    journal = f"journal/{generation}.jsonl"
+    log(home, f"{folder}/{journal}", [{"type": "projection_delta", "payload": {"delta": delta}}])
+    manifest = {
+        "projection_state": {"path": "projection-state.json", "chunks": [*map(str, starts)]},
+        "runtime_state": {"path": "runtime-state.json"},
+        "recovery_journal_segment": {"path": journal},
+    }
+    for name, value in {"manifest": manifest, "projection-state": {}, "runtime-state": {}}.items():
+        document(home, f"{folder}/generations/{generation}/{name}.json", value)
+    document(home, f"{folder}/meta.json", vibe_meta(session))
+    current = {"store_format": "mistral.vibe.unified-session-store/v1", "generation": generation}
+    return document(home, f"{folder}/CURRENT", current)
 
 
 @writes("aider")

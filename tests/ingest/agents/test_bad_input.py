@@ -13,7 +13,8 @@ from tests.ingest.agents.archive import OTHER, SESSION, TURNS, only_session, pro
 from tests.ingest.agents.formats import FORMATS
 from tests.rig.fuzz import rounds
 
-IN_FILES = {n: form for n, form in FORMATS.items() if n not in ("opencode", "cursor_editor")}
+IN_DATABASES = ("opencode", "opencode_2", "kilo", "crush", "goose", "openclaw", "cursor_editor")
+IN_FILES = {name: form for name, form in FORMATS.items() if name not in IN_DATABASES}
 ODD_VALUES = [
     b"null",
     b"true",

@@ -100,7 +100,7 @@ def test_a_change_reads_only_its_own_session(home, form, monkeypatch):
 
 def test_what_the_real_clis_recorded(home):
     expected = [session for name in RECORDED for session in home.add_sample(name)]
-    home.configure('[stores]\naider = ["~/code"]\n')
+    home.configure('[stores]\naider = ["~/code"]\ncrush = ["~/code"]\n')
     before = archive.fingerprint(home)
     report = home.json("document")
     assert not report["warnings"]

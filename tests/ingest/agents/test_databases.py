@@ -8,12 +8,16 @@ import pytest
 from cly.ingest import database
 from tests.ingest.agents import archive, databases
 from tests.ingest.agents.archive import OTHER, SESSION, TURNS, only_session, prose, spoken
-from tests.ingest.agents.databases import add_cursor_chat, add_opencode_session, connect, insert
+from tests.ingest.agents.databases import (
+    ADD,
+    add_cursor_chat,
+    add_opencode_session,
+    connect,
+    insert,
+)
 from tests.ingest.agents.formats import FORMATS
 
-ADD = {"opencode": add_opencode_session, "cursor_editor": add_cursor_chat}
-
-both = pytest.mark.parametrize("name", ADD)
+each_database = pytest.mark.parametrize("name", ADD)
 
 
 def open_as_agent(path):
@@ -24,11 +28,14 @@ def open_as_agent(path):
 
 def listed(home):
     """By another process: closing a file in this one would drop the agent's locks on it."""
-    named = ["(", "-name", "opencode.db*", "-o", "-name", "state.vscdb*", ")"]
-    return sorted(home.run("find", ".", *named, "-exec", "cksum", "{}", "+").out.splitlines())
+    named = ["(", "-name", "*.*db*", "-o", "-name", "*.sqlite*", ")"]
+    ours = ["-name", "cly", "-prune", "-o"]
+    return sorted(
+        home.run("find", ".", *ours, *named, "-exec", "cksum", "{}", "+").out.splitlines()
+    )
 
 
-@both
+@each_database
 def test_rows_in_the_log_are_read_while_the_agent_writes(home, name):
     with closing(open_as_agent(FORMATS[name].write(home, SESSION, TURNS[:1]))) as agent:
         with agent:
@@ -45,12 +52,13 @@ def test_rows_in_the_log_are_read_while_the_agent_writes(home, name):
     assert databases.LOGIN not in home.stored_text()
 
 
-@both
+@each_database
 @pytest.mark.parametrize("suffixes", [("", "-wal"), ("", "-wal", "-shm")], ids=["backup", "crash"])
 def test_a_log_that_nobody_has_open_is_read_and_left_alone(home, other_home, name, suffixes):
     path = FORMATS[name].write(other_home, SESSION, TURNS[:1])
     copy = home / path.relative_to(other_home.path)
     copy.parent.mkdir(parents=True)
+    home.configure('[stores]\ncrush = ["~/code"]\n')
     with closing(open_as_agent(path)) as agent:
         with agent:
             ADD[name](agent, SESSION, TURNS)
@@ -61,7 +69,7 @@ def test_a_log_that_nobody_has_open_is_read_and_left_alone(home, other_home, nam
     assert archive.fingerprint(home) == before
 
 
-@both
+@each_database
 def test_an_unchanged_database_is_not_opened(home, name, monkeypatch):
     FORMATS[name].write(home, SESSION, TURNS)
     archive.run()
@@ -69,7 +77,7 @@ def test_an_unchanged_database_is_not_opened(home, name, monkeypatch):
     assert archive.run().unchanged == 1
 
 
-@both
+@each_database
 @pytest.mark.parametrize("damage", [lambda data: b"x" * len(data), lambda data: data[:5000]])
 def test_a_corrupt_database_is_named_and_costs_nothing_else(home, name, damage):
     path = FORMATS[name].write(home, SESSION, TURNS)

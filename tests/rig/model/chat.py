@@ -7,7 +7,7 @@ import time
 from tests.rig.model.script import Request, new_id, newest_typed, texts_of
 
 USAGE = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
-SHELL_TOOLS = ("run_shell_command", "bash", "shell")
+SHELL_TOOLS = ("run_shell_command", "bash", "shell", "exec")
 TAGGED = re.compile(r"<([a-z_-]+)>.*?</\1>", re.S)
 
 

@@ -20,7 +20,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 KEYWORD = re.compile(r"\[\[(say|think|run|agent|tool|sleep|hold|fail)(?: (.*?))?\]\](?!\])", re.S)
-INJECTED = re.compile(r"\s*(<[a-z_-]+[ >]|# AGENTS\.md|\[Request interrupted|\[Image: |$)")
+INJECTED = re.compile(
+    r"\s*(<[a-z_-]+[ >]|<<<BEGIN_|# AGENTS\.md|\[Request interrupted|\[Image: |$)"
+)
 CALLS = ("run", "agent", "tool")
 
 

@@ -1,0 +1,1 @@
+"""Reading the history of Mistral Vibe."""
