@@ -23,7 +23,7 @@ def warn(message: str) -> None:
 
 
 def _work_unseen(word: str, rest: list[str]) -> int | None:
-    """Run one of the hidden commands of the hook, the checkpoint worker and the login service."""
+    """Run one of the hidden commands of the hook and the background service."""
     if word == "_capture" and len(rest) == 3:
         from cly.restore.runs.last_capture import capture_ended
 
@@ -32,15 +32,32 @@ def _work_unseen(word: str, rest: list[str]) -> int | None:
         from cly.restore.runs.console import print_console
 
         print_console(int(rest[0]))
-    elif word in ("_checkpoint", "_login"):
+    elif word == "_checkpoint":
         from cly.restore.snapshots import auto
         from cly.store.library import Library
 
         with Library.open() as library:
-            (auto.at_login if word == "_login" else auto.tick)(library)
+            auto.tick(library)
+    elif word == "_login":
+        _log_in()
     else:
         return None
     return 0
+
+
+def _log_in() -> None:
+    """Do what the settings want of a login. The picker opens even if a restore fails."""
+    from cly.ingest.background.settings import saved_settings
+    from cly.restore.recovery.login import open_picker
+    from cly.restore.snapshots import auto
+    from cly.store.library import Library
+
+    try:
+        with Library.open() as library:
+            auto.at_login(library)
+    finally:
+        if saved_settings().offer_recovery:
+            open_picker(None)
 
 
 def _launch(word: str, rest: list[str]) -> int | None:

@@ -36,11 +36,10 @@ def install(
     cly install --dry-run
     cly install --login
     """
-    from cly.ingest.background.login import registry as services
+    from cly.ingest.background import service as background
     from cly.restore.hooks.agent_settings import settings_of
     from cly.restore.hooks.hook_files import hook_files_in_use
     from cly.restore.hooks.installation import carry_out, hook_command, plan_install
-    from cly.restore.recovery.login import JOB
     from cly.restore.recovery.survey import survey
 
     hook_files = hook_files_in_use(agent or ())
@@ -49,7 +48,7 @@ def install(
         raise ClyError("No agent that has hooks was found.", hint=hint, code="no-agents")
     changes = [each if dry_run else carry_out(each) for each in plan_install(hook_files)]
     running = [each for each in survey(record=not dry_run) if each.status == "live"]
-    service = services.enable(JOB, dry_run=dry_run) if login else None
+    service = background.enable_recovery(dry_run=dry_run) if login else None
     text: list[Line] = []
     for change in changes:
         text += _lines([change], dry_run, "already up to date:")
@@ -91,17 +90,16 @@ def uninstall(
     cly uninstall --dry-run
     cly uninstall --purge
     """
-    from cly.ingest.background.login import registry as services
+    from cly.ingest.background import service
     from cly.restore.hooks.hook_files import hook_files_ever_used
     from cly.restore.hooks.installation import carry_out, plan_uninstall
     from cly.restore.recovery import upkeep
-    from cly.restore.recovery.login import JOB
 
     if purge and (agent or login):
         raise UsageError("--purge is for the whole installation.", hint="Drop --agent and --login.")
     hook_files = [] if login and not agent else hook_files_ever_used(agent or ())
     changes = [each if dry_run else carry_out(each) for each in plan_uninstall(hook_files)]
-    removed = services.disable(JOB.name, dry_run=dry_run) if login or not agent else []
+    removed = service.disable_recovery(dry_run=dry_run) if login or not agent else []
     failure = _failure(changes)
     removed += upkeep.purge(dry_run=dry_run) if purge and not failure else []
     text = list(_lines(changes, dry_run, "no hooks in"))

@@ -1,1 +1,1 @@
-"""Work that goes on without a terminal: interval workers, and commands run at login."""
+"""The background service: its settings, its jobs, its process, and its start at login."""

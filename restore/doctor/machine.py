@@ -6,12 +6,11 @@ import shutil
 import stat
 from collections.abc import Iterator
 
-from cly.ingest.background.login import registry as services
+from cly.ingest.background.service import login_status
 from cly.ingest.pipeline.exclusions import Exclusions
 from cly.ingest.redaction import Redactor
 from cly.restore.agents.profiles import all_profiles
 from cly.restore.doctor.finding import Finding, Status
-from cly.restore.recovery.login import JOB
 from cly.restore.runs.log import registry_path
 from cly.restore.terminals.registry import choose_terminal, configured_terminal
 from cly.store.config.locations import config_path, library_home, state_home
@@ -45,7 +44,7 @@ def terminal() -> Iterator[Finding]:
 
 
 def login() -> Iterator[Finding]:
-    service = services.status(JOB.name)
+    service = login_status("offer_recovery")
     if service.enabled:
         yield Finding("login", "ok", f"The picker opens at login, through {service.service}.")
     elif service.path:

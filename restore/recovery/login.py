@@ -3,7 +3,6 @@
 import os
 
 from cly.ingest.background.invocation import login_environment
-from cly.ingest.background.login.registry import LoginJob
 from cly.restore.recovery.selection import offer
 from cly.restore.recovery.survey import survey
 from cly.restore.runs import log
@@ -11,8 +10,6 @@ from cly.restore.runs.events import read_events
 from cly.restore.terminals.registry import choose_terminal
 from cly.restore.terminals.terminal import Window
 from cly.store.system.own_command import own_command
-
-JOB = LoginJob("recover", "cly crash recovery", ("recover", "--at-login"), graphical=True)
 
 
 def open_picker(terminal_name: str | None) -> bool:

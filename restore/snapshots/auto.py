@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 
-from cly.ingest.background.login import registry as login
+from cly.ingest.background import service
 from cly.ingest.background.login.registry import LoginStatus
-from cly.ingest.background.worker import Schedule, Worker, WorkerStatus
+from cly.ingest.background.settings import check_interval, saved_settings
+from cly.ingest.background.worker import CHECKPOINTS, WorkerStatus
 from cly.restore.runs.inventory import Active, inventory
 from cly.restore.snapshots import shelf
 from cly.restore.snapshots.auto_state import AutoState, BootReceipt, changing_state, read_state
@@ -19,8 +20,6 @@ from cly.store.library import Library
 from cly.store.system.process_identity import boot_id
 from cly.store.system.times import now
 from cly.store.tree.snapshots import AUTO, SavedRun, Snapshot
-
-LOGIN_JOB = login.LoginJob("snapshot", "cly snapshots", ("_login",), graphical=True)
 
 
 class AutoStatus(msgspec.Struct, frozen=True, kw_only=True):
@@ -35,40 +34,35 @@ class AutoStatus(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def status(library: Library) -> AutoStatus:
-    state = read_state()
+    state, settings = read_state(), saved_settings()
     return AutoStatus(
-        enabled=state.enabled,
-        interval=state.interval,
-        restore_on_login=state.restore_on_login,
-        worker=worker().status(),
-        login=login.status(LOGIN_JOB.name),
+        enabled=settings.checkpoint,
+        interval=settings.checkpoint_interval,
+        restore_on_login=settings.restore_on_login,
+        worker=service.part_status(CHECKPOINTS),
+        login=service.login_status("checkpoint"),
         checkpoint=shelf.read_checkpoint(library),
         receipt=state.receipt,
         hold=state.hold,
     )
 
 
-def worker() -> Worker:
-    return Worker("checkpoint-worker")
-
-
 def enable(interval: float, *, restore_on_login: bool) -> None:
-    schedule = _schedule(interval)
+    check_interval(interval)
     with changing_state() as state:
-        login.enable(LOGIN_JOB)
-        state.enabled, state.interval, state.restore_on_login = True, interval, restore_on_login
         state.settled_boot = boot_id()
-    if worker().status().interval != interval:
-        worker().stop()
-    worker().start(schedule)
+    changes = {"checkpoint_interval": interval, "restore_on_login": restore_on_login}
+    with service.switching():
+        service.set_at_login({"checkpoint": True, **changes})
+        service.run_as_set()
 
 
 def disable() -> None:
     """Stop checkpointing. The checkpoint itself stays, and can still be restored."""
-    login.disable(LOGIN_JOB.name)
-    worker().stop()
-    with changing_state() as state:
-        state.enabled = False
+    with service.switching():
+        service.switch_off_at_login("checkpoint")
+        if service.is_running():
+            service.run_as_set()
 
 
 def save_now(library: Library) -> tuple[Snapshot, bool]:
@@ -93,20 +87,26 @@ def tick(library: Library) -> None:
 
 
 def at_login(library: Library) -> None:
+    """Restore the checkpoint if that is due, and then start the service whatever came of it."""
+    settings = saved_settings()
+    try:
+        if settings.checkpoint and _hold_for_restore(is_wanted=settings.restore_on_login):
+            _restore_checkpoint(library)
+    finally:
+        service.start_at_login()
+
+
+def _hold_for_restore(*, is_wanted: bool) -> bool:
+    """Return whether this login restores the checkpoint, which is then held as it is."""
     with changing_state() as state:
-        is_due = state.enabled and state.restore_on_login and state.settled_boot != boot_id()
+        is_due = is_wanted and state.settled_boot != boot_id()
         state.settled_boot = boot_id()
         if is_due:
             state.receipt, state.held = (
                 BootReceipt(boot=boot_id(), created=now(), at_login=True),
                 True,
             )
-    try:
-        if is_due:
-            _restore_checkpoint(library)
-    finally:
-        if state.enabled:
-            worker().start(_schedule(state.interval))
+    return is_due
 
 
 def checkpoint_hold(snapshot: Snapshot, *, at_login: bool = False) -> Callable[[Plan], None]:
@@ -172,7 +172,3 @@ def _resolved(active: Sequence[Active]) -> list[SavedRun]:
         hint = "See `cly snapshot status`, and use `cly snapshot bind`."
         raise ClyError(f"The checkpoint was kept: {causes}.", hint=hint, code="unresolved")
     return records_of(active)
-
-
-def _schedule(interval: float) -> Schedule:
-    return Schedule(interval, (("_checkpoint",),))

@@ -1,4 +1,4 @@
-"""This machine's settings for the automatic checkpoint, its last restore, and the hold on it."""
+"""The automatic checkpoint's last restore on this machine, and the hold on it."""
 
 import json
 import os
@@ -12,8 +12,6 @@ from cly.store.config.locations import state_home
 from cly.store.errors import ClyError, FormatTooNew
 from cly.store.system.locks import locked
 from cly.store.system.process_identity import boot_id
-
-DEFAULT_INTERVAL = 60.0
 
 _SCHEMA = 1
 
@@ -30,8 +28,9 @@ class BootReceipt(msgspec.Struct, frozen=True, kw_only=True):
 
 class AutoState(msgspec.Struct, kw_only=True):
     schema: int = _SCHEMA
+    # The first release kept these three here. They count until the config file has them.
     enabled: bool = False
-    interval: float = DEFAULT_INTERVAL
+    interval: float = 60
     restore_on_login: bool = True
     settled_boot: str = ""  # the last boot in which a login must not restore again
     receipt: BootReceipt | None = None

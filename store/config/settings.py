@@ -13,11 +13,13 @@ T = TypeVar("T")
 _TABLES = (
     "capture",
     "exclude",
+    "notes",
     "prices",
     "profiles",
     "projects",
     "redaction",
     "remotes",
+    "service",
     "stores",
     "sync",
 )

@@ -8,8 +8,10 @@ import re
 import shlex
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
+import psutil
 import pytest
 
 from cly.cli.table import RESERVED
@@ -17,7 +19,8 @@ from cly.store.caches import catalog
 from tests.rig.desk import Desk
 from tests.rig.devices import Device
 from tests.rig.home import CLY
-from tests.rig.login import FakeSystemctl, run_login
+from tests.rig.login import FakeSystemctl, login_command, run_login
+from tests.rig.processes import is_alive
 from tests.rig.programs import ROOT
 from tests.rig.release import RELEASE
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
@@ -255,9 +258,11 @@ def test_the_releases_login_files_start_this_version(home, released):
         home.cly("snapshot", "auto", "enable", program=released)
         units = {name for name in upgrade_in_place(home, released) if name.endswith(".service")}
         assert units == {f"cly-{name}.service" for name in ("recover", "collector", "snapshot")}
-        for unit in sorted(units):
-            done = run_login(home, home / ".config/systemd/user" / unit)
-            assert done.status == 0, (unit, done.err)
+        folder = home / ".config/systemd/user"
+        for command, variables in [login_command(folder / unit) for unit in sorted(units)]:
+            done = home.run(*command, env=variables)
+            assert done.status == 0, (command, done.err)
+        assert [path.name for path in folder.glob("*.service")] == ["cly-service.service"]
         wait_until(home.sessions, "the collector to capture")
         assert home.json("document", "startup", "status")["enabled"]
         home.cly("document", "startup", "disable")
@@ -266,6 +271,51 @@ def test_the_releases_login_files_start_this_version(home, released):
         home.cly("document", "stop", status=None)
         home.cly("snapshot", "auto", "disable", status=None)
     assert not list(home.path.glob(".config/systemd/user/*.service"))
+
+
+def test_the_releases_running_services_become_one_without_a_gap(home, released):
+    FakeSystemctl(home)
+    transcript = ClaudeTranscript(home, ONE).turn("Hello", "Hi.")
+    (home / ".claude").rename(home / "store")
+    store = {"CLAUDE_CONFIG_DIR": str(home / "store")}
+    try:
+        for line in (
+            f"remote add origin {home / 'remote'}",
+            "document start --interval 1 --sync",
+            "document startup enable --interval 600",
+            "snapshot auto enable --interval 300 --no-restore-on-login",
+        ):
+            home.cly(*line.split(), program=released, env=store)
+        old = psutil.Process(home.json("document", "status")["collector"]["pid"])
+        checkpoints = psutil.Process(home.json("snapshot", "auto")["worker"]["pid"])
+        assert home.json("document", "startup")["enabled"]
+
+        home.cly("install", "--login", "--agent", "codex")  # Any switch will do, in any shell.
+
+        new = home.json("document", "status")["collector"]
+        assert not is_alive(old)
+        assert not is_alive(checkpoints)
+        assert home.json("snapshot", "auto")["worker"]["pid"] == new["pid"]
+        stopped = (home.state / "workers/collector.log").read_text().splitlines()[-1].split()
+        assert stopped[1] == "Stopped."
+        assert new["started"] <= stopped[0]
+        saved = tomllib.loads((home / ".config/cly/config.toml").read_text())["service"]
+        assert saved == {"collect": True, "interval": 600, "sync": True, "offer_recovery": True} | {
+            "checkpoint": True,
+            "checkpoint_interval": 300,
+            "restore_on_login": False,
+        }
+        transcript.path = home / "store" / transcript.path.relative_to(home / ".claude")
+        transcript.user("Later")
+        wait_until(lambda: home.sessions() and len(home.prose(ONE)) == 3, "the next capture")
+        [unit] = home.path.glob(".config/systemd/user/*.service")
+        assert store.items() <= login_command(unit)[1].items()
+        home.cly("document", "stop")
+        assert run_login(home, unit).status == 0
+        assert home.json("document", "status")["collector"]["interval"] == 600
+    finally:
+        home.cly("document", "stop", status=None)
+        home.cly("snapshot", "auto", "disable", status=None)
 
 
 def test_what_the_release_left_on_a_machine_is_taken_over(home, released):

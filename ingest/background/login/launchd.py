@@ -25,3 +25,13 @@ class Launchd(FileOnly):
                 "AbandonProcessGroup": True,
             }
         )
+
+    def parse(self, content: bytes) -> Launch:
+        import plistlib
+        from xml.parsers.expat import ExpatError
+
+        try:
+            agent = plistlib.loads(content)
+            return Launch("", "", tuple(agent["ProgramArguments"]), agent["EnvironmentVariables"])
+        except (ExpatError, KeyError, TypeError) as error:
+            raise ValueError(error) from None

@@ -2,11 +2,11 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec import Struct
 
-from cly.ingest.background.invocation import login_environment
 from cly.ingest.background.login.launchd import Launchd
 from cly.ingest.background.login.service import Launch, LoginService
 from cly.ingest.background.login.systemd import Systemd
@@ -41,10 +41,27 @@ def status(name: str) -> LoginStatus:
     return LoginStatus(False)
 
 
-def enable(job: LoginJob, *, dry_run: bool = False) -> LoginStatus:
-    """Take effect from the next login, in place of any earlier job of this name."""
-    service = next(service for service in _native() if service.suits(graphical=job.graphical))
-    path, content = service.path(job.name), service.render(_launch(job))
+def read(name: str) -> Launch | None:
+    """Return what the job's file runs, or None if there is none that can be read."""
+    for service in _installed(name):
+        with suppress(OSError, ValueError), open(service.path(name), "rb") as file:
+            return service.parse(file.read())
+    return None
+
+
+def enable(
+    job: LoginJob,
+    *,
+    dry_run: bool = False,
+    replacing: Sequence[str] = (),
+    inheriting: Sequence[str] = (),
+) -> LoginStatus:
+    """Take effect from the next login, in place of any earlier job of this name.
+
+    The job keeps the variables in the files of `inheriting` that this shell does not set.
+    """
+    service = _choose(job, replacing)
+    path, content = service.path(job.name), service.render(_launch(job, inheriting))
     if not dry_run:
         is_new = not os.path.exists(path)
         write_atomic(path, content)
@@ -69,8 +86,20 @@ def disable(name: str, *, dry_run: bool = False) -> list[str]:
     return [service.path(name) for service in installed]
 
 
-def _launch(job: LoginJob) -> Launch:
+def _choose(job: LoginJob, replacing: Sequence[str]) -> LoginService:
+    """Return the best service. A job with windows stays with a desktop that was found earlier."""
+    used = [service for name in replacing for service in _installed(name)]
+    if job.graphical and (desktop := [each for each in used if isinstance(each, XdgAutostart)]):
+        return desktop[0]
+    return next(service for service in _native() if service.suits(graphical=job.graphical))
+
+
+def _launch(job: LoginJob, inheriting: Sequence[str]) -> Launch:
+    from cly.ingest.background.invocation import login_environment
+
     command, environment = tuple(own_command(*job.arguments)), login_environment()
+    for earlier in filter(None, map(read, inheriting)):
+        environment = earlier.environment | environment
     for word in (*command, *environment.values()):
         if any(letter < " " for letter in word):
             message = f"A login service cannot hold the control character in {word!r}."

@@ -27,6 +27,9 @@ class LoginService(Protocol):
 
     def render(self, launch: Launch) -> bytes: ...
 
+    def parse(self, content: bytes) -> Launch:
+        """Return the command and the variables that `render` wrote, or raise ValueError."""
+
     def register(self, name: str) -> None:
         """Called once the file is written. It starts nothing, and can be repeated."""
 

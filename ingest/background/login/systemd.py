@@ -1,7 +1,6 @@
 """systemd user units."""
 
 import os
-import subprocess
 
 from cly.ingest.background.login.service import Launch
 from cly.store.config.locations import config_home
@@ -38,6 +37,17 @@ class Systemd:
         ]
         return os.fsencode("\n".join(lines) + "\n")
 
+    def parse(self, content: bytes) -> Launch:
+        import shlex
+
+        values: dict[str, list[str]] = {"Environment": [], "ExecStart": []}
+        for line in os.fsdecode(content).replace("%%", "%").splitlines():
+            key, _, value = line.partition("=")
+            if key in values:
+                values[key] += shlex.split(value)
+        command = tuple(word.replace("$$", "$") for word in values["ExecStart"])
+        return Launch("", "", command, dict(each.split("=", 1) for each in values["Environment"]))
+
     def register(self, name: str) -> None:
         if failure := _systemctl("daemon-reload") or _systemctl("enable", _unit(name)):
             raise ClyError(
@@ -68,7 +78,9 @@ def _quoted(word: str) -> str:
 
 
 def _systemctl(*arguments: str) -> str | None:
-    """None on success, else the cause."""
+    """Return None on success, and else the cause."""
+    import subprocess
+
     command = ["systemctl", "--user", *arguments]
     try:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=30)

@@ -32,6 +32,12 @@ class WindowsStartup(FileOnly):
         ]
         return "".join(f"{line}\r\n" for line in lines).encode()
 
+    def parse(self, content: bytes) -> Launch:
+        text = content.decode().replace("%%", "%")
+        words = re.findall(r'"([^"]*)"', text.partition('start "cly" /min')[2])
+        command = tuple(re.sub(r"(\\+)\1$", r"\1", word) for word in words)
+        return Launch("", "", command, dict(re.findall(r'(?m)^set "([^=]+)=([^"]*)"', text)))
+
 
 def _quoted(word: str) -> str:
     if '"' in word:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import takewhile
 
 from cly.ingest.background.login.service import FileOnly, Launch
 from cly.store.config.locations import config_home
@@ -24,6 +25,14 @@ class XdgAutostart(FileOnly):
             "Terminal=false",
         ]
         return os.fsencode("\n".join(lines) + "\n")
+
+    def parse(self, content: bytes) -> Launch:
+        line = "".join(re.findall(r"(?m)^Exec=(.*)", os.fsdecode(content))).replace("\\\\", "\\")
+        quoted = re.findall(r'"((?:[^"\\]|\\.)*)"', line.replace("%%", "%"))
+        words = [re.sub(r"\\(.)", r"\1", word) for word in quoted]
+        variables = list(takewhile(re.compile(r"\w+=").match, words))
+        environment = dict(each.split("=", 1) for each in variables)
+        return Launch("", "", tuple(words[len(variables) :]), environment)
 
     def is_registered(self, name: str) -> bool:
         """A desktop's settings switch an entry off by editing it."""

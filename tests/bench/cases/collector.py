@@ -15,4 +15,4 @@ def run(bench):
         held = sum(each.memory_info().rss for each in (process, *process.children(recursive=True)))
     finally:
         home.cly("document", "stop")
-    yield Row("Memory of an idle collector", held, target=60 * MB, unit="B")
+    yield Row("Memory of an idle service", held, target=40 * MB, unit="B")

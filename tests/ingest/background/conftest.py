@@ -15,6 +15,6 @@ def systemctl(home, monkeypatch):
 @pytest.fixture(autouse=True)
 def no_collector_is_left(home):
     yield
-    from cly.ingest.background.collector import worker
+    from cly.ingest.background.service import worker
 
     worker().stop()

@@ -1,9 +1,11 @@
 import json
 import signal
 import subprocess
+import tomllib
 
 import pytest
 
+from cly.ingest.background import service
 from cly.ingest.background.collector import collector_status
 from tests.rig.home import CLY
 from tests.rig.login import run_login
@@ -121,3 +123,60 @@ def test_a_config_that_would_fail_every_round_starts_nothing(home, config):
     home.configure(config)
     assert home.json("document", "start", status=None)["code"] == "config-invalid"
     assert not collector_status().running
+
+
+def saved(home):
+    return tomllib.loads((home / ".config/cly/config.toml").read_text())["service"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("first", ["start", "startup enable"])
+def test_a_login_keeps_the_sync_whichever_command_came_first(home, first):
+    home.cly("remote", "add", "disk", home / "remote")
+    commands = [("start", "--sync"), ("startup", "enable")]
+    for words in commands if first == "start" else commands[::-1]:
+        home.cly("document", *words)
+    home.cly("document", "stop")
+
+    assert run_login(home, home.json("document", "startup")["path"]).status == 0
+
+    assert saved(home) == {"collect": True, "sync": True}
+    assert ("sync", "--no-refresh") in first_round().commands
+
+
+@pytest.mark.slow
+def test_the_parts_share_one_process_and_one_login_file_and_switch_apart(home):
+    pid = home.json("document", "start", "--agent", "codex")["collector"]["pid"]
+    assert home.json("snapshot", "auto", "enable")["worker"]["pid"] == pid
+    home.cly("document", "startup", "enable")
+    home.cly("install", "--login", "--agent", "claude")
+    assert len(list(home.path.glob(".config/systemd/user/*.service"))) == 1
+
+    assert home.json("document", "startup", "disable")["removed"] == []
+    assert collector_status().pid == pid
+    home.cly("document", "stop")
+    assert not collector_status().running
+    assert home.json("snapshot", "auto")["worker"]["running"]
+
+    home.cly("uninstall")
+    home.cly("snapshot", "auto", "disable")
+    assert not service.is_running()
+    assert not service.login_files()
+
+
+@pytest.mark.slow
+def test_the_service_follows_the_config_file_and_outlasts_a_broken_one(home):
+    home.configure("[service]\ncollect = true\n")
+    pid = home.json("document", "start")["collector"]["pid"]
+    home.configure("[service]\ncollect = true\ninterval = 0.2\n")
+    wait_until(lambda: collector_status().rounds > 1, "the shorter interval")
+    home.configure("[service]\ncollect = true\ninterval = 0\n[")
+    wait_until(lambda: "config.toml" in (collector_status().last_error or ""), "a failed round")
+    home.configure("[service]\ncollect = false\n")
+    wait_until(lambda: not is_alive(pid), "the service's end")
+
+
+def test_a_broken_config_file_does_not_prevent_a_stop(home):
+    home.cly("document", "start")
+    home.configure("[")
+    assert home.json("document", "stop")["stopped"]

@@ -45,8 +45,12 @@ def test_every_service_turns_on_and_off_repeatably(service, home, monkeypatch):
     assert not list(home.path.rglob("cly*trial*"))
 
 
-def test_arguments_arrive_intact(service):
+def test_arguments_arrive_intact(service, monkeypatch):
+    monkeypatch.setenv("CODEX_HOME", f"/{AWKWARD}")
     path = Path(registry.enable(JOB).path)
+    launch = registry.read(JOB.name)
+    assert launch.command[-3:] == JOB.arguments
+    assert launch.environment["CODEX_HOME"] == f"/{AWKWARD}"
     if service.name == "launchd":
         agent = plistlib.loads(path.read_bytes())
         assert agent["RunAtLoad"]

@@ -7,67 +7,67 @@ from pathlib import Path
 import psutil
 import pytest
 
-from cly.ingest.background import log
-from cly.ingest.background.collector import worker
-from cly.ingest.background.worker import Record, Schedule
+from cly.ingest.background import collector, log
+from cly.ingest.background.collector import collector_status
+from cly.ingest.background.service import worker
+from cly.ingest.background.worker import COLLECTOR, Part, Record, Schedule
 from cly.store.errors import FormatTooNew
+from cly.store.library import Library
 from cly.store.system.process_identity import ProcessId, this_process
 from tests.rig.processes import is_alive
+from tests.rig.transcripts import ClaudeTranscript
 from tests.rig.waiting import wait_until
-
-HOURLY = Schedule(3600, (("--version",),))
 
 
 def test_a_failing_command_is_recorded_without_its_secret_and_the_rest_go_on():
     token = "gh" + "p_" + "a1" * 18
-    assert worker().start(Schedule(3600, (("document", token), ("--version",))))
-    status = wait_until(lambda: (now := worker().status()).rounds and now, "a round")
+    assert collector.start({"agents": (token,), "sync": True})
+    status = wait_until(lambda: (now := collector_status()).rounds and now, "a round")
 
     text = Path(status.log).read_text()
     assert status.running
-    assert "There is no command 'document [REDACTED:github-token]'" in status.last_error
-    assert " cly 0." in text.splitlines()[-1]
+    assert "[REDACTED:github-token]" in status.last_error
+    assert "No remote is configured" in text
     assert token not in text
     assert os.stat(status.log).st_mode & 0o777 == 0o600
 
 
-def test_a_killed_worker_is_not_running_and_can_start_again():
-    worker().start(HOURLY)
-    first = worker().status().pid
+def test_a_killed_service_is_not_running_and_can_start_again():
+    collector.start({})
+    first = collector_status().pid
     os.kill(first, signal.SIGKILL)
-    wait_until(lambda: not worker().status().running, "the worker's end")
+    wait_until(lambda: not collector_status().running, "the service's end")
 
-    assert not worker().stop()
-    assert worker().start(HOURLY)
-    assert worker().status().pid != first
+    assert not collector.stop()
+    assert collector.start({})
+    assert collector_status().pid != first
 
 
 def test_a_recycled_pid_is_never_signalled():
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as bystander:
         earlier = ProcessId(bystander.pid, 1, this_process().boot)
-        worker().write(Record(process=str(earlier), schedule=HOURLY))
-        assert not worker().status().running
+        worker().write(Record(process=str(earlier), parts={COLLECTOR: Part(Schedule(1, ()), "")}))
+        assert not collector_status().running
         assert not worker().stop()
     assert bystander.returncode == 0
 
 
 def test_stop_ends_the_round_in_progress(home):
-    os.mkfifo(home / "config")  # Reading it keeps the round's command waiting.
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CLY_CONFIG", str(home / "config"))
-        worker().start(Schedule(3600, (("document", "capture"),)))
-    [child] = wait_until(psutil.Process(worker().status().pid).children, "the round")
+    ClaudeTranscript(home).turn("First", "One")
+    with Library.open() as library, library.lock():  # It keeps the round's capture waiting.
+        collector.start({})
+        [child] = wait_until(psutil.Process(collector_status().pid).children, "the round")
 
-    assert worker().stop()
-    assert not is_alive(child.pid)
+        assert collector.stop()
+        assert not is_alive(child.pid)
 
 
 def test_a_damaged_record_means_stopped_and_a_newer_one_is_refused(home):
-    record = home.write(".local/state/cly/workers/collector.json", b"\0\0")
-    assert not worker().status().running
+    record = home.write(".local/state/cly/workers/service.json", b"\0\0")
+    assert not collector_status().running
     record.write_text(json.dumps({"format": 2}))
     with pytest.raises(FormatTooNew):
-        worker().status()
+        collector_status()
     record.unlink()
 
 

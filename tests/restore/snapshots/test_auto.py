@@ -2,7 +2,9 @@ import json
 
 import pytest
 
-from cly.restore.snapshots import auto, shelf
+from cly.ingest.background.service import part_status, worker
+from cly.ingest.background.worker import CHECKPOINTS
+from cly.restore.snapshots import shelf
 from cly.store.library import Library
 from cly.store.system.process_identity import boot_id
 from tests.rig.login import FakeSystemctl, run_login
@@ -15,7 +17,7 @@ SKIP = "--dangerously-skip-permissions"
 def _no_worker_is_left(home):
     FakeSystemctl(home)
     yield
-    auto.worker().stop()
+    worker().stop()
 
 
 def checkpoint():
@@ -31,13 +33,13 @@ def status(home):
 def enable(home, *options):
     """Return the login service, after the worker's first round."""
     service = home.json("snapshot", "auto", "enable", "--interval", 3600, *options)["login"]["path"]
-    wait_until(lambda: auto.worker().status().rounds, "the first round")
+    wait_until(lambda: part_status(CHECKPOINTS).rounds, "the first round")
     return service
 
 
 def reboot(desk):
     """End every process, and make all that was recorded belong to an earlier boot."""
-    auto.worker().stop()
+    worker().stop()
     desk.crash()
     for name in ("runs.jsonl", "snapshot-auto.json"):
         path = desk.home.state / name
@@ -101,7 +103,7 @@ def test_login_can_start_the_worker_alone(desk, home):
     reboot(desk)
     run_login(home, service)
     assert not desk.windows()
-    assert auto.worker().status().running
+    assert part_status(CHECKPOINTS).running
 
 
 @pytest.mark.slow
