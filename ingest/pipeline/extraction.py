@@ -168,7 +168,11 @@ class _Extraction:
         if cursor.parser is None or not cursor.prose_state or cursor.rules != self._cursor.rules:
             return False
         is_known = all(file.name in self._old for file in (*settled, log))
-        return is_known and chunks.only_grew(log, self._old[log.name].position)
+        if not is_known or not all(
+            chunks.is_unchanged(f, self._old[f.name].position) for f in settled
+        ):
+            return False
+        return chunks.only_grew(log, self._old[log.name].position)
 
     def _read_side_file(self, file: SourceFile) -> None:
         old = self._old.get(file.name)

@@ -70,6 +70,10 @@ class Client(Protocol):
             return os.path.abspath(chosen) if chosen else ""
         return os.path.normpath(os.path.join(home_of(env), self.default_store))
 
+    def takes_hooks(self, store: str) -> bool:
+        """Return whether a client reads its settings from this store."""
+        return os.path.isdir(store)
+
     def store_environment(self, store: str) -> dict[str, str]:
         """Return the variables that make a client use this store."""
         return {self.store_variable: store} if self.store_variable else {}

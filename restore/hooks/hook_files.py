@@ -35,7 +35,9 @@ def hook_files_in_use(chosen: Sequence[str] = ()) -> list[HookFile]:
     hook_files = []
     for agent in hooked_agents(chosen):
         client = client_for(agent)
-        stores = [str(store) for store in configured_stores(agent) if store.is_dir()]
+        stores = [
+            store for store in map(str, configured_stores(agent)) if client.takes_hooks(store)
+        ]
         if chosen or shutil.which(client.programs[0]):
             stores.insert(0, client.store(os.environ))
         hook_files += [HookFile(agent, os.path.join(store, client.hook_file)) for store in stores]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
+from cly.ingest.agents.claude.cowork import COWORK, cowork_stores, session_stores
 from cly.ingest.agents.claude.transcript import TITLE_FILE, ClaudeParser, Owner
 from cly.ingest.layout import chosen, home
 from cly.ingest.pipeline.folder_digest import folder_digests
@@ -21,6 +22,8 @@ class ClaudeReader(Reader):
     version = 2
     formats = "JSONL transcripts, with subagents and side files"
     known_files = (
+        "local_*/",
+        "local_*.json",
         "projects/*/*.jsonl",
         "projects/*/*/",
         "sessions-index.json",
@@ -43,9 +46,13 @@ class ClaudeReader(Reader):
     )
 
     def stores(self, env: Mapping[str, str]) -> list[Path]:
-        return [chosen(env, self.variable) or home(env) / ".claude"]
+        return [chosen(env, self.variable) or home(env) / ".claude", *cowork_stores(env)]
 
     def discover(self, store: Path, scan: Scan) -> Iterator[Source]:
+        if store.name == COWORK:
+            for inner in session_stores(store, scan):
+                yield from self.discover(inner, scan)
+            return
         projects = _projects(store) if scan.parts else None
         if projects is None:
             yield from _sources(_walk(store, scan), scan)

@@ -164,15 +164,21 @@ class ClaudeParser(Resumable[_State], Parser):
             if body.model != "<synthetic>" and not record.is_api_error_message:
                 self.facts.model = text_of(body.model) or self.facts.model
                 yield from [command] if command else ()
-                texts = [text for block in blocks if (text := self._said(block))]
+                texts = [
+                    text
+                    for block in blocks
+                    if (block.text or block.name in _SPEAKING_TOOLS) and (text := self._said(block))
+                ]
                 if texts and texts != ["(no content)"]:
                     yield self._message(record, "assistant", "\n\n".join(texts))
         elif record.is_meta:
             texts = _texts(blocks)
             if command and texts and not texts[0].startswith("<"):
                 yield command  # This record is its expansion.
-        elif any(block.type == "tool_result" for block in blocks):
-            yield from self._with_result(record, blocks)
+        elif "tool_result" in [block.type for block in blocks]:
+            # Nearly every result stands alone, and has nothing to do with a dialog.
+            if len(blocks) > 1 or blocks[0].is_error or record.user_feedback or self.state.dialogs:
+                yield from self._with_result(record, blocks)
         elif not record.is_compact_summary:
             for message in self._prompt(record, blocks, record.origin):
                 self.state.queue.note_prompt(message.content)
@@ -294,8 +300,11 @@ class ClaudeParser(Resumable[_State], Parser):
 
 
 def _blocks(content: _Content) -> list[_Block]:
-    parts = content if isinstance(content, list) else [content] if content else []
-    return [_Block("text", part) if isinstance(part, str) else part for part in parts]
+    if not isinstance(content, list):
+        return [_Block("text", content)] if content else []
+    if len(content) == 1 and isinstance(content[0], _Block):
+        return [content[0]]
+    return [_Block("text", part) if isinstance(part, str) else part for part in content]
 
 
 def _blocks_in(raw: msgspec.Raw) -> list[_Block]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from cly.ingest.agents.codex.first_format import SUFFIX, discover_documents, document_files
 from cly.ingest.agents.codex.names import ANCESTORS, NAME_FILE, ROLLOUT, SEGMENTS, native_name
 from cly.ingest.agents.codex.rollout import Base, CodexParser, Header, read_header
 from cly.ingest.agents.codex.store import Family, Name, discover
@@ -52,9 +53,12 @@ class CodexReader(Reader):
         return [chosen(env, self.variable) or home(env) / ".codex"]
 
     def discover(self, store: Path, scan: Scan) -> Iterator[Source]:
-        return discover(store, scan)
+        yield from discover(store, scan) if store.suffix != SUFFIX else ()
+        yield from discover_documents(store, scan)
 
     def files(self, source: Source, archive: Archive) -> list[SourceFile]:
+        if source.path.endswith(SUFFIX):
+            return document_files(source)
         family = msgspec.json.decode(source.related[0], type=Family)
         own = _own(source, family, archive)
         files = [*_inherited(source, family, own, archive), *own]

@@ -61,7 +61,6 @@ class ClaudeClient(Client):
     fork_flags = ("--fork-session",)
     continue_flags = ("--resume", "--continue", "--from-pr", "--teleport")
     session_variables = tuple(_SESSION_VARIABLES.split())
-    store_variable = "CLAUDE_CONFIG_DIR"
     default_store = ".claude"
     hook_file = "settings.json"
     end_reasons = _ENDS
@@ -96,6 +95,11 @@ class ClaudeClient(Client):
         if line.find("--settings", "--bare", "--safe-mode"):
             return Tracking(arguments, session_id)
         return Tracking([*arguments, "--settings", _write_hook_settings()], session_id, True)
+
+    def takes_hooks(self, store: str) -> bool:
+        from cly.ingest.agents.claude.cowork import COWORK
+
+        return os.path.isdir(store) and os.path.basename(store) != COWORK
 
     def held(self, processes: Sequence[ProcessId], store: str) -> Held:
         return held_by_process_file(processes, store)

@@ -90,6 +90,14 @@ def test_segments_are_one_session_that_grows_and_outlives_its_first_file(device)
     assert only_session(device)[1] == [*EVERYTHING, "six", "6", "seven", "7"]
 
 
+def test_an_earlier_rollout_that_grows_after_all_is_read_again(device):
+    first, _, _ = edited_twice(device)
+    device.do("document")
+    first.turn("late", "seen")
+    device.do("document")
+    assert sorted(only_session(device)[1]) == sorted([*EVERYTHING, "late", "seen"])
+
+
 def test_editing_the_first_prompt_keeps_one_session(device):
     first = Rollout(device, "2026-03-01").turn("one", "1")
     device.do("document")
