@@ -9,6 +9,7 @@ from tests.rig.waiting import wait_until
 pytestmark = pytest.mark.slow
 
 COMMIT = "git add -A && git -c user.name=a -c user.email=a@example.com commit -m Pool"
+LINE = "pool_size = 8"
 WRITERS = {
     "claude": ("Write", "file_path", "content"),
     "gemini": ("write_file", "file_path", "content"),
@@ -23,10 +24,10 @@ SIDE_ENDED = {"claude": '"text":"Side done."', "codex": '"last_agent_message":"S
 
 def writing(agent, path):
     if agent == "codex":
-        patch = f"*** Begin Patch\n*** Add File: {path.name}\n+x\n*** End Patch"
+        patch = f"*** Begin Patch\n*** Add File: {path.name}\n+{LINE}\n*** End Patch"
         return f"[[run apply_patch <<'EOF'\n{patch}\nEOF]]"
     tool, path_key, text_key = WRITERS[agent]
-    return f"[[tool {tool} {json.dumps({path_key: str(path), text_key: 'x'})}]]"
+    return f"[[tool {tool} {json.dumps({path_key: str(path), text_key: LINE})}]]"
 
 
 @pytest.mark.parametrize("agent", [agent for agent in AGENTS if agent in HEADLESS])
@@ -41,6 +42,8 @@ def test_file_commit_and_tokens_of_a_real_session(home, agents, model, agent):
     for option in (["--file", "pool.py"], ["--commit", sha]):
         found = home.json("list", *option, cwd=project)["sessions"]
         assert [each["session_id"] for each in found] == [session]
+    [line] = home.json("blame", "pool.py", cwd=project)["lines"]
+    assert [(each["session_id"], each["position"]) for each in line["sessions"]] == [(session, 0)]
     # OpenCode keeps no record of the request that names a session, which offers no tools.
     asked = len([each for each in model.requests if each.tools or agent != "opencode"])
     total = home.json("stats")["total"]
