@@ -22,6 +22,7 @@ COMMANDS = {
     "show": "show:show",
     "search": "search:search",
     "blame": "blame:blame_file",
+    "brief": "brief:brief",
     "log": "history:log",
     "diff": "history:diff",
     "tag": "labels:tag",

@@ -9,6 +9,7 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
+from cly.restore.brief.consent import withdraw_consent
 from cly.restore.hooks import backups
 from cly.restore.hooks.hook_files import HookFile
 from cly.restore.hooks.jsonc import Malformed
@@ -57,6 +58,7 @@ def carry_out(change: SettingsEdit) -> SettingsEdit:
             _write(change)
         if change.action != "refused" and not installed(change.after or b""):
             backups.discard(file.path)
+            withdraw_consent(file.agent)
     except ClyError as error:
         return structs.replace(change, action="refused", problem=error)
     except OSError as error:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from cly.restore.agents.client import Client, is_session_id
 from cly.restore.agents.flags import recorded
 from cly.restore.agents.registry import AGENTS, client_for, recognise
+from cly.restore.brief.consent import is_briefed
 from cly.restore.runs import log
 from cly.restore.runs.caller import calling_process
 from cly.restore.runs.client_process import ClientProcess, find_client
@@ -54,6 +55,11 @@ def _handle(agent: str | None, payload: Mapping[str, str]) -> None:
             from cly.restore.runs.last_capture import capture_detached
 
             capture_detached(client.agent, client.store(os.environ), payload["transcript_path"])
+        # A resumed conversation still holds the brief that it began with.
+        elif payload["source"] != "resume" and is_briefed(client.agent):
+            from cly.restore.brief.delivery import give_brief
+
+            give_brief(payload["cwd"] or os.getcwd(), payload["session_id"])
 
 
 def _record(client: Client, caller: int, payload: Mapping[str, str]) -> None:

@@ -32,6 +32,8 @@ def capture_detached(agent: str, store: str, transcript: str) -> None:
 def capture_ended(agent: str, store: str, transcript: str) -> None:
     """Capture the session that has ended. The detached process runs this."""
     from cly.ingest.capture import Request, capture
+    from cly.restore.brief.consent import briefed_agents
+    from cly.restore.brief.delivery import prepare
     from cly.store.library import Library
 
     time.sleep(_LAST_WRITES_SECONDS)
@@ -39,3 +41,5 @@ def capture_ended(agent: str, store: str, transcript: str) -> None:
     if os.path.exists(source):  # A window in which nothing was said leaves no transcript.
         with Library.open() as library:
             capture(library, Request(agents=(agent,), sources=(source,)))
+            if briefed_agents():
+                prepare(library)
