@@ -5,6 +5,7 @@ import pytest
 from cly.ingest.agents.claude.transcript import ClaudeParser
 from cly.ingest.reader import ignore_damage
 from tests.ingest.agents.test_claude import read, text
+from tests.rig.devices import Device
 from tests.rig.transcripts import ClaudeTranscript
 
 REFUSED = "The user doesn't want to proceed with this tool use. The tool use was rejected (…)."
@@ -159,3 +160,30 @@ def test_a_summary_is_the_title_only_of_the_session_that_holds_its_leaf(home, ch
     earlier = summary(ClaudeTranscript(home), "Written first", "leaf").user("Hello")
     assert read(earlier)[0].title == "Hello"
     assert read(earlier.assistant("Hi", uuid="leaf"))[0].title == "Written first"
+
+
+@pytest.mark.parametrize("is_source_gone", [False, True])
+def test_what_the_release_archived_is_read_again_on_every_device(
+    tmp_path, released, is_source_gone
+):
+    laptop, desktop = Device(tmp_path / "laptop"), Device(tmp_path / "desktop")
+    chat = ClaudeTranscript(laptop).user("Start").user("Operation stopped by hook: busy")
+    call(chat, f"{SAID}use the trash", failed=True).assistant("Moved.")
+    laptop.cly("document", program=released)
+    for each in (laptop, desktop):
+        each.cly("remote", "add", "shelf", tmp_path / "shelf", program=released)
+        each.cly("sync", program=released)
+    desktop.do("document")
+    desktop.sync()
+    # The laptop goes on with the release, and meets the better reading only when it upgrades.
+    chat.user("Thanks")
+    laptop.cly("document", program=released)
+    if is_source_gone:
+        chat.path.unlink()
+    laptop.sync()
+    laptop.do("document")
+    for each in (laptop, desktop):
+        each.sync()
+        assert len(each.sessions()) == 1
+        said = [content for _, content in each.prose(chat.id)]
+        assert said == ["Start", "use the trash", "Moved.", "Thanks"]
