@@ -8,7 +8,6 @@ from functools import cache
 from importlib import import_module
 
 from cly.ingest.agents.catalog import CATALOG
-from cly.ingest.agents.catalog import canonical_agent as canonical_agent
 from cly.ingest.reader import Reader
 from cly.store.errors import ClyError, UsageError
 

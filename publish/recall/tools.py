@@ -16,7 +16,7 @@ from cly.ingest.activity.index import Activity
 from cly.ingest.activity.paths import file_query
 from cly.ingest.activity.subagents import subagent_messages
 from cly.ingest.activity.tool_search import update_words
-from cly.ingest.agents.registry import canonical_agent
+from cly.ingest.agents.catalog import canonical_agent
 from cly.ingest.attribution.blame import blame, read_target
 from cly.ingest.attribution.selection import Selection, select
 from cly.ingest.searching.find import find
