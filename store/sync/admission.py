@@ -90,6 +90,7 @@ def admit(library: Library, pool: Pool, tip: str, scrubber: Scrubber, report: Sy
         check_format(objects, read_commit(objects, tip).tree, report.url)
         joined = join(objects, ours, tip, scrubber)
         added = _check_new(objects, ours, joined.commit)
+        _check_united(objects, tip, joined.commit, added)
         new = {oid: kind for oid, kind in added.items() if oid not in pool.local} if ours else {}
         joined, redacted = redact_arrivals(objects, joined, new, scrubber)
         if redacted:
@@ -113,6 +114,14 @@ def admit(library: Library, pool: Pool, tip: str, scrubber: Scrubber, report: Sy
             reviews.refresh_copies(library)
     if joined.ours != ours:
         merge_strays(library, scrubber)  # The purge that follows has no rules at hand.
+
+
+def _check_united(objects: Arrival, tip: str, merge: str, added: Mapping[str, int]) -> None:
+    """Check the sessions of `tip` that were united with ours, and so are not in the result."""
+    theirs, merged = (read_commit(objects, commit).tree for commit in (tip, merge))
+    for folder, tree in changed_folders(objects, merged, theirs).items():
+        if tree in added and tree not in objects.pool.local:
+            objects.check_session(folder, tree)
 
 
 def _check_new(objects: Arrival, ours: str | None, head: str) -> dict[str, int]:

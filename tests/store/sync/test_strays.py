@@ -2,9 +2,11 @@
 
 import json
 import shutil
+from unittest import mock
 
 import pytest
 
+from cly.store.errors import LibraryBusy
 from tests.rig.devices import Device
 from tests.rig.home import CLY
 from tests.rig.mounts import with_read_only
@@ -129,3 +131,13 @@ def test_a_commit_that_goes_back_to_an_earlier_tree_is_found_and_mended(tmp_path
     assert (problem["kind"], problem["sessions"]) == ("dropped", [f"claude:{transcript.id}"])
     device.do("verify", "--repair")
     assert device.prompts() == before
+
+
+def test_a_commit_that_never_reached_the_branch_is_no_loss(tmp_path):
+    device = Device(tmp_path / "a")
+    device.talk("first").turn("second", "ok")
+    with mock.patch("cly.store.transaction.move_head", side_effect=LibraryBusy("Stopped.")):
+        device.do("document", ok=False)
+
+    assert "dangling commit" in device.git("fsck")
+    device.do("verify")
