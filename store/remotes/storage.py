@@ -138,7 +138,8 @@ class Storage:
             return error
         if kind is FileMissing:
             return FileMissing(f"{self.url} has no {key}.")
-        cause = self._address.scrub(str(error)).strip(" .") or type(error).__name__
+        cause = self._address.scrub(str(error)).strip(" .")
+        cause = cause or ("no answer" if kind is StoreUnreachable else type(error).__name__)
         verbs = {StoreUnreachable: "cannot be reached", StoreDenied: "denied access"}
         verb = (verbs | {StoreMissing: "does not exist"}).get(kind, "refused a request")
         return kind(f"{self.url} {verb}: {cause}.", hint=_HINTS.get(kind, ""))
