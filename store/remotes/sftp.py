@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from cly.store.errors import ClyError, UsageError
+from cly.store.errors import ClyError, ConfigInvalid, UsageError
 from cly.store.remotes.address import Address
 from cly.store.remotes.errors import (
     FileMissing,
@@ -58,7 +58,11 @@ class Sftp(Generic):
         def via(options: dict[str, Any]) -> dict[str, Any]:
             return options | _LIMITS | ({"tunnel": self._hops[-1]} if self._hops else {})
 
-        *jumps, last = route_to(self._login)
+        try:
+            *jumps, last = route_to(self._login)
+        except ValueError as error:
+            hint = "Correct ~/.ssh/config or a file that it includes. They must be in UTF-8."
+            raise ConfigInvalid(f"The SSH config cannot be read: {error}.", hint=hint) from None
         for jump in jumps:
             self._hops.append(sync(get_loop(), asyncssh.connect, **via(jump)))
         files = self._kind(

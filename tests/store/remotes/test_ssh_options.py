@@ -66,6 +66,7 @@ def server(tmp_path_factory):
     sign = ["-q", "-s", folder / "authority", "-h", "-I", "nas", "-n", "127.0.0.1"]
     subprocess.run([require("ssh-keygen"), *sign, folder / "host.pub"], check=True)
     settings = {"HostCertificate": folder / "host-cert.pub", "DisableForwarding": "no"}
+    settings["ForceCommand"] = f"internal-sftp -d {folder}"
     agent = [require("ssh-agent"), "-D", "-a", folder / "agent"]
     with (
         SftpServer(folder, PermitOpen="127.0.0.1:*", **settings) as server,
@@ -103,3 +104,19 @@ def test_sftp_agrees_with_openssh(case, server, home, tmp_path, monkeypatch):
                 storage.write("a", b"text")
             assert caught.value.code == "store-denied", caught.value.message
     assert (tmp_path / "store/a").exists() == gets_in
+
+
+def test_a_path_below_the_home_and_a_config_that_cannot_be_read(server, home, monkeypatch):
+    monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
+    home.write(".ssh/known_hosts", KNOWN.format(**server))
+    home.write(".ssh/config", DIRECT.format(**server))
+    url = f"sftp://{getpass.getuser()}@nas/~/my%20store"
+    with Storage.open(url) as storage:
+        storage.write("a/b", b"text")
+        assert storage.list() == [("a/b", 4)]
+    assert (server["key"].parent / "my store/a/b").read_bytes() == b"text"
+    for broken in ("Port many\n", "ProxyJump nas\n"):
+        home.write(".ssh/config", broken + DIRECT.format(**server))
+        with pytest.raises(ClyError) as caught:
+            Storage.open(url).list()
+        assert caught.value.code == "config-invalid"
