@@ -292,7 +292,9 @@ def test_a_silent_host_is_given_up(home, monkeypatch):
 @slow
 @bare
 @pytest.mark.parametrize("seed", [2, 3], ids=["plain", "sealed"])
-def test_three_devices_converge(place, tmp_path, seed):
+def test_three_devices_converge(place, tmp_path, seed, monkeypatch):
+    if not seed % 2:
+        monkeypatch.setattr("cly.store.remotes.git.host.STEP_BYTES", 8000)
     play(place, tmp_path, seed, 30)
 
 
