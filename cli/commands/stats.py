@@ -11,7 +11,8 @@ from cly.cli.argument_checks import no_effect
 from cly.cli.output import Reply, wants_json
 from cly.cli.refresh import indexed, refresh
 from cly.cli.text import Line, Span, Styled, count, one_line, short_path, table
-from cly.ingest.activity.stats import Stats, Tally, compute_stats
+from cly.ingest.activity.stats import SessionTally, Stats, Tally, compute_stats, session_stats
+from cly.store.errors import UsageError
 from cly.store.library import Library
 
 _SHOWN_ROWS = 10
@@ -23,9 +24,18 @@ class Grouping(StrEnum):
     agent = "agent"
     model = "model"
     project = "project"
+    session = "session"
+
+
+_OF_SEVERAL = [Grouping.day, Grouping.agent, Grouping.model, Grouping.project]
+_OF_ONE_SESSION = [Grouping.session, Grouping.day, Grouping.model]
 
 
 def stats(
+    name: Annotated[
+        str | None,
+        typer.Argument(metavar="[ID]", callback=options.not_empty, help="Only this session."),
+    ] = None,
     by: Annotated[
         Grouping | None, typer.Option(case_sensitive=False, help="Only this table, in full.")
     ] = None,
@@ -39,33 +49,47 @@ def stats(
     tag: options.Tags = None,
     no_refresh: options.NoRefresh = False,
 ) -> Reply:
-    """Count sessions, messages and tokens by day, agent, model and project.
+    """Count sessions, messages, tokens and their cost at API prices.
 
     \b
     cly stats --since 30d
     cly stats --by model --dir .
+    cly stats --by session
+    cly stats 71e9
     """
     if wants_json():
         no_effect("--by", where="with --json, which has every table in full")
     which = options.session_filter(agent, branch, directory, since, tag)
+    if name and (agent or branch or directory or tag):
+        raise UsageError("Name a session, or choose several with filters, but not both.")
     with Library.open() as library:
         refresh(library, skip=no_refresh)
+        entry = library.find(name) if name else None
         with indexed(library) as activity:
-            figures = compute_stats(activity, which)
-    return Reply(figures, _text(figures, by))
+            figures = (
+                session_stats(activity, entry, which) if entry else compute_stats(activity, which)
+            )
+    usual = _OF_ONE_SESSION if entry else _OF_SEVERAL
+    return Reply(figures, _text(figures, [by] if by else usual, in_full=bool(by)))
 
 
-def _text(figures: Stats, by: Grouping | None) -> Iterator[Line]:
+def _text(figures: Stats, groupings: list[Grouping], *, in_full: bool) -> Iterator[Line]:
     total = figures.total
     if not figures.by_agent:
         yield "No sessions."
         return
     amounts = {"session": total.sessions, "message": total.messages, "token": total.total_tokens}
-    yield Styled(", ".join(count(number, noun) for noun, number in amounts.items()), "bold")
-    for grouping in [by] if by else list(Grouping):
+    parts = [count(number, noun) for noun, number in amounts.items()]
+    if total.requests:
+        parts.append(total.cost_text() + " at API prices" * (total.cost_usd is not None))
+    yield Styled(", ".join(parts), "bold")
+    if note := figures.cost_note():
+        hint = " Set prices in the config file's [prices] table." * bool(total.unpriced_tokens)
+        yield Styled(one_line(note + hint, 600), "dim")
+    for grouping in groupings:
         tallies: list[Tally] = getattr(figures, f"by_{grouping}")
         part = slice(-_SHOWN_ROWS, None) if grouping is Grouping.day else slice(_SHOWN_ROWS)
-        shown = tallies if by else tallies[part]
+        shown = tallies if in_full else tallies[part]
         yield ""
         yield from _table(grouping, shown)
         if more := len(tallies) - len(shown):
@@ -81,7 +105,14 @@ def _table(grouping: Grouping, tallies: list[Tally]) -> list[Line]:
         for tally in tallies
     ]
     rows: list[list[Span]] = [
-        [one_line(short_path(tally.name), 40), *(f"{number:,}" for number in row)]
+        [*_labels(tally), *(f"{number:,}" for number in row), tally.cost_text()]
         for tally, row in zip(tallies, figures, strict=True)
     ]
-    return table([grouping, *_COLUMNS], rows, right_from=1)
+    labels = [grouping, "title"] if grouping is Grouping.session else [grouping]
+    return table([*labels, *_COLUMNS, "cost"], rows, right_from=len(labels))
+
+
+def _labels(tally: Tally) -> list[str]:
+    if isinstance(tally, SessionTally):
+        return [one_line(tally.name or "", 80), one_line(tally.title, 40)]
+    return [one_line(short_path(tally.name), 40)]

@@ -14,7 +14,9 @@ from cly.store.model import Entry
 
 _JOINED = "sessions JOIN files ON session = sessions.id JOIN calls ON calls.file = files.id"
 _COLUMNS = """key, time, calls.name, summary, failed, subagent, overflow, part, files.name,
-    calls.file, calls.page, step, result_page, result_step"""
+    calls.file, calls.page, step, result_page, result_step,
+    EXISTS (SELECT 1 FROM edits
+        WHERE (edits.file, edits.page, edits.step) = (calls.file, calls.page, calls.step))"""
 
 
 class CallRow(Struct, frozen=True):
@@ -32,6 +34,7 @@ class CallRow(Struct, frozen=True):
     step: int
     result_page: int | None
     result_step: int | None
+    edits: int = 0  # whether it changes a file
 
 
 class Mark(Struct, frozen=True):
@@ -69,6 +72,25 @@ class Calls:
             AND time >= :start AND time < :end ORDER BY time, calls.file, calls.page, step"""
         values = {"folder": self._entry.folder, "name": subagent, "start": start, "end": end or "~"}
         return [CallRow(*row) for row in self._run(query, values)]
+
+    def every(self) -> list[CallRow]:
+        """Return the calls of the session and of its subagents, in their order."""
+        return self._where("1")
+
+    def delegations(self) -> list[CallRow]:
+        """Return the calls that started or continued a subagent, in their order."""
+        return self._where("subagent IS NOT NULL")
+
+    def position(self, row: CallRow) -> int:
+        """Return the position of the session's message that a call follows."""
+        query = """SELECT max(position) FROM sessions JOIN files ON session = sessions.id
+            JOIN messages ON file = files.id WHERE folder = ? AND time <= ?"""
+        return self._run(query, [self._entry.folder, row.time or "~"]).fetchone()[0] or 0
+
+    def _where(self, condition: str) -> list[CallRow]:
+        query = f"""SELECT {_COLUMNS} FROM {_JOINED} WHERE folder = ? AND {condition}
+            ORDER BY time, calls.file, calls.page, step"""
+        return [CallRow(*row) for row in self._run(query, [self._entry.folder])]
 
     def marks(self) -> list[Mark]:
         """Return the edits and commits of the session and its subagents, in their order."""

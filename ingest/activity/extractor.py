@@ -54,6 +54,8 @@ class Usage(Struct, frozen=True, gc=False):
     output: int
     cache_read: int = 0
     cache_write: int = 0
+    cache_write_1h: int = 0  # the part of `cache_write` that is kept for an hour, and costs more
+    is_sum: bool = False  # of several requests, whose sizes are unknown
 
 
 Event = Call | Result | Effect | Usage

@@ -1,6 +1,7 @@
 """The activity cache: brought up to date when it is used, page by page, and never by a capture."""
 
 import math
+import sqlite3
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -29,9 +30,9 @@ TURN_SECONDS = 0.02
 class Activity:
     """Use as a context manager. Where time is limited, a later call goes on with the work."""
 
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: Library, connection: sqlite3.Connection | None = None) -> None:
         self.library, self._stack = library, ExitStack()
-        self.connection = self._stack.enter_context(connected(library))
+        self.connection = connection or self._stack.enter_context(connected(library))
         self._run = self.connection.execute
         self._indexer = Indexer(self.connection, library.objects)
 
@@ -66,6 +67,12 @@ class Activity:
             for _ in self._index([entry], time.monotonic() + seconds):
                 pass
         return self.overview(entry) is not None
+
+    def keep_only(self, entry: Entry) -> None:
+        """Forget every other session."""
+        with writing(self.connection):
+            for folder in self._trees().keys() - {entry.folder}:
+                self._indexer.remove(folder)
 
     def overview(self, entry: Entry) -> Overview | None:
         """None while the session is not indexed as it now stands."""

@@ -78,6 +78,7 @@ class Indexer:
                 data = native.read_page(objects, name, oid)
                 events = native.events_of(session.agent, name, part, data, memory)
                 target.add_events(session, name, page, list(events))
+                target.add_images(page, data)
             row = [file, page, oid, msgspec.json.encode(memory)]
             self._run("INSERT INTO pages VALUES (?, ?, ?, ?)", row)
             self.pages_read += 1

@@ -7,13 +7,14 @@ from hashlib import blake2b
 from cly.ingest.activity import change_rows, paths, shell
 from cly.ingest.activity.changes import change_by_diff, changes_of
 from cly.ingest.activity.extractor import Call, Effect, Event, Memory, Result, Usage
+from cly.ingest.activity.images import images_in
 from cly.ingest.activity.line_keys import bare_lines
 from cly.ingest.activity.wording import summary
 from cly.store.caches.text_index import TOKENIZER
 from cly.store.model import Message, Session
 
 # Its name changes with the schema, and whenever an extractor reads the same records better.
-FILE = "activity-6.sqlite"
+FILE = "activity-7.sqlite"
 SCHEMA = f"""
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE sessions (id INTEGER PRIMARY KEY, folder TEXT UNIQUE, tree TEXT, overview BLOB);
@@ -42,8 +43,11 @@ CREATE TABLE commits (
 CREATE INDEX commits_by_sha ON commits (sha);
 CREATE TABLE usage (
     file INTEGER, page INTEGER, key INTEGER, time TEXT, model TEXT, input INTEGER, output INTEGER,
-    cache_read INTEGER, cache_write INTEGER, total INTEGER,
+    cache_read INTEGER, cache_write INTEGER, total INTEGER, cache_write_1h INTEGER, sent INTEGER,
     PRIMARY KEY (file, page, key)) WITHOUT ROWID;
+CREATE TABLE images (
+    file INTEGER, page INTEGER, number INTEGER, key TEXT, time TEXT,
+    PRIMARY KEY (file, page, number)) WITHOUT ROWID;
 CREATE TABLE messages (
     file INTEGER, position INTEGER, page INTEGER, key INTEGER, digest INTEGER, time TEXT,
     is_prompt INTEGER, PRIMARY KEY (file, position)) WITHOUT ROWID;
@@ -51,7 +55,7 @@ CREATE TABLE worded (id INTEGER PRIMARY KEY, oid TEXT UNIQUE);
 CREATE VIRTUAL TABLE words USING fts5 (text, content = '', tokenize = '{TOKENIZER}');
 INSERT INTO words (words, rank) VALUES ('hashsize', 16777216);
 {change_rows.SCHEMA}"""
-PAGED_TABLES = ("pages", "calls", "edits", "commits", "usage", "messages", "changes")
+PAGED_TABLES = ("pages", "calls", "edits", "commits", "usage", "images", "messages", "changes")
 _NO_CALL, _RELAYED = -1, -2
 _COMMIT_COMMAND_LETTERS = 2000
 
@@ -108,6 +112,11 @@ class FileRows:
                 else:
                     self._result(page, step, event)
                 step += 1
+
+    def add_images(self, page: int, data: bytes) -> None:
+        for number, image in enumerate(images_in(data)):
+            row = [self._file, page, number, image.key, image.time]
+            self._run("INSERT INTO images VALUES (?, ?, ?, ?, ?)", row)
 
     def _call(self, session: Session, name: str, page: int, step: int, call: Call) -> None:
         identity = call.id or f"{page}.{step}"
@@ -170,12 +179,15 @@ class FileRows:
         if not any(counts):
             return
         key = _key(f"{session.agent}/{usage.id or usage}")
+        sent = 0 if usage.is_sum else sum(counts) - usage.output
+        counts += [sum(counts), min(usage.cache_write_1h, usage.cache_write), sent]
         self._run(
-            """INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-                (input, output, cache_read, cache_write, total) = (excluded.input, excluded.output,
-                excluded.cache_read, excluded.cache_write, excluded.total)
+            """INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+                SET (input, output, cache_read, cache_write, total, cache_write_1h, sent) = (
+                    excluded.input, excluded.output, excluded.cache_read, excluded.cache_write,
+                    excluded.total, excluded.cache_write_1h, excluded.sent)
                 WHERE excluded.total > total""",
-            [self._file, page, key, usage.time, usage.model or None, *counts, sum(counts)],
+            [self._file, page, key, usage.time, usage.model or None, *counts],
         )
 
 

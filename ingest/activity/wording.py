@@ -5,12 +5,18 @@ import re
 import msgspec
 
 from cly.ingest.activity.extractor import Call
-from cly.ingest.activity.values import patch_of, word
+from cly.ingest.activity.values import items, patch_of, word
 from cly.store.system.unicode_paths import unicode_forms
 
 _SUMMARY_LETTERS = 200
 _TERMINAL_CODES = re.compile(  # colours and movement; titles and links; character sets
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[()][0B])"
+)
+_REPLACEMENT_KEYS = (
+    ("old_string", "new_string"),
+    ("oldString", "newString"),
+    ("old_str", "new_str"),
+    ("oldText", "newText"),
 )
 _TELLING = ("pattern", "query", "url", "file_path", "filePath", "path", "description", "message")
 
@@ -45,14 +51,28 @@ def display(call: Call) -> tuple[str, str]:
         return call.command, "bash"
     if call.edits and (patch := patch_of(call.arguments)):
         return patch, "diff"
-    for keys in (("old_string", "new_string"), ("oldString", "newString"), ("old_str", "new_str")):
-        old, new = (word(call.arguments, key) for key in keys)
-        if call.edits and old:
-            from difflib import unified_diff
-
-            lines = unified_diff(old.splitlines(), new.splitlines(), n=len(old), lineterm="")
-            return "\n".join(list(lines)[3:]), "diff"
+    replacements = [call.arguments, *items(call.arguments, "edits")] if call.edits else []
+    pairs = [
+        (word(each, old), word(each, new))
+        for each in replacements
+        for old, new in _REPLACEMENT_KEYS
+        if word(each, old) or (each is not call.arguments and word(each, new))
+    ]
+    if pairs:
+        heading = [f"--- {call.edits[0]}", f"+++ {call.edits[0]}"]
+        return "\n".join([*heading, *(line for pair in pairs for line in _hunk(*pair))]), "diff"
     return arguments_text(call), ""
+
+
+def _hunk(old: str, new: str) -> list[str]:
+    """Return one replacement as lines of a diff, with all of its text."""
+    from difflib import unified_diff
+
+    before, after = (text.split("\n") if text else [] for text in (old, new))
+    if old == new:
+        note = "@@ no visible change: at most a redacted secret differs @@"
+        return [note, *(f"-{line}" for line in before), *(f"+{line}" for line in after)]
+    return ["@@", *list(unified_diff(before, after, n=len(before), lineterm=""))[3:]]
 
 
 def without_terminal_codes(output: str) -> str:

@@ -127,6 +127,7 @@ def _usage(identity: str, time: str | None, model: str, usage: object) -> Usage:
         number(usage, "output_tokens"),
         number(usage, "cache_read_input_tokens"),
         number(usage, "cache_creation_input_tokens"),
+        number(usage, "cache_creation", "ephemeral_1h_input_tokens"),
     )
 
 

@@ -35,13 +35,15 @@ class CopilotExtractor(Extractor):
                 for model, totals in metrics.items() if isinstance(metrics, dict) else ():
                     # Running totals: under one id, only the largest counts.
                     identity = f"{dig(data, 'sessionStartTime') or event.get('id')}/{model}"
-                    yield _usage(identity, time, model, dig(totals, "usage"))
+                    yield _usage(identity, time, model, dig(totals, "usage"), is_sum=True)
 
 
-def _usage(identity: str, time: object, model: str, usage: object) -> Usage:
+def _usage(identity: str, time: object, model: str, usage: object, is_sum: bool = False) -> Usage:
     read, written = number(usage, "cacheReadTokens"), number(usage, "cacheWriteTokens")
     fresh, output = number(usage, "inputTokens") - read - written, number(usage, "outputTokens")
-    return Usage(identity, stored_time(time), model, max(0, fresh), output, read, written)
+    return Usage(
+        identity, stored_time(time), model, max(0, fresh), output, read, written, is_sum=is_sum
+    )
 
 
 EXTRACTOR = CopilotExtractor()
