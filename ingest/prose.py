@@ -10,8 +10,13 @@ _PLACEHOLDER = re.compile(r"\[image(?: #?\d+)?\]", re.IGNORECASE)
 
 def with_images(text: str, images: int) -> str:
     """Return a prompt with a marker for each image that the agent left no placeholder for."""
-    missing = images and images - len(_PLACEHOLDER.findall(text))
+    missing = images and images - marked_images(text)
     return paragraphs([text.rstrip(), " ".join([IMAGE] * missing)]) if missing > 0 else text
+
+
+def marked_images(text: str) -> int:
+    """Return the number of images for which a prompt has a marker or a placeholder."""
+    return len(_PLACEHOLDER.findall(text))
 
 
 def paragraphs(texts: Iterable[object]) -> str:

@@ -61,6 +61,13 @@ def export(
         bool | None,
         typer.Option("--tools/--no-tools", help="Tool calls and subagents; by default in html."),
     ] = None,
+    images: Annotated[
+        bool | None,
+        typer.Option(
+            "--images/--no-images",
+            help="Pasted images, which cannot be redacted; by default in html and in md files.",
+        ),
+    ] = None,
     agent: options.Agents = None,
     branch: options.Branch = None,
     directory: options.Directory = None,
@@ -76,6 +83,7 @@ def export(
     """
     from cly.cli.refresh import indexed
     from cly.publish.export import writing
+    from cly.publish.export.material import Contents
 
     which = options.session_filter(agent, branch, directory, since, tag)
     if bool(names) == everything or (names and which != Filter()):
@@ -88,19 +96,23 @@ def export(
         ExportFormat.html if everything else _FORMS_BY_ENDING.get(ending, ExportFormat.md)
     )
     tools = form is ExportFormat.html if tools is None else tools
+    if images is None:
+        is_file = everything or str(output or "-") != "-"
+        images = form is ExportFormat.html or (form is ExportFormat.md and is_file)
+    contents = Contents(tools, images)
     with Library.open() as library:
         refresh(library, skip=no_refresh)
         if everything:
             entries, output = library.sessions(which), output or Path("cly-site")
             # All at once, indexing uses every core.
-            indexing = indexed(library) if tools and which == Filter() else nullcontext()
+            indexing = indexed(library) if any(contents) and which == Filter() else nullcontext()
             with indexing, progress_bar("Exporting") as progress:
-                writing.write_site(library, entries, output, form, tools, progress)
+                writing.write_site(library, entries, output, form, contents, progress)
         else:
             entries = list({e.folder: e for e in map(library.find, names or ())}.values())
     payload = {"format": form, "sessions": [entry.name for entry in entries]}
     if not everything:
-        pieces = writing.document(library, entries, form, tools)
+        pieces = writing.document(library, entries, form, contents)
         if not output or str(output) == "-":
             content = b"".join(pieces).decode() if wants_json() else None
             return Reply(payload | {"content": content}, _lines(pieces))

@@ -30,6 +30,7 @@ def serve(
         is_empty = not library.sessions(limit=1)
 
     from cly.publish.viewer.server import Server
+    from cly.restore.recovery.continuing import continuing_command
 
     server = Server(port)
     output.finish("serve", Reply({"url": server.url, "port": server.port}, [server.url]))
@@ -38,7 +39,7 @@ def serve(
     output.tell("Serving the archive at that address. Stop with Ctrl-C.")
     if open_browser:
         server.open_browser()
-    server.run(explain)
+    server.run(explain, continuing_command)
     return Reply(silent=True)
 
 

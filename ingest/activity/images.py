@@ -54,12 +54,13 @@ def _walk(value: object, time: str, depth: int) -> Iterator[Image]:
         for inner in value:
             yield from _walk(inner, time, depth - 1)
     elif depth and isinstance(value, dict):
-        if not _NOT_PASTED.search(word(value, "type") + word(value, "role")):
-            times = (stored_time(dig(value, key)) for key in _TIME_KEYS)
-            time = time or next(filter(None, times), "")
-            for key, inner in value.items():
-                if not _NOT_PASTED.search(key):
-                    yield from _walk(inner, time, depth - 1)
+        if _NOT_PASTED.search(word(value, "type") + word(value, "role")):
+            return
+        times = (stored_time(dig(value, key)) for key in _TIME_KEYS)
+        time = time or next(filter(None, times), "")
+        for key, inner in value.items():
+            if not _NOT_PASTED.search(key):
+                yield from _walk(inner, time, depth - 1)
 
 
 def _decoded(text: str, time: str) -> Iterator[Image]:

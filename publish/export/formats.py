@@ -1,16 +1,14 @@
 """The three formats. Each turns sessions into one document, a piece at a time."""
 
-import base64
-import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import msgspec
-from markupsafe import Markup
 
 from cly.ingest.activity.calls import describe_call
 from cly.publish.export.material import Material, Passage
 from cly.publish.inert import inert_block, inert_line
-from cly.publish.viewer.templating import STATIC, environment, tilde
+from cly.publish.viewer.standalone import standalone_page
+from cly.publish.viewer.templating import tilde
 from cly.store.system.controls import escape_json_controls, without_controls
 from cly.store.tree.markdown import fenced, render_messages
 
@@ -30,23 +28,28 @@ def as_markdown(sessions: Sequence[Material]) -> Iterator[bytes]:
         lines = [f"# {inert_line(session.title or session.session_id)}", ""]
         lines += [f"- {label}: {inert_line(value)}" for label, value in facts.items() if value]
         yield without_controls("\n".join([*lines, "", ""]).encode())
-        yield from _markdown_passages(material.passages())
-        for title, passages in material.subagents():
-            yield without_controls(f"# Subagent: {inert_line(title)}\n\n".encode())
-            yield from _markdown_passages(passages)
+        yield from _markdown_passages(material)
+        for subagent in material.subagents:
+            yield without_controls(f"# Subagent: {inert_line(subagent.title)}\n\n".encode())
+            yield from _markdown_passages(material, subagent.name)
 
 
-def _markdown_passages(passages: Iterable[Passage]) -> Iterator[bytes]:
-    for passage in passages:
+def _markdown_passages(material: Material, subagent: str | None = None) -> Iterator[bytes]:
+    for passage in material.passages(subagent):
         message = passage.message
         if not message.quarantine:
             message = msgspec.structs.replace(message, content=inert_block(message.content))
         yield render_messages([message])
-        for call, opened in passage.calls:
-            blocks = [f"### {inert_line(call.name)}{' (failed)' if call.failed else ''}"]
+        for image in passage.images:
+            yield f"![Pasted image]({image.data_url})\n\n".encode()
+        for number, (call, opened) in enumerate(passage.calls):
+            # Calls that follow a prompt are the agent's, although it has not spoken yet.
+            blocks = ["## Assistant"] if message.role == "user" and not number else []
+            blocks += [f"### {inert_line(call.name)}{' (failed)' if call.failed else ''}"]
             blocks += [fenced(opened.input, opened.language or "text")]
             blocks += [fenced(opened.output, "text")] if opened.output else []
             blocks += ["Cut here."] if opened.is_cut else []
+            blocks += [f"Subagent: {inert_line(each.title)}" for each in material.started_by(call)]
             yield without_controls("\n\n".join([*blocks, ""]).encode())
 
 
@@ -61,9 +64,9 @@ def as_json(sessions: Sequence[Material]) -> Iterator[bytes]:
         yield from _json_messages(material.passages(), material.has_tools)
         if material.has_tools:
             yield b',"subagents":['
-            for index, (title, passages) in enumerate(material.subagents()):
-                yield b"," * bool(index) + b'{"title":%s,' % _encoded(title)
-                yield from _json_messages(passages, has_tools=True)
+            for index, subagent in enumerate(material.subagents):
+                yield b"," * bool(index) + b'{"title":%s,' % _encoded(subagent.title)
+                yield from _json_messages(material.passages(subagent.name), has_tools=True)
                 yield b"}"
             yield b"]"
         yield b"}"
@@ -74,6 +77,8 @@ def _json_messages(passages: Iterable[Passage], has_tools: bool) -> Iterator[byt
     yield b'"messages":['
     for passage in passages:
         fields = msgspec.to_builtins(passage.message)
+        if images := [image.data_url for image in passage.images]:
+            fields["images"] = images
         if has_tools:
             fields["calls"] = [describe_call(*call) for call in passage.calls]
         yield b"," * bool(passage.position) + b"\n" + _encoded(fields)
@@ -86,20 +91,6 @@ def _encoded(value: object) -> bytes:
 
 def as_html(sessions: Sequence[Material], index: str | None = None) -> Iterator[bytes]:
     return standalone_page("export.html", sessions=sessions, index=index)
-
-
-def standalone_page(template: str, script: str = "", **values: object) -> Iterator[bytes]:
-    """A page that holds its own style and script, under a policy that allows nothing else."""
-    style = (STATIC / "reading.css").read_text("utf-8")
-    policy = f"default-src 'none'; base-uri 'none'; form-action 'none'; style-src {_hash(style)}"
-    policy += f"; script-src {_hash(script)}" if script else ""
-    values |= {"style": Markup(style), "script": Markup(script), "policy": Markup(policy)}
-    for piece in environment().get_template(template).generate(values):
-        yield without_controls(piece.encode(errors="replace"))
-
-
-def _hash(text: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
 FORMATS: dict[str, Format] = {"md": as_markdown, "json": as_json, "html": as_html}

@@ -7,12 +7,15 @@ from msgspec.structs import replace
 
 from cly.ingest.activity.calls import CallRow, Calls, Opened
 from cly.ingest.activity.extractor import Call
+from cly.ingest.activity.images import Image
 from cly.ingest.activity.index import Activity
-from cly.ingest.activity.overview import Overview
+from cly.ingest.activity.overview import Subagent
+from cly.ingest.activity.pasted import PastedImages
 from cly.ingest.activity.wording import display, shortened, summary
 from cly.ingest.pipeline.scrubbing import redacted_facts
 from cly.ingest.redaction import Redactor
 from cly.publish.conversation import all_turns, subagent_messages
+from cly.publish.subagents import Delegation, delegations
 from cly.store.model import Entry, Message
 
 CALL_LETTERS = 20_000
@@ -20,23 +23,37 @@ CALL_LETTERS = 20_000
 _REDACTED_LETTERS = 10 * CALL_LETTERS
 
 
+class Contents(NamedTuple):
+    """What an export holds beside the prose."""
+
+    tools: bool
+    images: bool
+
+
 class Passage(NamedTuple):
     position: int
     message: Message
     calls: Iterator[tuple[CallRow, Opened]]
+    images: Iterator[Image]
 
 
 class Material:
     """One session. Everything is read as it is written out, so length costs no memory."""
 
-    def __init__(self, activity: Activity, entry: Entry, redactor: Redactor, tools: bool) -> None:
+    def __init__(
+        self, activity: Activity, entry: Entry, redactor: Redactor, contents: Contents
+    ) -> None:
         self._library, self._entry, self._clean = activity.library, entry, redactor.text
-        self._calls, overview = None, None
-        if tools:
+        if any(contents):
             activity.update_one(entry)
-            self._calls, overview = Calls(activity, entry), activity.overview(entry)
-        self.name, self.has_tools = entry.name, tools
-        self._subagents = (overview or Overview()).subagents
+        self._calls = Calls(activity, entry) if contents.tools else None
+        self._images = PastedImages(activity, entry) if contents.images else None
+        self.name, self.has_tools = entry.name, contents.tools
+        self.subagents: list[Delegation] = []
+        if self._calls and (overview := activity.overview(entry)):
+            self.subagents = delegations(
+                overview.subagents, self._calls, self._clean, self._prompt_title
+            )
         self.session = replace(
             redacted_facts(entry.session, redactor),
             title=self._title(entry.session.title, next(self._library.messages(entry), None)),
@@ -45,12 +62,22 @@ class Material:
     def passages(self, subagent: str | None = None) -> Iterator[Passage]:
         for turn in all_turns(self._messages(subagent), self._calls, subagent):
             message = replace(turn.message, content=self._clean(turn.message.content))
-            yield Passage(turn.position, message, map(self._opened, turn.calls))
+            yield Passage(
+                turn.position,
+                message,
+                map(self._opened, turn.calls),
+                self._pasted(turn.message, subagent),
+            )
 
-    def subagents(self) -> Iterator[tuple[str, Iterator[Passage]]]:
-        for subagent in self._subagents:
-            first = next(self._messages(subagent.name), None)
-            yield self._title(subagent.title, first), self.passages(subagent.name)
+    def started_by(self, call: CallRow) -> list[Delegation]:
+        return [each for each in self.subagents if any(own.key == call.key for own in each.calls)]
+
+    def _prompt_title(self, subagent: Subagent) -> str:
+        return self._title(subagent.title, next(self._messages(subagent.name), None))
+
+    def _pasted(self, message: Message, subagent: str | None) -> Iterator[Image]:
+        if self._images:
+            yield from map(self._images.open, self._images.keys(message, subagent))
 
     def _messages(self, subagent: str | None) -> Iterator[Message]:
         if subagent:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from cly.ingest.activity.index import Activity
 from cly.ingest.redaction import Redactor
-from cly.publish.export.formats import FORMATS, as_html, standalone_page
-from cly.publish.export.material import Material
+from cly.publish.export.formats import FORMATS, as_html
+from cly.publish.export.material import Contents, Material
+from cly.publish.viewer.standalone import standalone_page
 from cly.publish.viewer.templating import STATIC
 from cly.store.errors import ClyError
 from cly.store.library import Library
@@ -19,10 +20,14 @@ _MARK = ".cly-export"
 _INDEX = "index.html"
 
 
-def document(library: Library, entries: list[Entry], form: str, tools: bool) -> Iterator[bytes]:
+def document(
+    library: Library, entries: list[Entry], form: str, contents: Contents
+) -> Iterator[bytes]:
     redactor = Redactor.configured()
     with library, Activity(library) as activity:
-        yield from FORMATS[form]([Material(activity, entry, redactor, tools) for entry in entries])
+        yield from FORMATS[form](
+            [Material(activity, entry, redactor, contents) for entry in entries]
+        )
 
 
 def write_file(path: Path, pieces: Iterable[bytes]) -> None:
@@ -37,7 +42,12 @@ def write_file(path: Path, pieces: Iterable[bytes]) -> None:
 
 
 def write_site(
-    library: Library, entries: list[Entry], folder: Path, form: str, tools: bool, progress: Progress
+    library: Library,
+    entries: list[Entry],
+    folder: Path,
+    form: str,
+    contents: Contents,
+    progress: Progress,
 ) -> None:
     redactor, earlier = Redactor.configured(), _claim(folder)
     names = [f"{entry.folder}.{form}" for entry in entries]
@@ -47,7 +57,7 @@ def write_site(
     with Activity(library) as activity:
         for done, (entry, name) in enumerate(zip(entries, names, strict=True)):
             progress(done, len(entries))
-            material, index = Material(activity, entry, redactor, tools), "../" * name.count("/")
+            material, index = Material(activity, entry, redactor, contents), "../" * name.count("/")
             pieces = (
                 as_html([material], index + _INDEX) if form == "html" else FORMATS[form]([material])
             )

@@ -4,8 +4,11 @@ from secrets import compare_digest
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse
+from starlette.responses import HTMLResponse, PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from cly.publish.viewer.standalone import standalone_page
+from cly.publish.viewer.templating import STATIC
 
 _OWN_NAMES = ("127.0.0.1", "localhost", "[::1]")
 _HEADERS = {
@@ -33,12 +36,12 @@ class Guard:
         name, _, port = request.headers.get("host", "").lower().rpartition(":")
         if (name if port.isdigit() else request.headers.get("host")) not in _OWN_NAMES:
             app = PlainTextResponse("cly answers only at 127.0.0.1 and localhost.\n", 403)
-        elif self._is_token(request.query_params.get("token")):
+        elif self._is_token(_offered_token(request)):
             cookie = f"{self._cookie}={self._token}; Path=/; HttpOnly; SameSite=Strict"
             headers["Set-Cookie"] = cookie
         elif not self._is_token(request.cookies.get(self._cookie)):
-            advice = "Open the address that `cly serve` printed, with its token.\n"
-            app = PlainTextResponse(advice, 403)
+            app = _locked_page(request)
+            headers["Content-Security-Policy"] = "frame-ancestors 'none'"  # It holds the rest.
 
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -49,3 +52,27 @@ class Guard:
 
     def _is_token(self, offered: str | None) -> bool:
         return compare_digest((offered or "").encode(errors="replace"), self._token.encode())
+
+
+def _offered_token(request: Request) -> str:
+    """Return the token in the query, where a person may have pasted a whole address."""
+    return request.query_params.get("token", "").rpartition("token=")[2].strip()
+
+
+def _locked_page(request: Request) -> HTMLResponse:
+    """Return a page that shows nothing of the archive, and leads on to the address asked for.
+
+    A browser withholds the cookie from a link on another site. It takes a click here to send it,
+    so that no site can make the server search by itself.
+    """
+    number = request.query_params.get("m", "")
+    page = standalone_page(
+        "locked.html",
+        (STATIC / "locked.js").read_text("utf-8"),
+        forms="'self'",
+        query=[(key, value) for key, value in request.query_params.items() if key != "token"],
+        anchor=f"#m{number}" if number.isdecimal() else "",
+        is_from_elsewhere=request.headers.get("sec-fetch-site") == "cross-site",
+        is_wrong=bool(_offered_token(request)),
+    )
+    return HTMLResponse(b"".join(page), 403)

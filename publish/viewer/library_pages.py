@@ -1,16 +1,24 @@
 """The pages about the whole library: its activity, and its snapshots."""
 
 import shlex
+from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from cly.ingest.activity.stats import Tally, compute_stats
+from cly.ingest.activity.stats import Cell, read_cells, summarize, tally
 from cly.publish.viewer.page_request import Visit
+from cly.publish.viewer.project_names import short_names
 from cly.publish.viewer.search_page import choices
-from cly.publish.viewer.templating import render
+from cly.publish.viewer.templating import render, url
+from cly.store.system.times import parse_since
 from cly.store.tree.snapshots import read_snapshots
 
-_MEASURES = {"messages": "messages", "sessions": "sessions", "tokens": "total_tokens"}
+_MEASURES = {
+    "messages": "messages",
+    "sessions": "sessions",
+    "tokens": "total_tokens",
+    "cost": "cost_usd",
+}
 _FEWEST_BARS, _MOST_BARS = 30, 120
 _SNAPSHOTS = 30
 
@@ -18,35 +26,55 @@ _SNAPSHOTS = 30
 class Bar(NamedTuple):
     first: date
     last: date
-    value: int
+    value: float
 
 
 def activity_page(visit: Visit) -> str:
-    which, stats, found = visit.filter(), None, []
+    which, stats, found, names = visit.filter(), None, [], {}
     measure = visit.text("measure") if visit.text("measure") in _MEASURES else "messages"
     if visit.index():
-        stats = compute_stats(visit.activity, which)
-        found = bars(stats.by_day, _MEASURES[measure])
+        if visit.text("exact") and which.folders is not None:
+            # As in its row, a project does not count what it inherited from another.
+            every, own = (
+                read_cells(visit.activity, visit.filter_in_all_projects()),
+                {*which.folders},
+            )
+            cells = [cell for cell in every if cell.entry.folder in own]
+        else:
+            cells = list(read_cells(visit.activity, which))
+        stats, found = summarize(visit.activity, cells), bars(cells, _MEASURES[measure])
+        names = short_names(row.name for row in stats.by_project if row.name)
+
+    def bar_url(bar: Bar) -> str:
+        """Return the address of a bar's days, within the period that is chosen already."""
+        query: dict[str, object] = {**visit.query}
+        if parse_since(str(bar.first)) > (which.since or ""):
+            query["since"] = bar.first
+        if parse_since(str(bar.last + timedelta(1))) < (which.until or "~"):
+            query["until"] = bar.last
+        return url("/activity", **query)
+
     values = {"stats": stats, "bars": found, "measure": measure, "measures": list(_MEASURES)}
-    return render("activity.html", visit=visit, choices=choices(visit), **values)
+    return render(
+        "activity.html", visit=visit, choices=choices(visit), names=names, bar_url=bar_url, **values
+    )
 
 
-def bars(days: list[Tally], field: str) -> list[Bar]:
-    """A bar for each day, or for as many whole weeks as keep their number readable."""
-    values = {}
-    for tally in days:
-        if tally.name and "1980" < tally.name < "2200":
-            values[date.fromisoformat(tally.name)] = getattr(tally, field)
-    if not values:
+def bars(cells: Sequence[Cell], field: str) -> list[Bar]:
+    """Return a bar for each day, or for as many whole weeks as keep their number readable."""
+    dated = [(date.fromisoformat(c.day), c) for c in cells if c.day and "1980" < c.day < "2200"]
+    if not dated:
         return []
-    last = max(values)
-    span = max(_FEWEST_BARS, (last - min(values)).days + 1)
+    first, last = min(day for day, _ in dated), max(day for day, _ in dated)
+    span = max(_FEWEST_BARS, (last - first).days + 1)
     width = 1 if span <= _MOST_BARS else 7 * -(-span // (7 * _MOST_BARS))
-    sums = [0] * -(-span // width)
-    for day, value in values.items():
-        sums[(last - day).days // width] += value
-    ends = (last - timedelta(width * back) for back in range(len(sums)))
-    found = [Bar(end - timedelta(width - 1), end, n) for end, n in zip(ends, sums, strict=True)]
+    groups: list[list[Cell]] = [[] for _ in range(-(-span // width))]
+    for day, cell in dated:
+        groups[(last - day).days // width].append(cell)
+    found = []
+    for back, group in enumerate(groups):
+        end = last - timedelta(width * back)
+        found.append(Bar(end - timedelta(width - 1), end, getattr(tally(None, group), field) or 0))
     return found[::-1]
 
 

@@ -1,33 +1,48 @@
 """What every page is given, and the filters that a page's address holds."""
 
 import re
+import shlex
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from datetime import datetime, timedelta
+from datetime import date, timedelta
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from cly.ingest.activity.index import Activity
+from cly.ingest.activity.revisions import revision_activity
 from cly.ingest.activity.tool_search import update_words
 from cly.ingest.agents.catalog import canonical_agent
+from cly.publish.viewer.matches import Matches
+from cly.publish.viewer.templating import is_date
 from cly.store.errors import UsageError
 from cly.store.filters import Filter
 from cly.store.library import Library
 from cly.store.model import Entry
+from cly.store.projects.grouping import ProjectFolders
 from cly.store.projects.scope import in_folder
-from cly.store.system.times import format_time, parse_since
+from cly.store.system.times import parse_since
 
 # A page waits this long for the activity index. Then it shows the progress, and asks again.
 _PATIENCE_SECONDS = 1.0
+
+# Gives the words of the command that takes a conversation up again.
+Continuing = Callable[[Library, Entry], list[str]]
 
 
 class Visit:
     """One request. Nothing stays open after it, so writers can replace any file of the library."""
 
     def __init__(
-        self, stack: ExitStack, path: Mapping[str, str], query: Mapping[str, str], is_partial: bool
+        self,
+        stack: ExitStack,
+        path: Mapping[str, str],
+        query: Mapping[str, str],
+        is_partial: bool,
+        continuing: Continuing,
     ) -> None:
-        self._stack = stack
+        self._stack, self._continuing = stack, continuing
         self.library = stack.enter_context(Library.open())
         self.path, self.is_partial = path, is_partial
         self.query = {key: value for key, value in query.items() if key != "token"}
@@ -38,6 +53,28 @@ class Visit:
         activity = self._stack.enter_context(Activity(self.library))
         activity.connection.execute(f"PRAGMA busy_timeout = {_PATIENCE_SECONDS * 1000:.0f}")
         return activity
+
+    @cached_property
+    def matches(self) -> Matches:
+        return Matches(self.text("q"))
+
+    def continuation(self, entry: Entry) -> tuple[str, str]:
+        """Return the name of the command that continues a session, and its whole line."""
+        words = self._continuing(self.library, self.library.catalog.entry_at(entry.folder))
+        return words[1], shlex.join(words)
+
+    def indexed(self, entry: Entry) -> Activity:
+        """Return an index that holds a session's newest or an earlier state, however long it takes."""
+        if (
+            self.library.catalog.trees(Filter(folders=(entry.folder,), unlisted=True)).get(
+                entry.folder
+            )
+            != entry.tree
+        ):
+            return self._stack.enter_context(revision_activity(self.library, entry))
+        while not self.index(entry):
+            pass
+        return self.activity
 
     def index(self, entry: Entry | None = None, *, words: bool = False) -> bool:
         """Work on the activity index, for one session or all; tell whether it is ready."""
@@ -63,8 +100,19 @@ class Visit:
         self.percent = 100 * done // max(1, total)
 
     def filter(self) -> Filter:
-        agent, project = self.text("agent"), self.text("project")
-        which = Filter(
+        which, project = self.filter_in_all_projects(), self.text("project")
+        if not project:
+            return which
+        if not self.text("exact"):
+            return in_folder(project, which, self.library.catalog)
+        folders = ProjectFolders(self.library.catalog.tally())
+        entries = self.library.sessions(replace(which, unlisted=True))
+        own = (entry.folder for entry in entries if folders.folder_of(entry.session) == project)
+        return replace(which, folders=tuple(own))
+
+    def filter_in_all_projects(self) -> Filter:
+        agent = self.text("agent")
+        return Filter(
             agents=(canonical_agent(agent),) if agent else (),
             branch=self.text("branch") or None,
             tags=(self.text("tag"),) if self.text("tag") else (),
@@ -72,14 +120,13 @@ class Visit:
             since=self._time("since", days=0),
             until=self._time("until", days=1),
         )
-        return in_folder(project, which, self.library.catalog) if project else which
 
     def _time(self, key: str, days: int) -> str | None:
-        """A bare date means that whole day, in local time, as the pages show it."""
+        """Return a filter's time. A bare date means that whole day."""
         text = self.text(key)
         try:
-            if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
-                return format_time((datetime.fromisoformat(text) + timedelta(days)).astimezone())
+            if is_date(text):
+                return parse_since(str(date.fromisoformat(text) + timedelta(days)))
             return parse_since(text) if text else None
         except (ValueError, OverflowError, OSError, UsageError):
             raise UsageError(f"{text!r} is not a date.", hint="Write it like 2026-10-07.") from None

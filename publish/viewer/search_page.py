@@ -8,9 +8,10 @@ from cly.ingest.activity.paths import file_query
 from cly.ingest.activity.tool_search import search_with_tools
 from cly.ingest.attribution.selection import Selection, select
 from cly.publish.viewer.page_request import Visit
-from cly.publish.viewer.templating import project, render, tilde
+from cly.publish.viewer.project_names import short_names
+from cly.publish.viewer.templating import render
 from cly.store.errors import UsageError
-from cly.store.filters import Filter, place_of
+from cly.store.filters import Filter
 from cly.store.projects.grouping import ProjectFolders
 from cly.store.search import Hit, search
 
@@ -42,23 +43,19 @@ def choices(visit: Visit) -> dict[str, list[tuple[str, str]]]:
         folder = folders.folder_of(session)
         values: dict[str, Sequence[str | None]] = {
             "agent": [session.agent],
-            "project": [folder and (place_of(folder)[:-1] or "/")],
+            "project": [folder],
             "branch": session.all_branches,
             "machine": [session.origin.host] if session.origin else [],
         }
         for key, counter in counts.items():
             counter.update(dict.fromkeys(filter(None, values[key]), number))
     counts["tag"] = Counter(visit.library.catalog.labels.tag_counts())
-    names = Counter(map(project, counts["project"]))
     found = {}
     for key, counter in counts.items():
         shown = [value for value, _ in counter.most_common(_MOST_CHOICES)]
         shown += [visit.text(key)] if visit.text(key) not in ("", *shown) else []
         found[key] = [(value, value) for value in shown]
-    found["project"] = [
-        (path, project(path) if names[project(path)] == 1 else tilde(path))
-        for path, _ in found["project"]
-    ]
+    found["project"] = list(short_names(path for path, _ in found["project"]).items())
     return found
 
 
@@ -70,7 +67,7 @@ def _found(visit: Visit) -> dict[str, object]:
         if not visit.index(words=bool(tools)):
             return {"state": "waiting"}
         # A revision is looked for in the project that is chosen, if it is on this disk.
-        folder = Path(which.directories[0]) if which.project else None
+        folder = Path(visit.text("project")) if which.project or which.folders else None
         query = file_query(file) if file else None
         chosen = select(visit.activity, which, query, commit, folder)
     return _hits(visit, words, chosen.which) if words else _sessions(visit, chosen)
@@ -92,12 +89,17 @@ def _hits(visit: Visit, words: str, which: Filter) -> dict[str, object]:
     words += "*" if is_open else ""
     limit = min(_MOST_HITS, _HITS * visit.number("page"))
     if visit.text("tools"):
-        results = search_with_tools(visit.activity, words, which, limit)
+        results = search_with_tools(visit.activity, words, which, limit + 1)
     else:
         among = _RANKED_AT_FIRST if limit == _HITS else None
-        results = search(visit.library.catalog, words, which, limit, among)
+        results = search(visit.library.catalog, words, which, limit + 1, among)
     groups: dict[str, list[Hit]] = {}
-    for hit in results.hits:
+    for hit in results.hits[:limit]:
         groups.setdefault(hit.entry.folder, []).append(hit)
-    has_more = len(results.hits) == limit < _MOST_HITS
-    return {"state": "hits", "results": results, "groups": groups.values(), "has_more": has_more}
+    is_cut = len(results.hits) > limit
+    found = {"state": "hits", "results": results, "groups": groups.values(), "words": words}
+    return found | {
+        "shown": len(results.hits[:limit]),
+        "is_cut": is_cut,
+        "has_more": is_cut and limit < _MOST_HITS,
+    }

@@ -11,6 +11,7 @@ from pathlib import Path
 import uvicorn
 
 from cly.publish.viewer.guard import Guard
+from cly.publish.viewer.page_request import Continuing
 from cly.publish.viewer.routes import Explain, build_site
 from cly.store.config.locations import state_home
 from cly.store.errors import ClyError
@@ -36,9 +37,9 @@ class Server:
         write_atomic(self._doorway, page.encode(), durable=False)
         threading.Thread(target=webbrowser.open, args=[self._doorway.as_uri()], daemon=True).start()
 
-    def run(self, explain: Explain) -> None:
+    def run(self, explain: Explain, continuing: Continuing) -> None:
         config = uvicorn.Config(
-            Guard(build_site(explain), self._token, self.port),
+            Guard(build_site(explain, continuing), self._token, self.port),
             log_level="error",
             access_log=False,
             lifespan="off",

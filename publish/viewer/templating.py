@@ -1,7 +1,7 @@
 """The templates, and how they spell times, numbers, paths and addresses."""
 
 import os
-import shlex
+import re
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -9,10 +9,12 @@ from urllib.parse import quote, urlencode
 
 import jinja2
 
+from cly.ingest.activity.calls import CallRow
 from cly.ingest.activity.paths import below_home, normal
+from cly.ingest.activity.prices import dollars
 from cly.ingest.agents.catalog import CATALOG
 from cly.publish.viewer import markup
-from cly.store.model import Entry
+from cly.store.search import Hit
 from cly.store.system.text import well_formed
 from cly.store.system.times import stored_time
 
@@ -30,8 +32,22 @@ def message_url(name: str, position: int, **query: object) -> str:
     return f"{url('/session', name, m=position + 1, **query)}#m{position + 1}"
 
 
-def resume_command(entry: Entry) -> str:
-    return shlex.join(["cly", "resume", entry.name])
+def call_url(name: str, call: CallRow, **query: object) -> str:
+    """Return the address of a call in its conversation."""
+    subagent = call.file_name if call.part == "subagent" else None
+    return f"{url('/session', name, subagent=subagent, call=call.key, **query)}#c{call.key}"
+
+
+def hit_url(hit: Hit, words: str) -> str:
+    if hit.call:
+        return url(f"/call/{hit.call}", hit.entry.name, q=words)
+    if hit.role == "title":
+        return url("/session", hit.entry.name, q=words)
+    return message_url(hit.entry.name, hit.position, q=words)
+
+
+def is_date(text: str) -> bool:
+    return bool(re.fullmatch(r"\d{4}-\d\d-\d\d", text))
 
 
 def local(time: str | int | None, form: str = "%Y-%m-%d %H:%M") -> str:
@@ -80,10 +96,10 @@ def environment() -> jinja2.Environment:
         auto_reload=False,
         undefined=jinja2.StrictUndefined,
     )
-    spellings = (local, day, compact, counted, tilde, project, within)
+    spellings = (local, day, compact, counted, tilde, project, within, dollars)
     renderings = (markup.markdown, markup.highlighted, markup.marked, markup.as_typed)
     templates.filters |= {function.__name__: function for function in (*spellings, *renderings)}
-    templates.globals |= {f.__name__: f for f in (url, message_url, resume_command)}
+    templates.globals |= {f.__name__: f for f in (url, message_url, call_url, hit_url, is_date)}
     templates.globals["agent_colors"] = {name: agent.color for name, agent in CATALOG.items()}
     return templates
 

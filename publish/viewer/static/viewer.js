@@ -12,13 +12,21 @@ const address = new URL(location);
 if (address.searchParams.has("token")) {
   address.searchParams.delete("token"); // The cookie has it now.
   history.replaceState(null, "", address);
+  // A page that was refused for want of the token has left its address: see locked.js.
+  const wanted = JSON.parse(localStorage.wanted ?? "null");
+  delete localStorage.wanted;
+  const isFront = address.pathname === "/" && !address.search;
+  if (isFront && wanted && Date.now() - wanted.time < 600_000 && wanted.url !== address.href) location.replace(wanted.url);
 }
+let shownQuery = location.search;
+let typingIn = null;
 
 async function fetchPart(url) {
   const into = document.createElement("template");
   try {
     const response = await fetch(url, { headers: { "Cly-Partial": "1" } });
-    into.innerHTML = await response.text();
+    if (response.status === 403) location.reload(); // cly was restarted, and that page says what to do.
+    else into.innerHTML = await response.text();
   } catch {
     into.innerHTML = '<p class="notice">cly is not answering. Start <code>cly serve</code> again.</p>';
   }
@@ -33,46 +41,56 @@ async function update() {
   const selector = one("#results") ? "#results" : "main";
   if (selector === "#results" || !one("[data-waiting]", fresh)) {
     one(selector).replaceChildren(...(one(selector, fresh) ?? one("main", fresh) ?? fresh).childNodes);
-    if (location.hash) document.getElementById(location.hash.slice(1))?.scrollIntoView();
-    markWords();
+    if (selector === "main") land();
   }
   if (one("[data-waiting]")) setTimeout(() => request === newestRequest && update(), 50);
 }
 
-function submit(form) {
+// Each change is a step for Back, but all that is typed into one field in a row is one step.
+function submit(form, field) {
   const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
-  history.replaceState(null, "", location.pathname + (query.size ? `?${query}` : ""));
+  const search = query.size ? `?${query}` : "";
+  const isSameStep = search === location.search || field === typingIn;
+  history[isSameStep ? "replaceState" : "pushState"](null, "", location.pathname + search);
+  typingIn = field.matches("input:not([type=checkbox])") ? field : null;
+  shownQuery = location.search;
   return update();
 }
 
-// In a conversation that a search led to, mark the words that were searched for.
-function markWords() {
-  const words = new URL(location).searchParams.get("q")?.match(/[\p{L}\p{N}]{2,}/gu);
-  if (!words || !CSS.highlights) return;
-  const pattern = new RegExp(words.join("|"), "giu");
-  const marks = new Highlight();
-  for (const prose of all(".prose")) {
-    const texts = document.createTreeWalker(prose, NodeFilter.SHOW_TEXT);
-    while (texts.nextNode()) {
-      for (const found of texts.currentNode.data.matchAll(pattern)) {
-        const range = new Range();
-        range.setStart(texts.currentNode, found.index);
-        range.setEnd(texts.currentNode, found.index + found[0].length);
-        marks.add(range);
-      }
-    }
-  }
-  CSS.highlights.set("words", marks);
+// Bring into sight what the address names: a call, a message, or the match of a search in it.
+function land() {
+  const target = location.hash && document.getElementById(location.hash.slice(1));
+  for (let fold = target; fold; fold = fold.parentElement) if (fold.matches("details")) fold.open = true;
+  const match = one("mark.best", target || one(".whole") || document.createElement("p"));
+  if (performance.getEntriesByType("navigation")[0]?.type === "back_forward") return;
+  if (target) target.scrollIntoView();
+  if (!match) return;
+  // The browser would scroll to the fragment again when the page has loaded.
+  const isLow = () => match.getBoundingClientRect().bottom > innerHeight * 0.8;
+  const reveal = () => match.scrollIntoView({ block: isLow() ? "center" : "nearest" });
+  if (document.readyState === "complete") reveal();
+  else addEventListener("load", () => requestAnimationFrame(reveal));
 }
 
 function step(by) {
   const stops = all("[data-stop]");
-  const current = document.activeElement.closest("[data-stop]") ?? one("[data-stop]:target");
-  const firstInSight = stops.find((stop) => stop.getBoundingClientRect().bottom > 60);
-  const next = current ? stops[stops.indexOf(current) + by] : firstInSight;
-  if (!next) return by < 0 && one("#q")?.focus();
+  const current = document.activeElement.closest("[data-stop]") ?? one(":target")?.closest("[data-stop]");
+  const inSight = stops.filter((stop) => {
+    const { top, bottom } = stop.getBoundingClientRect();
+    return bottom > 72 && top < innerHeight;
+  });
+  // After scrolling, go on from what is on the screen.
+  const next = inSight.includes(current) ? stops[stops.indexOf(current) + by] : (inSight[0] ?? stops[0]);
+  if (!next) return by < 0 && one("#q") && focusSearch();
   next.focus({ preventScroll: true });
   next.scrollIntoView({ block: next.offsetHeight > innerHeight / 2 ? "start" : "nearest" });
+}
+
+function focusSearch() {
+  if (!one("#q")) return location.assign("/#search");
+  scrollTo(0, 0);
+  one("#q").focus();
+  one("#q").select();
 }
 
 function switchTheme() {
@@ -92,7 +110,7 @@ async function copy(button) {
 }
 
 const KEYS = {
-  "/": () => (one("#q") ? one("#q").select() : location.assign("/#search")),
+  "/": focusSearch,
   "?": () => one("#keys").showModal(),
   j: () => step(1),
   k: () => step(-1),
@@ -139,24 +157,27 @@ addEventListener(
   true,
 );
 
+// The server fills in the form and the results from the address.
+addEventListener("popstate", () => location.search !== shownQuery && location.reload());
+
 addEventListener("DOMContentLoaded", () => {
   const form = one("form.finder");
   if (form) {
     let pause;
-    form.addEventListener("input", () => {
+    form.addEventListener("input", ({ target }) => {
       clearTimeout(pause);
-      pause = setTimeout(submit, 80, form);
+      pause = setTimeout(submit, 80, form, target);
     });
     form.addEventListener("submit", (event) => {
       event.preventDefault();
       clearTimeout(pause);
-      submit(form).then(() => step(1));
+      submit(form, document.activeElement).then(() => step(1));
     });
     const narrow = matchMedia("(max-width: 760px)");
-    const isUsed = () => all(".fields :is(input:not([type=hidden]), select)").some((field) => field.value);
+    const isUsed = () => all(".fields :is(input:not([type=hidden]), select)").some((field) => (field.type === "checkbox" ? field.checked : field.value));
     (narrow.onchange = () => (one(".filters").open = !narrow.matches || isUsed()))();
   }
   if (location.hash === "#search") one("#q")?.focus();
-  markWords();
+  land();
   if (one("[data-waiting]")) update();
 });
