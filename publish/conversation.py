@@ -5,14 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate, islice
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from cly.ingest.activity import native
 from cly.ingest.activity.calls import CallRow, Calls
-from cly.ingest.pipeline.quarantine import is_suspicious
-from cly.store.errors import SessionNotFound
-from cly.store.library import Library
-from cly.store.model import Entry, Message
+from cly.store.model import Message
 
 # Calls are chosen by comparing times as text. These lie before and after every stored time.
 _DAWN, _DOOM = "0", "~"
@@ -53,15 +48,3 @@ def all_turns(
     while held:
         yield from turns(held, start, _STRETCH, calls, subagent)
         held, start = [*held[_STRETCH:], *islice(rest, _STRETCH)], start + _STRETCH
-
-
-def subagent_messages(library: Library, entry: Entry, name: str) -> Iterator[Message]:
-    if native.parts(entry.session).get(name) != "subagent":
-        raise SessionNotFound(
-            f"{entry.name} has no subagent {name!r}.", hint="The session's page lists them."
-        )
-    seen = set()
-    for message in native.subagent_messages(entry.session.agent, library.native(entry, name)):
-        if not message.id or message.id not in seen:
-            seen.add(message.id)
-            yield replace(message, quarantine=is_suspicious(message.content))

@@ -63,6 +63,10 @@ def mcp(
     """
     from cly.cli.app import explain
     from cly.publish.recall.server import build_server
+    from cly.restore.runs.caller import calling_session
 
-    build_server(directory, explain, refresh=not no_refresh).run("stdio")
+    server = build_server(
+        directory, explain, refresh=not no_refresh, calling_session=calling_session
+    )
+    server.run("stdio")
     return Reply(silent=True)

@@ -19,7 +19,7 @@ from cly.store.caches.query import Term, all_of, any_of, index_form, key_terms, 
 from cly.store.filters import Filter
 from cly.store.ranking.forms import with_forms
 from cly.store.ranking.snippets import snippet
-from cly.store.search import Hit, Results, room_for_nearest, search
+from cly.store.search import Hit, Results, room_for_nearest
 from cly.store.system.progress import Progress, no_progress
 
 _STEP_BITS = 20
@@ -56,11 +56,6 @@ def update_words(
         if activity.is_noted("head", head):
             connection.execute("REPLACE INTO meta VALUES ('words', ?)", [head])
     return True
-
-
-def search_with_tools(activity: Activity, words: str, which: Filter, limit: int) -> Results:
-    prose = search(activity.library.catalog, words, which, limit)
-    return with_tools(prose, activity, words, which, limit)
 
 
 def with_tools(

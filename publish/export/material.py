@@ -11,10 +11,11 @@ from cly.ingest.activity.images import Image
 from cly.ingest.activity.index import Activity
 from cly.ingest.activity.overview import Subagent
 from cly.ingest.activity.pasted import PastedImages
+from cly.ingest.activity.subagents import subagent_messages
 from cly.ingest.activity.wording import display, shortened, summary
 from cly.ingest.pipeline.scrubbing import redacted_facts
 from cly.ingest.redaction import Redactor
-from cly.publish.conversation import all_turns, subagent_messages
+from cly.publish.conversation import all_turns
 from cly.publish.subagents import Delegation, delegations
 from cly.store.model import Entry, Message
 

@@ -8,7 +8,7 @@ from bisect import bisect_right
 from markupsafe import Markup
 
 from cly.publish.viewer.markup import marked
-from cly.store.caches.query import highlights, loosened, parse_query
+from cly.store.caches.query import Term, highlights
 
 _MOST_MARKS = 2000
 _NEAR_LETTERS = 180
@@ -16,9 +16,8 @@ _LEAD_LETTERS = 2000
 
 
 class Matches:
-    def __init__(self, words: str) -> None:
-        terms = parse_query(words)
-        self._terms = terms + (loosened(terms) if terms else [])
+    def __init__(self, terms: list[Term]) -> None:
+        self._terms = terms
 
     def mark(self, page: Markup) -> Markup:
         """Mark the matches in rendered text. The best one has the class `best`, to scroll to."""

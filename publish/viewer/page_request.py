@@ -22,6 +22,7 @@ from cly.store.library import Library
 from cly.store.model import Entry
 from cly.store.projects.grouping import ProjectFolders
 from cly.store.projects.scope import in_folder
+from cly.store.search import query_terms
 from cly.store.system.times import parse_since
 
 # A page waits this long for the activity index. Then it shows the progress, and asks again.
@@ -56,21 +57,17 @@ class Visit:
 
     @cached_property
     def matches(self) -> Matches:
-        return Matches(self.text("q"))
+        return Matches(query_terms(self.library.catalog, self.text("q")) if self.text("q") else [])
 
-    def continuation(self, entry: Entry) -> tuple[str, str]:
-        """Return the name of the command that continues a session, and its whole line."""
-        words = self._continuing(self.library, self.library.catalog.entry_at(entry.folder))
+    def continuation(self) -> tuple[str, str]:
+        """Return the name of the command that continues the page's session, and its whole line."""
+        words = self._continuing(self.library, self.library.find(self.path["name"]))
         return words[1], shlex.join(words)
 
     def indexed(self, entry: Entry) -> Activity:
-        """Return an index that holds a session's newest or an earlier state, however long it takes."""
-        if (
-            self.library.catalog.trees(Filter(folders=(entry.folder,), unlisted=True)).get(
-                entry.folder
-            )
-            != entry.tree
-        ):
+        """Return an index that holds this state of a session, however long that takes."""
+        current = self.library.catalog.copies(entry.session.agent, entry.session.session_id)
+        if (entry.folder, entry.tree) not in [(each.folder, each.tree) for each in current]:
             return self._stack.enter_context(revision_activity(self.library, entry))
         while not self.index(entry):
             pass

@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cly.ingest.activity.paths import file_query
-from cly.ingest.activity.tool_search import search_with_tools
 from cly.ingest.attribution.selection import Selection, select
+from cly.ingest.searching.find import find
 from cly.publish.viewer.page_request import Visit
 from cly.publish.viewer.project_names import short_names
 from cly.publish.viewer.templating import render
+from cly.store.caches.query import half_typed
 from cly.store.errors import UsageError
 from cly.store.filters import Filter
 from cly.store.projects.grouping import ProjectFolders
-from cly.store.search import Hit, search
+from cly.store.search import Hit, count_matches
 
 _SESSIONS = 40
 _HITS = 20
@@ -21,7 +22,7 @@ _MOST_HITS = 500
 _MOST_CHOICES = 300
 # Scoring is most of what common words cost, so a search that follows each key bounds it.
 _RANKED_AT_FIRST = 2000
-_SHORTEST_PREFIX = 3
+_INDEXING_SECONDS = 2
 
 
 def search_page(visit: Visit) -> str:
@@ -70,7 +71,7 @@ def _found(visit: Visit) -> dict[str, object]:
         folder = Path(visit.text("project")) if which.project or which.folders else None
         query = file_query(file) if file else None
         chosen = select(visit.activity, which, query, commit, folder)
-    return _hits(visit, words, chosen.which) if words else _sessions(visit, chosen)
+    return _hits(visit, chosen.which) if words else _sessions(visit, chosen)
 
 
 def _sessions(visit: Visit, chosen: Selection) -> dict[str, object]:
@@ -82,24 +83,28 @@ def _sessions(visit: Visit, chosen: Selection) -> dict[str, object]:
     return {"state": "sessions", "entries": entries, "total": total, "has_more": has_more}
 
 
-def _hits(visit: Visit, words: str, which: Filter) -> dict[str, object]:
-    # The last word may be only half typed, unless a space follows it.
-    last = words.split()[-1]
-    is_open = visit.query["q"][-1].isalnum() and len(last) >= _SHORTEST_PREFIX
-    words += "*" if is_open else ""
+def _hits(visit: Visit, which: Filter) -> dict[str, object]:
+    words = half_typed(visit.query["q"].replace("\0", "")).strip()
     limit = min(_MOST_HITS, _HITS * visit.number("page"))
-    if visit.text("tools"):
-        results = search_with_tools(visit.activity, words, which, limit + 1)
-    else:
-        among = _RANKED_AT_FIRST if limit == _HITS else None
-        results = search(visit.library.catalog, words, which, limit + 1, among)
+    tools = visit.activity if visit.text("tools") else None
+    among = _RANKED_AT_FIRST if limit == _HITS else None
+    results = find(
+        visit.library, words, which, limit, among=among, tools=tools, seconds=_INDEXING_SECONDS
+    )
     groups: dict[str, list[Hit]] = {}
-    for hit in results.hits[:limit]:
+    for hit in results.hits:
         groups.setdefault(hit.entry.folder, []).append(hit)
-    is_cut = len(results.hits) > limit
-    found = {"state": "hits", "results": results, "groups": groups.values(), "words": words}
-    return found | {
-        "shown": len(results.hits[:limit]),
-        "is_cut": is_cut,
-        "has_more": is_cut and limit < _MOST_HITS,
+    shown, is_full = sum(hit.exact for hit in results.hits), len(results.hits) == limit
+    # Only prose can be counted. Hits in titles and in tools are known as far as they are shown.
+    others = sum(hit.exact and hit.role in ("title", "tool") for hit in results.hits)
+    total = max(shown, count_matches(visit.library.catalog, words, which) + others)
+    return {
+        "state": "hits",
+        "results": results,
+        "groups": groups.values(),
+        "words": words,
+        "shown": shown,
+        "total": total,
+        "is_lower_bound": bool(tools) and is_full,
+        "has_more": is_full and limit < _MOST_HITS,
     }

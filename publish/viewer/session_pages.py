@@ -11,7 +11,8 @@ from cly.ingest.activity.calls import CallRow, Calls
 from cly.ingest.activity.index import Activity
 from cly.ingest.activity.pasted import PastedImages
 from cly.ingest.activity.stats import read_cells, tally
-from cly.publish.conversation import subagent_messages, turns
+from cly.ingest.activity.subagents import subagent_messages
+from cly.publish.conversation import turns
 from cly.publish.subagents import delegations
 from cly.publish.viewer.page_request import Visit
 from cly.publish.viewer.templating import render

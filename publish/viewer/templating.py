@@ -43,7 +43,7 @@ def hit_url(hit: Hit, words: str) -> str:
         return url(f"/call/{hit.call}", hit.entry.name, q=words)
     if hit.role == "title":
         return url("/session", hit.entry.name, q=words)
-    return message_url(hit.entry.name, hit.position, q=words)
+    return message_url(hit.entry.name, hit.position, subagent=hit.subagent, q=words)
 
 
 def is_date(text: str) -> bool:

@@ -78,7 +78,7 @@ def chromium():
 
 
 @contextlib.contextmanager
-def watched_page(browser, own, **options):
+def watched_page(browser, own, expected=None, **options):
     """Fails if a page logs an error, opens a dialog, or asks for an address not below `own`."""
     faults = []
 
@@ -90,11 +90,11 @@ def watched_page(browser, own, **options):
             route.abort()
 
     with contextlib.closing(browser.new_context(**options)) as context:
-        context.set_default_timeout(60_000)
+        context.set_default_timeout(15_000)
         context.route("**/*", check)
         page = context.new_page()
         page.on("console", lambda entry: entry.type == "error" and faults.append(entry.text))
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         yield page
-    assert not faults, faults
+    assert not [fault for fault in faults if not (expected and expected in fault)], faults

@@ -9,9 +9,10 @@ from cly.ingest.activity.extractor import Call
 from cly.ingest.activity.index import Activity
 from cly.ingest.activity.registry import AGENTS, extractor_for
 from cly.ingest.activity.stats import compute_stats
-from cly.ingest.activity.tool_search import search_with_tools, update_words
+from cly.ingest.activity.tool_search import update_words
 from cly.ingest.activity.wording import display, summary
 from cly.ingest.capture import capture
+from cly.ingest.searching.find import find
 from cly.store.filters import Filter
 from cly.store.library import Library
 from cly.store.system import pool
@@ -33,7 +34,7 @@ def everything(library, **limit):
             calls = Calls(activity, entry)
             opened = [(row.key, row.failed, calls.open(row, 50)) for row in calls.between("", None)]
             found += [activity.overview(entry), opened]
-        hits = search_with_tools(activity, "needle", Filter(), 1000).hits
+        hits = find(activity.library, "needle", Filter(), 1000, tools=activity).hits
         return found, {hit.call for hit in hits}
 
 

@@ -41,7 +41,7 @@ def test_search_as_you_type_and_filters_live_in_the_address(page, site):
     page.click(".hit")
     expect(page.locator(".output")).to_contain_text("Close sockets")
     page.click("text=See it in the conversation")
-    expect(page.locator(".message:target")).to_contain_text("Committed.")
+    expect(page.locator(".message:has(.call:target)")).to_contain_text("Committed.")
 
 
 def test_long_session_by_keyboard(page):
@@ -75,7 +75,7 @@ def test_calls_subagents_and_a_revision_difference(page, site):
     expect(page.locator(".added .prose")).to_have_text(["Commit that", "Committed."])
     page.click("text=Activity")
     page.click(".chart svg a >> nth=0")
-    expect(page.locator(".row h2")).to_have_text(["Why does the pool time out?"])
+    expect(page.locator("#by-session tbody th")).to_have_text(["Why does the pool time out?"])
 
 
 def test_calls_of_a_large_session_arrive_after_its_first_screen(home, page, site):

@@ -5,15 +5,17 @@ import signal
 import subprocess
 import threading
 from datetime import date
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from cly.ingest.activity.index import Activity
-from cly.ingest.activity.stats import Tally
+from cly.ingest.activity.stats import Cell
 from cly.publish.viewer.library_pages import bars
 from cly.store.caches.connection import writing
 from cly.store.library import Library
+from cly.store.model import Session
 from cly.store.tree.snapshots import SavedRun, Snapshot, encode_snapshot, snapshot_path
 from tests.rig.home import CLY
 from tests.rig.transcripts import ClaudeTranscript
@@ -59,7 +61,7 @@ def test_pages(home, site):
         "file=db.py": ["pool"],
         "commit=1a2b3c4d": ["pool"],
         "q=leak": ["pool"],
-        "q=leak+": [],
+        "q=lea+": [],
         "q=sockets": [],
         "q=sockets&tools=1": ["pool"],
         "q=%22%28*%00&page=-1": [],
@@ -100,7 +102,7 @@ def test_empty_library_then_an_odd_id_and_a_large_session(home):
         odd["messages"] = [{"role": "user", "content": "Odd one " + "long " * 20_000}]
         home.cly("document", "import", home.write("odd.json", json.dumps(odd)))
         page = site.get(re.search(r'href="(/session/[^"]+)"', site.get("/"))[1])
-        assert 'data-copy="cly resume &#39;x:a b; $(c)?#é&#39;"' in page
+        assert 'data-copy="cly handoff &#39;x:a b; $(c)?#é&#39; --to claude"' in page
         assert "Read all 100,00" in page
         ClaudeTranscript(home, "large").turn("a", "b").tool("x " * 1_500_000, "Huge")
         home.cly("document")
@@ -186,8 +188,10 @@ def test_it_keeps_serving_during_capture_sync_and_gc(home, other_home, archive, 
 
 
 def test_chart_has_days_or_whole_weeks_and_loses_nothing():
-    def chart(*days):
-        return bars([Tally(day, 1, 5, 0, 0, 0, 0, 0, 0) for day in days], "messages")
+    def chart(*days, measure="messages"):
+        return bars([Cell(entry, day, None, [5, 0, 0, 0, 0, 0], None) for day in days], measure)
+
+    entry = SimpleNamespace(session=Session(agent="a", session_id="s", message_count=5))
 
     assert chart(None) == []
     assert chart("2026-03-01")[-1] == (date(2026, 3, 1), date(2026, 3, 1), 5)
@@ -195,3 +199,4 @@ def test_chart_has_days_or_whole_weeks_and_loses_nothing():
     assert len(long) <= 120
     assert sum(bar.value for bar in long) == 15
     assert (long[1].first - long[0].first).days % 7 == 0
+    assert chart("2021-01-01", "2026-02-28", "2026-03-01", measure="sessions")[-1].value == 1
