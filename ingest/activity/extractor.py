@@ -55,7 +55,10 @@ class Usage(Struct, frozen=True, gc=False):
     cache_read: int = 0
     cache_write: int = 0
     cache_write_1h: int = 0  # the part of `cache_write` that is kept for an hour, and costs more
-    is_sum: bool = False  # of several requests, whose sizes are unknown
+
+
+class UsageSum(Usage, frozen=True, gc=False):
+    """Several requests whose sizes are unknown, so that none counts as a long one."""
 
 
 Event = Call | Result | Effect | Usage

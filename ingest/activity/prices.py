@@ -39,7 +39,7 @@ class Prices:
     """The prices of every model. Nothing is fetched: the list comes with the library."""
 
     def __init__(self) -> None:
-        self._own = read_table("prices", dict[str, Price])
+        self.own = read_table("prices", dict[str, Price])
         self._listed: dict[int, tuple[ModelPrice, list[_Tier]]] = {}  # Prices have no hash.
         self._tiers = cache(self._find_tiers)
 
@@ -66,9 +66,9 @@ class Prices:
 
     def _own_price(self, model: str) -> Price | None:
         """Return the price under the model's own name, or else under the longest pattern."""
-        for name in sorted(self._own, key=lambda name: ("*" in name, -len(name))):
+        for name in sorted(self.own, key=lambda name: ("*" in name, -len(name))):
             if model and re.fullmatch(re.escape(name).replace(r"\*", ".*"), model, re.IGNORECASE):
-                return self._own[name]
+                return self.own[name]
         return None
 
 

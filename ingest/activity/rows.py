@@ -6,7 +6,7 @@ from hashlib import blake2b
 
 from cly.ingest.activity import change_rows, paths, shell
 from cly.ingest.activity.changes import change_by_diff, changes_of
-from cly.ingest.activity.extractor import Call, Effect, Event, Memory, Result, Usage
+from cly.ingest.activity.extractor import Call, Effect, Event, Memory, Result, Usage, UsageSum
 from cly.ingest.activity.images import images_in
 from cly.ingest.activity.line_keys import bare_lines
 from cly.ingest.activity.wording import summary
@@ -179,7 +179,7 @@ class FileRows:
         if not any(counts):
             return
         key = _key(f"{session.agent}/{usage.id or usage}")
-        sent = 0 if usage.is_sum else sum(counts) - usage.output
+        sent = 0 if isinstance(usage, UsageSum) else sum(counts) - usage.output
         counts += [sum(counts), min(usage.cache_write_1h, usage.cache_write), sent]
         self._run(
             """INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE

@@ -59,8 +59,8 @@ def display(call: Call) -> tuple[str, str]:
         if word(each, old) or (each is not call.arguments and word(each, new))
     ]
     if pairs:
-        heading = [f"--- {call.edits[0]}", f"+++ {call.edits[0]}"]
-        return "\n".join([*heading, *(line for pair in pairs for line in _hunk(*pair))]), "diff"
+        heading = f"Index: {call.edits[0]}"
+        return "\n".join([heading, *(line for pair in pairs for line in _hunk(*pair))]), "diff"
     return arguments_text(call), ""
 
 

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from cly.ingest.activity.stats import Cell, read_cells, summarize, tally
 from cly.publish.viewer.page_request import Visit
-from cly.publish.viewer.project_names import short_names
 from cly.publish.viewer.search_page import choices
-from cly.publish.viewer.templating import render, url
+from cly.publish.viewer.templating import render, short_names, url
 from cly.store.system.times import parse_since
 from cly.store.tree.snapshots import read_snapshots
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from urllib.parse import unquote
 
+from linkify_it import LinkifyIt
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
@@ -97,7 +98,7 @@ def _linked(text: str) -> str:
     """Return plain text in which addresses on the web are links."""
     with _PARSING:
         has_links = "://" in text and len(text) <= _MARKDOWN_LETTERS
-        found = (has_links and _parser().linkify.match(text)) or ()
+        found = (has_links and _addresses().match(text)) or ()
     pieces, shown = [], 0
     link = Markup('<a href="{0}" rel="noopener noreferrer" target="_blank">{0}</a>')
     for match in found:
@@ -129,13 +130,16 @@ def _parse(text: str) -> list[Token]:
 
 
 @cache
+def _addresses() -> LinkifyIt:
+    """Return what finds bare addresses. Without a scheme, `setup.py` would pass for one."""
+    return LinkifyIt({"//": None, "ftp:": None}, {"fuzzy_link": False, "fuzzy_email": False})
+
+
+@cache
 def _parser() -> MarkdownIt:
     options = {"html": False, "breaks": True, "maxNesting": _DEEPEST}
     parser = _Parser("js-default", options | {"linkify": True, "inline_definitions": True})
-    # Without a scheme, the names of files such as `setup.py` would pass for addresses.
-    parser.linkify.set({"fuzzy_link": False, "fuzzy_email": False}).add("//", None).add(
-        "ftp:", None
-    )
+    parser.linkify = _addresses()
     parser.core.ruler.push("tasks", _find_tasks)
     parser.add_render_rule("definition", _definition)
     parser.core.ruler.push("harmless", _make_harmless)

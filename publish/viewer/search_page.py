@@ -8,8 +8,7 @@ from cly.ingest.activity.paths import file_query
 from cly.ingest.attribution.selection import Selection, select
 from cly.ingest.searching.find import find
 from cly.publish.viewer.page_request import Visit
-from cly.publish.viewer.project_names import short_names
-from cly.publish.viewer.templating import render
+from cly.publish.viewer.templating import render, short_names
 from cly.store.caches.query import half_typed
 from cly.store.errors import UsageError
 from cly.store.filters import Filter

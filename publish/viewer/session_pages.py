@@ -10,6 +10,7 @@ from starlette.responses import Response
 from cly.ingest.activity.calls import CallRow, Calls
 from cly.ingest.activity.index import Activity
 from cly.ingest.activity.pasted import PastedImages
+from cly.ingest.activity.prices import Prices
 from cly.ingest.activity.stats import read_cells, tally
 from cly.ingest.activity.subagents import subagent_messages
 from cly.publish.conversation import turns
@@ -28,6 +29,8 @@ PAGE_MESSAGES = 50
 _INDEXED_AT_ONCE = 2_000_000
 _CALL_LETTERS, _WHOLE_CALL_LETTERS = 20_000, 2_000_000
 _MOST_REVISIONS = 200
+_KEPT_COSTS = 1000
+_costs: dict[tuple[object, ...], str] = {}
 
 
 def session_page(visit: Visit) -> str:
@@ -152,9 +155,15 @@ def _position(visit: Visit, calls: Calls | None, own: list[Message] | None) -> i
 
 
 def _cost(activity: Activity, entry: Entry) -> str:
-    only = Filter(folders=(entry.folder,))
-    total = tally(None, list(read_cells(activity, only, messages=False)))
-    return total.cost_text() if total.requests else ""
+    """Return a session's cost. It is kept, so that turning pages is as quick at any length."""
+    key = (entry.tree, *Prices().own.items())
+    if (cost := _costs.get(key)) is None:
+        only = Filter(folders=(entry.folder,))
+        total = tally(None, list(read_cells(activity, only, messages=False)))
+        if len(_costs) >= _KEPT_COSTS:
+            _costs.clear()
+        cost = _costs[key] = total.cost_text() if total.requests else ""
+    return cost
 
 
 def _state(visit: Visit, entry: Entry) -> Entry:

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections import Counter
+from collections.abc import Iterable
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -82,6 +84,20 @@ def project(path: str | None) -> str:
     return (path or "").replace("\\", "/").rstrip("/").rpartition("/")[2] or path or ""
 
 
+def short_names(folders: Iterable[str]) -> dict[str, str]:
+    """Name each folder by as many of its last parts as set it apart from the others."""
+    parts = {folder: tilde(folder).replace("\\", "/").rstrip("/").split("/") for folder in folders}
+    endings = {
+        folder: ["/".join(own[-length:]) for length in range(1, len(own) + 1)]
+        for folder, own in parts.items()
+    }
+    uses = Counter(ending for own in endings.values() for ending in own)
+    return {
+        folder: next((ending for ending in own if ending and uses[ending] == 1), folder)
+        for folder, own in endings.items()
+    }
+
+
 def within(path: str, directory: str | None) -> str:
     return tilde(path.removeprefix(normal(directory) + "/") if directory else path)
 
@@ -99,7 +115,9 @@ def environment() -> jinja2.Environment:
     spellings = (local, day, compact, counted, tilde, project, within, dollars)
     renderings = (markup.markdown, markup.highlighted, markup.marked, markup.as_typed)
     templates.filters |= {function.__name__: function for function in (*spellings, *renderings)}
-    templates.globals |= {f.__name__: f for f in (url, message_url, call_url, hit_url, is_date)}
+    templates.globals |= {
+        f.__name__: f for f in (url, message_url, call_url, hit_url, is_date, short_names)
+    }
     templates.globals["agent_colors"] = {name: agent.color for name, agent in CATALOG.items()}
     return templates
 

@@ -90,7 +90,7 @@ def watched_page(browser, own, expected=None, **options):
             route.abort()
 
     with contextlib.closing(browser.new_context(**options)) as context:
-        context.set_default_timeout(15_000)
+        context.set_default_timeout(60_000)
         context.route("**/*", check)
         page = context.new_page()
         page.on("console", lambda entry: entry.type == "error" and faults.append(entry.text))

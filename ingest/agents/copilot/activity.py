@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cly.ingest.activity.extractor import Event, Extractor, Memory, Result, Usage
+from cly.ingest.activity.extractor import Event, Extractor, Memory, Result, Usage, UsageSum
 from cly.ingest.activity.values import Tools, dig, flattened, number, objects, word
 from cly.store.system.times import stored_time
 
@@ -35,15 +35,15 @@ class CopilotExtractor(Extractor):
                 for model, totals in metrics.items() if isinstance(metrics, dict) else ():
                     # Running totals: under one id, only the largest counts.
                     identity = f"{dig(data, 'sessionStartTime') or event.get('id')}/{model}"
-                    yield _usage(identity, time, model, dig(totals, "usage"), is_sum=True)
+                    yield _usage(identity, time, model, dig(totals, "usage"), UsageSum)
 
 
-def _usage(identity: str, time: object, model: str, usage: object, is_sum: bool = False) -> Usage:
+def _usage(
+    identity: str, time: object, model: str, usage: object, kind: type[Usage] = Usage
+) -> Usage:
     read, written = number(usage, "cacheReadTokens"), number(usage, "cacheWriteTokens")
     fresh, output = number(usage, "inputTokens") - read - written, number(usage, "outputTokens")
-    return Usage(
-        identity, stored_time(time), model, max(0, fresh), output, read, written, is_sum=is_sum
-    )
+    return kind(identity, stored_time(time), model, max(0, fresh), output, read, written)
 
 
 EXTRACTOR = CopilotExtractor()

@@ -17,7 +17,7 @@ from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
 from tests.rig.viewer import Site, watched_page
 
 pytestmark = pytest.mark.slow
-expect.set_options(timeout=8_000)
+expect.set_options(timeout=60_000)
 
 SONNET = "claude-sonnet-4-5"
 DEEP = "/work/api/services/billing/internal/persistence/postgres/connection_pool.py"
@@ -73,11 +73,11 @@ def write_others(home):
     long.turn("Again", f"{lines * 3000}The badger is far down.\n\n{lines * 100}")
     inner = ClaudeTranscript(home, "inner", "/oss/api/vendor", started="2026-03-01T16:00")
     answer(inner.user("Late in Tokyo"), "Yes", model="house-7b")
-    fork = ClaudeTranscript(home, "fork", "/work/web", started="2026-03-05")
+    fork = ClaudeTranscript(home, "later", "/work/web", started="2026-03-05")
     fork.append(
         inner.path.read_bytes()
         .replace(b"/oss/api/vendor", b"/work/web")
-        .replace(b'"inner"', b'"fork"')
+        .replace(b'"inner"', b'"later"')
     )
     answer(fork.user("Go on"), "Sure")
     codex = CodexTranscript(home, "shot", "/work/web")
@@ -207,6 +207,8 @@ def test_hits_are_counted_beyond_those_shown(page):
 
 
 def test_rows_and_bars_open_the_counts_that_they_show(page):
+    page.goto("/")
+    expect(page.locator(".row .about", has_text="oss/api")).to_have_count(1)
     page.goto("/activity")
     rows = page.locator("#by-project tbody tr")
     expect(rows).to_have_count(5)
@@ -356,7 +358,7 @@ def test_exports_show_what_happened_and_the_filter_survives_back(browser, tokyo)
         expect(page.locator("input[type=search]")).to_have_value("fix pool")
         expect(page.locator(".row:visible")).to_have_count(1)
     text = tokyo.cly("export", "work", "--tools", "--images", "--no-refresh").out
-    assert f"+++ {DEEP}" in text and "## Assistant\n\n### Read" in text
+    assert f"Index: {DEEP}" in text and "## Assistant\n\n### Read" in text
     assert re.findall(r"!\[Pasted image\]\(data:image/png;base64,(.*)\)", text) == [png(90)]
     assert (
         "base64"

@@ -24,7 +24,7 @@ from tests.rig.waiting import wait_until
 
 
 def sessions(page):
-    return re.findall(r'class="row" data-stop href="/session/\w+:([^"]+)"', page)
+    return re.findall(r'class="row" data-stop href="/(?:session|call/\w+)/\w+:([^"?]+)', page)
 
 
 def settled(site, path):
