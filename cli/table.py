@@ -21,6 +21,7 @@ COMMANDS = {
     "list": "listing:list_sessions",
     "show": "show:show",
     "search": "search:search",
+    "embed": "embed:embed",
     "blame": "blame:blame_file",
     "brief": "brief:brief",
     "log": "history:log",

@@ -10,6 +10,7 @@ import zipfile
 
 import pytest
 
+from tests.rig.embedding import model_folder, use_model
 from tests.rig.programs import ROOT, TOOLS, require, source_files, unavailable
 from tests.rig.stores import sftp_server  # noqa: F401
 
@@ -173,7 +174,7 @@ def test_every_package_is_listed():
 def test_the_supported_versions_are_the_tested_ones():
     assert SETTINGS["project"]["requires-python"] == f">={OLDEST}"
     assert f"for version in {OLDEST} {NEWEST};" in (ROOT / ".ci/run").read_text()
-    assert set(SETTINGS["project"]["optional-dependencies"]) == {*EXTRAS, "dev"}
+    assert set(SETTINGS["project"]["optional-dependencies"]) == {*EXTRAS, "meaning", "dev"}
 
 
 def test_works_without_the_packages_that_some_platforms_lack(home):
@@ -219,4 +220,9 @@ def test_clean_install(origin, version, home, wheel, repository, s3, sftp_server
             assert_syncs(install, extra, servers[extra])
         else:
             install.execute(_OPEN_STORE, url)
+    use_model(home, model_folder())
+    assert install.cly("embed")["code"] == "meaning-extra-missing"
+    if version == OLDEST:  # onnxruntime has no wheel for the newest.
+        install.take("meaning")
+        assert install.do("embed")["added"]
     assert not (home / "outside-hosts").exists()

@@ -66,7 +66,7 @@ def mcp(
     from cly.restore.runs.caller import calling_session
 
     server = build_server(
-        directory, explain, refresh=not no_refresh, calling_session=calling_session
+        directory, explain, calling_session=calling_session, refresh=not no_refresh
     )
     server.run("stdio")
     return Reply(silent=True)

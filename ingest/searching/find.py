@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from cly.ingest.searching.meaning.settings import SearchSettings
 from cly.ingest.searching.subagents import index_subagents
+from cly.store.caches.query import parse_query
 from cly.store.filters import Filter
 from cly.store.library import Library
 from cly.store.search import Results, search
@@ -32,7 +34,13 @@ def find(
     notes = []
     if not index_subagents(library, seconds):
         notes.append("Some subagents' messages are not indexed yet; the next search goes on.")
-    results = search(library.catalog, words, which, limit, among)
+    settings, likeness = SearchSettings.configured(), None
+    if settings.model and any(term.is_plain for term in parse_query(words)):
+        from cly.ingest.searching.meaning.likeness import likeness_to
+
+        likeness, more = likeness_to(library, words.replace("*", ""), settings)
+        notes += more
+    results = search(library.catalog, words, which, limit, among, likeness)
     if tools:
         from cly.ingest.activity.tool_search import with_tools
 

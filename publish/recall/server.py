@@ -52,9 +52,9 @@ class _Capturer:
 def build_server(
     project: str | None,
     explain: Callable[[BaseException], ClyError],
+    calling_session: Callable[[], str | None],
     *,
     refresh: bool,
-    calling_session: Callable[[], str | None] = lambda: None,
 ) -> MCPServer:
     server = MCPServer("cly", instructions=_INSTRUCTIONS, version=VERSION, log_level="WARNING")
     tools, capturer = Tools(Scope(project), calling_session), _Capturer()

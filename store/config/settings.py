@@ -19,6 +19,7 @@ _TABLES = (
     "projects",
     "redaction",
     "remotes",
+    "search",
     "service",
     "stores",
     "sync",

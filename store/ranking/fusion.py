@@ -9,7 +9,6 @@ from cly.store.ranking.scores import Candidate, Conversation
 
 # A message with none of the words is shown only from this cosine on.
 _LEAST_LIKENESS = 0.25
-W = 1.0
 
 
 def fused(
@@ -42,7 +41,7 @@ def fused(
                 others = [each for each in candidates if each.row != near.row]
                 candidates = [*others, near._replace(exact=is_exact, score=math.inf)]
         if candidates:
-            conversations.append(Conversation(session, by_words + W * by_meaning, candidates))
+            conversations.append(Conversation(session, by_words + by_meaning, candidates))
     return conversations
 
 

@@ -28,7 +28,7 @@ def brief(device, folder):
 
 def hook(home, folder, source="startup", session_id="new"):
     event = {"hook_event_name": "SessionStart", "session_id": session_id, "source": source}
-    result = home.cly("hook", "claude", input=json.dumps(event | {"cwd": str(folder)}))
+    result = home.cly("hook", "claude", stdin=json.dumps(event | {"cwd": str(folder)}))
     assert result.err == ""
     return result.out and json.loads(result.out)["hookSpecificOutput"]["additionalContext"]
 
@@ -141,6 +141,7 @@ def test_real_agent_receives_it_and_it_is_not_archived_as_prose(home, agents, mo
     session = agents.turn(agent, "Carry on", *flags)
 
     assert any("eight walruses" in request.text for request in model.requests)
+    home.cly("document")
     messages = home.json("show", session)["session"]["messages"]
     assert [each["content"] for each in messages if each["role"] == "user"] == ["Carry on"]
     if agent == "claude":
