@@ -4,15 +4,14 @@ import base64
 import http.server
 import json
 import re
-import struct
 import threading
-import zlib
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.ingest.activity.records import answer, claude_call, subagent_of
 from tests.rig.home import Home
+from tests.rig.pictures import png
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
 from tests.rig.viewer import Site, watched_page
 
@@ -26,17 +25,6 @@ MARKDOWN = """See [pool.py](/work/api/pool.py:12) and https://example.com/docs.
 - [x] Close sockets
 - [ ] Add a test
 """
-
-
-def png(width):
-    def chunk(kind, data):
-        return (
-            struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-        )
-
-    header = chunk(b"IHDR", struct.pack(">IIBBBBB", width, 60, 8, 0, 0, 0, 0))
-    pixels = chunk(b"IDAT", zlib.compress((b"\0" + b"\x90" * width) * 60))
-    return base64.b64encode(b"\x89PNG\r\n\x1a\n" + header + pixels + chunk(b"IEND", b"")).decode()
 
 
 def pasted(data, media_type="image/png"):

@@ -68,7 +68,7 @@ def test_pages(home, site):
     }
     assert {query: sessions(settled(site, f"/?{query}")) for query in filters} == filters
     assert "is not a date" in site.get("/?since=soon")
-    assert "is not a commit id" in settled(site, "/?commit=xy")
+    assert "names no commit" in settled(site, "/?commit=xy")
     assert "cly list --all" in site.get("/session/nope", 404)
     for path in ("/nope", "/call/00/pool", "/session/pool?subagent=x", "/diff/pool?to=zz"):
         site.get(path, 404)
