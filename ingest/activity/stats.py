@@ -139,7 +139,7 @@ def tally(name: str | None, cells: Sequence[Cell]) -> Tally:
 def read_cells(activity: Activity, which: Filter, *, messages: bool = True) -> Iterator[Cell]:
     run = activity.connection.execute
     activity.connection.create_function("cost", -1, Prices().cost)
-    entries = activity.library.sessions(replace(which, unlisted=True))
+    entries = _entries(activity, replace(which, unlisted=True))
     entries.sort(key=lambda e: (e.session.started or "", bool(e.session.forked_from), e.folder))
     run("DROP TABLE IF EXISTS temp.chosen")
     run("""CREATE TEMP TABLE chosen (
@@ -155,6 +155,19 @@ def read_cells(activity: Activity, which: Filter, *, messages: bool = True) -> I
     for query in (_MESSAGES, _USAGE) if messages else (_USAGE,):
         for rank, day, model, *counts, cost in run(query, period):
             yield Cell(entries[rank], day, model or entries[rank].session.model, counts, cost)
+
+
+def _entries(activity: Activity, which: Filter) -> list[Entry]:
+    """Return the chosen sessions, with their parents from before the period.
+
+    Some agents give a fork's copies new times, and only the parent shows them to be old.
+    """
+    entries = activity.library.sessions(which)
+    if not (which.since and any(entry.session.forked_from for entry in entries)):
+        return entries
+    own, every = {e.folder for e in entries}, activity.library.sessions(replace(which, since=None))
+    parents = {entry.session.forked_from for entry in every}
+    return [e for e in every if e.folder in own or e.session.session_id in parents]
 
 
 def _shared_start(activity: Activity, fork: Entry, parent: Entry) -> int:

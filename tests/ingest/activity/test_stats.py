@@ -117,3 +117,11 @@ def test_requests_count_apart_where_a_gateway_gives_them_all_one_id(home):
         answer(chat.tool("ok"), "After a call", identity="relay", input_tokens=200)
         answer(chat.user("Again"), "After a prompt", identity="relay", input_tokens=200)
     assert total(home)[2:] == (6, 2 * (110 + 210 + 210))
+
+
+def test_a_days_figures_are_the_same_when_the_period_starts_on_that_day(home):
+    parent = CodexTranscript(home).turn("Hello", "Hi")
+    fork = CodexTranscript(home, started="2026-03-05", forked_from_id=parent.id)
+    fork.turn("Hello", "Hi").turn("More", "Sure")
+    assert counts(home.json("stats")["by_day"][-1]) == (1, 2, 0, 0)
+    assert total(home, "--since", "2026-03-05") == (1, 2, 0, 0)
