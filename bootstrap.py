@@ -18,8 +18,11 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = SCRIPTS / ("python.exe" if os.name == "nt" else "python")
-AGENTS = ROOT / ".tools" / "agents"
-AGENT_PINS = ROOT / "tests" / "rig" / "package.json"
+# OpenCode 2 has a folder of its own, because its program has the same name as that of version 1.
+AGENT_PINS = {
+    ROOT / ".tools" / "agents": ROOT / "tests" / "rig" / "package.json",
+    ROOT / ".tools" / "opencode-2": ROOT / "tests" / "rig" / "opencode-2.json",
+}
 
 
 def say(message):
@@ -86,17 +89,22 @@ def install_project(for_tests):
 
 
 def install_agents():
-    stamp = Stamp(AGENTS / "installed", AGENT_PINS)
+    for folder, pins in AGENT_PINS.items():
+        install_pins(folder, pins)
+
+
+def install_pins(folder, pins):
+    stamp = Stamp(folder / "installed", pins)
     if stamp.is_current():
         return
     npm = shutil.which("npm")
     if not npm:
         say("npm was not found, so tests that drive real agents will be skipped")
         return
-    say(f"installing the pinned agent CLIs into {AGENTS} (about 2 GB)")
-    AGENTS.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(AGENT_PINS, AGENTS / "package.json")
-    if succeeds(npm, "install", "--no-audit", "--no-fund", "--loglevel=error", cwd=AGENTS):
+    say(f"installing the pinned agent CLIs into {folder} (up to 2 GB)")
+    folder.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(pins, folder / "package.json")
+    if succeeds(npm, "install", "--no-audit", "--no-fund", "--loglevel=error", cwd=folder):
         stamp.write()
     else:
         say("npm failed, so tests that drive real agents will be skipped")

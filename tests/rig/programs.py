@@ -24,6 +24,8 @@ def source_files():
 
 def find(name):
     """An agent is only ever the pinned copy, never one that the developer uses."""
+    if name == "opencode2":
+        return shutil.which(name, path=TOOLS / "opencode-2/node_modules/.bin")
     return shutil.which(name, path=AGENT_BIN if name in AGENT_NAMES else _SEARCH_PATH)
 
 

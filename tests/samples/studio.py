@@ -17,7 +17,8 @@ PROJECT_FILES = {
 
 
 class Studio:
-    def __init__(self, agents):
+    def __init__(self, agents, extra_bin=EXTRA_BIN):
+        self.extra_bin = extra_bin
         self.agents, self.home, self.model = agents, agents.home, agents.model
         self.directory = agents.trust(PROJECT)
         for name, text in PROJECT_FILES.items():
@@ -46,8 +47,8 @@ class Studio:
 
     def run_extra(self, program, *arguments, **options):
         """Run a CLI that only its recipe needs, from .tools/extra/bin; the recipe says which."""
-        path = {"PATH": os.pathsep.join([str(EXTRA_BIN), self.home.env["PATH"]])}
+        path = {"PATH": os.pathsep.join([str(self.extra_bin), self.home.env["PATH"]])}
         options["env"] = path | options.get("env", {})
-        result = self.home.run(EXTRA_BIN / program, *arguments, cwd=self.directory, **options)
+        result = self.home.run(self.extra_bin / program, *arguments, cwd=self.directory, **options)
         assert result.status == 0, result.out + result.err
         return result

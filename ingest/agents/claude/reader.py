@@ -43,6 +43,12 @@ class ClaudeReader(Reader):
         "usage-data/",
         "local/",
         "cache/",
+        # These are Cowork's.
+        "local_*.json",
+        "audit.jsonl",
+        "outputs/",
+        "uploads/",
+        "*plugin*/",
     )
 
     def stores(self, env: Mapping[str, str]) -> list[Path]:

@@ -131,6 +131,19 @@ class CopilotReader(layout.FileReader):
     agent = "copilot"
     version = 2
     formats = "JSONL event logs"
+    known_files = (
+        "events.jsonl",
+        "session-state/*.jsonl",
+        "session-state/*/*/",
+        "session.db",
+        "session-store.db",
+        "history-session-state/",
+        "command-history-state.json",
+        "installed-plugins/",
+        "skills/",
+        "pkg/",
+        "logs/",
+    )
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
         return [layout.chosen(env, self.variable) or layout.home(env) / ".copilot"]

@@ -267,6 +267,19 @@ class GeminiReader(layout.FileReader):
     agent = "gemini"
     version = 2
     formats = "JSONL and JSON chats"
+    known_files = (
+        "chats/session-*.jsonl",
+        "chats/*/",
+        "chats/session-*.json",
+        "logs.json",
+        "checkpoint*.json",
+        "checkpoints/",
+        "tool-outputs/",
+        "extensions/",
+        "skills/",
+        "history/",
+        "antigravity*/",
+    )
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
         return [(layout.chosen(env, self.variable) or layout.home(env)) / ".gemini"]

@@ -153,6 +153,21 @@ class KimiReader(layout.FileReader):
     agent = "kimi"
     version = 2
     formats = "JSONL wire logs and contexts"
+    known_files = (
+        "wire*.jsonl",
+        "context*.jsonl",
+        "state.json",
+        "sessions/*/*.jsonl",
+        "agents/*/",
+        "subagents/",
+        "tasks/",
+        "session_index.jsonl",
+        "user-history/",
+        "plugins/",
+        "skills/",
+        "logs/",
+        "telemetry/",
+    )
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
         return [

@@ -1,5 +1,6 @@
 """The prose in the rows of one OpenCode session, from version 1, version 2 or both."""
 
+import re
 from collections.abc import Iterable
 
 import msgspec
@@ -25,7 +26,13 @@ _NOT_PROSE = frozenset(
 _FEEDBACK = (
     "The user rejected permission to use this specific tool call with the following feedback:"
 )
-_REFUSED_WITHOUT_WORDS = ("Permission denied", "The user ")
+_REFUSED_WITHOUT_WORDS = ("Permission denied", "The user ", "This non-interactive run ")
+# OpenCode 2 appends each attached text file to the prompt, or a note where it has lost one.
+_ATTACHED = re.compile(
+    r'(?:\A|\n\n)(?:<file name="[^"\n]*">\n.*?\n</file>(?=\n\n<file name="|\Z)'
+    r"|\[Attachment unavailable after migration: [^\n]*\]$)",
+    re.DOTALL | re.MULTILINE,
+)
 
 
 class _Times(Struct, gc=False):
@@ -158,6 +165,8 @@ class OpenCodeParser(BaseParser[OpenCodeState]):
         elif role != "assistant" and role not in _NOT_PROSE:
             count_unknown(self.facts, role or "")
         content = data.text or data.content or []
+        if isinstance(content, str) and self.state.is_version_2 and role == "user":
+            content = _ATTACHED.sub("", content)
         for part in [_Part("text", content)] if isinstance(content, str) else content:
             self._part(part)
         for file in data.files or ():

@@ -137,6 +137,21 @@ class QwenReader(layout.FileReader):
     agent = "qwen"
     version = 2
     formats = "JSONL and JSON chats"
+    known_files = (
+        "chats/*.json*",
+        "chats/archive/",
+        "subagents/",
+        "file-history/",
+        "todos/",
+        "debug/",
+        "logs.json",
+        "checkpoint*.json",
+        "checkpoints/",
+        "tool-outputs/",
+        "extensions/",
+        "skills/",
+        "history/",
+    )
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
         usual = layout.chosen(env, self.variable) or layout.home(env) / ".qwen"

@@ -1,5 +1,6 @@
 """Adding a session's rows to OpenCode's database, and to none of its other tables."""
 
+import base64
 import json
 import os
 import sqlite3
@@ -7,25 +8,30 @@ import subprocess
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from cly.ingest.database import columns
+from cly.ingest.database import columns, snapshot
+from cly.restore.agents.opencode.migration import in_version_2
+from cly.restore.agents.opencode.rows import Row, Value, json_object, times_of
 from cly.restore.transplant.transplant import Diverged
 from cly.store.errors import ClyError
-
-Value = str | float | None
 
 _BUSY_SECONDS = 30
 _START_SECONDS = 120
 _NO_REPOSITORY = "global"
 # These refer to things that only the origin has: its share link, snapshots and workspaces.
-_DROPPED = ("workspace_id", "share_url", "revert", "time_archived", "time_compacting")
-
-
-class Row(NamedTuple):
-    table: str
-    values: dict[str, Value]
+_DROPPED: tuple[str, ...] = (
+    "workspace_id",
+    "share_url",
+    "revert",
+    "time_archived",
+    "time_compacting",
+)
+# With these, OpenCode 2 would go on with an interrupted turn before anyone has opened the session.
+_DROPPED += ("time_busy", "time_suspended", "resume_attempts")
+_NEXT_SEQ = "SELECT ifnull(max(seq), -1) + 1 FROM session_message WHERE session_id = ?"
 
 
 class Project(NamedTuple):
@@ -50,6 +56,24 @@ def project_of(database: Path, directory: str) -> Project:
             code="agent-unready",
         )
     return project
+
+
+def has_forgotten(database: Path, session: str) -> bool:
+    """Return whether OpenCode 2 has deleted a session, which leaves its older rows behind."""
+    with snapshot(str(database)) as connection:
+        query = "SELECT 1 FROM session_v2 WHERE id = ?"
+        return _is_migrated(connection) and not connection.execute(query, [session]).fetchone()
+
+
+def _is_migrated(connection: sqlite3.Connection) -> bool:
+    """Return whether the database is one of OpenCode 2, with nothing left to migrate."""
+    if not columns(connection, "session_v2"):
+        return False
+    if not (columns(connection, "session") and columns(connection, "kv")):
+        return True
+    state = connection.execute("SELECT value FROM kv WHERE key = 'migration.v1-v2'").fetchone()
+    is_done = bool(state) and json_object(state[0]).get("phase") == "completed"
+    return is_done or not connection.execute("SELECT 1 FROM session").fetchone()
 
 
 class Database:
@@ -80,37 +104,79 @@ class Database:
         is_foreign: bool,
     ) -> None:
         """Write a session. `family` has those that were put before, including its parent."""
-        known = self._one("SELECT ifnull(parent_id, '') FROM session WHERE id = ?", session)
+        own_table = "session_v2" if self._columns_of("session_v2") else "session"
+        if own_table == "session_v2":
+            rows = in_version_2(rows)
+            if not _is_migrated(self._connection):
+                raise self._unready("is still being migrated", "Start `opencode` and let it finish")
+        known = self._one(f"SELECT ifnull(parent_id, '') FROM {own_table} WHERE id = ?", session)
         if family and known is not None and known not in family:
             raise Diverged(self._path)
         message, is_described = None, False
         for table, values in rows:
-            if table == "session":
+            if table == own_table:
                 own = _session_row(values, project, is_foreign) | {"id": session}
                 own["parent_id"] = own.get("parent_id") if family else None
-                self._put_session(own)
+                self._put_session(table, own)
                 is_described = True
-            elif table == "part" and (not message or values.get("message_id") != message):
+            elif table == "session_v2":
+                raise self._unready("is from before OpenCode 2", "Upgrade OpenCode and start it")
+            elif table.endswith("part") and (not message or values.get("message_id") != message):
                 raise self._unfit("a part does not follow its message")
-            else:
-                self._put_child(table, _times(values) | values | {"session_id": session})
-                message = values.get("id") if table == "message" else message
+            elif table == "blob":
+                self._put_blob(values)
+            elif table != "session_inbox":  # OpenCode would send a waiting prompt at once.
+                self._put_child(table, times_of(values) | values | {"session_id": session})
+                message = values.get("id") if table.endswith("message") else message
         if not is_described:
             raise self._unfit(f"session {session} has no row of its own")
+        if own_table == "session_v2":
+            # OpenCode numbers the session's next message from this row.
+            self._connection.execute(
+                f"INSERT INTO event_sequence (aggregate_id, seq) VALUES (?, ({_NEXT_SEQ}) - 1)"
+                " ON CONFLICT (aggregate_id) DO UPDATE SET seq = max(seq, excluded.seq)",
+                [session, session],
+            )
 
-    def _put_session(self, values: dict[str, Value]) -> None:
-        update = "UPDATE session SET time_updated = ? WHERE id = ?"
+    def _unready(self, state: str, remedy: str) -> ClyError:
+        message = f"{self._path} {state}, so it cannot take this session."
+        return ClyError(
+            message, hint=f"{remedy}, then run the command again.", code="agent-unready"
+        )
+
+    def _put_session(self, table: str, values: dict[str, Value]) -> None:
+        update = f"UPDATE {table} SET time_updated = ? WHERE id = ?"
         if not self._connection.execute(update, [values["time_updated"], values["id"]]).rowcount:
-            self._insert("session", values)
+            self._insert(table, values)
+
+    def _put_blob(self, values: dict[str, Value]) -> None:
+        """Add an attachment if it has its hash, under which any session may ask for it."""
+        with suppress(ValueError):
+            text = values.get("text")
+            data = (
+                text.encode()
+                if isinstance(text, str)
+                else base64.b64decode(str(values.get("base64")))
+            )
+            if sha256(data).hexdigest() == values.get("hash") and self._columns_of("blob"):
+                self._insert("blob", values | {"data": data}, "OR IGNORE")
 
     def _put_child(self, table: str, values: dict[str, Value]) -> None:
         if table == "todo":
             self._insert(table, values, "OR REPLACE")
             return
+        if table in ("session_part", "blob_ref") and self._columns_of(table):
+            has_blob = "SELECT 1 FROM blob WHERE hash = ?"
+            if table == "session_part" or self._one(has_blob, values.get("hash")):
+                self._insert(table, values, "OR IGNORE")
+            return
         if not isinstance(values.get("id"), str) or not self._columns_of(table):
             raise self._unfit(f"a row does not fit the table {table}")
         owner = self._one(f"SELECT session_id FROM {table} WHERE id = ?", values["id"])
         if owner is None:
+            if table == "session_message" and isinstance(seq := values.get("seq"), int):
+                # This copy may have rows of its own, such as a change of model.
+                values["seq"] = max(seq, int(self._one(_NEXT_SEQ, values["session_id"]) or 0))
             self._insert(table, values)
         elif owner != values["session_id"]:
             raise Diverged(self._path)
@@ -141,10 +207,10 @@ class Database:
 
 def _session_row(values: dict[str, Value], project: Project, is_foreign: bool) -> dict[str, Value]:
     """Build a session's row. One from the older JSON files has its fields in `data`."""
-    older = _object(values.get("data"))
+    older = json_object(values.get("data"))
     row: dict[str, Value] = {"parent_id": str(older.get("parentID") or "") or None}
     row |= {name: str(older.get(name) or "restored") for name in ("slug", "title", "version")}
-    row |= _times(values) | {name: values[name] for name in values if name not in _DROPPED}
+    row |= times_of(values) | {name: values[name] for name in values if name not in _DROPPED}
     if is_foreign:
         row["permission"] = _only_denials(values.get("permission"))
     # The picker lists only what was active lately.
@@ -152,27 +218,13 @@ def _session_row(values: dict[str, Value], project: Project, is_foreign: bool) -
     return row | {"directory": project.directory, "path": project.path}
 
 
-def _times(values: dict[str, Value]) -> dict[str, Value]:
-    if "time_created" in values:
-        return {"time_updated": values["time_created"]}
-    times = _object(values.get("data")).get("time")
-    created = times.get("created") if isinstance(times, dict) else None
-    return dict.fromkeys(("time_created", "time_updated"), created if type(created) is int else 0)
-
-
-def _object(text: Value) -> dict[str, object]:
-    with suppress(ValueError, RecursionError):
-        if isinstance(value := json.loads(str(text)), dict):
-            return value
-    return {}
-
-
 def _only_denials(text: Value) -> str | None:
     """Keep only the rules that deny, since a session's own count above the user's settings."""
-    rules = _object(f'{{"rules": {text}}}').get("rules")
+    rules = json_object(f'{{"rules": {text}}}').get("rules")
     if not isinstance(rules, list):
         return None
-    return json.dumps([r for r in rules if isinstance(r, dict) and r.get("action") == "deny"])
+    rules = [rule for rule in rules if isinstance(rule, dict)]
+    return json.dumps([rule for rule in rules if rule.get("effect", rule.get("action")) == "deny"])
 
 
 def _known_project(database: Path, directory: str) -> Project | None:
@@ -185,6 +237,9 @@ def _known_project(database: Path, directory: str) -> Project | None:
             projects = connection.execute(
                 "SELECT id, worktree, sandboxes FROM project ORDER BY time_updated DESC"
             ).fetchall()
+            if columns(connection, "worktree"):  # In OpenCode 2, each folder has a project.
+                top = top or here
+                projects += connection.execute("SELECT project_id, directory, '' FROM worktree")
     except sqlite3.OperationalError:
         return None
     except sqlite3.DatabaseError as error:
@@ -211,12 +266,17 @@ def _introduce(database: Path, directory: str) -> None:
         message = f"OpenCode needs the directory {directory}, which does not exist."
         raise ClyError(message, hint="Choose one with --into.", code="directory-missing")
     database.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with suppress(subprocess.TimeoutExpired):
-        subprocess.run(
-            [program, "session", "list", "--pure", "--max-count", "1"],
-            cwd=directory,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_START_SECONDS,
-        )
+    # Each version refuses the other's flag. Without it, 1 loads plug-ins and 2 leaves a service.
+    for flag in ("--pure", "--standalone"):
+        with suppress(subprocess.TimeoutExpired):
+            done = subprocess.run(
+                [program, "session", "list", flag, "--max-count", "1"],
+                cwd=directory,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_START_SECONDS,
+            )
+            if done.returncode:
+                continue
+        return

@@ -13,14 +13,16 @@ import msgspec
 from cly.ingest.agents.registry import reader_for
 from cly.ingest.records import lines_of
 from cly.ingest.scan import Scan
-from cly.restore.agents.opencode.database import Database, Row, Value, project_of
+from cly.restore.agents.opencode.database import Database, has_forgotten, project_of
+from cly.restore.agents.opencode.rows import Row, Value
 from cly.restore.transplant.payload import Payload
 from cly.restore.transplant.transplant import Copy, Edit, Job, Transplant
 
 _ROWS = "rows.jsonl"
 _CHILD = re.compile(r"subagents/([\w-]{1,100})\.jsonl", re.ASCII)
 _REFERENCE = re.compile(r'("(?:parentID|messageID|tail_start_id)": ?")([\w-]+)"')
-_TABLES = ("session", "message", "part", "session_message", "todo")
+_TABLES: tuple[str, ...] = ("session", "message", "part", "session_message", "todo")
+_TABLES += ("session_v2", "session_part", "session_inbox", "blob", "blob_ref")
 _RANDOM_LETTERS = 14  # An id ends in these; what stands before them gives its order.
 
 
@@ -37,6 +39,10 @@ class OpenCodeTransplant(Transplant):
         reader = reader_for(self.agent)
         for source in reader.discover(store, Scan(self.agent)) if store.exists() else ():
             if source.session_id == session_id:
+                if not source.path.endswith(".json") and has_forgotten(
+                    Path(source.path), session_id
+                ):
+                    return None
                 rows = reader.files(source, lambda session, name: None)[0].produce
                 assert rows
                 return Copy(Path(source.path), {_ROWS: partial(_lines, rows)})
@@ -89,7 +95,7 @@ class _RowEdit(Edit):
                 raise job.payload.unfit(f"a row cannot be read ({error})") from None
             if decoded.table not in _TABLES:
                 raise job.payload.unfit(f"it has a row for the table {decoded.table!r}")
-            if job.ids and decoded.table != "session":
+            if job.ids and decoded.table not in ("session", "session_v2"):
                 values = _with_new_ids(values, job.session_id)
             yield Row(decoded.table, values)
 

@@ -4,6 +4,7 @@ import re
 import zlib
 
 EXTRA = "aider"
+PACKAGES = "pip aider-chat"
 KEEP = ["code/api/.aider.chat.history.md"]
 
 TYPED = (

@@ -1,5 +1,6 @@
 """Claude Code: two turns, each with a tool call, the first with reasoning."""
 
+PACKAGES = "npm @anthropic-ai/claude-code"
 KEEP = [".claude/projects/**/*"]
 
 TURNS = {

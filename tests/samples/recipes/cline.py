@@ -3,6 +3,7 @@
 from tests.rig.agent_settings import MODEL
 
 EXTRA = "cline"
+PACKAGES = "npm cline"
 KEEP = [".cline/data/sessions/*/*.json"]
 
 TURNS = {

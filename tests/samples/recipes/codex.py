@@ -1,5 +1,6 @@
 """Codex: two turns, the first with reasoning and a tool call."""
 
+PACKAGES = "npm @openai/codex"
 KEEP = [".codex/sessions/**/*.jsonl", ".codex/session_index.jsonl"]
 
 TURNS = {

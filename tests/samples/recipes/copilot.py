@@ -1,5 +1,6 @@
 """GitHub Copilot CLI: two turns, the first with reasoning and a tool call."""
 
+PACKAGES = "npm @github/copilot"
 KEEP = [".copilot/session-state/*/events.jsonl", ".copilot/session-state/*/workspace.yaml"]
 
 TURNS = {

@@ -7,6 +7,7 @@ from contextlib import closing
 from tests.rig.agent_settings import MODEL
 
 EXTRA = "crush"
+PACKAGES = "conda crush"
 KEEP = ["code/api/.crush/crush.db"]
 
 TURNS = {

@@ -1,5 +1,6 @@
 """Gemini CLI: two turns, the first with reasoning and a tool call."""
 
+PACKAGES = "npm @google/gemini-cli"
 KEEP = [".gemini/projects.json", ".gemini/tmp/*/.project_root", ".gemini/tmp/*/chats/*"]
 
 TURNS = {

@@ -3,6 +3,7 @@
 import json
 
 EXTRA = "kilo"
+PACKAGES = "npm @kilocode/cli"
 KEEP = [".local/share/kilo/kilo.db"]
 
 TURNS = {

@@ -1,5 +1,6 @@
 """Kimi Code: two turns, the first with reasoning and a tool call."""
 
+PACKAGES = "npm @moonshot-ai/kimi-code"
 KEEP = [".kimi-code/sessions/*/*/state.json", ".kimi-code/sessions/*/*/agents/*/wire.jsonl"]
 
 TURNS = {

@@ -3,6 +3,7 @@
 from tests.rig.agent_settings import kimi_config
 
 EXTRA = "kimi-cli"
+PACKAGES = "pip kimi-cli"
 KEEP = [".kimi/kimi.json", ".kimi/sessions/*/*/*.jsonl", ".kimi/sessions/*/*/state.json"]
 
 TURNS = {

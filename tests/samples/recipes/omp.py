@@ -3,6 +3,7 @@
 from tests.rig.agent_settings import MODEL
 
 EXTRA = "omp"
+PACKAGES = "npm @oh-my-pi/pi-coding-agent bun"
 KEEP = [".omp/agent/sessions/*/*.jsonl"]
 
 TURNS = {

@@ -7,6 +7,7 @@ from contextlib import closing
 from tests.rig.agent_settings import MODEL
 
 EXTRA = "openclaw"
+PACKAGES = "npm openclaw"
 KEEP = [".openclaw/agents/main/agent/openclaw-agent.sqlite"]
 LEFT_OUT = ["*_fts*", "memory_*", "standing_intents", "trajectory_*"]
 

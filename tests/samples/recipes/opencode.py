@@ -2,6 +2,7 @@
 
 import json
 
+PACKAGES = "npm opencode-ai"
 KEEP = [".local/share/opencode/opencode.db"]
 
 TURNS = {

@@ -3,6 +3,7 @@
 import json
 
 EXTRA = "opencode2"
+PACKAGES = "npm @opencode/cli"
 KEEP = [".local/share/opencode/opencode-2.db"]  # Its usual name is the other sample's.
 
 TURNS = {

@@ -1,5 +1,6 @@
 """pi: two turns, the first with reasoning and a tool call."""
 
+PACKAGES = "npm @earendil-works/pi-coding-agent"
 KEEP = [".pi/agent/sessions/*/*.jsonl"]
 
 TURNS = {

@@ -1,5 +1,6 @@
 """Qwen Code: two turns, the first with reasoning and a tool call."""
 
+PACKAGES = "npm @qwen-code/qwen-code"
 KEEP = [".qwen/projects/*/chats/*.jsonl"]
 
 TURNS = {

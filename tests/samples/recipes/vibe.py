@@ -3,6 +3,7 @@
 from tests.rig.agent_settings import MODEL
 
 EXTRA = "vibe"
+PACKAGES = "pip mistral-vibe"
 KEEP = [".vibe/logs/session/unified/*/**/*"]
 
 SETTINGS = """\
