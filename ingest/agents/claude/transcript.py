@@ -20,7 +20,7 @@ TITLE_FILE = "custom-title.json"
 _OTHER_RECORDS = """agent-color agent-name agent-setting api-request api-request-blob
     api-request-shape atis-latch attribution-snapshot content-replacement cost-state
     file-history-delta file-history-snapshot last-prompt mode permission-mode pr-link progress
-    system tag tools-used worktree-state"""
+    system tag tools-used worktree-state api-request-route call-started"""
 _SILENT = frozenset(_OTHER_RECORDS.split())
 _QUESTION_TOOL = "AskUserQuestion"
 _PLAN_TOOLS = ("ExitPlanMode", "exit_plan_mode")

@@ -64,7 +64,7 @@ class PiParser(BaseParser[S]):
     not_prose = frozenset(
         {
             "model_change", "thinking_level_change", "compaction", "branch_summary", "custom",
-            "custom_message", "label",
+            "custom_message", "label", "usage", "context_edit",
         }
     )  # fmt: skip
 

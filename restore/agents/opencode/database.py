@@ -220,7 +220,7 @@ def _session_row(values: dict[str, Value], project: Project, is_foreign: bool) -
 
 def _only_denials(text: Value) -> str | None:
     """Keep only the rules that deny, since a session's own count above the user's settings."""
-    rules = json_object(f'{{"rules": {text}}}').get("rules")
+    rules = json_object(f'{{"rules": {text!s}}}').get("rules")
     if not isinstance(rules, list):
         return None
     rules = [rule for rule in rules if isinstance(rule, dict)]

@@ -8,11 +8,13 @@ from cly.restore.agents.flags import CommandLine, FlagTable, Role
 _FLAGS = {
     Role.REPLAY: """--provider= --model= --models= --thinking= --tools,-t= --no-tools,-nt
         --no-builtin-tools,-nbt --no-extensions,-ne --no-skills,-ns --no-prompt-templates,-np
-        --no-themes --no-context-files,-nc --verbose --offline""",
-    Role.TRUSTED: "--extension,-e= --skill= --prompt-template= --theme= --session-dir=",
+        --no-themes --no-context-files,-nc --verbose --offline --exclude-tools,-xt= --no-mcp
+        --use-theme= --tui-mode= --no-approve,-na""",
+    Role.TRUSTED: """--extension,-e= --skill= --prompt-template= --theme= --session-dir=
+        --agent-dir= --approve,-a""",
     Role.TEXT: "--system-prompt= --append-system-prompt=",
     Role.SECRET: "--api-key=",
-    Role.NEVER: "--session= --fork= --continue,-c --resume,-r --mode=",
+    Role.NEVER: "--session= --fork= --continue,-c --resume,-r --mode= --session-id= --name,-n=",
     Role.HEADLESS: "--print,-p --no-session --export? --list-models? --help,-h --version,-v",
 }
 
@@ -21,11 +23,11 @@ class PiClient(Client):
     agent = "pi"
     programs = ("pi",)
     packages = ("/pi-coding-agent/",)
-    checked_version = "0.73.1"
+    checked_version = "1.10.0"
     hides_arguments = True
     flags = FlagTable(_FLAGS)
-    jobs = ("install", "remove", "uninstall", "update", "list", "config")
-    session_flags = ("--session",)
+    jobs = ("install", "remove", "uninstall", "update", "list", "config", "auth", "mcp")
+    session_flags = ("--session", "--session-id")
     default_store = ".pi/agent"
 
     def is_headless(self, line: CommandLine, env: Mapping[str, str]) -> bool:
