@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import msgspec
 
 from cly.ingest.parsing import JSON_FAILURES, repaired_json
+from cly.ingest.records import batched
 from cly.ingest.scan import Scan
 from cly.store.errors import ClyError
 
@@ -23,7 +24,6 @@ T = TypeVar("T")
 
 _LOCK_WAIT_SECONDS = 2
 _CLOCK_TICK_SECONDS = 0.02
-_BATCH_BYTES = 1 << 18
 
 
 class UnknownSchema(Exception):
@@ -156,14 +156,8 @@ def embedded(data: bytes | None) -> msgspec.Raw | str | None:
 
 def json_lines(rows: Iterable[tuple[str, dict[str, object]]]) -> Iterator[bytes]:
     """Yield the native copy of rows: one `{"table": ..., "row": ...}` a line."""
-    encoder, batch = msgspec.json.Encoder(), bytearray()
-    for table, row in rows:
-        encoder.encode_into({"table": table, "row": row}, batch, -1)
-        batch += b"\n"
-        if len(batch) >= _BATCH_BYTES:
-            yield bytes(batch)
-            batch.clear()
-    yield bytes(batch)
+    encode = msgspec.json.Encoder().encode
+    return batched(encode({"table": table, "row": row}) + b"\n" for table, row in rows)
 
 
 def _connect(path: str, option: str) -> "Connection":

@@ -17,6 +17,7 @@ NULL = msgspec.Raw(b"null")
 
 _FAILURES = (msgspec.MsgspecError, ValueError, RecursionError)
 _RECORD_START = re.compile(rb'\{"')
+_BATCH_BYTES = 1 << 18
 _SALVAGE_ATTEMPTS = 2000
 _SALVAGE_BYTES = 200_000_000
 _UNKNOWN_KINDS = 100
@@ -90,6 +91,17 @@ def lines_of(blocks: Iterable[bytes]) -> Iterator[bytes]:
         held.append(rest)
     if any(held):
         yield b"".join(held)
+
+
+def batched(lines: Iterable[bytes]) -> Iterator[bytes]:
+    """Join lines into larger pieces, since a capture pays a fixed cost for each piece."""
+    batch = bytearray()
+    for line in lines:
+        batch += line
+        if len(batch) >= _BATCH_BYTES:
+            yield bytes(batch)
+            batch.clear()
+    yield bytes(batch)
 
 
 def first_record(path: str, shape: type[T]) -> T:

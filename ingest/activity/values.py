@@ -6,7 +6,6 @@ from typing import Any
 import msgspec
 
 from cly.ingest.activity.extractor import Call, Usage
-from cly.ingest.activity.shell import patched_files
 from cly.ingest.reader import ignore_damage
 from cly.ingest.records import Records
 from cly.store.system.times import stored_time
@@ -118,6 +117,9 @@ def patch_of(arguments: object) -> str:
 
 
 def _edited(arguments: object) -> tuple[str, ...]:
+    # Readers use this module too, and every capture imports all of them.
+    from cly.ingest.activity.shell import patched_files
+
     path = _first(arguments, _PATH_KEYS)
     return (path,) if path else tuple(patched_files(patch_of(arguments)))
 

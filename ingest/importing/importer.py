@@ -25,6 +25,7 @@ from cly.store.tree.layout import tombstone_path
 from cly.store.tree.receipts import Kind, write_receipt
 from cly.store.tree.redaction_match import differ_by_redaction
 from cly.store.tree.sessions import native_trees, read_messages, write_session
+from cly.store.tree.widget_markers import as_shown
 
 
 class _Plan(NamedTuple):
@@ -70,12 +71,12 @@ class Importer:
         """Import one conversation. `receipts` name the work already done on its messages."""
         session, redactions = conversation.session, Counter[str]()
         messages = self._identified(conversation.messages, redactions)
-        plan = self._plan(conversation, messages)
+        plan = self._plan(session, messages)
         receipts = tuple(receipts)
         needs_lock = plan.messages or (plan.base and receipts)
         if needs_lock and not self._transaction and not self.report.dry_run:
             self._transaction = self._stack.enter_context(self._library.transaction())
-            plan = self._plan(conversation, messages)
+            plan = self._plan(session, messages)
         if self._transaction:
             entry = self._write(self._transaction, session, plan, redactions)
             if entry:
@@ -105,8 +106,7 @@ class Importer:
             clean = [replace(m, content=redact(m.content)) for m in clean]
         return [replace(m, id=name) for m, name in zip(clean, content_ids(clean), strict=True)]
 
-    def _plan(self, conversation: Conversation, messages: list[Message]) -> _Plan:
-        session = conversation.session
+    def _plan(self, session: Session, messages: list[Message]) -> _Plan:
         key = (session.agent, session.session_id)
         if self._exclusions.has_session(*key) or self._exclusions.has_place_of(session):
             return _Plan("excluded")
@@ -116,10 +116,10 @@ class Importer:
         if not messages:
             return _Plan("empty")
         offered = {message.id for message in messages}
-        plan = _Plan("new", messages)
+        plan, is_plain = _Plan("new", messages), as_shown(messages) == messages
         for copy in reversed((self._transaction or self._library.catalog).copies(*key)):
             stored = list(read_messages(source.objects, copy))
-            archived = [m for m in map(conversation.modernise, stored) if m.content.strip()]
+            archived = as_shown(stored) if is_plain else stored
             if archived != stored:
                 archived = self._identified(archived, {})
             known = self._by_offered_id(archived, messages)
@@ -164,6 +164,7 @@ class Importer:
         session = prose.describe(offered.agent, offered.session_id, _facts(offered, old))
         redacted = dict(Counter(session.redactions) + redactions)
         has_same_prose = bool(base and base.revision == revision)
+        is_restated = bool(base and old.message_count >= session.message_count)
         session = replace(
             session,
             origin=old.origin,
@@ -172,8 +173,8 @@ class Importer:
             reader_version=old.reader_version if has_same_prose else 0,
             unreadable_lines=old.unreadable_lines,
             redactions=old.redactions if old.native else redacted,
-            # A new title alone must also win wherever the old copy was synced to.
-            generation=old.generation + has_same_prose,
+            # A new title or plainer text alone must also win wherever the old copy was synced to.
+            generation=old.generation + is_restated,
         )
         entry = write_session(
             objects, session, revision, native_trees(objects, base) if base else {}

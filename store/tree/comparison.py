@@ -11,6 +11,7 @@ from cly.store.model import Entry, Message, NativeFile, Session
 from cly.store.tree.content_ids import PREFIX
 from cly.store.tree.pages import list_pages
 from cly.store.tree.sessions import decode_page, native_trees
+from cly.store.tree.widget_markers import as_shown
 
 _POSITION = "#"  # begins the id of a message to which its agent gave none
 _PAGES_KEPT = 64
@@ -79,7 +80,7 @@ class Comparison:
         if self._has_same_records(outer, inner) or reads_better(outer.session, inner.session):
             return True
         pages = _past_shared(*(self.pages(each.revision, ".jsonl") for each in (outer, inner)))
-        ours, theirs = (list(self.messages(each)) for each in pages)
+        ours, theirs = (as_shown(self.messages(each)) for each in pages)
         unplace = place_remover(outer.session, inner.session) or str
         by_id, remaining = {message.id: message for message in ours}, iter(ours)
 

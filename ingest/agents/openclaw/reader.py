@@ -16,7 +16,7 @@ from cly.ingest.agents.openclaw.parser import OpenClawParser, OpenClawState
 from cly.ingest.agents.pi.reader import HEADER_ID
 from cly.ingest.compressed import blocks, unpacked
 from cly.ingest.reader import Archive, Parser, Reader, Source, SourceFile, ignore_damage
-from cly.ingest.records import Records, lines_of
+from cly.ingest.records import Records, batched, lines_of
 from cly.ingest.scan import Scan
 from cly.ingest.tables import Listed, Table
 
@@ -162,7 +162,11 @@ def _label(session_id: str, path: str) -> Iterator[bytes]:
 
 
 def _events(session_id: str, path: str) -> Iterator[bytes]:
-    """Yield a session as the file that older versions wrote, so that the two are one history."""
+    """Return a session as the file that older versions wrote, so that the two are one history."""
+    return batched(_event_lines(session_id, path))
+
+
+def _event_lines(session_id: str, path: str) -> Iterator[bytes]:
     with database.snapshot(path) as connection:
         for _, archived in Table(connection, _COLD, "session_id").rows(session_id):
             yield from _cold_events(archived, path)

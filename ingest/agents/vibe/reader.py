@@ -156,12 +156,7 @@ class VibeReader(layout.FileReader):
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         for found in layout.find(scan, store, "logs/session/unified/*/CURRENT"):
-            folder = layout.parent(found[0])
-            files = layout.Files().add("history.jsonl", found)
-            files.add_present(scan, "meta.json", os.path.join(folder, "meta.json"))
-            for journal in layout.below(scan, folder, "journal", "*.jsonl"):
-                files.add(f"journal/{layout.stem(journal[0])}", journal)
-            yield files.source(os.path.basename(folder), store, found[0])
+            yield _unified_source(scan, store, found)
         for found in layout.find(scan, store, *_PATTERNS):
             yield _earlier_source(scan, store, found)
 
@@ -180,6 +175,22 @@ class VibeReader(layout.FileReader):
 
     def parser(self, checkpoint: bytes | None) -> Parser:
         return VibeParser(State, checkpoint)
+
+
+def _unified_source(scan: Scan, store: Path, current: Found) -> Source:
+    folder = layout.parent(current[0])
+    files = layout.Files().add("history.jsonl", current)
+    files.add_present(scan, "meta.json", os.path.join(folder, "meta.json"))
+    for journal in layout.below(scan, folder, "journal", "*.jsonl"):
+        files.add(f"journal/{layout.stem(journal[0])}", journal)
+    source = files.source(os.path.basename(folder), store, current[0])
+
+    def measure() -> int:
+        return sum(status.st_size for _, status in layout.below(scan, folder, "chunks", "*"))
+
+    # Chunks never change, so only the size counts them, by which a capture plans its work.
+    chunks = scan.remember(folder, source.stamp, int, measure)
+    return msgspec.structs.replace(source, size=source.size + chunks)
 
 
 def _earlier_source(scan: Scan, store: Path, found: Found) -> Source:

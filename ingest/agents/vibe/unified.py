@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from cly.ingest.activity.values import dig, items, word
 from cly.ingest.parsing import decode_document
-from cly.ingest.records import Records
+from cly.ingest.records import Records, batched
 from cly.store.errors import ClyError
 from cly.store.system.encoding import unicode_encoding
 
@@ -46,10 +46,14 @@ class _Runtime(Struct):
 
 
 def history(folder: str) -> Iterator[bytes]:
-    """Yield the history's entries as JSON Lines, and then one line about the session.
+    """Return the history's entries as JSON Lines, and then one line about the session.
 
     The files themselves would make a poor copy: each turn renames them and repeats their content.
     """
+    return batched(_lines(folder))
+
+
+def _lines(folder: str) -> Iterator[bytes]:
     current = _document(_Current, folder, "CURRENT")
     if current.store_format != _FORMAT:
         cause = f"its format, {current.store_format}, is one that cly does not know."

@@ -3,9 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
-from cly.ingest.importing.formats.chatgpt_markers import without_markers
 from cly.ingest.importing.formats.format import (
     Conversation,
     Fields,
@@ -16,8 +13,8 @@ from cly.ingest.importing.formats.format import (
     time_field,
 )
 from cly.store.model import Message, Session
-from cly.store.system.text import well_formed
 from cly.store.system.times import stored_time
+from cly.store.tree.widget_markers import without_markers
 
 
 class ChatGpt(Format):
@@ -41,7 +38,7 @@ class ChatGpt(Format):
             model=model,
         )
         timed.sort(key=lambda pair: pair[0])
-        return Conversation(session, [message for _, message in timed], cleaned)
+        return Conversation(session, [message for _, message in timed])
 
 
 def _in_tree_order(nodes: Fields) -> Iterator[tuple[Fields, str]]:
@@ -77,12 +74,7 @@ def _message(native: Fields) -> Message | None:
         return None
     text = "\n\n".join(filter(None, map(_part_text, list_field(content, "parts"))))
     time = stored_time(native.get("create_time"))
-    return cleaned(Message("", "user" if role == "user" else "assistant", time, text))
-
-
-def cleaned(message: Message) -> Message:
-    """Return the message without markers, which earlier imports left in the library."""
-    return replace(message, content=well_formed(without_markers(message.content)))
+    return Message("", "user" if role == "user" else "assistant", time, without_markers(text))
 
 
 def _part_text(part: object) -> str | None:

@@ -1,6 +1,6 @@
 """What every import format provides, and the readings of fields that they share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
 from cly.ingest.importing.report import Refusal
@@ -16,8 +16,6 @@ class Conversation(NamedTuple):
 
     session: Session
     messages: list[Message]
-    # Gives a message that an earlier version imported the text that it would get today.
-    modernise: Callable[[Message], Message] = lambda message: message
 
 
 class Format(Protocol):

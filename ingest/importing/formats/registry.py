@@ -25,11 +25,11 @@ def read_conversation(value: object) -> Conversation:
         value = value["session"]  # The envelope of `cly show --json`.
     for each in FORMATS:
         if isinstance(value, dict) and each.recognises(value):
-            session, messages, modernise = each.read(value)
+            session, messages = each.read(value)
             session = replace(
                 session, agent=_agent(session.agent), session_id=_id(session.session_id)
             )
-            return Conversation(session, [m for m in messages if m.content.strip()], modernise)
+            return Conversation(session, [m for m in messages if m.content.strip()])
     raise Refusal(
         "not a conversation: expected an object with `agent`, `session_id` and `messages`, "
         "or one from a ChatGPT or claude.ai export"

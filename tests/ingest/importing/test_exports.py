@@ -6,6 +6,7 @@ import pytest
 
 from cly.ingest.importing.files import import_files
 from tests.ingest.importing.conftest import said, statuses
+from tests.rig.devices import Device
 
 
 def node(parent, role, second, *parts, kind="text", **fields):
@@ -141,6 +142,23 @@ def test_an_import_with_markers_is_mended_without_a_second_side(take, library):
     assert len(library.catalog.copies("chatgpt", "6710-chatgpt")) == 1
     assert said(library, "6710") == [("assistant", "Go to Oslo.")]
     assert statuses(take(answering(text))) == ["unchanged"]
+
+
+def test_a_mended_import_replaces_the_old_one_on_every_device(tmp_path):
+    text = marked('Go to «entity¦["city","Oslo"]».')
+    said = [{"role": "assistant", "content": each} for each in (text, marked("«genui¦{}»"))]
+    old = {"agent": "chatgpt", "session_id": "6710-chatgpt", "messages": said}
+    devices = [Device(tmp_path / name) for name in ("laptop", "desk")]
+    for device, value in zip(devices, (answering(text), old), strict=True):
+        device.do("remote", "add", "origin", tmp_path / "remote")
+        for each in (old, value):
+            device.do("document", "import", device.write("in.json", json.dumps(each)))
+    for device in devices * 2:
+        device.sync()
+    for device in devices:
+        [listed] = device.listed()
+        shown = device.do("show", listed["name"], "--no-refresh")["session"]["messages"]
+        assert [message["content"] for message in shown] == ["Go to Oslo."]
 
 
 @pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])

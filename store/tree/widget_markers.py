@@ -1,8 +1,18 @@
-"""Turning the markers that ChatGPT's own pages draw as widgets into the words that they show."""
+"""Turning the markers that ChatGPT's own pages draw as widgets into the words that they show.
+
+The library's rule for copies needs this too, because earlier imports stored the markers.
+"""
 
 import json
 import re
+from collections.abc import Iterable
 from contextlib import suppress
+
+from msgspec.structs import replace
+
+from cly.store.model import Message
+from cly.store.system.text import well_formed
+from cly.store.tree.content_ids import PREFIX
 
 # A marker is U+E200, its kind, its arguments after U+E202 each, and U+E201. An answer that was
 # stopped can end inside one. U+E203 to U+E206 enclose passages that are ordinary text.
@@ -15,7 +25,18 @@ _LABELLED = ("url", "link", "link_title", "video", "movie")
 
 def without_markers(text: str) -> str:
     """Return the text with each name and link written out, and citations and widgets removed."""
-    return _MARKER.sub(_replacement, text)
+    return well_formed(_MARKER.sub(_replacement, text))
+
+
+def as_shown(messages: Iterable[Message]) -> list[Message]:
+    """Return the messages, with each imported one as an import would store it today."""
+    shown = []
+    for message in messages:
+        if not (message.id.startswith(PREFIX) and _MARKER.search(message.content)):
+            shown.append(message)
+        elif (text := without_markers(message.content)).strip():
+            shown.append(replace(message, content=text))
+    return shown
 
 
 def _replacement(marker: re.Match[str]) -> str:
