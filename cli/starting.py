@@ -38,11 +38,26 @@ def _work_unseen(word: str, rest: list[str]) -> int | None:
 
         with Library.open() as library:
             auto.tick(library)
+    elif word == "_upkeep" and len(rest) <= 1:
+        _keep_up(*rest)
     elif word == "_login":
         _log_in()
     else:
         return None
     return 0
+
+
+def _keep_up(root: str | None = None) -> None:
+    """Compact a library, by default the user's, with the CPU time that nobody else wants."""
+    from pathlib import Path
+
+    from cly.store.library import Library
+    from cly.store.upkeep.compact import keep_up
+
+    if sys.platform != "win32":
+        os.nice(19)
+    with Library(Path(root)) if root else Library.open() as library:
+        keep_up(library)
 
 
 def _log_in() -> None:

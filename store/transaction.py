@@ -1,20 +1,24 @@
 """The one way to change the library: one pack, one commit, then the caches."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from cly.store.caches.catalog import Catalog
 from cly.store.caches.cursors import CursorRow
 from cly.store.caches.derived import Drafts, MonthPlan, plan_derived, write_derived
+from cly.store.config.switches import switch
 from cly.store.git.batch import Batch
 from cly.store.git.commits import new_commit, read_commit, write_commit
 from cly.store.git.database import Database
 from cly.store.git.editor import TreeEditor
 from cly.store.git.objects import BLOB, EMPTY_TREE, TREE, Node
-from cly.store.git.pack import PackWriter, merge_small_packs
+from cly.store.git.pack import PackWriter
 from cly.store.git.repository import mark_finished, mark_unfinished, move_head, read_head
+from cly.store.git.upkeep_due import is_upkeep_due, merge_if_overdue
 from cly.store.model import Entry
+from cly.store.system.detached import start_detached
 from cly.store.system.threads import beside
 from cly.store.tree import manifest
 from cly.store.tree.commit_messages import commit_message
@@ -127,7 +131,10 @@ class Transaction:
         mark_finished(self._database.git_folder, head)
         self._publish_caches()
         self.objects.detach()
-        merge_small_packs(self._database)
+        merge_if_overdue(self._database)
+        if switch("CLY_UPKEEP") is not False and is_upkeep_due(self._database):
+            with suppress(OSError):  # The commit stands, and the next one tries again.
+                start_detached("_upkeep", str(self._root.absolute()))
 
     def close(self) -> None:
         self.objects.discard()

@@ -1,5 +1,6 @@
 """After history was rewritten: removing every trace of the old one from this machine."""
 
+import os
 import shutil
 from collections.abc import Container
 from contextlib import suppress
@@ -9,9 +10,11 @@ from cly.store.caches.derived import refresh_derived
 from cly.store.config.locations import state_home
 from cly.store.errors import LibraryBusy, LibraryDamaged
 from cly.store.git.pack import pack_listing
+from cly.store.git.packed import Packed
 from cly.store.git.reach import reachable
 from cly.store.git.repack import loose_objects, repack
 from cly.store.git.repository import BRANCH, mark_finished, unfinished_commits
+from cly.store.git.upkeep_due import WORKSHOP
 from cly.store.library import Library
 from cly.store.system.files import write_atomic
 from cly.store.tree import reviews
@@ -93,7 +96,14 @@ def _drop_objects(library: Library, live: dict[str, int]) -> None:
         packs = database.packs()
         return [pack for pack in packs if any(oid not in live for _, oid, _ in pack_listing(pack))]
 
-    repack(database, tainted(), keep=live)
+    # The pack with the rewritten commits joins in, so that their trees become deltas again.
+    head = library.head()
+    rewritten = [pack for pack in database.packs() if head in Packed([pack])] if head else []
+    old = tainted()
+    repack(database, [*old, *rewritten] if old else [], keep=live)
+    with suppress(FileNotFoundError):  # In one step, since upkeep may be writing there.
+        os.rename(library.git_folder / WORKSHOP, database.scratch() / WORKSHOP)
+        shutil.rmtree(database.scratch() / WORKSHOP)
     if tainted():
         hint = "Close it, and run `cly gc`."
         raise LibraryBusy("Another program holds a pack with erased text open.", hint=hint)

@@ -11,6 +11,10 @@ from cly.store.git.deflate import crc32, deflate, inflate
 from cly.store.git.objects import TREE, Readable, object_id
 from cly.store.system.files import create_private
 
+OFFSET_DELTA, REF_DELTA = 6, 7  # The other types of an entry are those of objects.
+ID_BYTES = 20
+LONGEST_CHAIN = 50  # of deltas, as in git
+
 _IN_MEMORY_BYTES = 32 << 10  # More than that goes to another process faster as a file.
 _COPIED_AT_ONCE = 256 << 10
 _LONG_TREE_BYTES = 32 << 10
@@ -75,7 +79,7 @@ class Batch:
         return oid
 
     def add_entry(self, oid: str, entry: bytes, crc: int | None = None) -> None:
-        """Add an object that is already encoded, and is not a delta."""
+        """Add an object that is already encoded. One that is a delta cannot be read back here."""
         offset = self._append(entry)
         self.places[oid] = Place(offset, len(entry), crc32(entry) if crc is None else crc)
 

@@ -18,7 +18,7 @@ _MAPPED_BY_A_READ = 64 << 10
 
 
 class Database:
-    """Imports dulwich only for what git or `cly gc` left: deltas and loose objects."""
+    """Reads objects, leaving to dulwich what only git writes: loose ones and deltas by offset."""
 
     def __init__(self, git_folder: Path) -> None:
         self.git_folder = git_folder
@@ -70,10 +70,10 @@ class Database:
         if self._mapped > _MOST_MAPPED_BYTES:
             self.close()
             self._mapped = 0
-        found = self._packed and self._packed.whole(oid)
+        found = self._packed and self._packed.read(oid)
         if not found and not (self._packed and oid in self._packed):
             self._packed = Packed(self.packs())
-            found = self._packed.whole(oid)
+            found = self._packed.read(oid)
         kind, data = found or self._get_any(oid)
         self._mapped += _MAPPED_BY_A_READ + len(data) // 2
         return kind, data

@@ -3,13 +3,10 @@
 import re
 import zlib
 from collections.abc import Iterator, Mapping
-from functools import lru_cache, partial
 
-from cly.store.git.commits import Commit
-from cly.store.git.objects import TREE, Node, Readable, read_tree
+from cly.store.git.batch import ID_BYTES, REF_DELTA, entry_header
+from cly.store.git.objects import TREE
 
-_REF_DELTA = 7
-_LONGEST_CHAIN = 24
 _MOST_COPIED, _MOST_INSERTED = 0xFFFF, 0x7F
 _REACH = 64 << 10
 UNESCAPED_RUN = re.compile(rb'[^"\\\n\t]{24,}')
@@ -17,37 +14,37 @@ _LINES = re.compile(rb"[^\n]*\n|[^\n]+")
 _TREE_ENTRIES = re.compile(rb"[^\0]*\0.{20}|.+", re.DOTALL)
 
 
-def later_states(objects: Readable, commits: Mapping[str, Commit]) -> dict[str, str]:
-    """For each object that a commit replaced, what took its path. The chains are short, and end."""
-    bases: dict[str, str] = {}
-    depths: dict[str, int] = {}
-    entries_of = lru_cache(64)(partial(read_tree, objects))
-
-    def compare(old: Node, new: Node) -> None:
-        if old.kind != new.kind or old == new or old.oid in depths:
-            return
-        depth = depths.setdefault(new.oid, 0) + 1
-        depths[old.oid] = depth if depth <= _LONGEST_CHAIN else 0
-        if depths[old.oid]:
-            bases[old.oid] = new.oid
-        if old.kind == TREE:
-            later = entries_of(new.oid)
-            for name, node in entries_of(old.oid).items():
-                compare(node, later.get(name, node))
-
-    for commit in reversed(list(commits.values())):
-        for parent in commit.parents:
-            compare(Node(TREE, commits[parent].tree), Node(TREE, commit.tree))
-    return bases
-
-
 def delta_entry(kind: int, data: bytes, base_oid: str, base: bytes, *, quoted: bool) -> bytes:
-    """`quoted` says that the base has the same text inside JSON strings."""
+    """Return the pack entry. `quoted` says that the base has the same text inside JSON strings."""
+    from dulwich.pack import apply_delta
+
     steps = _from_quoted(data, base) if quoted else _instructions(kind, data, base)
     delta = b"".join([_varint(len(base)), _varint(len(data)), *steps])
-    first = _REF_DELTA << 4 | len(delta) & 0x0F
-    header = bytes([first | 0x80]) + _varint(len(delta) >> 4) if len(delta) >> 4 else bytes([first])
-    return header + bytes.fromhex(base_oid) + zlib.compress(delta)
+    if b"".join(apply_delta(base, delta)) != data:  # This is about to be the only copy.
+        raise AssertionError(f"A delta against {base_oid} does not give its object back.")
+    return _header(len(delta), base_oid) + zlib.compress(delta)
+
+
+def base_of(entry: bytes) -> str | None:
+    """Return the id of the base, if the entry is a delta that names one."""
+    kind, _, length = entry_header(entry)
+    return entry[length : length + ID_BYTES].hex() if kind == REF_DELTA else None
+
+
+def naming_its_base(entry: bytes, offset: int, oids: Mapping[int, str]) -> bytes:
+    """Turn git's delta by offset into one by id, which stays right in any other pack."""
+    _, size, at = entry_header(entry)
+    distance = entry[at] & 0x7F
+    while entry[at] & 0x80:
+        at += 1
+        distance = (distance + 1) << 7 | entry[at] & 0x7F
+    return _header(size, oids[offset - distance]) + entry[at + 1 :]
+
+
+def _header(size: int, base_oid: str) -> bytes:
+    first = REF_DELTA << 4 | size & 0x0F
+    start = bytes([first | 0x80]) + _varint(size >> 4) if size >> 4 else bytes([first])
+    return start + bytes.fromhex(base_oid)
 
 
 def _instructions(kind: int, data: bytes, base: bytes) -> Iterator[bytes]:

@@ -14,6 +14,8 @@ LARGEST_OBJECT = 1 << 30
 
 _WORDS = {1: b"commit", 2: b"tree", 3: b"blob", 4: b"tag"}
 _STEP_BYTES = 4 << 20
+# Listing this many bytes of an index takes as long as compressing one object again.
+_INDEX_WORTH_LISTING = 6000
 
 
 def is_entry_of(oid: str, entry: bytes) -> bool:
@@ -41,7 +43,10 @@ def is_tight(entry: bytes) -> bool:
 
 
 def entries_of(database: Database, wanted: Iterable[str]) -> Iterator[tuple[str, bytes]]:
-    """Needs no lock: what moves to another pack meanwhile is found there."""
+    """Yield the whole entries, at a cost that follows their number and not the library's size.
+
+    It needs no lock: what moves to another pack meanwhile is found there.
+    """
     remaining = set(wanted)
     sized = []
     for pack in database.packs():
@@ -49,7 +54,9 @@ def entries_of(database: Database, wanted: Iterable[str]) -> Iterator[tuple[str,
             sized.append((pack.stat().st_size, pack))
     for _, pack in sorted(sized):
         with suppress(FileNotFoundError):
-            for oid, entry in whole_entries(database, pack, remaining) if remaining else ():
+            if pack.with_suffix(".idx").stat().st_size > len(remaining) * _INDEX_WORTH_LISTING:
+                continue
+            for oid, entry in whole_entries(database, pack, remaining):
                 remaining.discard(oid)
                 yield oid, entry
     for oid in sorted(remaining):

@@ -1,4 +1,4 @@
-"""Writing one pack so that a crash leaves all of it or none, and merging small packs."""
+"""Writing one pack so that a crash leaves all of it or none, and reading its entries."""
 
 import hashlib
 import os
@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from cly.store.errors import LibraryDamaged
-from cly.store.git.batch import Batch, encode_entry
+from cly.store.git.batch import OFFSET_DELTA, Batch, encode_entry
 from cly.store.git.database import Database
 from cly.store.git.deflate import crc32
 from cly.store.git.index import encode_index
@@ -18,20 +18,27 @@ from cly.store.system.threads import beside
 
 _HEADER = struct.Struct(">4sLL")
 _CHECKSUM_BYTES = 20
-_FIRST_DELTA_KIND = 6
-_MOST_SMALL_PACKS = 24
-_LARGE_PACK_BYTES = 128 << 20
 _WORTH_A_THREAD_BYTES = 8 << 20
 _SENT_AHEAD_BYTES = 8 << 20
 _HASHED_AT_ONCE = 4 << 20
 
 
 class PackWriter(Batch):
-    """A batch that becomes a pack. With `fresh_only`, it leaves out what the database has."""
+    """A batch that becomes a pack. With `fresh_only`, it leaves out what the database has.
 
-    def __init__(self, database: Database, *, fresh_only: bool = True, tight: bool = False) -> None:
-        super().__init__(database.scratch(), database, tight=tight)
-        self._database = database
+    With `aside`, the pack is made and left in that folder, which needs no lock on the library.
+    """
+
+    def __init__(
+        self,
+        database: Database,
+        *,
+        fresh_only: bool = True,
+        tight: bool = False,
+        aside: Path | None = None,
+    ) -> None:
+        super().__init__(aside or database.scratch(), database, tight=tight)
+        self._folder = aside or database.pack_folder
         self._known = database.packed_ids() if fresh_only else frozenset()
         self._sent = 0  # so many bytes are on their way to the disk
         self._append(_HEADER.pack(b"PACK", 2, 0))
@@ -55,7 +62,7 @@ class PackWriter(Batch):
         checksum = beside(seal, meanwhile, threaded=self._size > _WORTH_A_THREAD_BYTES)
         self._opened().close()
         self._file = None
-        pack = self._database.pack_folder / f"pack-{checksum.hex()}.pack"
+        pack = self._folder / f"pack-{checksum.hex()}.pack"
         os.replace(self._path, pack)
         self._path = pack
         write_atomic(pack.with_suffix(".idx"), encode_index(self.places, checksum))
@@ -91,7 +98,7 @@ def _seal(path: Path, count: int) -> bytes:
 
 
 def pack_listing(pack: Path) -> list[tuple[int, str, int | None]]:
-    """The offset, id and CRC of each object, in the pack's order."""
+    """Return the offset, id and CRC of each object, in the pack's order."""
     from dulwich.object_format import SHA1
     from dulwich.pack import load_pack_index
 
@@ -110,7 +117,7 @@ def pack_listing(pack: Path) -> list[tuple[int, str, int | None]]:
 def stored_entries(
     pack: Path, wanted: Container[str] | None = None
 ) -> Iterator[tuple[str, bytes, bool]]:
-    """Each entry as it is, and whether it still has the CRC that the index gives."""
+    """Yield each entry as it is, and whether it still has the CRC that the index gives."""
     listing = pack_listing(pack)
     size = pack.stat().st_size
     ends = [offset for offset, _, _ in listing[1:]] + [size - _CHECKSUM_BYTES]
@@ -123,42 +130,17 @@ def stored_entries(
 
 
 def is_delta(entry: bytes) -> bool:
-    return entry[0] >> 4 & 7 >= _FIRST_DELTA_KIND
+    return entry[0] >> 4 & 7 >= OFFSET_DELTA
 
 
 def whole_entries(
     database: Database, pack: Path, wanted: Container[str] | None = None
 ) -> Iterator[tuple[str, bytes]]:
-    """Each object of a pack as an entry that stands alone. Only deltas are compressed again."""
+    """Yield each object as an entry that stands alone. Only deltas are compressed again."""
     for oid, entry, is_intact in stored_entries(pack, wanted):
         if not is_intact:
             raise LibraryDamaged(f"Object {oid} in {pack.name} is corrupt.")
         yield oid, encode_entry(*database.read_typed(oid), tight=True) if is_delta(entry) else entry
-
-
-def merge_small_packs(database: Database) -> None:
-    """Keep the number of packs low. Sizes grow geometrically, so each byte is copied few times."""
-    sized = sorted((pack.stat().st_size, pack) for pack in database.packs())
-    small = [(size, pack) for size, pack in sized if size < _LARGE_PACK_BYTES]
-    if len(small) <= _MOST_SMALL_PACKS:
-        return
-    chosen: list[Path] = []
-    total = 0
-    for size, pack in small:
-        if len(chosen) >= _MOST_SMALL_PACKS // 2 and (size > total or total > _LARGE_PACK_BYTES):
-            break
-        chosen.append(pack)
-        total += size
-    writer = PackWriter(database, fresh_only=False)
-    try:
-        for pack in chosen:
-            for oid, entry in whole_entries(database, pack):
-                if oid not in writer:
-                    writer.add_entry(oid, entry)
-        merged = writer.publish()
-    finally:
-        writer.discard()
-    remove_packs(database, [pack for pack in chosen if pack != merged])
 
 
 def remove_packs(database: Database, packs: list[Path]) -> None:

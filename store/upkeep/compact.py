@@ -1,33 +1,42 @@
-"""Merging the library's packs and compressing them harder. No object is dropped."""
+"""Merging the library's packs and compressing them harder. No object is dropped.
 
+A merge is written without the library's lock, which is taken only to rename the result.
+"""
+
+import errno
 import os
 import re
+import shutil
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec import Struct
 
-from cly.store.git.batch import deflated_part, entry_header
+from cly.store.errors import LibraryBusy, LibraryDamaged
+from cly.store.git.backlog import COMPACT, PACK_BYTES, groups, is_raw, next_step, weights
+from cly.store.git.batch import entry_header
+from cly.store.git.chains import Link
 from cly.store.git.database import Database
 from cly.store.git.deflate import inflate
-from cly.store.git.delta import UNESCAPED_RUN, delta_entry, later_states
+from cly.store.git.delta import UNESCAPED_RUN
 from cly.store.git.entries import is_tight
-from cly.store.git.pack import is_delta, pack_listing, stored_entries
-from cly.store.git.reach import history
-from cly.store.git.repack import PACK_BYTES, Entries, loose_objects, repack
+from cly.store.git.objects import Readable
+from cly.store.git.pack import is_delta
+from cly.store.git.repack import Entries, Merge, States, loose_objects
+from cly.store.git.upkeep_due import WORKSHOP
 from cly.store.library import Library
+from cly.store.system.files import make_private_folder
+from cly.store.system.locks import locked
 from cly.store.system.progress import Progress
-from cly.store.tree.folders import session_folders
-from cly.store.tree.pages import list_pages
-from cly.store.tree.sessions import read_session
+from cly.store.tree.layout import PROSE
 
 _AT_ONCE_BYTES = 2 << 20
-_LARGEST_DELTA = 4 << 20
+_WAIT_SECONDS = 600
 
 
 class Compacted(Struct, frozen=True):
@@ -37,37 +46,77 @@ class Compacted(Struct, frozen=True):
     bytes_after: int
 
 
-class _Base(NamedTuple):
-    oid: str
-    quoted: bool
+def keep_up(library: Library) -> None:
+    """Take the steps that are due, unless another process is taking them."""
+    if not library.head():
+        return
+    with suppress(LibraryBusy), _upkeep_lock(library, wait=0):
+        _discard_older_caches(library)
+        taken: list[list[Path]] = []
+        # On Windows a pack outlasts its merge while a reader has it open.
+        while (packs := next_step(library.objects.packs())) and packs not in taken:
+            _merge(library, packs)
+            taken.append(packs)
 
 
 def compact(library: Library, progress: Progress, *, dry_run: bool = False) -> Compacted:
-    """The lock is taken for one pack at a time, so that captures get their turn."""
+    """Merge all packs into as few as their size allows."""
     database = library.objects
-    before, groups = _sizes(database), _groups(database)
-    if dry_run:
-        after = len(before) - sum(map(len, groups)) + len(groups)
+    if dry_run or not library.git_folder.exists():
+        before, due = _sizes(database), _groups(database)
+        after = len(before) - sum(map(len, due)) + len(due)
         return Compacted(len(before), after, sum(before.values()), sum(before.values()))
-    _discard_older_caches(library)
-    later = later_states(database, history(database, [library.head()])) if groups else {}
-    bases = {oid: _Base(base, quoted=False) for oid, base in later.items()}
-    bases |= _rendered_from(library, later) if groups else {}
-    done, total = 0, sum(before.get(pack, 0) for group in groups for pack in group)
+    with _upkeep_lock(library, wait=_WAIT_SECONDS):
+        _discard_older_caches(library)
+        before, due = _sizes(database), _groups(database)
+        done, total = 0, sum(before.get(pack, 0) for group in due for pack in group)
 
-    def advance(size: int) -> None:
-        nonlocal done
-        done += size
-        progress(min(done, total), total)
+        def advance(size: int) -> None:
+            nonlocal done
+            done += size
+            progress(min(done, total), total)
 
-    for group in groups:
-        with library.lock():
-            packs = [pack for pack in group if pack.with_suffix(".idx").exists()]
-            inside = {oid for pack in packs for _, oid, _ in pack_listing(pack)}
-            usable = {oid: bases[oid] for oid in inside & bases.keys() if bases[oid].oid in inside}
-            repack(database, packs, squeeze=partial(_squeeze, database, usable, advance))
-    sizes = _sizes(database)
+        for group in due:
+            _merge(library, group, advance)
+        sizes = _sizes(database)
     return Compacted(len(before), len(sizes), sum(before.values()), sum(sizes.values()))
+
+
+def _upkeep_lock(library: Library, wait: float) -> AbstractContextManager[None]:
+    busy = LibraryBusy("The library is being compacted already.", hint="Try again later.")
+    return locked(library.git_folder / f"{WORKSHOP}.lock", wait=wait, busy=busy)
+
+
+def _merge(
+    library: Library, packs: list[Path], advance: Callable[[int], None] = lambda _: None
+) -> None:
+    """Replace some packs by a compact one, unless another command replaces one of them first."""
+    database, folder = library.objects, library.git_folder / WORKSHOP
+    shutil.rmtree(folder, ignore_errors=True)
+    # Before anything is read: an erasure takes this folder away, with all that it could hold.
+    make_private_folder(folder)
+    database.close()
+    merge = Merge(database, packs)
+    try:
+        _require_room(database, packs)
+        written = merge.write(folder, partial(_renderings, database), partial(_tighten, advance))
+        with library.lock():
+            if not merge.is_overtaken():
+                merge.install(written, COMPACT)
+    except (FileNotFoundError, LibraryDamaged):
+        if folder.exists() and not merge.is_overtaken():
+            raise
+    finally:
+        for file in folder.glob("*"):
+            file.unlink(missing_ok=True)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _require_room(database: Database, packs: list[Path]) -> None:
+    """Refuse a merge that might fill the disk under a capture. It needs at most its own size."""
+    needed = sum(size for pack, size in _sizes(database).items() if pack in packs)
+    if shutil.disk_usage(database.git_folder).free < needed:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(database.git_folder))
 
 
 def _discard_older_caches(library: Library) -> None:
@@ -83,21 +132,23 @@ def _discard_older_caches(library: Library) -> None:
                 path.unlink()
 
 
-def _rendered_from(library: Library, taken: Mapping[str, str]) -> dict[str, _Base]:
-    """For each Markdown page, the page of messages that has the middle of its text."""
-    objects, found = library.objects, {}
-    for tree in session_folders(objects, library.tree()).values():
-        revision = read_session(objects, tree).revision
-        sources, at = list_pages(objects, revision, ".jsonl"), 0
-        for page in list_pages(objects, revision, ".md"):
+def _renderings(objects: Readable, states: States) -> Iterator[Link]:
+    """Link each Markdown page to the page of messages that has the middle of its text."""
+    pages: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for path in sorted(states):
+        session, is_prose, name = path.rpartition(f"/{PROSE}/")
+        if is_prose:
+            pages[session][os.path.splitext(name)[1]].append(states[path][0])
+    for by_suffix in pages.values():
+        sources, at = by_suffix[".jsonl"], 0
+        # The last page stays whole, because the next capture reads it.
+        for page in by_suffix[".md"][:-1] if sources else ():
             text = objects.read(page)
             runs = UNESCAPED_RUN.findall(text, len(text) // 2)[:8]
             near = range(at, min(at + 4, len(sources)))
             scores = {n: sum(map(objects.read(sources[n]).__contains__, runs)) for n in near}
-            at = max(scores, key=scores.__getitem__, default=at)
-            if scores and page not in taken and sources[at] not in taken:
-                found[page] = _Base(sources[at], quoted=True)
-    return {page: base for page, base in found.items() if base.oid not in found}
+            at = max(scores, key=scores.__getitem__)
+            yield Link(page, sources[at], quoted=True)
 
 
 def _sizes(database: Database) -> dict[Path, int]:
@@ -109,66 +160,41 @@ def _sizes(database: Database) -> dict[Path, int]:
 
 
 def _groups(database: Database) -> list[list[Path]]:
-    """The packs that each become one. A large one that is already tight stays."""
-    groups: list[list[Path]] = [[]]
-    filled = 0
-    for pack, size in sorted(_sizes(database).items(), key=lambda each: each[1]):
-        if size < PACK_BYTES // 2 or _is_loose(pack):
-            if groups[-1] and filled + size > PACK_BYTES:
-                groups, filled = [*groups, []], 0
-            groups[-1].append(pack)
-            filled += size
-    due = [group for group in groups if len(group) > 1 or any(map(_is_loose, group))]
-    return due or ([groups[0]] if loose_objects(database) else [])
+    """Return the packs that each become one. A large one that is compact stays."""
+    weighed = weights(database.packs()).items()
+    found = groups({p: weight for p, weight in weighed if weight < PACK_BYTES // 2 or is_raw(p)})
+    due = [group for group in found if len(group) > 1 or is_raw(group[0])]
+    return due or ((found[:1] or [[]]) if loose_objects(database) else [])
 
 
-def _is_loose(pack: Path) -> bool:
-    with suppress(FileNotFoundError):
-        entries = stored_entries(pack)
-        return any(not (is_intact and (is_delta(e) or is_tight(e))) for _, e, is_intact in entries)
-    return False
-
-
-def _squeeze(
-    database: Database, bases: Mapping[str, _Base], advance: Callable[[int], None], entries: Entries
-) -> Iterator[tuple[str, bytes]]:
+def _tighten(advance: Callable[[int], None], entries: Entries) -> Iterator[tuple[str, bytes]]:
     with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
         for some in _in_batches(entries):
-            changed = [(oid, _as_delta(database, bases.get(oid), entry)) for oid, entry in some]
-            yield from pool.map(_tightened, changed)
-            advance(sum(len(entry) for _, entry in some))
+            loose = {oid: e for oid, e in some.items() if not (is_delta(e) or is_tight(e))}
+            tight = dict(zip(loose, pool.map(_tightened, loose.values()), strict=True))
+            yield from (some | tight).items()
+            advance(sum(map(len, some.values())))
 
 
-def _in_batches(entries: Entries) -> Iterator[list[tuple[str, bytes]]]:
-    some, size = [], 0
-    for each in entries:
-        some.append(each)
-        size += len(each[1])
+def _in_batches(entries: Entries) -> Iterator[dict[str, bytes]]:
+    some, size = {}, 0
+    for oid, entry in entries:
+        some[oid] = entry
+        size += len(entry)
         if size >= _AT_ONCE_BYTES:
             yield some
-            some, size = [], 0
+            some, size = {}, 0
     yield some
 
 
-def _as_delta(database: Database, base: _Base | None, entry: bytes) -> bytes:
-    kind, size, _ = entry_header(entry)
-    if not base or size > _LARGEST_DELTA:
-        return entry
-    data = inflate(deflated_part(entry))
-    delta = delta_entry(kind, data, base.oid, database.read(base.oid), quoted=base.quoted)
-    return delta if len(delta) < len(entry) * 0.7 else entry
-
-
-def _tightened(each: tuple[str, bytes]) -> tuple[str, bytes]:
-    oid, entry = each
-    if is_delta(entry) or is_tight(entry):
-        return each
+def _tightened(entry: bytes) -> bytes:
+    """Return the entry compressed harder. It never grows, so no merge outgrows its sources."""
     header = entry_header(entry).length
-    return oid, entry[:header] + _deflate_hard(inflate(entry[header:]))
+    return min(entry[:header] + _deflate_hard(inflate(entry[header:])), entry, key=len)
 
 
 def _deflate_hard(data: bytes) -> bytes:
-    """libdeflate's level 9 is as quick as zlib's 6, and a little smaller."""
+    """Use libdeflate, whose level 9 is as quick as zlib's 6, and a little smaller."""
     try:
         from deflate import zlib_compress
     except ImportError:

@@ -148,6 +148,20 @@ def gc(home):
     return Scenario(["gc"], outcome, [home / "remote"])
 
 
+def upkeep(home):
+    claude, _ = archive_two(home)
+    for _ in range(2):
+        claude.turn("more " * 99, "and more")
+        home.cly("document")
+
+    def outcome(home):
+        home.cly("verify")
+        assert not (home.library / ".git/cly-upkeep").exists()
+        return library_and_files(home), len(list(home.library.glob(".git/objects/pack/*.idx")))
+
+    return Scenario(["_upkeep"], outcome)
+
+
 def erase(home):
     archive_two(home)
     home.cly("remote", "add", "shared", home / "remote")
@@ -185,4 +199,4 @@ def publish(home):
 
 
 SCENARIOS = [first_capture, capture, importing, snapshot, save, restore]
-SCENARIOS += [first_sync, sync, gc, erase, install, publish]
+SCENARIOS += [first_sync, sync, gc, upkeep, erase, install, publish]

@@ -8,9 +8,12 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from unittest import mock
 
 from cly.cli.app import run
+from cly.store.git.repack import Merge
+from cly.store.library import Library
 from cly.store.remotes.errors import StoreUnreachable
 from cly.store.remotes.retries import Retries
 from cly.store.remotes.storage import Storage
+from cly.store.upkeep.compact import keep_up
 from tests.rig.home import Home
 from tests.rig.transcripts import ClaudeTranscript
 
@@ -35,6 +38,19 @@ class Device(Home):
 
     def sync(self, *options, ok=True):
         return self.do("sync", *options, ok=ok)["remotes"][0]
+
+    def keep_up(self, meanwhile=lambda: None):
+        """Run upkeep. `meanwhile` is called once, when the first merge is written but unseen."""
+        write, waiting = Merge.write, [meanwhile]
+
+        def interleaved(*arguments):
+            written = write(*arguments)
+            if waiting:
+                waiting.pop()()
+            return written
+
+        with Library(self.library) as library, mock.patch.object(Merge, "write", interleaved):
+            keep_up(library)
 
     def talk(self, prompt, session_id=None):
         """Hold and capture a new conversation."""

@@ -35,6 +35,7 @@ class Home:
             "CLY_FAULT_LOG": os.environ.get("CLY_FAULT_LOG", ""),
             "TMUX_TMPDIR": str(self.path),
             "CLY_NATIVE_DISCOVERY": "0",
+            "CLY_UPKEEP": "0",  # No process outlives the command that a test ran.
             "GIT_CONFIG_NOSYSTEM": "1",
             "AWS_ACCESS_KEY_ID": "dummy",
             "AWS_SECRET_ACCESS_KEY": "dummy",

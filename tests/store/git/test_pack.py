@@ -23,17 +23,17 @@ def test_cly_goes_on_after_git_gc(home):
 
 
 @pytest.mark.slow
-def test_small_packs_are_merged_also_when_git_made_deltas(home):
+def test_without_upkeep_a_writer_merges_packs_also_those_with_deltas_by_git(home):
     transcript = ClaudeTranscript(home, "s")
     with Library.open() as library:
-        for number in range(34):
+        for number in range(54):
             transcript.turn(f"question {number} " * 30, "answer")
             capture(library)
             if number == 3:
                 home.git("gc")
-        assert len(library.objects.packs()) <= 24
+        assert len(library.objects.packs()) <= 10
     home.fsck()
-    assert len(home.json("log", "s")["commits"]) == 34
+    assert len(home.json("log", "s")["commits"]) == 54
 
 
 @pytest.mark.slow

@@ -22,8 +22,8 @@ class World:
 
     def step(self):
         acts = [self.talk, self.go_on, self.take_over, self.erase, self.gc, self.sync, self.cut]
-        acts += [self.race, self.half, self.redact, self.undo]
-        (act,) = self.random.choices(acts, [3, 4, 2, 1, 1, 4, 3, 3, 1, 1, 1])
+        acts += [self.race, self.half, self.redact, self.undo, self.keep_up]
+        (act,) = self.random.choices(acts, [3, 4, 2, 1, 1, 4, 3, 3, 1, 1, 1, 3])
         device = self.random.choice(self.devices)
         self.log.append(f"{device.path.name} {act.__name__}")
         act(device)
@@ -73,6 +73,12 @@ class World:
 
     def gc(self, device):
         device.do("gc", ok=None)
+
+    def keep_up(self, device):
+        """Another command runs on the same machine just before a merge is put in place."""
+        acts = [self.go_on, self.sync, self.erase, self.redact, lambda device: device.prompts()]
+        act = self.random.choice(acts)
+        device.keep_up(meanwhile=lambda: act(device))
 
     def sync(self, device):
         device.do("sync", ok=None)
@@ -171,5 +177,7 @@ def test_simultaneous_processes_converge(place, tmp_path):
             subprocess.Popen([CLY, "--json", *words], env=device.env, stdout=subprocess.PIPE)
             for device, words in zip(world.devices, commands, strict=True)
         ]
+        upkeep = [subprocess.Popen([CLY, "_upkeep"], env=device.env) for device in world.devices]
         assert not any(b'"internal"' in process.communicate()[0] for process in running)
+        assert [process.wait() for process in upkeep] == [0, 0, 0]
     world.settle()
