@@ -1,4 +1,4 @@
-"""What happened with each remote, in words: for sync, gc, erase and redact."""
+"""What happened with each remote and share, in words: for sync, gc, erase and redact."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -7,6 +7,7 @@ from cly.cli.text import Line, count, labelled, local_time, size
 from cly.store.errors import ClyError
 
 if TYPE_CHECKING:
+    from cly.store.shares.report import ShareReport
     from cly.store.sync.report import SyncReport
 
 
@@ -26,10 +27,47 @@ def describe_exchanges(reports: Sequence["SyncReport"], *, dry_run: bool = False
         yield labelled("error", "red", f"{report.remote}: {problem.error}")
 
 
-def first_failure(reports: Sequence["SyncReport"]) -> ClyError | None:
+def describe_shares(reports: Sequence["ShareReport"], *, dry_run: bool = False) -> Iterator[Line]:
+    for report in reports:
+        steps = [
+            ("pull", "pulled", report.pulled),
+            ("remove", "removed", report.removed),
+            ("push", "pushed", report.pushed),
+            ("withdraw", "withdrew", report.withdrawn),
+        ]
+        done = ", ".join(
+            f"{f'would {verb}' if dry_run else past} {count(number, 'session')}"
+            for verb, past, number in steps
+            if number
+        )
+        if done or not report.problems:
+            yield f"{report.share}: {done or 'nothing new'}."
+        for member, key in report.new_members.items():
+            yield labelled("new member", "green", f"{member}, with the signing key {key}")
+        for each in report.held_back:
+            yield labelled("held back", "yellow", f"{each.session}: {each.cause}")
+        if report.held_back:
+            yield "`cly share allow ID` shares one all the same."
+        for warning in report.warnings:
+            yield labelled("warning", "yellow", f"{warning.error} {warning.hint}".strip())
+
+
+def describe_all(
+    remotes: Sequence["SyncReport"], shares: Sequence["ShareReport"], *, dry_run: bool = False
+) -> Iterator[Line]:
+    """Describe both kinds of place, and every problem but the first, which ends the command."""
+    yield from describe_exchanges(remotes, dry_run=dry_run)
+    yield from describe_shares(shares, dry_run=dry_run)
+    problems = [(report, problem) for report in shares for problem in report.problems]
+    for report, problem in problems[0 if first_failure(remotes) else 1 :]:
+        yield labelled("error", "red", f"{report.share}: {problem.error} {problem.hint}".strip())
+
+
+def first_failure(reports: Sequence["SyncReport | ShareReport"]) -> ClyError | None:
     for report in reports:
         for problem in report.problems:
-            hint = problem.hint.replace("--remote NAME", f"--remote {report.remote}")
+            name = getattr(report, "remote", "NAME")
+            hint = problem.hint.replace("--remote NAME", f"--remote {name}")
             return ClyError(problem.error, hint=hint, code=problem.code)
     return None
 

@@ -4,10 +4,12 @@ import os
 
 import msgspec
 
-from cly.store.model import Session
+from cly.store.model import OWNER_MARK, Session
 from cly.store.system.text import well_formed
 from cly.store.system.unicode_paths import as_on_disk, nfc
 from cly.store.tree.labels import tag_key
+
+MINE, THEIRS = "me", "others"  # as an owner; no member of a share has these names
 
 
 class ProjectFilter(msgspec.Struct, frozen=True):
@@ -48,6 +50,7 @@ class Filter(msgspec.Struct, frozen=True, kw_only=True):
     project: ProjectFilter | None = None  # its sessions match as those in `directories` do
     tags: tuple[str, ...] = ()  # all of them, in any letter case
     host: str | None = None
+    owner: str | None = None  # MINE, THEIRS or one teammate
     since: str | None = None  # active at or after
     until: str | None = None  # started before
     folders: tuple[str, ...] | None = None  # only these entries, as another index chose them
@@ -65,6 +68,10 @@ class Filter(msgspec.Struct, frozen=True, kw_only=True):
         if self.branch is not None:
             conditions.append("instr(branches, char(10) || ? || char(10))")
             values.append(well_formed(self.branch))
+        if self.owner is not None:
+            conditions.append(f"{'NOT ' * (self.owner == MINE)}instr(folder, ?)")
+            is_named = self.owner not in (MINE, THEIRS)
+            values.append(f"/{well_formed(self.owner)}" * is_named + OWNER_MARK)
         for tag in self.tags:
             conditions.append("session_key IN (SELECT session_key FROM tags WHERE tag = ?)")
             values.append(tag_key(well_formed(tag)))

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 Role = Literal["user", "assistant"]
+OWNER_MARK = "@"  # follows a teammate's name, in a session's name and in its folder
 
 
 class Message(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -78,6 +79,8 @@ class Session(Struct, frozen=True, omit_defaults=True, kw_only=True):
     generation: int = 0
     # Raised when the user undoes a redaction, so that the redacted copy gives way.
     unredacted: int = 0
+    # The teammate who shared it. No session of the user's own library has one.
+    owner: str | None = None
 
     @property
     def is_listed(self) -> bool:
@@ -106,6 +109,7 @@ class Entry(Struct, frozen=True):
 
     @property
     def name(self) -> str:
-        """What selects exactly this entry on a command line."""
+        """Return what selects exactly this entry on a command line."""
+        owner = f"{self.session.owner}{OWNER_MARK}" if self.session.owner else ""
         suffix = f"~{self.variant}" if self.variant else ""
-        return f"{self.session.agent}:{self.session.session_id}{suffix}"
+        return f"{owner}{self.session.agent}:{self.session.session_id}{suffix}"

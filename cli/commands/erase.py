@@ -8,7 +8,7 @@ import typer
 
 from cly.cli import options
 from cly.cli.argument_checks import no_effect
-from cly.cli.exchanges import describe_exchanges, first_failure
+from cly.cli.exchanges import describe_all, first_failure
 from cly.cli.output import Reply, tell
 from cly.cli.text import Line, count, local_time, one_line, table
 from cly.store.errors import ClyError, UsageError
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from cly.store.erasure.redact import RedactPlan
     from cly.store.erasure.traces import Trace
     from cly.store.library import Library
+    from cly.store.shares.report import ShareReport
     from cly.store.sync.report import SyncReport
 
 _TRACES = {
@@ -44,7 +45,7 @@ def erase(
     yes: options.Yes = False,
     dry_run: options.DryRun = False,
 ) -> Reply:
-    """Remove sessions for good: from all history, the caches and the remotes.
+    """Remove sessions for good: from all history, the caches, the remotes and the shares.
 
     \b
     cly erase 71e9 --dry-run
@@ -54,6 +55,7 @@ def erase(
     from cly.cli.interaction import confirm, is_interactive
     from cly.store.erasure import erase as erasure
     from cly.store.library import Library
+    from cly.store.shares.settings import configured_shares
     from cly.store.sync.configure import choose_remotes
     from cly.store.sync.run import sync_lock
 
@@ -66,7 +68,8 @@ def erase(
             return _undo(library, names, dry_run)
         plan, remotes = erasure.plan_erasure(library, names), choose_remotes(None, required=False)
         payload = {"dry_run": dry_run, "sessions": plan.sessions, "unreachable": plan.unreachable}
-        reach = ", ".join(["this library", *remotes])
+        shares = configured_shares()
+        reach = ", ".join(["this library", *remotes, *shares])
         what = count(len(plan.sessions), "session")
         if dry_run:
             text = [
@@ -74,15 +77,17 @@ def erase(
                 *_targets(plan),
                 *_traces(plan.unreachable),
             ]
-            return Reply(payload | {"remotes": [{"remote": name} for name in remotes]}, text)
+            payload["remotes"] = [{"remote": name} for name in remotes]
+            return Reply(payload | {"shares": [{"share": name} for name in shares]}, text)
         if is_interactive() and not yes:
             tell(*_targets(plan))
         confirm(f"Erase {what} from {reach}, with all history?", word="erase", yes=yes)
         with sync_lock(library):
             erasure.erase(library, plan)
-            reports = _tell_remotes(library)
-    text = [f"Erased {what}.", *describe_exchanges(reports), *_traces(plan.unreachable)]
-    return Reply(payload | {"remotes": reports}, text, _incomplete(reports))
+            reports, shared = _tell_remotes(library), _tell_shares(library)
+    text = [f"Erased {what}.", *describe_all(reports, shared), *_traces(plan.unreachable)]
+    payload |= {"remotes": reports, "shares": shared}
+    return Reply(payload, text, _incomplete([*reports, *shared]))
 
 
 def redact(
@@ -112,6 +117,7 @@ def redact(
     with Library.open() as library:
         plan = redaction.plan_redaction(library, scrubber)
         payload = {"dry_run": only_looks, **msgspec.structs.asdict(plan), "remotes": []}
+        payload["shares"] = []
         what = f"{count(len(plan.sessions), 'session')} and {count(plan.reviews, 'review')}"
         is_due = bool(plan.sessions or plan.reviews)
         text: list[Line] = ["Today's rules find nothing more in the history."]
@@ -129,9 +135,10 @@ def redact(
             text = [f"Redacted {what}. Replace the secret too: it may have been copied."]
         with sync_lock(library):
             redaction.redact(library, scrubber)
-            reports = _tell_remotes(library)
-    lines = chain(text, describe_exchanges(reports), _traces(plan.unreachable if is_due else ()))
-    return Reply(payload | {"remotes": reports}, lines, _incomplete(reports))
+            reports, shared = _tell_remotes(library), _tell_shares(library)
+    lines = chain(text, describe_all(reports, shared), _traces(plan.unreachable if is_due else ()))
+    payload |= {"remotes": reports, "shares": shared}
+    return Reply(payload, lines, _incomplete([*reports, *shared]))
 
 
 def _tell_remotes(library: "Library") -> list["SyncReport"]:
@@ -147,10 +154,20 @@ def _tell_remotes(library: "Library") -> list["SyncReport"]:
         return exchange_all(library, choose_remotes(None, required=False), how)
 
 
-def _incomplete(reports: Sequence["SyncReport"]) -> ClyError | None:
+def _tell_shares(library: "Library") -> list["ShareReport"]:
+    from cly.store.shares.settings import configured_shares
+
+    if not (shares := configured_shares()):
+        return []
+    from cly.ingest.sharing.exchange import retract
+
+    return retract(library, shares)
+
+
+def _incomplete(reports: Sequence["SyncReport | ShareReport"]) -> ClyError | None:
     failure = first_failure(reports)
     return failure and ClyError(
-        f"It is gone from this library, but may still be on a remote. {failure.message}",
+        f"It is gone from this library, but may still be on a remote or share. {failure.message}",
         hint=f"{failure.hint} The next `cly sync` completes it.".strip(),
         code="erase-incomplete",
     )

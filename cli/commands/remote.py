@@ -8,10 +8,9 @@ import msgspec
 import typer
 
 from cly.cli import options
-from cly.cli.argument_checks import no_effect
 from cly.cli.output import Reply, tell
 from cly.cli.text import Line, count, labelled, local_time, one_line, short_path, table
-from cly.store.errors import ClyError, UsageError
+from cly.store.errors import ClyError
 
 if TYPE_CHECKING:
     from cly.store.remotes.settings import Remote
@@ -33,23 +32,14 @@ def add(
     encrypt: Annotated[
         bool, typer.Option("--encrypt", help="Encrypt with age. Makes a key if none is given.")
     ] = False,
-    key: Annotated[
-        str | None,
-        typer.Option("--key", "--identity", metavar="FILE", help="Encrypt with this age key."),
-    ] = None,
-    recipient: Annotated[
-        list[str] | None,
-        typer.Option(metavar="KEY", help="Also encrypt to this public key. Repeatable."),
-    ] = None,
-    endpoint: Annotated[str, typer.Option(metavar="URL", help="An S3 look-alike's address.")] = "",
-    region: Annotated[str, typer.Option(metavar="NAME", help="The S3 region.")] = "",
+    key: options.AgeKey = None,
+    recipient: options.Recipients = None,
+    endpoint: options.Endpoint = "",
+    region: options.Region = "",
     bundles_only: Annotated[
         bool, typer.Option("--bundles-only", help="Never sync with it; it is for `cly save`.")
     ] = False,
-    allow_public: Annotated[
-        bool,
-        typer.Option("--allow-public", help="Push plain text to a git host that anyone can read."),
-    ] = False,
+    allow_public: options.AllowPublic = False,
     yes: options.Yes = False,
 ) -> Reply:
     """Name a place that receives your whole library. Credentials are never stored.
@@ -62,20 +52,10 @@ def add(
     cly remote add team s3://bucket/team --bundles-only
     """
     from cly.cli.interaction import confirm, is_interactive
-    from cly.store.remotes.address import Address
-    from cly.store.remotes.settings import Remote
     from cly.store.sync.configure import add_remote, plan_addition
 
-    if key == "" and not (encrypt or recipient):
-        hint = "Name the key's file, or pass --encrypt for a new key."
-        raise UsageError("With an empty --key, the remote would not be encrypted.", hint=hint)
-    address = Address.recognised(url)
-    if address.scheme not in ("s3", "s3a"):
-        no_effect("--endpoint", "--region", where="on a remote that is not s3://")
-    if not address.is_git:
-        no_effect("--allow-public", where="on a remote that is no git repository")
-    recipients = tuple(recipient or ())
-    wanted = Remote(url, endpoint, region, key or "", recipients, bundles_only, allow_public)
+    place = options.place(url, encrypt, key, recipient, endpoint, region, allow_public)
+    wanted = msgspec.structs.replace(place, bundles_only=bundles_only)
     plan = plan_addition(name, wanted, encrypt=encrypt)
     asks = plan.begins_syncing and is_interactive() and not yes
     holdings = None if plan.remote.bundles_only else _holdings(capture=asks)

@@ -35,6 +35,9 @@ class RuleScrubber:
 
         return Redactor.configured()
 
+    def text(self, text: str) -> str:
+        return self._redactor.text(text)
+
     def review(self, name: str, text: bytes) -> bytes:
         return (self._redactor.json if name.endswith(".json") else self._redactor.plain)(text, {})
 

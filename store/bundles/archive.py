@@ -2,6 +2,7 @@
 
 import errno
 import hashlib
+import math
 import shutil
 import tarfile
 from collections import deque
@@ -56,8 +57,8 @@ def write_bundle(bundle: Bundle, path: Path) -> str:
     return hash_file(path)
 
 
-def read_bundle(path: Path, spool: Spool | None) -> Manifest:
-    """Check the whole file, and put its members into `spool` if one is given."""
+def read_bundle(path: Path, spool: Spool | None, most: float = math.inf) -> Manifest:
+    """Check the whole file, which may expand to `most` bytes, and put its members into `spool`."""
     decompressor = zstandard.ZstdDecompressor(max_window_size=_MOST_WINDOW_BYTES)
     try:
         with path.open("rb") as file, decompressor.stream_reader(file) as source:
@@ -65,8 +66,11 @@ def read_bundle(path: Path, spool: Spool | None) -> Manifest:
             if not 0 <= size <= MOST_MANIFEST_BYTES:
                 raise BundleUnreadable(f"its manifest is over {MOST_MANIFEST_BYTES:,} bytes")
             manifest = decode_manifest(b"".join(_read_content(source, size)))
+            total = sum(size for _, size in manifest.members())
+            if total > most:
+                raise BundleUnreadable(f"it expands to {total:,} bytes, and the limit is {most:,}")
             if spool:
-                _require_room(sum(size for _, size in manifest.members()))
+                _require_room(total)
             for name, size in manifest.members():
                 if _read_header(source, name) != size:
                     raise BundleUnreadable(f"file {name} does not have its stated size")

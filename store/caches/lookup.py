@@ -2,20 +2,21 @@
 
 from cly.store.caches.catalog import Catalog
 from cly.store.errors import SessionAmbiguous, SessionNotFound
-from cly.store.model import Entry
+from cly.store.model import OWNER_MARK, Entry
 
 _SHOWN_MATCHES = 5
 _WHOLE_LETTERS = 20
 
 
-def find_session(catalog: Catalog, name: str) -> Entry:
-    """`name` is [AGENT:]ID[~SIDE], and any unique prefix of the id will do."""
+def find_session(catalog: Catalog, name: str, owner: str | None = None) -> Entry:
+    """Return the session that [AGENT:]ID[~SIDE] names. Any unique prefix of the id will do."""
     name = name.strip()
     for agent, prefix, variant in _readings(name):
         matches = [
             entry
             for entry in (catalog.starting_with(prefix) if prefix else [])
             if agent in ("", entry.session.agent) and entry.variant == variant
+            if owner in (None, entry.session.owner)
         ]
         exact = [entry for entry in matches if entry.session.session_id == prefix]
         matches = exact or matches
@@ -34,7 +35,7 @@ def find_session(catalog: Catalog, name: str) -> Entry:
 
 
 def short_names(catalog: Catalog, entries: list[Entry], letters: int = 8) -> list[str]:
-    """For each entry, a short name that `find_session` accepts. Time-ordered ids need more."""
+    """Return a short name that selects each entry. Time-ordered ids need more letters."""
     names = []
     for entry in entries:
         session_id = entry.session.session_id
@@ -44,6 +45,8 @@ def short_names(catalog: Catalog, entries: list[Entry], letters: int = 8) -> lis
         name = session_id if is_short else session_id[: max(label + letters, shared + 1)]
         if shared >= len(session_id):
             name = f"{entry.session.agent}:{name}"
+        if entry.session.owner:
+            name = f"{entry.session.owner}{OWNER_MARK}{name}"
         names.append(f"{name}~{entry.variant}" if entry.variant else name)
     return names
 

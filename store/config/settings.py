@@ -21,6 +21,7 @@ _TABLES = (
     "remotes",
     "search",
     "service",
+    "shares",
     "stores",
     "sync",
 )

@@ -1,5 +1,6 @@
 """A store of files behind a path, a URL or a remote's name: retried, and with typed errors."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -22,6 +23,7 @@ from cly.store.remotes.settings import Remote, find_remote
 T = TypeVar("T")
 
 _MOST_READ_BYTES = 16 << 20
+_LITTER = re.compile(r"\..*|lost\+found|desktop\.ini|thumbs\.db|icon\r|@eadir", re.IGNORECASE)
 _HINTS: dict[type[ClyError], str] = {
     StoreUnreachable: "Check the address and the network, then run the command again.",
     StoreDenied: "Check the credentials and what they allow. For SFTP, `ssh` must know the host.",
@@ -143,6 +145,11 @@ class Storage:
         verbs = {StoreUnreachable: "cannot be reached", StoreDenied: "denied access"}
         verb = (verbs | {StoreMissing: "does not exist"}).get(kind, "refused a request")
         return kind(f"{self.url} {verb}: {cause}.", hint=_HINTS.get(kind, ""))
+
+
+def is_litter(name: str) -> bool:
+    """Tell whether a system or a sync program leaves this name in any folder."""
+    return bool(_LITTER.fullmatch(name))
 
 
 def is_draft(key: str) -> bool:

@@ -1,18 +1,15 @@
 """Adding, choosing and removing the remotes of the config file."""
 
-import os
-import re
 import shutil
 from contextlib import suppress
-from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from cly.store.config.file import editing_config
-from cly.store.config.locations import config_home, library_home
-from cly.store.errors import ClyError, UsageError
+from cly.store.errors import ClyError
 from cly.store.remotes.address import Address
+from cly.store.remotes.checks import checked_remote
 from cly.store.remotes.encryption import Keys, new_key
 from cly.store.remotes.errors import StoreDenied, StoreMissing, StoreUnreachable
 from cly.store.remotes.git.host import FILES, MAIN, Host, branches_in
@@ -23,7 +20,6 @@ from cly.store.sync.memory import recall, remember
 from cly.store.sync.remote_files import RemoteFiles, Survey
 from cly.store.sync.report import Problem
 from cly.store.system.files import write_atomic
-from cly.store.system.text import well_formed
 from cly.store.tree.layout import MANIFEST
 
 _PEEK_SECONDS = 8
@@ -63,12 +59,7 @@ def plan_addition(name: str, wanted: Remote, *, encrypt: bool) -> Addition:
     Adding the same name and URL again changes its key or settings, or adds recipients.
     """
     old = configured_remotes().get(name)
-    remote = _merged(name, old, replace(wanted, url=_checked_url(name, wanted.url, old)))
-    is_key_new = (encrypt or bool(remote.recipients)) and not remote.key
-    if is_key_new:
-        remote = replace(remote, key=os.path.join(config_home(), "keys", f"{name}.key"))
-        is_key_new = not os.path.exists(remote.key)
-    _refuse_undecodable(remote)
+    remote, is_key_new = checked_remote("remote", name, wanted, old, encrypt=encrypt)
     plan = Addition(name, remote, is_key_new=is_key_new)
     plan.begins_syncing = not (old or remote.bundles_only)
     keys, survey = Keys(remote.recipients, "" if is_key_new else remote.key), Survey()
@@ -154,62 +145,6 @@ def _look_at_git(plan: Addition) -> bool:
 def _not_encrypted(remote: Remote) -> ClyError:
     message = f"{remote.url} holds a library that is not encrypted."
     return ClyError(message, hint="Encrypt to a new, empty place.", code="remote-not-encrypted")
-
-
-def _checked_url(name: str, url: str, old: Remote | None) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
-        raise UsageError("A remote's name is letters, digits, - and _, and comes before the URL.")
-    address = Address(url)
-    if not (old and Address(old.url).full == address.full):  # That one keeps its meaning.
-        address = Address.recognised(url)
-    if address.is_relative and re.match(r"[\w.-]{2,}:", url) and not os.path.isdir(url):
-        hint = "Write sftp://HOST/PATH or s3://BUCKET/PREFIX, or begin a folder's name with ./"
-        raise UsageError("That is no URL, and would become a folder on this machine.", hint=hint)
-    if address.has_credentials:
-        means = "a credential helper of git's" if address.is_git else "the environment"
-        raise UsageError(
-            "The URL holds a password or a token, and cly stores none.",
-            hint=f"Add {address}, and give the credentials by {means} or an SSH key.",
-            code="url-has-credentials",
-        )
-    folder = address.folder
-    if folder and Path(folder).resolve().is_relative_to(Path(library_home()).resolve()):
-        raise UsageError("A remote cannot lie inside the library.")
-    if os.path.isfile(folder):
-        raise ClyError(f"{address} is a file, not a folder.", code="remote-foreign")
-    return address.full
-
-
-def _refuse_undecodable(remote: Remote) -> None:
-    for text in (remote.url, remote.key, remote.endpoint, remote.region, *remote.recipients):
-        if well_formed(text) != text:
-            shown = os.fsencode(text).decode(errors="backslashreplace")
-            raise UsageError(
-                f"{shown} is not valid UTF-8, so the config file cannot hold it.",
-                hint="Rename it, or give a link to it whose own path is UTF-8.",
-            )
-
-
-def _merged(name: str, old: Remote | None, wanted: Remote) -> Remote:
-    old = old or Remote(url=wanted.url)
-    if Address(old.url).full != wanted.url:
-        hint = f"Choose another name, or first run `cly remote remove {name}`."
-        raise ClyError(f"The remote {name} exists already.", hint=hint, code="remote-exists")
-    return Remote(
-        url=wanted.url,
-        endpoint=_checked_endpoint(wanted.endpoint) or old.endpoint,
-        region=wanted.region or old.region,
-        key=os.path.abspath(os.path.expanduser(wanted.key)) if wanted.key else old.key,
-        recipients=(*old.recipients, *wanted.recipients),
-        bundles_only=wanted.bundles_only or old.bundles_only,
-        allow_public=wanted.allow_public or old.allow_public,
-    )
-
-
-def _checked_endpoint(endpoint: str) -> str:
-    if endpoint and (not re.match("https?://", endpoint) or Address(endpoint).has_credentials):
-        raise UsageError("An endpoint is http(s)://HOST[:PORT], without credentials.")
-    return endpoint
 
 
 def _save(name: str, remote: Remote) -> None:

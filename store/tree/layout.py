@@ -2,7 +2,7 @@
 
 import re
 
-from cly.store.model import Session
+from cly.store.model import OWNER_MARK, Session
 
 MANIFEST = "cly.json"
 README = "README.md"
@@ -36,7 +36,12 @@ def session_folder(session: Session, variant: str = "") -> str:
     month = (session.started or "")[:7]
     month = month if re.fullmatch(r"[0-9]{4}-[0-9]{2}", month) else "undated"
     name = safe_name(session.session_id) + (f"~{variant}" if variant else "")
-    return f"{SESSIONS}/{safe_name(session.agent)}/{month}/{name}"
+    return f"{SESSIONS}/{safe_name(session.agent)}/{month}/{owner_prefix(session.owner)}{name}"
+
+
+def owner_prefix(owner: str | None) -> str:
+    """Return the start of a teammate's folder, with which no folder of the user's own begins."""
+    return f"{owner}{OWNER_MARK}" if owner else ""
 
 
 def tombstone_path(agent: str, session_id: str) -> str:

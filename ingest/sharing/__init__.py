@@ -1,0 +1,1 @@
+"""Publishing a project's sessions to a share, and fetching those of the teammates."""

@@ -1,0 +1,152 @@
+"""Which of the user's sessions a share may get. In doubt, a session stays here."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from cly.ingest.pipeline.exclusions import Exclusions
+from cly.store.filters import directory_spellings, place_of
+from cly.store.library import Library
+from cly.store.model import Entry, Session
+from cly.store.projects.identity import top_of
+from cly.store.projects.scope import ProjectSettings
+from cly.store.shares.libraries import teammates_library
+from cly.store.shares.report import HeldBack
+from cly.store.shares.settings import Share, configured_shares
+from cly.store.tree.labels import tag_key
+from cly.store.tree.markers import TOMBSTONES
+from cly.store.tree.native_union import is_other_version
+
+# These are tags, so that the choice reaches the user's other machines with the library.
+WITHHELD, ALLOWED = "withheld", "shareable"
+
+_ID_LETTERS = 16  # The end of an id, which tells it apart whatever stands before it.
+_WORD = re.compile(rb"[\w-]{%d,}" % _ID_LETTERS)
+
+
+class Selection:
+    def __init__(self, library: Library, share: Share) -> None:
+        self._library, self._share = library, share
+        self._exclusions, self._entries = Exclusions.configured(), library.sessions()
+        self._is_excluded_at: dict[object, bool] = {}
+        self.of_project = [entry for entry in self._entries if self._is_of_project(entry.session)]
+        self.withheld = [entry for entry in self.of_project if self._is_withheld(entry)]
+        closed = {_key(entry.session) for entry in self.withheld}
+        self._open = {_key(e.session): e for e in self.of_project if _key(e.session) not in closed}
+        recent = (e for e in self.of_project if (e.session.updated or "") >= (share.cutoff or ""))
+        self.chosen: list[Entry] = []  # unless `objection` has one
+        self.forks: list[HeldBack] = []  # of sessions that are not shared
+        for entry in (each for each in recent if _key(each.session) in self._open):
+            if not _has_tag(entry, ALLOWED) and (parent := self._closed_ancestor(entry.session)):
+                cause = f"it is a fork of {parent}, which is not shared"
+                self.forks.append(HeldBack(entry.name, cause))
+            else:
+                self.chosen.append(entry)
+
+    def other_origins(self) -> set[str]:
+        """Return the origins of the repositories that have the same first commit, and stay out."""
+        projects = (e.session.project for e in self._entries if not self._share.holds(e.session))
+        root = self._share.root
+        return {each.origin for each in projects if each and each.origin and each.root == root}
+
+    def objection(self, entry: Entry) -> str:
+        """Read a chosen session, and say what it tells of another project; empty if nothing."""
+        if _has_tag(entry, ALLOWED):
+            return ""
+        for text in self._texts(entry):
+            if self._other_folders and (found := self._other_folders.search(text)):
+                return f"it names {found[1].decode(errors='replace')}, which is not shared"
+            words = _WORD.findall(text) if self._closed_ids else ()
+            if named := self._closed_ids.keys() & {word[-_ID_LETTERS:] for word in words}:
+                return f"it names the session {self._closed_ids[min(named)]}, which is not shared"
+        return ""
+
+    def _is_of_project(self, session: Session) -> bool:
+        return self._share.holds(session) and not (
+            place_of(session.directory or "").startswith(self._set_apart)
+        )
+
+    @cached_property
+    def _set_apart(self) -> tuple[str, ...]:
+        """Return the folders that [projects] declares to be projects of their own."""
+        own = tuple(map(place_of, self._share.directories))
+        alike = ProjectSettings.configured().filter_for(self._share.as_project(), None)
+        places = map(place_of, alike.other_directories if alike else ())
+        return tuple(each for each in places if not any(top.startswith(each) for top in own))
+
+    def _is_withheld(self, entry: Entry) -> bool:
+        session, place = entry.session, (entry.session.directory, entry.session.project)
+        if place not in self._is_excluded_at:
+            self._is_excluded_at[place] = self._exclusions.has_place_of(session)
+        is_excluded = self._is_excluded_at[place] or self._exclusions.has_session(*_key(session))
+        return is_excluded or _has_tag(entry, WITHHELD)
+
+    def _closed_ancestor(self, session: Session) -> str | None:
+        """Return an ancestor that may not be shared, since a fork repeats what was said there."""
+        seen = {session.session_id}
+        while (parent := session.forked_from) and parent not in seen:
+            if not (entry := self._open.get((session.agent, parent))):
+                return f"{session.agent}:{parent}"
+            seen.add(parent)
+            session = entry.session
+        return None
+
+    def _texts(self, entry: Entry) -> Iterator[bytes]:
+        yield entry.session.title.encode()
+        yield from (message.content.encode() for message in self._library.messages(entry))
+        for file in () if self._share.prose_only else entry.session.native:
+            if not is_other_version(file):
+                yield f"{file.name} {file.path}".encode()
+                yield from self._library.native(entry, file.name)
+
+    @cached_property
+    def _closed_ids(self) -> dict[bytes, str]:
+        """Return the names of the sessions that the team must not see, by the ends of their ids."""
+        names = [entry.name.partition("~")[0] for entry in self._entries]
+        for path, _ in self._library.walk(TOMBSTONES):
+            names.append(":".join(path.removesuffix(".json").split("/")[1:]))
+        if any(each.id != self._share.id for each in configured_shares().values()):
+            with teammates_library() as team:
+                others = (e for e in team.sessions() if not self._share.holds(e.session))
+                names += [entry.name.partition("~")[0] for entry in others]
+        found = {name.encode()[-_ID_LETTERS:]: name for name in names}
+        for _, session_id in self._open:
+            found.pop(session_id.encode()[-_ID_LETTERS:], None)
+        return found
+
+    @cached_property
+    def _other_folders(self) -> Any:
+        """Return a pattern for the checkouts of other projects, and for excluded folders."""
+        import re2
+
+        own = {top_of(entry.session) or "" for entry in self.of_project}
+        places = tuple(map(place_of, filter(None, {*own, *self._share.directories})))
+        sessions = (entry.session for entry in self._entries if entry.session.project)
+        tops = {(top_of(each) or "", each.origin.home if each.origin else "") for each in sessions}
+        for name in filter(None, map(os.path.expandvars, self._exclusions.directories)):
+            tops |= {(each, os.path.expanduser("~")) for each in directory_spellings(name)}
+        spellings = set()
+        for top, home in tops:
+            place = place_of(top)
+            # A folder around the project, or inside it, is named by every session of the project.
+            if not place.startswith(places) and not any(each.startswith(place) for each in places):
+                spellings |= {top, json.dumps(top)[1:-1], top.replace("\\", "\\\\")}
+                if home and top.startswith(f"{home}/"):
+                    spellings.add(f"~{top.removeprefix(home)}")
+        if not spellings:
+            return None
+        options = re2.Options()
+        options.encoding, options.max_mem = re2.Options.Encoding.LATIN1, 64 << 20
+        folders = b"|".join(re2.escape(os.fsencode(each)) for each in sorted(spellings))
+        return re2.compile(rb"(?:^|[^\w.~-]|\\[nt])(%s)\.?(?:[^\w.-]|$)" % folders, options)
+
+
+def _key(session: Session) -> tuple[str, str]:
+    return session.agent, session.session_id
+
+
+def _has_tag(entry: Entry, name: str) -> bool:
+    return name in map(tag_key, entry.tags)

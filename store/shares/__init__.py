@@ -1,0 +1,1 @@
+"""Shares: one project's sessions, exchanged with a team through signed parts."""
