@@ -12,6 +12,7 @@ from cly.ingest.parsing import DIRECTORY, decode_document
 from cly.ingest.reader import Archive, Reader, Source, SourceFile
 from cly.ingest.scan import Found, Scan, stamp
 from cly.store.errors import ClyError
+from cly.store.system.files import is_apple_double
 from cly.store.system.text import well_formed
 
 T = TypeVar("T")
@@ -113,11 +114,9 @@ def below(scan: Scan, folder: str, *parts: str) -> Iterator[Found]:
 
 def names(scan: Scan, folder: str, pattern: str = "*") -> list[str]:
     try:
-        listing = sorted(os.listdir(folder))
-    except (FileNotFoundError, NotADirectoryError):
-        return []
+        listing = sorted(name for name in os.listdir(folder) if not is_apple_double(name))
     except OSError as error:
-        scan.fail(folder, error.strerror or str(error))
+        scan.cannot_list(folder, error)
         return []
     return listing if pattern == "*" else [name for name in listing if fnmatchcase(name, pattern)]
 

@@ -12,6 +12,8 @@ from cly.ingest.pipeline.folder_digest import FolderDigest
 from cly.ingest.pipeline.unchanged_folders import UnchangedFolders
 from cly.store.caches.cursors import Cursors, Discovery
 from cly.store.errors import ClyError
+from cly.store.system import long_paths
+from cly.store.system.files import is_apple_double
 
 T = TypeVar("T")
 Found = tuple[str, os.stat_result]
@@ -71,6 +73,8 @@ class Scan:
             yield from self._walk(top, suffixes, set())
         elif top.endswith(suffixes) and os.path.lexists(top) and (status := self.regular(top)):
             yield top, status
+        else:
+            self._report_if_too_long(top)
 
     def regular(self, path: str) -> os.stat_result | None:
         """The status of a regular file. Anything else is reported: opening a FIFO would hang."""
@@ -79,6 +83,7 @@ class Scan:
         except OSError as error:
             if os.path.lexists(path):
                 self.fail(path, error.strerror or str(error))
+            self._report_if_too_long(path)
             return None
         if stat.S_ISREG(status.st_mode):
             return status
@@ -121,6 +126,13 @@ class Scan:
     def fail(self, path: Path | str, cause: str, *, code: str = "source-unreadable") -> None:
         self.problems.append(Problem(self.agent, os.fspath(path), cause, code=code))
 
+    def cannot_list(self, folder: str, error: OSError) -> None:
+        """Report a folder that could not be listed, unless there is no such folder."""
+        if isinstance(error, FileNotFoundError | NotADirectoryError) or os.path.isfile(folder):
+            self._report_if_too_long(folder)
+        else:
+            self.fail(folder, error.strerror or str(error))
+
     def needs_export(self, path: Path | str, why: str) -> None:
         """Note history in a format that cly does not know."""
         self.unsupported.append(needs_export(self.agent, os.fspath(path), why))
@@ -129,16 +141,20 @@ class Scan:
         """Note data that the reader neither takes nor knows to be no conversation."""
         self.unsupported.append(unknown_data(self.agent, os.fspath(path), what))
 
+    def _report_if_too_long(self, path: str) -> None:
+        if long_paths.is_out_of_reach(path):
+            self.fail(path, f"the path is too long. {long_paths.ADVICE}")
+
     def _walk(self, folder: str, suffixes: tuple[str, ...], seen: set[str]) -> Iterator[Found]:
         try:
             with os.scandir(folder) as listing:
                 children = sorted(listing, key=lambda child: child.name)
-        except FileNotFoundError:
-            return
         except OSError as error:
-            self.fail(folder, error.strerror or str(error))
+            self.cannot_list(folder, error)
             return
         for child in children:
+            if is_apple_double(child.name):
+                continue
             if child.is_symlink() and os.path.isdir(child.path):
                 target = os.path.realpath(child.path)
                 leads_back = Path(os.path.realpath(folder)).is_relative_to(target)

@@ -13,6 +13,7 @@ from cly.ingest.reader import SourceFile
 from cly.ingest.scan import stamp
 from cly.store.git.deflate import crc32
 from cly.store.system.encoding import unicode_encoding
+from cly.store.system.held_files import when_free
 
 LONGEST_LINE = 256_000_000
 
@@ -36,7 +37,11 @@ class Position(msgspec.Struct, frozen=True, array_like=True):
 def open_regular(path: str) -> Iterator[BinaryIO]:
     """Open without blocking, in case a FIFO has taken the file's place since it was found."""
     no_wait = getattr(os, "O_NONBLOCK", 0)
-    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | no_wait)) as file:
+
+    def opener(name: str, flags: int) -> int:
+        return when_free(lambda: os.open(name, flags | no_wait), name)
+
+    with open(path, "rb", opener=opener) as file:
         if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
             raise OSError(0, "not a regular file", path)
         yield file

@@ -8,7 +8,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cly.restore.agents.registry import client_for
 from cly.restore.launch.launcher import Warn, run_agent
@@ -27,6 +27,8 @@ _VERSION = 1
 # A window need not inherit anything. These steer cly; colour and TERM stay the terminal's own.
 _CARRIED = ("PATH", "CLY_TRACK", "CLY_NATIVE_DISCOVERY", "CLY_HOOK_CAPTURE")
 _PLACES = {"CLY_CONFIG": config_path, "CLY_LIBRARY_HOME": library_home}
+_PICKER = "picker"
+_OPENING_SECONDS = 60
 _KEPT_SECONDS = 86400
 _EARLY_SECONDS = 15
 _RELEASE_SECONDS = 100
@@ -38,15 +40,25 @@ class AlreadyOpen(ClyError):
 
 def open_window(terminal: "Terminal", reopening: Reopening, title: str = "") -> None:
     """Ask the terminal for a window in which the conversation starts, tracked."""
-    from cly.restore.terminals.terminal import Window
-
     env = {name: os.environ.get(name, "") for name in _CARRIED}
     env |= {name: place() for name, place in _PLACES.items()}
-    ticket = {"version": _VERSION, "env": env, "reopening": reopening._asdict()}
-    _sweep()
-    name = os.urandom(8).hex()
-    write_atomic(_path(name), json.dumps(ticket).encode(), durable=False)
     title = title or os.path.basename(reopening.directory) or reopening.agent
+    _issue(terminal, title, os.urandom(8).hex(), {"env": env, "reopening": reopening._asdict()})
+
+
+def open_picker_window(terminal: "Terminal", env: dict[str, str]) -> bool:
+    """Ask the terminal for a window with the picker, unless one is opening. Return whether."""
+    if dict(_tickets()).get(_PICKER, 0) > time.time() - _OPENING_SECONDS:
+        return False
+    _issue(terminal, "cly recover", _PICKER, {"env": env, "terminal": terminal.name})
+    return True
+
+
+def _issue(terminal: "Terminal", title: str, name: str, ticket: dict[str, object]) -> None:
+    from cly.restore.terminals.terminal import Window
+
+    _sweep()
+    write_atomic(_path(name), json.dumps({"version": _VERSION, **ticket}).encode(), durable=False)
     try:
         terminal.open(Window(title=title, command=own_command("_open", state_home(), name)))
     except ClyError:
@@ -80,6 +92,8 @@ def use_ticket(state: str, name: str, warn: Warn) -> tuple[int, bool]:
     """Start what the ticket says. Return the exit status, and whether the start failed."""
     if state_home() != state:
         os.environ["CLY_STATE_HOME"] = state
+    if name == _PICKER:
+        return _run_picker(), False
     reopening, env = _read(name)
     _adopt_environment(env)
     _await_release(reopening, warn)
@@ -95,6 +109,21 @@ def use_ticket(state: str, name: str, warn: Warn) -> tuple[int, bool]:
     if failed:
         _note_failure(reopening, f"exit {status}")
     return status, failed
+
+
+def _run_picker() -> int:
+    """Run the picker. Only now has it been offered: a window that never opens does not count."""
+    import signal
+    import subprocess
+
+    with _reading(_PICKER) as ticket:
+        command = own_command("recover", "--terminal", ticket["terminal"], "--hold")
+        _adopt_environment(ticket["env"])
+        os.unlink(_path(_PICKER))
+    log.append("offered")
+    with subprocess.Popen(command) as picker:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the picker's to answer.
+        return picker.wait()
 
 
 def _await_release(reopening: Reopening, warn: Warn) -> None:
@@ -142,12 +171,19 @@ def _note_failure(reopening: Reopening, reason: str) -> None:
 
 
 def _read(name: str) -> tuple[Reopening, dict[str, str]]:
+    with _reading(name) as ticket:
+        return Reopening(**ticket["reopening"]), ticket["env"]
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[dict[str, Any]]:
+    """Yield a ticket's fields. One that the block finds wanting counts as missing."""
     try:
         with open(_path(name), "rb") as file:
             ticket = json.load(file)
         if ticket["version"] > _VERSION:
             raise FormatTooNew(_path(name), ticket["version"])
-        return Reopening(**ticket["reopening"]), ticket["env"]
+        yield ticket
     except (OSError, ValueError, KeyError, TypeError):
         hint = "Reopen it with `cly snapshot restore` or `cly recover`."
         message = "This window's ticket was used before, or is gone."

@@ -1,6 +1,7 @@
 """The agent that started this process, as a hook or as an MCP server."""
 
 import os
+import sys
 
 from cly.restore.agents.registry import recognise
 from cly.store.system.process_identity import identify
@@ -10,14 +11,22 @@ _BETWEEN = ("sh", "bash", "dash", "zsh", "fish", "ksh", "env", "cmd", "powershel
 
 
 def calling_process() -> int:
-    """Return the nearest ancestor that is not one of the shells through which hooks are run."""
+    """Return the nearest ancestor that does more than pass this command on."""
     pid = os.getppid()
-    for _ in range(5):
+    for _ in range(8):
         argv = arguments_of(pid)
-        if not argv or program_name(argv[0]) not in _BETWEEN or recognise(argv):
+        if not argv or not _passes_on(argv) or recognise(argv):
             break
         pid = parent_of(pid)
     return pid
+
+
+def _passes_on(argv: list[str]) -> bool:
+    """Return whether this is a shell, or the `python.exe` of a Windows virtual environment.
+
+    That one starts the real Python with its own arguments, and waits for it.
+    """
+    return program_name(argv[0]) in _BETWEEN or argv[1:] == sys.orig_argv[1:]
 
 
 def calling_session() -> str | None:

@@ -1,6 +1,7 @@
 """Ghostty. On macOS its executable opens no window, so the application is asked."""
 
 import os
+import shlex
 
 from cly.restore.terminals import programs
 from cly.restore.terminals.terminal import Terminal, Window
@@ -18,10 +19,12 @@ class Ghostty(Terminal):
         return os.environ.get("TERM_PROGRAM") == "ghostty"
 
     def open(self, window: Window) -> None:
-        contents = [f"--title={window.label}", "-e", *window.command]
+        title = f"--title={window.label}"
         if programs.is_mac():
             # A new instance would otherwise reopen every saved tab, and outlive its window.
             fresh = ["--window-save-state=never", "--quit-after-last-window-closed=true"]
-            programs.ask(["open", "-na", "Ghostty.app", "--args", *fresh, *contents])
+            # One word, since it opens each argument that is a path as a document.
+            command = f"--initial-command={shlex.join(window.command)}"
+            programs.ask(["open", "-na", "Ghostty.app", "--args", *fresh, title, command])
         else:
-            programs.start(["ghostty", *contents])
+            programs.start(["ghostty", title, "-e", *window.command])

@@ -12,7 +12,7 @@ from cly.restore.transplant.logs import KeyOf, followed_by, missing_lines, read_
 from cly.restore.transplant.transplant import Chunks, Edit
 from cly.store.bundles.manifest import stays_inside
 from cly.store.errors import ClyError
-from cly.store.system.files import create_private, sync_folder
+from cly.store.system.files import create_private, replace_file, sync_file, sync_folder
 
 _STAGE = ".cly-restore"
 
@@ -90,7 +90,7 @@ class FileEdit(Edit):
             if self._before:
                 self._before()
             for file, change in zip(staged, self._changes, strict=True):
-                os.replace(file, change.path)
+                replace_file(file, change.path)
                 created += [] if change.seen else [change.path]
                 sync_folder(change.path.parent)
         except BaseException:
@@ -106,7 +106,7 @@ def _stage(change: FileChange, file: Path) -> Path:
     with create_private(file) as out:
         out.writelines(change.content())
         out.flush()
-        os.fsync(out.fileno())
+        sync_file(out.fileno())
     return file
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from cly.store.caches.sqlite_features import require_features
 from cly.store.system.files import make_private_folder
 
 _WAIT_SECONDS = 120
@@ -17,6 +18,7 @@ def open_cache(path: Path | None, schema: str) -> sqlite3.Connection:
 
     With no path the cache lives in memory.
     """
+    require_features()
     if path and not path.exists():
         make_private_folder(path.parent)
         _create(path, schema)
@@ -34,6 +36,7 @@ def open_cache(path: Path | None, schema: str) -> sqlite3.Connection:
 
 def private_copy(path: Path, schema: str, *, in_memory: bool) -> sqlite3.Connection:
     """For a disk that cannot be written: a copy of the cache, or a new one, that has no name."""
+    require_features()
     place = ":memory:" if in_memory else ""
     connection = sqlite3.connect(place, isolation_level=None, check_same_thread=False)
     # With a write-ahead log beside it, the file alone may be half-way through a change.

@@ -1,13 +1,20 @@
 """The `.git` folder and its one branch. Reading the ref imports nothing heavy."""
 
-import os
 import re
 import shutil
 import time
 from pathlib import Path
 
-from cly.store.errors import LibraryBusy, LibraryDamaged
-from cly.store.system.files import create_private, make_private_folder, sync_folder, write_atomic
+from cly.store.errors import ClyError, LibraryBusy, LibraryDamaged
+from cly.store.system.files import (
+    create_private,
+    make_private_folder,
+    replace_file,
+    sync_file,
+    sync_folder,
+    write_atomic,
+)
+from cly.store.system.held_files import when_free
 
 BRANCH = "refs/heads/main"
 # With these attributes, `git log -p` shows a conversation once, as Markdown.
@@ -33,7 +40,7 @@ def create(git_folder: Path) -> None:
         make_private_folder(draft / folder)
     for name, content in _FILES.items():
         write_atomic(draft / name, content.encode())
-    os.rename(draft, git_folder)
+    replace_file(draft, git_folder)
     sync_folder(git_folder.parent)
 
 
@@ -75,9 +82,11 @@ def read_head(git_folder: Path) -> str | None:
 
 
 def _read_ref(git_folder: Path) -> str | None:
+    ref = git_folder / BRANCH
     try:
-        head = (git_folder / BRANCH).read_text("latin-1").strip()
+        head = when_free(ref.read_bytes, ref).decode("latin-1").strip()
     except (FileNotFoundError, NotADirectoryError):
+        _refuse_reftable(git_folder)
         try:
             packed = (git_folder / "packed-refs").read_text("latin-1")
         except (FileNotFoundError, NotADirectoryError):
@@ -87,8 +96,19 @@ def _read_ref(git_folder: Path) -> str | None:
             return None
         head = found[1]
     if not re.fullmatch("[0-9a-f]{40}", head):
-        raise LibraryDamaged(f"{git_folder / BRANCH} does not hold a commit id.")
+        raise LibraryDamaged(f"{ref} does not hold a commit id.")
     return head
+
+
+def _refuse_reftable(git_folder: Path) -> None:
+    """Say how to go back from a ref format in which the branch would look lost."""
+    if (git_folder / "reftable" / "tables.list").exists():
+        raise ClyError(
+            "Git keeps the library's branch in a reftable, which cly does not read.",
+            hint=f"Nothing is lost. In {git_folder.parent}, "
+            "run `git refs migrate --ref-format=files`.",
+            code="library-reftable",
+        )
 
 
 def move_head(git_folder: Path, old: str | None, new: str) -> None:
@@ -107,12 +127,12 @@ def move_head(git_folder: Path, old: str | None, new: str) -> None:
                 raise LibraryBusy("Something else moved the library's branch.", hint="Try again.")
             file.write(f"{new}\n".encode())
             file.flush()
-            os.fsync(file.fileno())
+            sync_file(file.fileno())
         if (unborn := git_folder / _UNBORN).exists():
-            os.replace(lock, unborn)  # So the mark goes in the instant in which the branch comes.
-            os.replace(unborn, ref)
+            replace_file(lock, unborn)  # So the mark goes in the instant in which the branch comes.
+            replace_file(unborn, ref)
         else:
-            os.replace(lock, ref)
+            replace_file(lock, ref)
     except BaseException:
         lock.unlink(missing_ok=True)
         raise

@@ -56,6 +56,13 @@ def worktrees(directory: Path) -> tuple[str, ...]:
 def current_branch(directory: Path) -> str | None:
     checkout = find_checkout(directory)
     head = _first_line(checkout.git_folder / "HEAD") if checkout else ""
+    if checkout and head == "ref: refs/heads/.invalid":  # The true one is in a reftable.
+        from cly.store.projects.git import GitFailed, git
+
+        try:
+            head = f"ref: {os.fsdecode(git(checkout.top, 'symbolic-ref', 'HEAD')).strip()}"
+        except GitFailed:
+            return None
     return head.removeprefix("ref: refs/heads/") if head.startswith("ref: refs/heads/") else None
 
 

@@ -1,12 +1,16 @@
 """Private folders, and files that appear whole or not at all."""
 
+import errno
 import io
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from cly.store.system.held_files import when_free
+
 StrPath = str | os.PathLike[str]
+_NO_FULL_SYNC = (errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.ENOTTY)
 
 
 def make_private_folder(path: StrPath) -> None:
@@ -28,13 +32,46 @@ def create_private(path: StrPath, mode: int = 0o600) -> io.BufferedRandom:
     return open(path, "x+b", opener=lambda name, flags: os.open(name, flags, mode))
 
 
+def is_apple_double(name: str) -> bool:
+    """Return whether this is where macOS keeps another file's attributes, on a foreign disk."""
+    return name.startswith("._")
+
+
+def replace_file(source: StrPath, target: StrPath) -> None:
+    """Rename `source` to `target`, waiting briefly for a program that holds either."""
+    when_free(lambda: os.replace(source, target), target)
+
+
+def remove_file(path: StrPath) -> None:
+    """Delete the file if it is there, waiting briefly for a program that holds it."""
+    with suppress(FileNotFoundError):
+        when_free(lambda: os.unlink(path), path)
+
+
+def sync_file(descriptor: int) -> None:
+    """Make what was written survive a power cut, ahead of anything written later.
+
+    On macOS, fsync leaves it in the drive's cache, which writes in any order.
+    """
+    if sys.platform == "darwin":
+        import fcntl
+
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+        except OSError as error:
+            if error.errno not in _NO_FULL_SYNC:  # Network drives have only fsync.
+                raise
+    os.fsync(descriptor)
+
+
 def sync_folder(path: StrPath) -> None:
     """Make a rename in this folder survive a power cut. Windows has no such call."""
     if os.name == "nt":
         return
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        sync_file(descriptor)
     finally:
         os.close(descriptor)
 
@@ -59,8 +96,8 @@ def replacing(
             yield out
             if durable:
                 out.flush()
-                os.fsync(out.fileno())
-        os.replace(temporary, path)
+                sync_file(out.fileno())
+        replace_file(temporary, path)
     except BaseException:
         with suppress(OSError):
             os.unlink(temporary)

@@ -41,7 +41,9 @@ class ProcessId:
         return hash(str(self))
 
     def is_alive(self) -> bool:
-        return self.boot == boot_id() and _start_of(self.pid) == self.start
+        # On Windows the start alone tells, and the process may belong to another logon.
+        is_this_boot = sys.platform == "win32" or self.boot == boot_id()
+        return is_this_boot and _start_of(self.pid) == self.start
 
     def signal(self, number: int) -> bool:
         """Signal this process and never a later holder of its PID. False if it has ended.
@@ -57,7 +59,7 @@ class ProcessId:
 def identify(pid: int) -> ProcessId | None:
     """Return a running process's identity, or None if it is gone or cannot be inspected."""
     start = _start_of(pid)
-    return None if start is None else ProcessId(pid, start, boot_id())
+    return None if start is None else ProcessId(pid, start, _boot_of(pid))
 
 
 def this_process() -> ProcessId:
@@ -69,7 +71,24 @@ def this_process() -> ProcessId:
 
 @cache
 def boot_id() -> str:
-    """Return an id that differs after every restart of the machine."""
+    """Return an id that differs after every restart of the machine, and every logon to Windows.
+
+    With Fast Startup, Shut down logs the user off and leaves the kernel as it was.
+    """
+    return _boot_of(os.getpid())
+
+
+def _boot_of(pid: int) -> str:
+    if sys.platform == "win32":
+        from cly.store.system.windows_process import logon_time
+
+        if logon := logon_time(pid):
+            return str(logon)
+    return _machine_boot_id()
+
+
+@cache
+def _machine_boot_id() -> str:
     if _PROC:
         with open("/proc/sys/kernel/random/boot_id", "rb") as file:
             return file.read().strip().decode()
@@ -97,6 +116,9 @@ def _start_of(pid: int) -> int | None:
         process = psutil.Process(pid)
         if process.status() == psutil.STATUS_ZOMBIE:
             return None
+        if sys.platform == "darwin":
+            # The kernel's own figure: `create_time` adds each step of the clock since the import.
+            return round(float(process._proc.create_time(monotonic=True)) * 1000)
         return round(process.create_time() * 1000)
     except (psutil.Error, ValueError, OverflowError):
         return None

@@ -1,10 +1,12 @@
-"""Ending a process on Windows through a handle, which keeps its PID from being reused."""
+"""What cly asks of Windows itself about a process: to end it, and when its user logged on."""
 
 import sys
 from collections.abc import Callable
 from typing import Any
 
 _TERMINATE_AND_QUERY = 0x0001 | 0x1000
+_SESSION_INFO = 24  # WTSSessionInfo, which gives a WTSINFOW
+_LOGON_TIME = slice(200, 208)  # of that structure's bytes
 
 
 def kernel32() -> Any:
@@ -22,7 +24,7 @@ def kernel32() -> Any:
 
 
 def terminate(pid: int, is_expected: Callable[[], bool], kernel: Any = None) -> bool:
-    """End the process if, with its handle open, it is still the expected one."""
+    """End the process if it is still the expected one. Its open handle keeps the PID from reuse."""
     kernel = kernel or kernel32()
     handle = kernel.OpenProcess(_TERMINATE_AND_QUERY, False, pid)
     try:
@@ -34,3 +36,26 @@ def terminate(pid: int, is_expected: Callable[[], bool], kernel: Any = None) -> 
     finally:
         if handle:
             kernel.CloseHandle(handle)
+
+
+def logon_time(pid: int) -> int:
+    """Return when the user logged on to the process's desktop, or 0 for a service or an error.
+
+    An elevated process has a token of its own, but the same desktop.
+    """
+    if sys.platform != "win32":
+        return 0
+    import ctypes
+
+    kernel, sessions = ctypes.WinDLL("kernel32"), ctypes.WinDLL("wtsapi32")
+    session, info, size = ctypes.c_uint32(), ctypes.c_void_p(), ctypes.c_uint32()
+    answer = ctypes.pointer(info), ctypes.pointer(size)
+    if not (
+        kernel.ProcessIdToSessionId(pid, ctypes.pointer(session))
+        and sessions.WTSQuerySessionInformationW(None, session, _SESSION_INFO, *answer)
+    ):
+        return 0
+    try:
+        return int.from_bytes(ctypes.string_at(info, size.value)[_LOGON_TIME], "little")
+    finally:
+        sessions.WTSFreeMemory(info)

@@ -1,5 +1,6 @@
 """`cly recover`: what is offered, what is replayed, and that each session opens once."""
 
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -187,12 +188,20 @@ def test_a_bad_request_opens_nothing(arguments, status, code, home, past):
 def test_login_opens_only_the_picker_and_once_for_each_crash(home, past):
     FakeSystemctl(home)
     home.write("bin/term", '#!/bin/sh\necho "$@" >> "$HOME/windows"\n')
+    home.env["PATH"] += f":/{'long/' * 300}bin"
     service = home.json("install", "--login")["login"]["path"]
     assert run_login(home, service).status == 0
     assert past.tickets() == []
     past.run("api", None, boot="last", flags=["--dangerously-skip-permissions"])
     assert [run_login(home, service).status for _ in range(2)] == [0, 0]
     window = wait_until(past.tickets, "the window")
-    assert window[-4:] == ["recover", "--terminal", "launcher", "--hold"]
-    assert window.count("recover") == 1
+    assert window.count("_open") == 1
+    assert len(" ".join(window)) < 1024, "Terminal.app drops what is typed past that"
+    os.utime(home.state / "windows" / window[-1], (0, 0))  # That window never opened.
+    run_login(home, service)
+    wait_until(lambda: past.tickets() == window * 2, "a second window")
+    shown = home.run(*window)
+    assert "about api" in shown.out + shown.err
+    run_login(home, service)
+    assert past.tickets() == window * 2
     assert home.json("uninstall")["removed"] == [service]

@@ -110,7 +110,9 @@ def test_ghostty_on_macos_is_asked_through_open(home, stand_in, monkeypatch):
     call = stand_in("open")
     choose_terminal("Ghostty").open(Window("api", ["cly", *WORDS]))
     assert recorded(call)[:3] == ["-na", "Ghostty.app", "--args"]
-    assert after("-e")(recorded(call)) == ["cly", *WORDS]
+    *options, command = recorded(call)[3:]
+    assert all(option.startswith("--") for option in options), "a path would open as a document"
+    assert shlex.split(command.removeprefix("--initial-command=")) == ["cly", *WORDS]
 
 
 def test_a_template_may_hand_the_command_to_a_shell(home, monkeypatch):
