@@ -1,9 +1,6 @@
 """Install the agents' newest versions, drive them, and report where cly no longer reads them."""
 
-import argparse
-import importlib
 import os
-import pkgutil
 import re
 import subprocess
 import sys
@@ -76,15 +73,8 @@ def check(name, recipe, folder):
 
 
 def main():
-    known = [module.name for module in pkgutil.iter_modules(recipes.__path__)]
-    parser = argparse.ArgumentParser("python -m tests.drift", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: {' '.join(known)}")
-    names = parser.parse_args().names or known
-    if unknown := set(names) - set(known):
-        parser.error(f"no recipe for {', '.join(sorted(unknown))}")
     status = 0
-    for name in names:
-        recipe = importlib.import_module(f"{recipes.__name__}.{name}")
+    for name, recipe in recipes.named_on_command_line("python -m tests.drift", __doc__).items():
         try:
             version, found = check(name, recipe, install(recipe.PACKAGES, NEWEST / name))
             verdict = f"{name} {version}: {'drift' if found else 'no drift'}"

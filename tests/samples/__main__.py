@@ -1,8 +1,5 @@
 """Record samples again, with the pinned agent CLIs against the loopback model."""
 
-import argparse
-import importlib
-import pkgutil
 import tempfile
 from pathlib import Path
 
@@ -14,8 +11,7 @@ from tests.samples.export import export
 from tests.samples.studio import EXTRA_BIN, Studio
 
 
-def make(name):
-    recipe = importlib.import_module(f"{recipes.__name__}.{name}")
+def make(name, recipe):
     if hasattr(recipe, "EXTRA") and not (EXTRA_BIN / recipe.EXTRA).exists():
         return f"{name}: left as it is, because {EXTRA_BIN / recipe.EXTRA} is missing"
     with tempfile.TemporaryDirectory() as scratch, Model() as model:
@@ -26,14 +22,8 @@ def make(name):
 
 
 def main():
-    known = [module.name for module in pkgutil.iter_modules(recipes.__path__)]
-    parser = argparse.ArgumentParser("python -m tests.samples", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: {' '.join(known)}")
-    names = parser.parse_args().names or known
-    if unknown := set(names) - set(known):
-        parser.error(f"no recipe for {', '.join(sorted(unknown))}")
-    for name in names:
-        print(make(name))
+    for name, recipe in recipes.named_on_command_line("python -m tests.samples", __doc__).items():
+        print(make(name, recipe))
 
 
 if __name__ == "__main__":

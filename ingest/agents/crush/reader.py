@@ -1,18 +1,21 @@
 """Crush: a database in each project's `.crush` folder, and a list of those projects."""
 
+import base64
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from cly.ingest import database, layout, tables
+from cly.ingest.activity.values import word
 from cly.ingest.parsing import BaseParser, State, Time, records
-from cly.ingest.prose import paragraphs, with_images
+from cly.ingest.prose import dictionaries, paragraphs, with_images
 from cly.ingest.reader import Complain, Parser, Source
-from cly.ingest.records import count_unknown
+from cly.ingest.records import count_unknown, value_of
 from cly.ingest.scan import Scan
 from cly.ingest.tables import Listed, Row, Table
 from cly.store.system.times import stored_time
@@ -114,12 +117,25 @@ class CrushReader(tables.RowReader):
         with database.snapshot(path) as connection:
             order = ("created_at", "rowid")
             messages = Table(connection, "messages", "session_id", *order, json=["parts"])
-            yield from messages.rows(session_id)
+            for table, row in messages.rows(session_id):
+                yield table, row | {"parts": _with_plain_attachments(row["parts"])}
             session = Table(connection, "sessions", "id", json=["todos"])
             yield from tables.still_there(session.rows(session_id), session_id)
 
     def parser(self, checkpoint: bytes | None) -> Parser:
         return CrushParser(State, checkpoint)
+
+
+def _with_plain_attachments(parts: object) -> object:
+    """Write each attached text file as text, because redaction cannot see into base64."""
+    if not isinstance(parts, Raw) or b'"binary"' not in bytes(parts):
+        return parts
+    decoded = value_of(parts)
+    for part in dictionaries(decoded):
+        if part.get("type") == "binary" and (encoded := word(part, "data", "Data")):
+            with suppress(ValueError):
+                part["data"]["Data"] = base64.b64decode(encoded).decode()
+    return decoded
 
 
 def _databases(store: Path, scan: Scan) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """What is prose in the rows of OpenCode, Crush and Goose, and in the journal of Mistral Vibe."""
 
+import base64
 import json
 from contextlib import closing
 
@@ -7,6 +8,7 @@ from tests.ingest.agents import archive, databases, formats
 from tests.ingest.agents.archive import OTHER, SESSION, TURNS, only_session, prose, spoken
 from tests.ingest.agents.databases import connect, insert
 from tests.ingest.agents.formats import FORMATS, text
+from tests.rig.moving import fake_secret
 
 REFUSED = "The user rejected permission to use this specific tool call"
 
@@ -75,6 +77,18 @@ def test_crush_leaves_out_summaries_and_keeps_a_subagent_with_its_parent(home):
     entry = only_session()
     assert (prose(entry), entry.session.directory) == (spoken(TURNS)[:3], str(home / "code/api"))
     assert "subagents/m$$c.jsonl" in archive.native(entry)
+
+
+def test_a_secret_in_a_file_attached_in_crush_is_redacted(home):
+    encoded = base64.b64encode(f"KEY={fake_secret()}\n".encode()).decode()
+    files = [{"MIMEType": "text/plain", "Data": encoded}, {"MIMEType": "image/png", "Data": "/w=="}]
+    parts = json.dumps([{"type": "binary", "data": file} for file in files])
+    with closing(connect(databases.crush(home, SESSION, TURNS[:1]))) as database, database:
+        database.execute("UPDATE messages SET parts = ? WHERE role = 'user'", [parts])
+    entry = only_session()
+    rows = archive.native(entry)["rows.jsonl"].decode()
+    assert "KEY=[REDACTED:" in rows and "/w==" in rows and encoded not in rows
+    assert prose(entry)[0] == ("user", "[Image]")
 
 
 def test_goose_joins_streamed_pieces_and_repeats_no_prompt_after_a_compaction():
