@@ -113,13 +113,20 @@ def test_real_claude_code_gets_the_archived_text(home, agents, model):
 @pytest.mark.parametrize("agent", ["claude", "codex"])
 def test_real_agent_does_not_find_its_own_session(home, agents, model, agent):
     agents.run(agent, "mcp", "add", "cly", "--", "cly", "mcp")
-    model.script["Recall"] = '[[tool mcp__cly__search_sessions {"query": "pool"}]]'
-    flags = ["--allowedTools", "mcp__cly"] if agent == "claude" else []
+    tool = "mcp__cly__search_sessions" if agent == "claude" else "mcp__cly.search_sessions"
+    model.script["Recall"] = f'[[tool {tool} {{"query": "pool"}}]]'
+    waiting = [
+        "-c",
+        "mcp_servers.cly.required=true",
+        "-c",
+        "mcp_servers.cly.startup_timeout_sec=120",
+    ]
+    flags = ["--allowedTools", "mcp__cly"] if agent == "claude" else waiting
     own = agents.turn(agent, "Remember the pool")
     agents.turn(agent, "Recall", *flags, resume=own, env={"MCP_TIMEOUT": "120000"})
 
     received = model.asked("Recall")[-1].text
-    assert "session: claude:pool" in received
+    assert "session: claude:pool" in received, model.asked("Recall")[-1].tools
     assert f"session: {agent}:{own}" not in received
     assert own in [hit["session_id"] for hit in home.json("search", "pool")["hits"]]
 
