@@ -1,9 +1,11 @@
 """Ranked search over prose and titles: conversations first, then the messages in each."""
 
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from heapq import nlargest
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -14,8 +16,8 @@ from cly.store.filters import Filter
 from cly.store.model import Entry
 from cly.store.ranking.forms import with_forms
 from cly.store.ranking.fusion import fused
-from cly.store.ranking.matches import Index, find_matches
-from cly.store.ranking.scores import TITLE, Candidate, Conversation, score_conversations
+from cly.store.ranking.matches import Index, Matches, Owner, find_matches
+from cly.store.ranking.scores import TITLE, Candidate, Scores
 from cly.store.ranking.snippets import snippet
 
 _HITS_PER_SESSION = 3
@@ -43,6 +45,11 @@ class Results(Struct, frozen=True):
     notes: tuple[str, ...] = ()  # what the user should know, such as a model that failed
 
 
+class Conversation(NamedTuple):
+    score: float
+    candidates: list[Candidate]
+
+
 def search(
     catalog: Catalog,
     words: str,
@@ -62,11 +69,7 @@ def search(
         index = Index(catalog.connection, which)
         terms = query_terms(catalog, words)
         matches = find_matches(index, typed, terms, among)
-        conversations = score_conversations(index, terms, matches)
-        if likeness:
-            conversations = fused(index, conversations, likeness, may_add=matches.allowed is None)
-        # Between equals, the session with the message that was archived last comes first.
-        conversations.sort(key=lambda each: (each.score, max(each.candidates).row), reverse=True)
+        conversations = _best_conversations(index, terms, matches, likeness, limit)
         hits = list(_hits(catalog, _chosen(conversations, limit), terms))
     is_exact = hits[0].exact if hits else len(typed) == 1 or not limit
     return Results(hits, is_exact, matches.is_whole)
@@ -99,12 +102,37 @@ def _one_state(catalog: Catalog) -> Iterator[None]:
             catalog.connection.execute("RELEASE search")
 
 
+def _best_conversations(
+    index: Index,
+    terms: list[Term],
+    matches: Matches,
+    likeness: Mapping[int, float] | None,
+    limit: int,
+) -> list[Conversation]:
+    """Return, by score, the best `limit` that have an exact hit and as many that have none."""
+    scored = Scores(index, terms, matches)
+    raised: dict[int, tuple[int, Owner]] = {}
+    scores = scored.sessions
+    if likeness:
+        scores, raised = fused(index, scores, likeness, may_add=matches.allowed is None)
+    # Between equals, the session that was archived last comes first.
+    ranked = sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)
+    best = {*[session for session in ranked if session in scored.exact][:limit]}
+    best.update([session for session in ranked if session not in scored.exact][:limit])
+    found = scored.candidates(best)
+    for session in best & raised.keys():
+        row, owner = raised[session]
+        others = [each for each in found[session] if each.row != row]
+        found[session] = [*others, Candidate(row in matches.exact, math.inf, row, owner)]
+    return [Conversation(scores[session], found[session]) for session in ranked if session in best]
+
+
 def _chosen(ranked: list[Conversation], limit: int) -> list[tuple[Conversation, Candidate]]:
     """Share the hits out among the sessions, so that no long one pushes the others out."""
     exact: list[tuple[tuple[bool, int], int, Candidate]] = []
     nearest: list[tuple[tuple[bool, int], int, Candidate]] = []
     for rank, conversation in enumerate(ranked):
-        for depth, each in enumerate(nlargest(limit, conversation.candidates), 1):
+        for depth, each in enumerate(nlargest(limit, conversation.candidates, key=_worth), 1):
             # A session's second hit is worth the first hit of a session four times as far down.
             turn = (depth > _HITS_PER_SESSION, (rank + 1) * depth**2)
             if each.exact or depth <= _HITS_PER_SESSION:
@@ -118,20 +146,24 @@ def _chosen(ranked: list[Conversation], limit: int) -> list[tuple[Conversation, 
     return shown
 
 
+def _worth(candidate: Candidate) -> tuple[bool, float, int]:
+    return candidate.exact, candidate.score, -candidate.row
+
+
 def _hits(
     catalog: Catalog, chosen: list[tuple[Conversation, Candidate]], terms: list[Term]
 ) -> Iterator[Hit]:
     query = f"SELECT {ENTRY_COLUMNS} FROM sessions WHERE id = ?"
     read_page = cache(catalog.text.page)
-    for conversation, (exact, _, row, owner) in chosen:
-        entry = entry_from(catalog.connection.execute(query, [owner.session]).fetchone())
+    for conversation, (exact, _, row, (session, first_message, subagent)) in chosen:
+        entry = entry_from(catalog.connection.execute(query, [session]).fetchone())
         if row == TITLE:
             role, position, time, is_flagged = "title", 0, entry.session.started, False
             text = entry.session.title
         else:
             page, offset = divmod(row, 1 << PAGE_BITS)
-            message, position = read_page(page)[offset], owner.first_message + offset
+            message, position = read_page(page)[offset], first_message + offset
             role, time, text = message.role, message.time, message.content
             is_flagged = message.quarantine
         found = (entry, role, position, time, *snippet(text, terms), is_flagged)
-        yield Hit(*found, exact=exact, score=conversation.score, subagent=owner.subagent)
+        yield Hit(*found, exact=exact, score=conversation.score, subagent=subagent)

@@ -4,45 +4,39 @@ import math
 from collections.abc import Collection, Mapping
 
 from cly.store.caches.text_index import PAGE_BITS
-from cly.store.ranking.matches import Index
-from cly.store.ranking.scores import Candidate, Conversation
+from cly.store.ranking.matches import Index, Owner
 
 # A message with none of the words is shown only from this cosine on.
 _LEAST_LIKENESS = 0.25
 
 
 def fused(
-    index: Index, worded: list[Conversation], likeness: Mapping[int, float], *, may_add: bool
-) -> list[Conversation]:
-    """Add the two kinds of score, each in standard deviations from its mean.
+    index: Index, by_words: Mapping[int, float], likeness: Mapping[int, float], *, may_add: bool
+) -> tuple[dict[int, float], dict[int, tuple[int, Owner]]]:
+    """Return the sessions' scores, and the row of the message that raised each by its meaning.
 
-    `likeness` has the cosine of the nearest message on each embedded page, by its row. Scores are
-    added, not ranks, so that a kind which is sure of its answer prevails. A session that has no
-    vectors yet counts as being as near in meaning as it is in words.
+    `likeness` has the cosine of the nearest message on each embedded page, by its row. Both kinds
+    of score are put into standard deviations from their mean and added. Unlike with ranks, a kind
+    that is sure of its answer then prevails. A session that has no vectors yet counts as being as
+    near in meaning as it is in words.
     """
     owners = index.owners(row >> PAGE_BITS for row in likeness)
-    nearest: dict[int, Candidate] = {}
-    for row in sorted(likeness, key=likeness.__getitem__):
-        for owner in owners.get(row >> PAGE_BITS, ()):
-            nearest[owner.session] = Candidate(False, likeness[row], row, owner)
-    known = {each.session: each for each in worded}
-    words = dict.fromkeys(nearest, 0.0) | {each.session: each.score for each in worded}
+    rows = sorted(likeness, key=likeness.__getitem__)
+    nearest = {o[0]: (row, o) for row in rows for o in owners.get(row >> PAGE_BITS, ())}
+    words = {**dict.fromkeys(nearest, 0.0), **by_words}
     word_mean, word_spread = _spread(words.values())
-    mean, spread = _spread([each.score for each in nearest.values()])
-    conversations = []
+    mean, spread = _spread([likeness[row] for row, _ in nearest.values()])
+    scores, raised = {}, {}
     for session, score in words.items():
-        candidates = known[session].candidates if session in known else []
-        by_words = by_meaning = (score - word_mean) / word_spread
+        in_words = in_meaning = (score - word_mean) / word_spread
         if near := nearest.get(session):
-            by_meaning = (near.score - mean) / spread
-            if may_add and near.score >= _LEAST_LIKENESS and by_meaning > by_words:
-                # It is what raised this session, so it leads the messages that lack a word.
-                is_exact = any(each.exact for each in candidates if each.row == near.row)
-                others = [each for each in candidates if each.row != near.row]
-                candidates = [*others, near._replace(exact=is_exact, score=math.inf)]
-        if candidates:
-            conversations.append(Conversation(session, by_words + by_meaning, candidates))
-    return conversations
+            in_meaning = (likeness[near[0]] - mean) / spread
+            is_news = in_meaning > in_words or session not in by_words
+            if may_add and is_news and likeness[near[0]] >= _LEAST_LIKENESS:
+                raised[session] = near
+        if session in by_words or session in raised:
+            scores[session] = in_words + in_meaning
+    return scores, raised
 
 
 def _spread(scores: Collection[float]) -> tuple[float, float]:

@@ -4,6 +4,7 @@ import sqlite3
 from array import array
 from collections import Counter
 from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 import msgspec
@@ -20,12 +21,9 @@ _LISTED = "(SELECT value FROM json_each(?))"
 _ROWS = msgspec.json.Decoder(list[int])
 
 
-class Owner(NamedTuple):
-    """A page's place in one session. Forks share pages, so a page can have several."""
-
-    session: int
-    first_message: int
-    subagent: str | None
+# A page's place in one session: the session, the position of the page's first message, and the
+# subagent if it is one's. Forks share pages, so a page can have several.
+Owner = tuple[int, int, str | None]
 
 
 class Occurrences(NamedTuple):
@@ -67,21 +65,18 @@ class Index:
         query = "SELECT count(*) FROM words WHERE words MATCH ?"
         return int(self._run(query, [expression(term)]).fetchone()[0])
 
-    def occurrences(self, term: Term, after: int, also: Iterable[int] = ()) -> Counter[int]:
-        """Count a term's uses in each row after `after`, and in those on the pages `also`."""
-        column = "doc" if term.forms and not term.is_prefix else "rowid"
-        condition, values = self._within(f"+{column}")
-        if pages := list(also):
-            condition += f" AND (+{column} > ? OR +{column} >> {PAGE_BITS} IN {_LISTED})"
-            values += [after, _json(pages)]
-        else:
-            condition += f" AND {column} > ?"
-            values += [after]
-        if column == "rowid":  # The index does not count phrases, so each counts once.
-            query = f"SELECT json_group_array(rowid) FROM words WHERE words MATCH ? AND {condition}"
-            return Counter(self._listed(query, expression(term), *values))
+    def occurrences(self, term: Term) -> Counter[int]:
+        """Count a term's uses in each row. The index counts words only, so others count once."""
+        if not term.forms or term.is_prefix:
+            return Counter(self.rows([term]))
+        condition, values = self._within("+doc")
         query = f"SELECT json_group_array(doc) FROM uses WHERE term = ? AND {condition}"
-        return Counter(row for form in term.forms for row in self._listed(query, form, *values))
+        return Counter(chain.from_iterable(self._listed(query, f, *values) for f in term.forms))
+
+    def rows_on(self, term: Term, pages: Iterable[int]) -> list[int]:
+        query = f"""SELECT json_group_array(rowid) FROM words
+            WHERE words MATCH ? AND +rowid >> {PAGE_BITS} IN {_LISTED}"""
+        return self._listed(query, expression(term), _json(pages))
 
     def titled(self, term: Term, most: int | None) -> set[int]:
         """Return the sessions whose titles have the term."""
@@ -97,8 +92,10 @@ class Index:
                 f" AND EXISTS (SELECT 1 FROM sessions WHERE id = owners.session AND {self._chosen})"
             )
         found: dict[int, list[Owner]] = {}
-        for page, *owner in self._run(query, [_json(pages), *self._values]):
-            found.setdefault(page, []).append(Owner(*owner))
+        for page, session, first_message, subagent in self._run(
+            query, [_json(pages), *self._values]
+        ):
+            found.setdefault(page, []).append((session, first_message, subagent))
         return found
 
     def message_sizes(self, pages: Iterable[int]) -> dict[int, "array[int]"]:
@@ -137,18 +134,20 @@ class Matches(NamedTuple):
 def find_matches(index: Index, typed: list[Term], terms: list[Term], among: int | None) -> Matches:
     """Read the terms' occurrences. `among` bounds the work that a very common term causes.
 
-    Such a term counts in its last `among` messages, and on the pages where a rarer one stands.
+    Such a term counts once in each message, and only in its last `among` messages and where the
+    rest of the query stands.
     """
     exact = index.rows(terms, among and among + 1)
     after = exact.pop() if among and len(exact) > among else 0
     counts = {term: index.count(term) for term in terms}
-    found, pages = {}, {row >> PAGE_BITS for row in exact}
+    found: dict[Term, Counter[int]] = {}
+    pages: set[int] = set()
     for term in sorted(terms, key=counts.__getitem__):
-        if among and not after and counts[term] > among:
-            last = index.rows([term], among + 1)[among:]
-            found[term] = index.occurrences(term, last[0] if last else 0, pages)
+        if among and counts[term] > among:
+            beside = index.rows_on(term, pages) if pages else ()
+            found[term] = Counter({*exact, *index.rows([term], among), *beside})
         else:
-            found[term] = index.occurrences(term, after)
+            found[term] = index.occurrences(term)
             pages.update(row >> PAGE_BITS for row in found[term])
     whole = Term(tuple(word for term in typed for word in term.words), typed[-1].is_prefix)
     verbatim = index.rows([whole], after=after) if exact and len(typed) > 1 else []
@@ -164,4 +163,4 @@ def find_matches(index: Index, typed: list[Term], terms: list[Term], among: int 
 
 
 def _json(numbers: Iterable[int]) -> str:
-    return msgspec.json.encode(list(numbers)).decode()
+    return msgspec.json.encode(sorted(numbers)).decode()

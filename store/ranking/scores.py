@@ -1,8 +1,8 @@
 """Scoring conversations: BM25 of the session as a whole, plus that of its best message."""
 
 import math
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection
 from typing import NamedTuple
 
 from cly.store.caches.query import Term
@@ -18,7 +18,7 @@ _POSITION = (1 << PAGE_BITS) - 1
 
 
 class Candidate(NamedTuple):
-    """A message, or a title, that could be a hit. The greater of two is the better."""
+    """A message, or a title, that could be a hit."""
 
     exact: bool
     score: float
@@ -26,82 +26,105 @@ class Candidate(NamedTuple):
     owner: Owner
 
 
-class Conversation(NamedTuple):
-    session: int
-    score: float
-    candidates: list[Candidate]
+class Scores:
+    """The scores of one query. Tens of thousands of rows pass through, as plain numbers."""
+
+    def __init__(self, index: Index, terms: list[Term], matches: Matches) -> None:
+        self._index, self._matches = index, matches
+        sessions, messages, letters = index.totals()
+        by_page = [_page_counts(term.counts) for term in matches.terms]
+        self._owners = index.owners(set().union(*by_page))
+        self._rows = self._score_messages(messages, letters / messages)
+        self._titles = self._score_titles(terms, messages)
+        # Each session that has a hit to show, and those of them whose hit is exact.
+        self.sessions = self._best_messages()
+        pages = {row >> PAGE_BITS for row in matches.exact}
+        self.exact = {owner[0] for page in pages for owner in self._owners.get(page, ())}
+        self._add_titles()
+        self._add_wholes(by_page, sessions, letters / sessions)
+
+    def candidates(self, sessions: Collection[int]) -> dict[int, list[Candidate]]:
+        """Return the matching messages of these sessions, or their titles where those are better."""
+        found: dict[int, list[Candidate]] = {session: [] for session in sessions}
+        pages = {page for page, owners in self._owners.items() for o in owners if o[0] in found}
+        for row in [row for row in self._rows if row >> PAGE_BITS in pages]:
+            for owner in self._owners[row >> PAGE_BITS]:
+                if owner[0] in found:
+                    is_exact = row in self._matches.exact
+                    found[owner[0]].append(Candidate(is_exact, self._rows[row], row, owner))
+        for session in found.keys() & self._titles.keys():
+            found[session].append(Candidate(*self._titles[session], TITLE, (session, 0, None)))
+        return found
+
+    def _score_messages(self, total: int, usual: float) -> dict[int, float]:
+        matches, sizes = self._matches, self._index.message_sizes(self._owners)
+        scores: dict[int, float] = {}
+        base, slope = _K1 * (1 - _B), _K1 * _B / usual
+        for term in matches.terms:
+            weight = _rarity(term.messages, total) * (_K1 + 1)
+            for row, count in term.counts.items():
+                if page := sizes.get(row >> PAGE_BITS):
+                    score = weight * count / (count + base + slope * page[row & _POSITION])
+                    scores[row] = scores.get(row, 0.0) + score
+        for row in matches.verbatim & scores.keys():
+            scores[row] *= _VERBATIM_WEIGHT
+        if matches.allowed is None:
+            return scores
+        return {row: scores[row] for row in matches.allowed & scores.keys()}
+
+    def _best_messages(self) -> dict[int, float]:
+        # In rising order, so that the last one written is the best.
+        rows = sorted(self._rows, key=self._rows.__getitem__)
+        best_rows = {row >> PAGE_BITS: row for row in rows}
+        best: dict[int, float] = {}
+        for page, row in best_rows.items():
+            for owner in self._owners[page]:
+                if self._rows[row] > best.get(owner[0], -1.0):
+                    best[owner[0]] = self._rows[row]
+        return best
+
+    def _score_titles(self, terms: list[Term], total: int) -> dict[int, tuple[bool, float]]:
+        """Score each title as a message of the usual length, and tell whether it is exact."""
+        titles = self._matches.titles
+        scores: defaultdict[int, float] = defaultdict(float)
+        for term, titled in zip(self._matches.terms, titles, strict=True):
+            rarity = _rarity(term.messages, total)
+            for session in titled:
+                scores[session] += rarity
+        quoted = (titled for term, titled in zip(terms, titles, strict=True) if term.is_quoted)
+        exact = set.intersection(*titles)
+        return {s: (s in exact, scores[s]) for s in set(scores).intersection(*quoted)}
+
+    def _add_titles(self) -> None:
+        """Let titles count, and keep those that say more than their session's messages."""
+        for session, (is_exact, score) in list(self._titles.items()):
+            if session not in self.sessions or (is_exact and session not in self.exact):
+                self.sessions[session] = max(self.sessions.get(session, 0.0), score)
+                self.exact.update([session] if is_exact else [])
+            else:
+                del self._titles[session]
+            self.sessions[session] += _TITLE_WEIGHT * score
+
+    def _add_wholes(self, by_page: list[Counter[int]], total: int, usual: float) -> None:
+        scores, sizes = self.sessions, self._index.session_sizes(self.sessions)
+        base, slope = _K1 * (1 - _B), _K1 * _B / usual
+        for term, pages in zip(self._matches.terms, by_page, strict=True):
+            counts: dict[int, int] = {}
+            for page, count in pages.items():
+                for owner in self._owners.get(page, ()):
+                    counts[owner[0]] = counts.get(owner[0], 0) + count
+            # Where only some of the term's messages were read, they stand for the rest.
+            having = len(counts) * term.messages / max(1, len(term.counts))
+            weight = _rarity(having, total) * (_K1 + 1)
+            for session, count in counts.items():
+                if session in scores:
+                    scores[session] += weight * count / (count + base + slope * sizes[session])
 
 
-def score_conversations(index: Index, terms: list[Term], matches: Matches) -> list[Conversation]:
-    """Return each session that has a term, with its score and its matching messages."""
-    sessions, messages, letters = index.totals()
-    owners = index.owners({row >> PAGE_BITS for term in matches.terms for row in term.counts})
-    by_row = _score_messages(index, matches, owners, messages, letters / messages)
-    candidates: defaultdict[int, list[Candidate]] = defaultdict(list)
-    for row, score in by_row.items():
-        if matches.allowed is None or row in matches.allowed:
-            for owner in owners[row >> PAGE_BITS]:
-                candidates[owner.session].append(Candidate(row in matches.exact, score, row, owner))
-    best = {session: max(each.score for each in found) for session, found in candidates.items()}
-    titles = _score_titles(terms, matches, messages)
-    for title in titles:
-        own = candidates[title.owner.session]
-        if not own or (title.exact and not max(own).exact):
-            own.append(title)
-            best[title.owner.session] = max(best.get(title.owner.session, 0), title.score)
-        best[title.owner.session] += _TITLE_WEIGHT * title.score
-    whole = _score_sessions(index, matches, owners, sessions, letters / sessions)
-    return [Conversation(s, whole[s] + best[s], found) for s, found in candidates.items()]
-
-
-def _score_messages(
-    index: Index, matches: Matches, owners: Mapping[int, list[Owner]], total: int, usual: float
-) -> dict[int, float]:
-    sizes = index.message_sizes(owners)
-    scores: defaultdict[int, float] = defaultdict(float)
-    for term in matches.terms:
-        rarity = _rarity(term.messages, total)
-        for row, count in term.counts.items():
-            if page := sizes.get(row >> PAGE_BITS):
-                scores[row] += rarity * _saturated(count, page[row & _POSITION] / usual)
-    for row in matches.verbatim & scores.keys():
-        scores[row] *= _VERBATIM_WEIGHT
-    return scores
-
-
-def _score_sessions(
-    index: Index, matches: Matches, owners: Mapping[int, list[Owner]], total: int, usual: float
-) -> defaultdict[int, float]:
-    sizes = index.session_sizes({owner.session for each in owners.values() for owner in each})
-    scores: defaultdict[int, float] = defaultdict(float)
-    for term in matches.terms:
-        counts: defaultdict[int, int] = defaultdict(int)
-        for row, count in term.counts.items():
-            for owner in owners.get(row >> PAGE_BITS, ()):
-                counts[owner.session] += count
-        # Where only some of the term's messages were read, they stand for the rest.
-        rarity = _rarity(len(counts) * term.messages / max(1, len(term.counts)), total)
-        for session, count in counts.items():
-            scores[session] += rarity * _saturated(count, sizes[session] / usual)
-    return scores
-
-
-def _score_titles(terms: list[Term], matches: Matches, total: int) -> list[Candidate]:
-    """Score each title as a message of the usual length."""
-    rarities = [_rarity(term.messages, total) for term in matches.terms]
-    titles = []
-    for session in set().union(*matches.titles):
-        has = [session in titled for titled in matches.titles]
-        if all(found for term, found in zip(terms, has, strict=True) if term.is_quoted):
-            score = sum(rarity for rarity, found in zip(rarities, has, strict=True) if found)
-            titles.append(Candidate(all(has), score, TITLE, Owner(session, 0, None)))
-    return titles
+def _page_counts(counts: Counter[int]) -> Counter[int]:
+    return Counter([row >> PAGE_BITS for row in counts.elements()])
 
 
 def _rarity(having: float, total: int) -> float:
     having = min(having, total)
     return math.log(1 + (total - having + 0.5) / (having + 0.5))
-
-
-def _saturated(count: int, relative_length: float) -> float:
-    return count * (_K1 + 1) / (count + _K1 * (1 - _B + _B * relative_length))
