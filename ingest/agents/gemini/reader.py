@@ -1,6 +1,7 @@
 """Gemini CLI: chats as a log to replay (JSONL), or as one document in older versions."""
 
 import os
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -37,6 +38,8 @@ _ROLES: dict[str, Role] = {
 }
 _NOTICES = ("info", "error", "warning")
 _INJECTED_TAGS = ("session_context", "hook_context", "state_snapshot", "system-reminder")
+# In a headless run, what a SessionStart hook says is put before the first prompt.
+_HOOK_CONTEXT = r"(?s)\A<hook_context>.*?</hook_context>\s*"
 _INJECTED_STARTS = (
     "Here is the user's editor context as a JSON object.",
     "Here is a summary of changes in the user's editor context, in JSON format.",
@@ -254,6 +257,7 @@ def _typed(content: Parts) -> str:
         isinstance(part, Part) and part.function_response is not None for part in content
     ):
         return ""
+    found = [re.sub(_HOOK_CONTEXT, "", text) for text in found]
     typed = "".join([text for text in found if not is_wrapped(text, *_INJECTED_TAGS)])
     if typed.startswith(_INJECTED_STARTS):
         return ""
@@ -265,7 +269,7 @@ def _typed(content: Parts) -> str:
 
 class GeminiReader(layout.FileReader):
     agent = "gemini"
-    version = 2
+    version = 3
     formats = "JSONL and JSON chats"
     known_files = (
         "chats/session-*.jsonl",
