@@ -44,7 +44,7 @@ class Scores:
         self._add_wholes(by_page, sessions, letters / sessions)
 
     def candidates(self, sessions: Collection[int]) -> dict[int, list[Candidate]]:
-        """Return the matching messages of these sessions, or their titles where those are better."""
+        """Return these sessions' matching messages, and the titles that say more than those."""
         found: dict[int, list[Candidate]] = {session: [] for session in sessions}
         pages = {page for page, owners in self._owners.items() for o in owners if o[0] in found}
         for row in [row for row in self._rows if row >> PAGE_BITS in pages]:
