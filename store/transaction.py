@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cly.store.caches.catalog import Catalog
 from cly.store.caches.cursors import CursorRow
-from cly.store.caches.derived import Drafts, MonthPlan, plan_derived, write_derived
+from cly.store.caches.derived import Drafts, MonthPlan, Written, plan_derived, write_derived
 from cly.store.config.switches import switch
 from cly.store.git.batch import Batch
 from cly.store.git.commits import new_commit, read_commit, write_commit
@@ -84,7 +84,8 @@ class Transaction:
             self.tree.set(copy.folder, Node(TREE, copy.tree))
             # Now and not at the commit, so that it overlaps with a capture's workers.
             self._catalog.text.add_pages(self.objects, copy)
-            self.drafts.add(self.objects, copy)
+            if not before:  # The files of a session that grew are appended to.
+                self.drafts.add(self.objects, copy)
         self._copies[agent, session_id] = after
         return True
 
@@ -148,11 +149,11 @@ class Transaction:
         self._plans = plan_derived(self._root, self._catalog)
 
     def _publish_caches(self) -> None:
-        stamps: dict[str, str] = {}
+        written: list[Written] = []
 
         def write() -> None:
-            stamps.update(write_derived(self._root, self.objects, self._plans, self.drafts))
+            written.append(write_derived(self._root, self.objects, self._plans, self.drafts))
 
         is_long = sum(len(plan.entries) for plan in self._plans) >= _WORTH_A_THREAD
         beside(self._catalog.connection.commit, write, threaded=is_long)
-        self._catalog.mark_derived(stamps)
+        self._catalog.mark_derived(*written[0])

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from cly.publish.inert import inert_block, inert_line
 from cly.publish.notes.frontmatter import frontmatter_block
-from cly.store.caches.derived import markdown_document
+from cly.store.caches.documents import markdown_document
 from cly.store.library import Library
 from cly.store.model import Entry
 from cly.store.system.controls import without_controls

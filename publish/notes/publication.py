@@ -14,7 +14,7 @@ from cly.publish.pending import conversations
 from cly.publish.vault.paths import Survey
 from cly.publish.vault.staging import Stage, fingerprint
 from cly.publish.vault.vault import NotVerified, Staged, Vault
-from cly.store.caches.derived import markdown_document
+from cly.store.caches.documents import markdown_document
 from cly.store.errors import ClyError
 from cly.store.filters import Filter
 from cly.store.library import Library

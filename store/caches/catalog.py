@@ -17,10 +17,14 @@ from cly.store.tree.folders import key_of
 from cly.store.tree.layout import SESSIONS
 from cly.store.tree.sessions import read_session
 
-FILE = "catalog-5.sqlite"
+FILE = "catalog-6.sqlite"
+# A turn changes some forty of SQLite's pages, and each is written twice, so they are small.
 _SCHEMA = """
+PRAGMA page_size = 4096;
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE months (month TEXT PRIMARY KEY, tree TEXT, derived TEXT);
+CREATE TABLE derived_ends (
+    month TEXT, name TEXT, end BLOB, PRIMARY KEY (month, name)) WITHOUT ROWID;
 CREATE TABLE sessions (
     id INTEGER PRIMARY KEY, folder TEXT UNIQUE, month TEXT, tree TEXT, revision TEXT,
     agent TEXT, session_id TEXT COLLATE NOCASE, place TEXT, branches TEXT, host TEXT,
@@ -159,7 +163,14 @@ class Catalog:
         query = "SELECT substr(folder, ?), derived FROM sessions WHERE month = ? AND listed"
         return dict(self.connection.execute(query, [len(month) + 2, month]))
 
-    def mark_derived(self, stamps: Mapping[str, str]) -> None:
+    def derived_ends(self, month: str) -> dict[str, bytes]:
+        """Return, by the name of each long derived file, where it can be continued."""
+        query = "SELECT name, end FROM derived_ends WHERE month = ?"
+        return dict(self.connection.execute(query, [month]))
+
+    def mark_derived(
+        self, stamps: Mapping[str, str], ends: Mapping[tuple[str, str], bytes]
+    ) -> None:
         if not stamps:
             return
         with writing(self.connection):
@@ -167,6 +178,8 @@ class Catalog:
                 run = self.connection.execute
                 run("UPDATE months SET derived = ? WHERE month = ?", [stamp, month])
                 run("UPDATE sessions SET derived = 1 WHERE month = ? AND NOT derived", [month])
+            rows = [(*file, end) for file, end in ends.items()]
+            self.connection.executemany("REPLACE INTO derived_ends VALUES (?, ?, ?)", rows)
             self.set_note("derived", "yes")
 
     def _entries(self, condition: str, *values: object) -> list[Entry]:

@@ -2,16 +2,19 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 SCHEMA = """
-CREATE TABLE cursors (key BLOB PRIMARY KEY, agent TEXT, session_id TEXT, stamp TEXT, state BLOB);
+CREATE TABLE cursors (key BLOB PRIMARY KEY, agent TEXT, session_id TEXT, stamp TEXT);
 CREATE INDEX cursors_by_session ON cursors (agent, session_id, key, stamp);
 CREATE INDEX cursors_expired ON cursors (agent, stamp, key) WHERE stamp = '';
+CREATE TABLE cursor_pieces (key BLOB, number INTEGER, piece BLOB, PRIMARY KEY (key, number));
 CREATE TABLE discoveries (agent TEXT, key BLOB, version TEXT, value BLOB, PRIMARY KEY (agent, key));
 """
 _KEYS_AT_ONCE = 500
+_PIECE_BYTES = 4096
+_CUT_BEFORE = b"\x9d"  # Any rare byte would do.
 
 
 def cursor_key(agent: str, session_id: str, path: str) -> bytes:
@@ -45,12 +48,21 @@ class Cursors:
             found.update(self._connection.execute(query, some))
         return found
 
-    def state(self, key: bytes) -> bytes | None:
-        row = self._connection.execute("SELECT state FROM cursors WHERE key = ?", [key]).fetchone()
-        return row[0] if row else None
+    def state(self, key: bytes) -> bytes:
+        query = "SELECT piece FROM cursor_pieces WHERE key = ? ORDER BY number"
+        return b"".join(piece for (piece,) in self._connection.execute(query, [key]))
 
     def save(self, rows: Iterable[CursorRow]) -> None:
-        self._connection.executemany("REPLACE INTO cursors VALUES (?, ?, ?, ?, ?)", rows)
+        """Store cursors. A state grows with its session, so only its changed pieces are written."""
+        run = self._connection.execute
+        put = """INSERT INTO cursor_pieces VALUES (?, ?, ?)
+            ON CONFLICT (key, number) DO UPDATE SET piece = excluded.piece
+            WHERE piece != excluded.piece"""
+        for row in rows:
+            run("REPLACE INTO cursors VALUES (?, ?, ?, ?)", row[:4])
+            pieces = [(row.key, *numbered) for numbered in enumerate(_pieces(row.state))]
+            self._connection.executemany(put, pieces)
+            run("DELETE FROM cursor_pieces WHERE key = ? AND number >= ?", [row.key, len(pieces)])
 
     def expire(self, agent: str, session_id: str) -> None:
         """The archived session changed, so the next capture must look at its sources again."""
@@ -70,3 +82,13 @@ class Cursors:
     def save_discoveries(self, agent: str, learned: Mapping[bytes, Discovery]) -> None:
         rows = ((agent, key, *found) for key, found in learned.items())
         self._connection.executemany("REPLACE INTO discoveries VALUES (?, ?, ?, ?)", rows)
+
+
+def _pieces(state: bytes) -> Iterator[bytes]:
+    """Cut by content, so that bytes which are put in early leave the later pieces as they were."""
+    start = 0
+    while start < len(state):
+        found = state.find(_CUT_BEFORE, start + _PIECE_BYTES, start + 8 * _PIECE_BYTES)
+        end = found if found >= 0 else start + 8 * _PIECE_BYTES
+        yield state[start:end]
+        start = end

@@ -8,7 +8,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from cly.store.caches.catalog import ENTRY_COLUMNS, FILE, STORED_COLUMNS, entry_from, stored_entry
-from cly.store.caches.derived import derived_document, derived_path
+from cly.store.caches.derived import derived_path
+from cly.store.caches.documents import Document
 from cly.store.caches.label_index import labelled
 from cly.store.errors import LibraryDamaged
 from cly.store.git.commits import read_commit
@@ -99,7 +100,7 @@ def _is_derived_right(library: Library, objects: Readable, entry: Entry) -> bool
             suppress(FileNotFoundError),
             derived_path(library.root, entry, suffix).open("rb") as file,
         ):
-            pieces = derived_document(objects, entry, suffix)
+            pieces = Document.of(objects, entry, suffix).pieces()
             if any(file.read(len(piece)) != piece for piece in pieces) or file.read(1):
                 return False
     return True

@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 
 from cly.publish.notes.inert_note import inert_answer, inert_transcript
 from cly.publish.notes.session_note import compose
-from cly.store.caches.derived import markdown_document
+from cly.store.caches.documents import markdown_document
 from cly.store.library import Library
 from tests.rig.archive import captured
 from tests.rig.para_write import notes_in

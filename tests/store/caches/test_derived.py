@@ -1,10 +1,14 @@
 import errno
 import json
 import os
+import random
 import shutil
+
+import pytest
 
 from cly.ingest.capture import capture
 from cly.store.library import Library
+from tests.rig.devices import Device
 from tests.rig.transcripts import ClaudeTranscript
 
 MONTH = "sessions/claude/2026-03"
@@ -73,3 +77,48 @@ def test_a_draft_is_what_the_stored_session_gives(home):
     home.cly("document")
 
     assert home.json("verify")["problems"] == []
+
+
+def long_session(device):
+    rng, transcript = random.Random(1), ClaudeTranscript(device, "s")
+    for _ in range(40):
+        transcript.turn("question", rng.randbytes(2500).hex())
+    device.do("document")
+    return transcript, [device.library / MONTH / name for name in ("s.md", "s.json")]
+
+
+def test_a_long_session_is_appended_to_and_reads_as_if_written_whole(tmp_path):
+    transcript, files = long_session(device := Device(tmp_path / "device"))
+    inodes, rng = [file.stat().st_ino for file in files], random.Random(2)
+    for size in (1, 40_000, 5, 90_000, 300):
+        transcript.turn("more", rng.randbytes(size).hex())
+        device.do("document")
+        assert [file.stat().st_ino for file in files] == inodes
+    appended = [file.read_bytes() for file in files]
+    document = json.loads(appended[1])
+    assert document["message_count"] == len(document["messages"]) == 90
+
+    shutil.rmtree(device.library / "sessions")
+    device.do("document")
+    assert [file.read_bytes() for file in files] == appended
+
+
+@pytest.mark.parametrize("change", ["edit", "cut", "link", "title", "rewrite"])
+def test_a_long_file_is_written_anew_unless_only_its_end_is_old(tmp_path, change):
+    transcript, files = long_session(device := Device(tmp_path / "device"))
+    before, backup = files[0].read_bytes(), tmp_path / "backup"
+    if change == "edit":
+        files[0].write_bytes(before.replace(b"question", b"QUESTION"))
+    elif change == "cut":
+        os.truncate(files[1], 5000)
+    elif change == "link":
+        os.link(files[0], backup)
+    elif change == "title":
+        device.do("rename", "s", "Another title")
+    else:
+        transcript.path.write_bytes(transcript.path.read_bytes().replace(b"question", b"Question"))
+    transcript.turn("more", "and more")
+    device.do("document")
+
+    assert device.do("verify")["problems"] == [] and b"and more" in files[0].read_bytes()
+    assert change != "link" or backup.read_bytes() == before
