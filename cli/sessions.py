@@ -16,6 +16,7 @@ def describe(entry: Entry) -> dict[str, object]:
         "agent": session.agent,
         "session_id": session.session_id,
         "name": entry.name,
+        "owner": session.owner,
         "title": session.title,
         "tags": entry.tags,
         "directory": session.directory,

@@ -6,13 +6,12 @@ from typing import Annotated
 import typer
 
 from cly.cli import options
+from cly.cli.indexing import all_indexed
 from cly.cli.output import Reply
-from cly.cli.refresh import indexed, refresh
+from cly.cli.refresh import refresh
 from cly.cli.text import Line, Styled, local_time, one_line
 from cly.ingest.attribution.blame import Author, BlamedLine, blame, read_target, runs
-from cly.store.caches.lookup import short_names
-from cly.store.filters import Filter
-from cly.store.library import Library
+from cly.store.shares.libraries import Libraries
 
 _PROMPT_LETTERS = 100
 
@@ -26,6 +25,7 @@ def blame_file(
             help="A file, or some of its lines.",
         ),
     ],
+    owner: options.Owner = None,
     no_refresh: options.NoRefresh = False,
 ) -> Reply:
     """Show the session that wrote each line of a file, and the prompt that led to it.
@@ -35,12 +35,13 @@ def blame_file(
     cly blame src/pool.py:40-60
     """
     target = read_target(file)
-    with Library.open() as library:
-        refresh(library, skip=no_refresh)
-        with indexed(library) as activity:
-            lines = blame(activity, target, Filter())
+    which = options.session_filter(None, None, None, None, owner=owner)
+    with Libraries.open() as libraries:
+        refresh(libraries.mine, skip=no_refresh)
+        with all_indexed(libraries.holding(which)) as (first, *others):
+            lines = blame(first, target, which, *others)
         entries = {author.entry.folder: author.entry for line in lines for author in line.authors}
-        names = dict(zip(entries, short_names(library.catalog, [*entries.values()]), strict=True))
+        names = dict(zip(entries, libraries.short_names(entries.values()), strict=True))
     described = [
         {"line": line.number, "commit": line.commit, "sessions": [*map(_describe, line.authors)]}
         for line in lines
@@ -54,6 +55,7 @@ def _describe(author: Author) -> dict[str, object]:
         "agent": session.agent,
         "session_id": session.session_id,
         "name": author.entry.name,
+        "owner": session.owner,
         "position": author.position,
     }
 
@@ -69,7 +71,8 @@ def _text(lines: list[BlamedLine], names: dict[str, str]) -> Iterator[Line]:
             prompt, session = author.prompt, author.entry.session
             when = local_time(prompt.time if prompt else session.updated)
             way = f"cly show {names[author.entry.folder]} --from {author.position}"
-            yield [commit, Styled(f"  {session.agent}  {when}  ", "dim"), Styled(way, "cyan")]
+            who = "  ".join(filter(None, [session.owner, session.agent, when]))
+            yield [commit, Styled(f"  {who}  ", "dim"), Styled(way, "cyan")]
             said = one_line(prompt.content if prompt else session.title, _PROMPT_LETTERS)
             yield Styled(f"> {said}", "green")
         else:

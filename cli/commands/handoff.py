@@ -44,15 +44,16 @@ def handoff(
     from cly.restore.reopen.plan import plan_reopening
     from cly.restore.transplant.commands import start_line
     from cly.restore.transplant.handoff import hand_off
-    from cly.store.library import Library
+    from cly.store.shares.libraries import Libraries
 
     if start and wants_json():
         raise UsageError("--start gives the terminal to the agent, so it cannot go with --json.")
     starts = not dry_run and (is_interactive() if start is None else start)
     agent = canonical_agent(to)
-    with Library.open() as library:
-        refresh(library, skip=no_refresh)
-        entry = library.find(name)
+    with Libraries.open() as libraries:
+        refresh(libraries.mine, skip=no_refresh)
+        entry = libraries.find(name)
+        library = libraries.of(entry)
         done = hand_off(library, entry, agent, into=into, budget=budget, dry_run=dry_run)
     command = start_line(agent, done.arguments, done.directory, done.store)
     kind = f"session {agent}:{done.session_id}" if done.session_id else short_path(done.path)

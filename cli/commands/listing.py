@@ -12,10 +12,9 @@ from cly.cli.output import Reply, wants_json
 from cly.cli.refresh import refresh
 from cly.cli.sessions import describe, hashtags
 from cly.cli.text import Line, Span, Styled, local_time, one_line, short_path, table
-from cly.store.caches.lookup import short_names
-from cly.store.library import Library
 from cly.store.model import Entry
 from cly.store.projects.scope import here
+from cly.store.shares.libraries import Libraries
 
 if TYPE_CHECKING:
     from cly.ingest.attribution.commits import Match
@@ -32,6 +31,7 @@ def list_sessions(
     directory: options.Directory = None,
     since: options.Since = None,
     tag: options.Tags = None,
+    owner: options.Owner = None,
     file: Annotated[
         str | None,
         typer.Option(
@@ -60,41 +60,41 @@ def list_sessions(
     \b
     cly list --branch fix/login
     cly list --all --agent codex --since 2w
-    cly list --file src/pool.py
+    cly list --file src/pool.py --owner others
     cly list --commit main..feature
     """
-    which = options.session_filter(agent, branch, directory, since, tag)
+    which = options.session_filter(agent, branch, directory, since, tag, owner)
     if remote or store is not None:
         from cly.cli.commands.bundles import list_remote
 
         no_effect("--file", "--commit", where="on a store, whose index has no tool calls")
-        no_effect("--tag", where="on a store, whose bundles have no tags")
+        no_effect("--tag", "--owner", where="on a store, whose bundles have no tags or owners")
         return list_remote(store, which, limit, every_branch=everything)
     scoped = None if everything or directory or file or commit else here(which)
     which = scoped or which
     if limit is None and not everything and not wants_json():
         limit = _SCREENFUL
-    with Library.open() as library:
-        refresh(library, skip=no_refresh)
+    with Libraries.open() as libraries:
+        refresh(libraries.mine, skip=no_refresh)
         if file or commit:
-            from cly.cli.refresh import indexed
+            from cly.cli.indexing import all_indexed
             from cly.ingest.activity.paths import file_query
-            from cly.ingest.attribution.selection import select
+            from cly.ingest.attribution.selection import select_in_all
 
-            with indexed(library) as activity:
+            with all_indexed(libraries.holding(which)) as activities:
                 query = file_query(file, Path.cwd()) if file else None
-                which, matches = select(activity, which, query, commit, Path.cwd())
+                which, matches = select_in_all(activities, which, query, commit, Path.cwd())
             if matches is not None:
-                return _matched(library, matches[:limit], len(matches))
-        entries = library.sessions(which, limit)
-        total = library.catalog.count(which) if len(entries) == limit else len(entries)
-        names = [] if wants_json() else short_names(library.catalog, entries)
+                return _matched(libraries, matches[:limit], len(matches))
+        entries = libraries.sessions(which, limit)
+        total = libraries.count(which) if len(entries) == limit else len(entries)
+        names = [] if wants_json() else libraries.short_names(entries)
     payload = {"sessions": [describe(entry) for entry in entries], "total": total}
     return Reply(payload, _text(entries, names, total, is_scoped=bool(scoped)))
 
 
-def _matched(library: Library, matches: list["Match"], total: int) -> Reply:
-    names = short_names(library.catalog, [match.entry for match in matches])
+def _matched(libraries: Libraries, matches: list["Match"], total: int) -> Reply:
+    names = libraries.short_names(match.entry for match in matches)
     sessions = [
         describe(match.entry)
         | {"match": {"by": match.how, "lines": match.lines, "share": round(match.share, 3)}}

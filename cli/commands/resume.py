@@ -1,6 +1,6 @@
 """`cly resume`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,6 +9,10 @@ from cly.cli.commands.recover import KeepBypass
 from cly.cli.output import Reply, tell, wants_json
 from cly.cli.text import Line
 from cly.store.errors import SessionNotFound
+
+if TYPE_CHECKING:
+    from cly.restore.transplant.restoring import Outcome
+    from cly.store.library import Library
 
 
 def resume(
@@ -24,6 +28,7 @@ def resume(
 ) -> Reply:
     """Continue a session in this terminal, with its flags, even if the agent has deleted it.
 
+    A teammate's session becomes a copy of your own.
     With --json the history is put back and the command is printed, not started.
 
     \b
@@ -53,7 +58,15 @@ def resume(
             plan = planned()
         except SessionNotFound:
             refresh(library, skip=dry_run)
-            plan = planned()
+            try:
+                plan = planned()
+            except SessionNotFound:
+                copy = _own_copy(library, name, directory, dry_run)
+                if dry_run:
+                    return _would_copy(copy)
+                name, directory, fork = f"{copy.agent}:{copy.session_id}", None, False
+                refresh(library)
+                plan = planned()
         if plan.is_relocated and not dry_run:
             refresh(library)
             plan = planned()
@@ -82,3 +95,25 @@ def resume(
         "redacted_values": redacted,
     }
     return Reply({"dry_run": dry_run, "session": session}, [*text, *command_lines(reopening)])
+
+
+def _own_copy(library: "Library", name: str, directory: str | None, dry_run: bool) -> "Outcome":
+    """Write a teammate's session into its agent's store under a new id."""
+    from cly.cli.starting import warn
+    from cly.restore.transplant.delivery import Order, deliver
+    from cly.store.shares.libraries import Libraries
+
+    with Libraries(library) as libraries:
+        entry = libraries.find(name)
+    done = deliver(Order(entry.name, into=directory, new_id=True, dry_run=dry_run))
+    if done.failure:
+        raise done.failure
+    for warning in done.outcomes[0].warnings:
+        warn(warning)
+    return done.outcomes[0]
+
+
+def _would_copy(copy: "Outcome") -> Reply:
+    session = {"agent": copy.agent, "directory": copy.directory, "store": copy.store}
+    text = f"Would make a copy of your own in {copy.directory}, and resume that."
+    return Reply({"dry_run": True, "session": session | {"session_id": None}}, [text])

@@ -1,21 +1,20 @@
 """`cly search`."""
 
 from collections.abc import Iterator
-from contextlib import nullcontext
 from itertools import groupby
 from typing import Annotated
 
 import typer
 
 from cly.cli import options
+from cly.cli.indexing import all_indexed
 from cly.cli.output import Reply, wants_json, warn
-from cly.cli.refresh import indexed, refresh
+from cly.cli.refresh import refresh
 from cly.cli.sessions import describe
 from cly.cli.text import Line, Span, Styled, local_time, one_line
-from cly.ingest.searching.find import find
-from cly.store.caches.lookup import short_names
-from cly.store.library import Library
+from cly.ingest.searching.find import find_in_all
 from cly.store.search import Hit, Results
+from cly.store.shares.libraries import Libraries
 
 _RANKED = 10_000
 
@@ -27,6 +26,7 @@ def search(
     directory: options.Directory = None,
     since: options.Since = None,
     tag: options.Tags = None,
+    owner: options.Owner = None,
     limit: Annotated[int, typer.Option(min=0, metavar="N", help="At most N hits.")] = 20,
     tools: Annotated[
         bool, typer.Option("--tools", help="Also look in tool calls and their output.")
@@ -43,13 +43,14 @@ def search(
     cly search why did we drop the retry limit --since 2w
     cly search --tools ECONNRESET
     """
-    which = options.session_filter(agent, branch, directory, since, tag)
+    which = options.session_filter(agent, branch, directory, since, tag, owner)
     among = None if everything or wants_json() else _RANKED
-    with Library.open() as library:
-        refresh(library, skip=no_refresh)
-        with indexed(library, words=True) if tools else nullcontext() as activity:
-            results = find(library, " ".join(words), which, limit, among=among, tools=activity)
-        names = short_names(library.catalog, [hit.entry for hit in results.hits])
+    with Libraries.open() as libraries:
+        refresh(libraries.mine, skip=no_refresh)
+        searched, text = libraries.holding(which), " ".join(words)
+        with all_indexed(searched if tools else [], words=True) as activities:
+            results = find_in_all(searched, text, which, limit, among=among, tools=activities)
+        names = libraries.short_names(hit.entry for hit in results.hits)
     for note in results.notes:
         warn(note)
     payload = {"hits": [_describe(hit) for hit in results.hits], "exact": results.exact}

@@ -17,6 +17,7 @@ from cly.cli.text import Line, Styled, local_time, short_path
 from cly.store.errors import ClyError, UsageError
 from cly.store.library import Library
 from cly.store.model import Entry, Message, NativeFile
+from cly.store.shares.libraries import Libraries
 
 
 def show(
@@ -54,9 +55,10 @@ def show(
     if store is not None or key is not None:
         no_effect("--at", where="on a bundle")
         return _bundle(name, store, key, start, native=native, tools=tools)
-    with Library.open() as library:
-        refresh(library, skip=no_refresh)
-        entry = library.find(name)
+    with Libraries.open() as libraries:
+        refresh(libraries.mine, skip=no_refresh)
+        entry = libraries.find(name)
+        library = libraries.of(entry)
         if at is not None:
             from cly.store.tree.history import entry_at
 

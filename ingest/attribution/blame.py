@@ -75,8 +75,13 @@ def read_target(name: str, folder: str = "", check: Callable[[Path], None] | Non
     return Target(path, lines, range(first - 1, min(last, len(lines))))
 
 
-def blame(activity: Activity, target: Target, which: Filter) -> list[BlamedLine]:
-    """Return the wanted lines with their authors. The activity index must be up to date."""
+def blame(
+    activity: Activity, target: Target, which: Filter, theirs: Activity | None = None
+) -> list[BlamedLine]:
+    """Return the wanted lines with their authors, who may also be in the teammates' library.
+
+    The activity indexes must be up to date.
+    """
     checkout = find_checkout(target.path.parent)
     top = checkout.top if checkout else target.path.parent
     place = target.path.relative_to(top).as_posix()
@@ -89,7 +94,8 @@ def blame(activity: Activity, target: Target, which: Filter) -> list[BlamedLine]
             for at, text in enumerate(target.lines)
         ]
     )
-    matcher.find_in(Edits(activity, str(top), which), {place, *names})
+    others = [Edits(theirs, str(top), which)] if theirs else []
+    matcher.find_in(Edits(activity, str(top), which), {place, *names}, *others)
     edits = matcher.authors()
     for before, after in pairwise(list(edits)):
         between = range(before + 1, after)
@@ -97,7 +103,10 @@ def blame(activity: Activity, target: Target, which: Filter) -> list[BlamedLine]
         if is_blank and edits[before] == edits[after]:
             own = (at for at in between if commits.get(at) is commits.get(before))
             edits |= dict.fromkeys(own, edits[before])
-    authors = {edit: _author(activity, edit) for edit in set().union(*edits.values())}
+    authors = {
+        edit: _author(theirs if theirs and edit.entry.session.owner else activity, edit)
+        for edit in set().union(*edits.values())
+    }
     return [
         BlamedLine(
             at + 1,

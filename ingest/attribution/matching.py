@@ -50,9 +50,10 @@ class Matcher:
             if self._weights[at] and len(self._seeds[key]) < _MOST_REPEATS:
                 self._seeds[key].append(at)
 
-    def find_in(self, edits: Edits, places: Collection[str]) -> None:
+    def find_in(self, edits: Edits, places: Collection[str], *others: Edits) -> None:
         """Try the edits of the file that has had these paths, and then those of other files."""
-        own = edits.of_file(places)
+        sources = (edits, *others)
+        own = [edit for source in sources for edit in source.of_file(places)]
         self._claim_runs(own)
         if own and (left := self._unclaimed()):
             self._claim_rewrapped(own, left)
@@ -60,7 +61,7 @@ class Matcher:
             self._claim_fragments(own)
         keys = {self._keys[at] for at in self._unclaimed() if self._weights[at]}
         if keys and not self._is_removed:
-            self._claim_runs(edits.elsewhere(places, keys))
+            self._claim_runs([edit for each in sources for edit in each.elsewhere(places, keys)])
 
     def authors(self) -> dict[int, list[Edit]]:
         """Return the edit behind each line that has one, by the line's index.

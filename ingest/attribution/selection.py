@@ -1,6 +1,8 @@
 """Narrowing a filter to the sessions behind a file or a commit."""
 
 import os
+from collections.abc import Sequence
+from heapq import merge
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +17,7 @@ from cly.store.projects.commits import former_names
 from cly.store.projects.identity import top_of
 from cly.store.projects.scope import in_folder
 from cly.store.projects.worktrees import find_checkout, worktrees
+from cly.store.shares.libraries import Libraries
 
 _EDITED = """SELECT DISTINCT folder, path, coalesce(calls.time, '') FROM made_edits AS edit
     JOIN files ON files.id = edit.file JOIN sessions ON sessions.id = session
@@ -26,7 +29,9 @@ class Selection(NamedTuple):
     which: Filter
     matches: list[Match] | None  # for a commit, the best first
 
-    def entries(self, library: Library, limit: int | None, offset: int = 0) -> list[Entry]:
+    def entries(
+        self, library: Library | Libraries, limit: int | None, offset: int = 0
+    ) -> list[Entry]:
         if self.matches is None:
             return library.sessions(self.which, limit, offset)
         return [match.entry for match in self.matches][offset:][:limit]
@@ -46,6 +51,23 @@ def select(
         return Selection(which, None)
     matches = sessions_behind(activity, commit, directory, which)
     return Selection(among(which, [match.entry.folder for match in matches]), matches)
+
+
+def select_in_all(
+    activities: Sequence[Activity],
+    which: Filter,
+    file: FileQuery | None,
+    commit: str | None,
+    directory: Path | None,
+) -> Selection:
+    """Select in the user's library and in the teammates'. No folder is in both."""
+    found = [select(activity, which, file, commit, directory) for activity in activities]
+    if len(found) == 1 or not (file or commit):
+        return found[0] if found else Selection(which, None)
+    which = among(which, (folder for each in found for folder in each.which.folders or ()))
+    # Each list keeps its own order, which also weighs how a session was matched.
+    matches = merge(*(each.matches or [] for each in found), key=lambda match: -match.share)
+    return Selection(which, list(matches) if commit else None)
 
 
 def _editors_in_project(activity: Activity, query: FileQuery) -> set[str]:

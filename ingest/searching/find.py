@@ -1,6 +1,8 @@
-"""A search of one library, with all that can add to it: subagents, tool calls and meaning."""
+"""A search of libraries, with all that can add to it: subagents, tool calls and meaning."""
 
 import math
+from collections.abc import Sequence
+from itertools import groupby, zip_longest
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -10,10 +12,47 @@ from cly.ingest.searching.subagents import index_subagents
 from cly.store.caches.query import parse_query
 from cly.store.filters import Filter
 from cly.store.library import Library
-from cly.store.search import Results, search
+from cly.store.search import Hit, Results, room_for_nearest, search
 
 if TYPE_CHECKING:
     from cly.ingest.activity.index import Activity
+
+
+def find_in_all(
+    libraries: Sequence[Library],
+    words: str,
+    which: Filter,
+    limit: int,
+    *,
+    among: int | None = None,
+    tools: Sequence["Activity"] = (),
+    seconds: float = math.inf,
+) -> Results:
+    """Return the best hits of several libraries. `tools` has the activity of each, or of none."""
+    found = [
+        find(library, words, which, limit, among=among, tools=activity, seconds=seconds)
+        for library, activity in zip_longest(libraries, tools)
+    ]
+    if len(found) == 1:
+        return found[0]
+    exact, nearest = (
+        _by_rank([[hit for hit in each.hits if hit.exact == tier] for each in found])
+        for tier in (True, False)
+    )
+    room = room_for_nearest(limit, len(exact), len(nearest))
+    hits = exact[: limit - room] + nearest[:room]
+    is_exact = hits[0].exact if hits else all(each.exact for each in found)
+    notes = tuple(dict.fromkeys(note for each in found for note in each.notes))
+    return Results(hits, is_exact, all(each.ranked_all for each in found), notes)
+
+
+def _by_rank(lists: list[list[Hit]]) -> list[Hit]:
+    """Take a session from each library in turn.
+
+    A score depends on how rare the words are in its own library, so those of two do not compare.
+    """
+    sessions = [[[*hits] for _, hits in groupby(each, lambda h: h.entry.folder)] for each in lists]
+    return [hit for turn in zip_longest(*sessions, fillvalue=[]) for hits in turn for hit in hits]
 
 
 def find(

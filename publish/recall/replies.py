@@ -23,6 +23,7 @@ _FACT_LETTERS = 200
 def describe(entry: Entry) -> str:
     session = entry.session
     facts = {
+        "shared by": session.owner,
         "title": session.title,
         "tags": ", ".join(entry.tags),
         "project": session.directory,
@@ -31,7 +32,7 @@ def describe(entry: Entry) -> str:
         "messages": str(session.message_count),
         "quarantined messages": str(session.quarantined or ""),
     }
-    for label in ("title", "tags"):
+    for label in ("title", "tags", "project", "branch"):
         if is_suspicious(facts[label] or ""):
             facts[label] = f"[{QUARANTINE}] {facts[label]}"
     named = (f"{label}: {_line(value)}" for label, value in facts.items() if value)

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from cly.store.errors import SessionAmbiguous, SessionNotFound, UsageError
 from cly.store.filters import Filter, place_of
-from cly.store.library import Library
 from cly.store.model import Entry
 from cly.store.projects.scope import in_folder
+from cly.store.shares.libraries import Libraries
 
 
 class Scope:
@@ -26,15 +26,17 @@ class Scope:
                 hint=f"Name a file below {self.folder}.",
             )
 
-    def narrowed(self, library: Library, project: str | None) -> Filter:
+    def narrowed(self, libraries: Libraries, project: str | None) -> Filter:
         """Return what a tool may see. Its own `project` can only choose a part of that."""
         if not project:
             return self.allowed
-        wanted = in_folder(project, catalog=library.catalog)
+        wanted = in_folder(project, catalog=libraries.mine.catalog)
         if not self.directories:
             return wanted
-        allowed = library.catalog.trees(replace(self.allowed, unlisted=True))
-        folders = allowed.keys() & library.catalog.trees(replace(wanted, unlisted=True))
+        folders: set[str] = set()
+        for library in libraries.holding():
+            allowed = library.catalog.trees(replace(self.allowed, unlisted=True))
+            folders |= allowed.keys() & library.catalog.trees(replace(wanted, unlisted=True))
         if not (folders or any(map(self._holds, wanted.directories))):
             raise UsageError(
                 "This server shows only one project, and that is not it.",
@@ -42,11 +44,11 @@ class Scope:
             )
         return replace(wanted, folders=tuple(folders))
 
-    def find(self, library: Library, name: str) -> Entry:
+    def find(self, libraries: Libraries, name: str) -> Entry:
         """Find a session. One outside the scope is answered exactly as one that does not exist."""
         try:
-            entry = library.find(name)
-            if library.catalog.count(replace(self.allowed, folders=(entry.folder,), unlisted=True)):
+            entry = libraries.find(name)
+            if libraries.count(replace(self.allowed, folders=(entry.folder,), unlisted=True)):
                 return entry
         except SessionNotFound:
             pass

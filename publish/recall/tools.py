@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -18,13 +18,15 @@ from cly.ingest.activity.subagents import subagent_messages
 from cly.ingest.activity.tool_search import update_words
 from cly.ingest.agents.catalog import canonical_agent
 from cly.ingest.attribution.blame import blame, read_target
-from cly.ingest.attribution.selection import Selection, select
-from cly.ingest.searching.find import find
+from cly.ingest.attribution.selection import Selection, select_in_all
+from cly.ingest.searching.find import find_in_all
 from cly.publish.conversation import turns
 from cly.publish.recall import replies
 from cly.publish.recall.scope import Scope
 from cly.store.errors import ClyError
+from cly.store.filters import Filter
 from cly.store.library import Library
+from cly.store.shares.libraries import Libraries
 from cly.store.system.times import parse_since
 
 _PATIENCE_SECONDS = 20.0  # Clients give up on a call after about a minute.
@@ -40,6 +42,10 @@ class Filters(NamedTuple):
     project: Annotated[str, Field(description="Only sessions in or below this folder")] = ""
     branch: Annotated[str, Field(description="Only sessions on this git branch")] = ""
     tag: Annotated[str, Field(description="Only sessions that the user gave this tag")] = ""
+    owner: Annotated[
+        str,
+        Field(description='Only the sessions of "me", of "others" in the team, or of one of them'),
+    ] = ""
     since: Annotated[
         str, Field(description="Only sessions active since a date, or an age such as 3d")
     ] = ""
@@ -67,13 +73,12 @@ class Tools:
         Each hit names a session and a message number to pass to read_session as `start`.
         The conversation that you are in is left out.
         """
-        with _opened() as (library, activity):
-            which = replace(self._select(activity, only).which, without=self._own_session(context))
-            if tools:
-                _require(activity.update(seconds=_PATIENCE_SECONDS))
-                _require(update_words(activity, seconds=_PATIENCE_SECONDS))
-            count, calls = min(limit, _MOST), activity if tools else None
-            found = find(library, query, which, count, tools=calls, seconds=_PATIENCE_SECONDS / 2)
+        with _opened() as archive:
+            which = replace(self._select(archive, only).which, without=self._own_session(context))
+            searched = archive.libraries.holding(which)
+            calls = archive.indexed(which, words=True) if tools else []
+            count, seconds = min(limit, _MOST), _PATIENCE_SECONDS / 2
+            found = find_in_all(searched, query, which, count, tools=calls, seconds=seconds)
             return replies.hits(found, searched_tools=tools)
 
     def list_sessions(
@@ -84,10 +89,10 @@ class Tools:
         offset: Position = 0,
     ) -> str:
         """List past conversations, the newest first: also those behind a file or a commit."""
-        with _opened() as (library, activity):
-            chosen = self._select(activity, only)
-            entries = chosen.entries(library, min(limit, _MOST), offset)
-            total = library.catalog.count(chosen.which)
+        with _opened() as archive:
+            chosen = self._select(archive, only)
+            entries = chosen.entries(archive.libraries, min(limit, _MOST), offset)
+            total = archive.libraries.count(chosen.which)
             return replies.listing(entries, offset, total, chosen.matches)
 
     def blame(
@@ -99,9 +104,9 @@ class Tools:
         Each answer names a session and a message number to pass to read_session as `start`.
         """
         target = read_target(file, self._scope.folder, self._scope.require_file)
-        with _opened() as (_, activity):
-            _require(activity.update(seconds=_PATIENCE_SECONDS))
-            return replies.blamed(blame(activity, target, self._scope.allowed))
+        with _opened() as archive:
+            mine, *theirs = archive.indexed(self._scope.allowed)
+            return replies.blamed(blame(mine, target, self._scope.allowed, *theirs))
 
     def read_session(
         self,
@@ -113,8 +118,10 @@ class Tools:
         subagent: Annotated[str, Field(description="Read this subagent, as a hit names it")] = "",
     ) -> str:
         """Read a page of one conversation. The last line says how to get the next page."""
-        with _opened() as (library, activity):
-            entry, count, calls = self._scope.find(library, session), min(limit, _MOST), None
+        with _opened() as archive:
+            entry, count = self._scope.find(archive.libraries, session), min(limit, _MOST)
+            library, calls = archive.libraries.of(entry), None
+            activity = archive.activities[library]
             if tools:
                 _require(activity.update_one(entry, _PATIENCE_SECONDS))
                 calls = Calls(activity, entry)
@@ -133,8 +140,9 @@ class Tools:
         offset: Annotated[Position, Field(description="Characters to skip")] = 0,
     ) -> str:
         """Read the input and output of one tool call in a past conversation."""
-        with _opened() as (library, activity):
-            entry = self._scope.find(library, session)
+        with _opened() as archive:
+            entry = self._scope.find(archive.libraries, session)
+            activity = archive.activities[archive.libraries.of(entry)]
             _require(activity.update_one(entry, _PATIENCE_SECONDS))
             calls = Calls(activity, entry)
             row = calls.find(call)
@@ -147,27 +155,42 @@ class Tools:
         named = (context.request_context.meta or {}).get("threadId")
         return named if isinstance(named, str) else self._calling_session()
 
-    def _select(self, activity: Activity, only: Filters) -> Selection:
+    def _select(self, archive: "_Archive", only: Filters) -> Selection:
         which = replace(
-            self._scope.narrowed(activity.library, only.project.replace("\0", "")),
+            self._scope.narrowed(archive.libraries, only.project.replace("\0", "")),
             agents=(canonical_agent(only.agent),) if only.agent else (),
             branch=only.branch or None,
             tags=(only.tag,) if only.tag else (),
+            owner=only.owner.strip().lower() or None,
             since=parse_since(only.since) if only.since else None,
         )
-        if only.file or only.commit:
-            _require(activity.update(seconds=_PATIENCE_SECONDS))
+        activities = archive.indexed(which) if only.file or only.commit else []
         # A relative name that is no file where the server runs matches the end of any path.
         here = Path.cwd() if os.path.lexists(only.file) and not which.directories else None
         query = file_query(only.file, here) if only.file else None
         folder = Path(which.directories[0]) if which.directories else Path.cwd()
-        return select(activity, which, query, only.commit, folder)
+        return select_in_all(activities, which, query, only.commit, folder)
+
+
+class _Archive(NamedTuple):
+    libraries: Libraries
+    activities: dict[Library, Activity]
+
+    def indexed(self, which: Filter, *, words: bool = False) -> list[Activity]:
+        """Return the activity of each library that the filter may match, once it is up to date."""
+        chosen = [self.activities[library] for library in self.libraries.holding(which)]
+        seconds = _PATIENCE_SECONDS / len(chosen)
+        for activity in chosen:
+            _require(activity.update(seconds=seconds))
+            _require(not words or update_words(activity, seconds=seconds))
+        return chosen
 
 
 @contextmanager
-def _opened() -> Iterator[tuple[Library, Activity]]:
-    with Library.open() as library, Activity(library) as activity:
-        yield library, activity
+def _opened() -> Iterator[_Archive]:
+    with Libraries.open() as libraries, ExitStack() as stack:
+        activities = {each: stack.enter_context(Activity(each)) for each in libraries.holding()}
+        yield _Archive(libraries, activities)
 
 
 def _require(is_indexed: bool) -> None:

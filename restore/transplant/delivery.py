@@ -8,7 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from cly.restore.transplant.destination import bundle_directory, local_directory, parse_mappings
+from cly.restore.transplant.destination import (
+    bundle_directory,
+    local_directory,
+    own_directory,
+    parse_mappings,
+)
 from cly.restore.transplant.payload import Payload, from_bundle, from_library
 from cly.restore.transplant.registry import obstacle
 from cly.restore.transplant.restoring import Outcome, RestoreOptions, plan_restore, restore_lock
@@ -66,7 +71,7 @@ def deliver(order: Order) -> Delivered:
             except (ClyError, OSError, sqlite3.Error) as error:
                 outcomes.append(replace(plan.outcome, status="failed"))
                 errors.append(error)
-            if into and not order.dry_run:
+            if into and not (order.dry_run or payload.session.owner):
                 remember_choice(payload.session, placed.directory or into)
     unused = [] if ref else _bundle_options(order)
     outcomes = [replace(each, warnings=[*each.warnings, *unused]) for each in outcomes]
@@ -90,15 +95,16 @@ def _fetched(order: Order) -> Iterator[tuple[str | None, list[Payload]]]:
     if is_ref(order.name, whole=True) and order.at is not None:
         raise UsageError("--at goes with a session's id; a bundle has one state only.")
     if not (may_be_ref and is_surely_ref):
-        from cly.store.library import Library
+        from cly.store.shares.libraries import Libraries
 
-        with Library.open() as library:
+        with Libraries.open() as libraries:
             try:
-                entry = library.find(order.name)
+                entry = libraries.find(order.name)
             except SessionNotFound:
                 if not may_be_ref:
                     raise
             else:
+                library = libraries.of(entry)
                 yield None, [from_library(library, _wanted_state(library, entry, order))]
                 return
     with Shelf.open(order.store, key=order.key) as shelf:
@@ -120,7 +126,8 @@ def _wanted_state(library: "Library", entry: Entry, order: Order) -> Entry:
 
     if order.at is not None:
         return entry_at(library, entry, order.at)
-    if order.dry_run or not order.capture or not (order.new_id or order.into or order.mappings):
+    is_copy = order.new_id or order.into or order.mappings
+    if order.dry_run or not order.capture or not is_copy or entry.session.owner:
         return entry
     order.capture(library)
     archived = {message.id for message in library.messages(entry)}
@@ -151,6 +158,9 @@ def _placed(
 ) -> RestoreOptions:
     if not payload.is_bundled:
         return request
+    if payload.session.owner:  # A teammate's session only ever becomes a copy of one's own.
+        place = request.directory or own_directory(payload.session) or local_directory(".")
+        return request._replace(directory=place, new_id=True)
     place = bundle_directory(
         payload.session, [each.session for each in payloads], request.directory
     )

@@ -53,7 +53,8 @@ def mapped(path: str | None, mappings: Mapping[str, str]) -> str | None:
 
 def own_directory(session: Session) -> str | None:
     """Return the directory that it ran in, or else its place in this machine's clone."""
-    return directory_here(session, _usual_directory(session))
+    # A teammate does not get to choose a directory on this machine.
+    return directory_here(session, None if session.owner else _usual_directory(session))
 
 
 def _usual_directory(session: Session) -> str | None:

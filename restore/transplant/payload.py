@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from cly.store.bundles.errors import BundleUnreadable
 from cly.store.errors import ClyError
 from cly.store.model import Entry, NativeFile, Session
+from cly.store.tree.layout import owner_prefix
 from cly.store.tree.native_union import is_other_version
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ class NotResumable(ClyError):
     code = "not-resumable"
 
     def __init__(self, session: Session, cause: str) -> None:
-        name = f"{session.agent}:{session.session_id}"
+        name = f"{owner_prefix(session.owner)}{session.agent}:{session.session_id}"
         super().__init__(
             f"{name} cannot be put into its agent's store: {cause}.",
             hint=f"`cly handoff {name} --to AGENT` continues its prose in a new session.",
@@ -33,14 +34,15 @@ class NotResumable(ClyError):
 class Payload(NamedTuple):
     session: Session
     read: Callable[[str], Iterator[bytes]]  # a native file, in pieces that end on line ends
-    is_bundled: bool = False  # so it may come from anyone
+    is_bundled: bool = False  # or a teammate's, so it may come from anyone
 
     def names(self) -> list[str]:
         return [file.name for file in self.session.native]
 
     def unfit(self, cause: str) -> ClyError:
         """Return the error for content that is not what its agent writes."""
-        return BundleUnreadable(cause) if self.is_bundled else NotResumable(self.session, cause)
+        is_bundle = self.is_bundled and not self.session.owner
+        return BundleUnreadable(cause) if is_bundle else NotResumable(self.session, cause)
 
 
 def from_library(library: "Library", entry: Entry) -> Payload:
@@ -51,7 +53,7 @@ def from_library(library: "Library", entry: Entry) -> Payload:
             yield chunk
 
     current = tuple(file for file in entry.session.native if not is_other_version(file))
-    return Payload(replace(entry.session, native=current), read)
+    return Payload(replace(entry.session, native=current), read, bool(entry.session.owner))
 
 
 def from_bundle(bundle: "Bundle") -> list[Payload]:
