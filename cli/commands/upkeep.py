@@ -59,6 +59,10 @@ def gc(
         str | None, typer.Option(metavar="NAME", help="Of the remotes, only this one.")
     ] = None,
     local: Annotated[bool, typer.Option("--local", help="Leave the remotes alone.")] = False,
+    upgrade: Annotated[
+        bool,
+        typer.Option("--upgrade", help="Raise the remotes' format. Every device needs this cly."),
+    ] = False,
     dry_run: options.DryRun = False,
 ) -> Reply:
     """Merge and recompress packs, here and on the remotes. Other commands may run meanwhile.
@@ -66,6 +70,7 @@ def gc(
     \b
     cly gc
     cly gc --local
+    cly gc --upgrade
     """
     from contextlib import nullcontext
 
@@ -81,8 +86,8 @@ def gc(
     from cly.store.sync.plan import Tidying
     from cly.store.upkeep.compact import compact
 
-    if local and remote:
-        raise UsageError("--local and --remote exclude each other.")
+    if local and (remote or upgrade):
+        raise UsageError(f"--local and {'--remote' if remote else '--upgrade'} exclude each other.")
     remotes = {} if local else choose_remotes(remote, required=False)
     with Library.open() as library, progress_bar("Compacting") as progress:
         is_idle = dry_run or not (remotes or library.git_folder.exists())
@@ -93,6 +98,7 @@ def gc(
             how = Options(
                 scrubber=RuleScrubber(),
                 tidying=Tidying.COMPACTION,
+                upgrade=upgrade,
                 dry_run=dry_run,
                 progress=progress,
             )

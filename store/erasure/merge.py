@@ -8,7 +8,7 @@ from cly.store.erasure.swaps import ByRecord
 from cly.store.git.commits import Commit, read_commit, write_commit
 from cly.store.git.editor import TreeEditor
 from cly.store.git.objects import TREE, Node, Writable, read_tree
-from cly.store.git.reach import history
+from cly.store.git.reach import is_ancestor
 from cly.store.tree.copies import keeps, settle
 from cly.store.tree.folders import by_session, session_folders
 from cly.store.tree.layout import SESSIONS
@@ -39,11 +39,10 @@ def join(objects: Writable, ours: str | None, theirs: str, scrubber: Scrubber) -
     markers = unite_markers(objects, *(read_commit(objects, tip).tree for tip in (ours, theirs)))
     replaced: dict[str, str] = {}
     ours, theirs = (_catch_up(objects, tip, markers, scrubber, replaced) for tip in (ours, theirs))
-    known = history(objects, [ours])
-    if theirs in known:
+    if is_ancestor(objects, theirs, ours):
         return Joined(ours, ours, replaced)
-    mine, other = known[ours], read_commit(objects, theirs)
-    descends = any(ours in new.parents for new in history(objects, [theirs], known).values())
+    mine, other = read_commit(objects, ours), read_commit(objects, theirs)
+    descends = is_ancestor(objects, ours, theirs)
     has_markers = epoch_of(objects, other.tree) == epoch_of(objects, markers)
     if descends and has_markers and not loses(objects, mine.tree, other.tree):
         return Joined(theirs, ours, replaced)

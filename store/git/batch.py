@@ -27,14 +27,17 @@ class Place(NamedTuple):
 
 
 def encode_entry(kind: int, data: bytes | memoryview, *, tight: bool = False) -> bytes:
-    size = len(data)
+    return encode_header(kind, len(data)) + deflate(data, tight=tight)
+
+
+def encode_header(kind: int, size: int) -> bytes:
     header = bytearray([kind << 4 | size & 0x0F])
     size >>= 4
     while size:
         header[-1] |= 0x80
         header.append(size & 0x7F)
         size >>= 7
-    return bytes(header) + deflate(data, tight=tight)
+    return bytes(header)
 
 
 class Header(NamedTuple):

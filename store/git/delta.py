@@ -4,7 +4,7 @@ import re
 import zlib
 from collections.abc import Iterator, Mapping
 
-from cly.store.git.batch import ID_BYTES, REF_DELTA, entry_header
+from cly.store.git.batch import ID_BYTES, REF_DELTA, encode_header, entry_header
 from cly.store.git.objects import TREE
 
 _MOST_COPIED, _MOST_INSERTED = 0xFFFF, 0x7F
@@ -42,9 +42,7 @@ def naming_its_base(entry: bytes, offset: int, oids: Mapping[int, str]) -> bytes
 
 
 def _header(size: int, base_oid: str) -> bytes:
-    first = REF_DELTA << 4 | size & 0x0F
-    start = bytes([first | 0x80]) + _varint(size >> 4) if size >> 4 else bytes([first])
-    return start + bytes.fromhex(base_oid)
+    return encode_header(REF_DELTA, size) + bytes.fromhex(base_oid)
 
 
 def _instructions(kind: int, data: bytes, base: bytes) -> Iterator[bytes]:

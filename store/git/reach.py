@@ -1,5 +1,6 @@
 """Which commits and objects a commit reaches."""
 
+import heapq
 from collections.abc import Container, Iterable, Mapping
 from functools import lru_cache, partial
 
@@ -13,7 +14,7 @@ DEEPEST = 32
 def history(
     objects: Readable, tips: Iterable[str | None], known: Container[str] = ()
 ) -> dict[str, Commit]:
-    """The tips and their ancestors, each after its parents, stopping at `known` commits."""
+    """Return the tips and their ancestors, each after its parents, up to `known` commits."""
     ordered: dict[str, Commit] = {}
     stack: list[tuple[str, Commit | None]] = [(tip, None) for tip in tips if tip]
     while stack:
@@ -26,8 +27,45 @@ def history(
     return ordered
 
 
+def commits_since(objects: Readable, tip: str, *bases: str | None) -> dict[str, Commit]:
+    """Return the commits that `tip` reaches and no base does, each after its parents.
+
+    The histories are walked newest first until they meet, so the cost follows the difference.
+    Where a clock was wrong, the result may hold some commits of a base too. It never lacks one.
+    """
+    if not any(bases):
+        return history(objects, [tip])
+    commits: dict[str, Commit] = {}
+    old, waiting, queue = set[str](), set[str](), list[tuple[int, bool, str]]()
+
+    def reach(oid: str, *, is_old: bool) -> None:
+        if oid in old or (oid in commits and not is_old):
+            return
+        commits[oid] = commits.get(oid) or read_commit(objects, oid)
+        (old if is_old else waiting).add(oid)
+        heapq.heappush(queue, (-commits[oid].time, not is_old, oid))
+
+    for base in filter(None, bases):
+        reach(base, is_old=True)
+    reach(tip, is_old=False)
+    while waiting:
+        oid = heapq.heappop(queue)[2]
+        waiting.discard(oid)
+        for parent in commits[oid].parents:
+            reach(parent, is_old=oid in old)
+            if parent in old:
+                waiting.discard(parent)
+    return history(objects, [tip], old)
+
+
+def is_ancestor(objects: Readable, commit: str, tip: str) -> bool:
+    """Tell whether `tip` is or descends from `commit`. The answer depends on no clock."""
+    later = commits_since(objects, tip, commit).values()
+    return commit == tip or any(commit in each.parents for each in later)
+
+
 def added_objects(objects: Readable, commits: Mapping[str, Commit]) -> dict[str, int]:
-    """The kind of each object that these commits hold and their parents do not.
+    """Return the kind of each object that these commits hold and their parents do not.
 
     Of a whole history, that is all that it reaches. No blob is read.
     """
@@ -59,7 +97,7 @@ def reachable(objects: Readable, tip: str | None) -> dict[str, int]:
 
 
 def tree_objects(objects: Readable, tree: str) -> dict[str, int]:
-    """The kind of a tree and of each object below it."""
+    """Return the kind of a tree and of each object below it."""
     found = added_objects(objects, {"": Commit(tree, (), 0, "")})
     del found[""]
     return found

@@ -13,7 +13,7 @@ from cly.store.errors import LibraryDamaged
 from cly.store.git.batch import Batch, deflated_part, entry_header
 from cly.store.git.commits import read_commit
 from cly.store.git.objects import BLOB, COMMIT, EMPTY_TREE, TREE
-from cly.store.git.reach import added_objects, history
+from cly.store.git.reach import added_objects, commits_since
 from cly.store.git.repack import write_packs
 from cly.store.library import Library
 from cly.store.model import Entry
@@ -126,7 +126,7 @@ def _check_united(objects: Arrival, tip: str, merge: str, added: Mapping[str, in
 
 def _check_new(objects: Arrival, ours: str | None, head: str) -> dict[str, int]:
     """Check and return the objects that `head` reaches and `ours` does not."""
-    commits = history(objects, [head], history(objects, [ours]))
+    commits = commits_since(objects, head, ours)
     added = added_objects(objects, commits)
     objects.check_objects(added)
     before = read_commit(objects, ours).tree if ours else EMPTY_TREE

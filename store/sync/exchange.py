@@ -11,19 +11,18 @@ from msgspec import Struct
 from cly.store.config.device import device_id, renew_device_id
 from cly.store.erasure.states import Scrubber
 from cly.store.errors import ClyError
-from cly.store.git.entries import entries_of
 from cly.store.git.objects import EMPTY_TREE
 from cly.store.library import Library
 from cly.store.remotes.errors import StoreDenied, StoreUnreachable
 from cly.store.sync.memory import judge, new_nonce, recall, remember
 from cly.store.sync.merged_heads import MergedHeads
 from cly.store.sync.older_devices import warn_of_older_devices
-from cly.store.sync.plan import Planner, PushPlan, Tidying
+from cly.store.sync.plan import Planner, PushPlan, Tidying, is_small
 from cly.store.sync.pull import Pull
-from cly.store.sync.records import Head, PackFacts
+from cly.store.sync.records import FORMAT, Head, PackFacts, PackIndex
 from cly.store.sync.remote_files import RemoteFiles, Survey
 from cly.store.sync.report import Problem, SyncReport
-from cly.store.sync.upload import upload
+from cly.store.sync.upload import upload, upload_size
 from cly.store.system.progress import Progress, no_progress
 from cly.store.system.times import now
 from cly.store.tree.folders import changed_folders, key_of
@@ -37,6 +36,7 @@ class Options(Struct, frozen=True, kw_only=True):
     only: Literal["push", "pull"] | None = None
     dry_run: bool = False
     tidying: Tidying = Tidying.ROUTINE
+    upgrade: bool = False  # raise a file remote to the newest format
     progress: Progress = no_progress
 
 
@@ -59,7 +59,7 @@ class Exchange:
 
     def run(self) -> None:
         self._refuse_unmounted()
-        survey = self._files.survey()
+        survey = self._survey()
         self._notice(survey)
         if self._options.dry_run:
             self._foresee(survey)
@@ -69,7 +69,7 @@ class Exchange:
             plan = self._push(survey)
             if not (failures or plan.is_needed or plan.delete or self._doomed):
                 break
-            earlier, survey = survey, self._files.survey()
+            earlier, survey = survey, self._survey()
             if not self._is_overtaken(earlier, survey, plan, bool(failures)):
                 self._delete(plan, survey)
                 break
@@ -77,6 +77,13 @@ class Exchange:
             message = f"{self._files.url} kept changing, or does not keep what is sent to it."
             failures = failures or [ClyError(message, hint="Sync again.", code="remote-incomplete")]
         self._finish(survey, failures)
+
+    def _survey(self) -> Survey:
+        """Look at the remote. One that was emptied is filled again in the format that it had."""
+        survey, memory = self._files.survey(), self._memory
+        known = survey.format or (memory.format if memory.sequence else FORMAT)
+        survey.format = FORMAT if self._options.upgrade else known
+        return survey
 
     def _pull(self, survey: Survey) -> list[ClyError]:
         if self._options.only == "push":
@@ -92,24 +99,26 @@ class Exchange:
         self._doomed = (self._doomed | plan.delete) - plan.keep.keys()
         if plan.purges:
             self._tidying = max(self._tidying, Tidying.ERASURE)
-        if not survey.is_marked:
-            self._files.put_mark()
+        if survey.mark < survey.format:
+            self._files.put_mark(survey.format)
         plan.is_needed |= self._is_rolled_back  # Even at the same commit, or the warning stays.
         if not plan.is_needed:
             return plan
         device, recipients = device_id(), self._files.recipients
         facts = PackFacts(
+            format=survey.format,
             salt="",
             size=0,
             device=device,
             commit=merged_heads.commit,
             epoch=merged_heads.epoch,
             tight=False,
+            rank=plan.rank,
             recipients=recipients,
         )
-        sent = upload(self._library, self._files, plan.send, facts, self._options.progress)
-        self._publish(facts, plan.keep | sent, plan, survey)
-        self._report.sent_bytes += sum(sent.values())
+        sent = upload(self._library, self._files, plan, facts, self._options.progress)
+        self._publish(facts, sent, plan, survey)
+        self._report.sent_bytes += sum(index.facts.size for index in sent.values())
         self._report.pushed = max(self._report.pushed, self._sessions_in(plan, merged_heads))
         self._tidying = min(self._tidying, Tidying.ERASURE)
         return plan
@@ -117,7 +126,7 @@ class Exchange:
     def _plan(self, merged_heads: MergedHeads, survey: Survey) -> PushPlan:
         unmerged = merged_heads.unmerged(survey.heads.values())
         if self._options.only == "push" and any(
-            h.epoch not in merged_heads.epochs for h in unmerged
+            not merged_heads.has_epoch(h.epoch) for h in unmerged
         ):
             message = "Another device has erased something that a push could send again."
             raise ClyError(message, hint="Run `cly sync` without --push.", code="pull-needed")
@@ -129,18 +138,21 @@ class Exchange:
         )
 
     def _publish(
-        self, facts: PackFacts, packs: dict[str, int], plan: PushPlan, survey: Survey
+        self, facts: PackFacts, sent: dict[str, PackIndex], plan: PushPlan, survey: Survey
     ) -> None:
         memory, own = self._memory, survey.heads.get(self._files.head_key(facts.device))
         if memory.device != facts.device:
             memory.device, memory.sequence = facts.device, 0
+        expanded = {name: index.expanded for name, index in sent.items()}
         head = Head(
+            format=facts.format,
             device=facts.device,
             sequence=max(memory.sequence, own.sequence if own else 0) + 1,
             nonce=new_nonce(),
             commit=facts.commit,
             epoch=facts.epoch,
-            packs=packs,
+            packs=plan.keep | {name: index.facts.size for name, index in sent.items()},
+            small=plan.small | {name: size for name, size in expanded.items() if is_small(size)},
             includes=plan.includes,
             recipients=facts.recipients,
         )
@@ -148,6 +160,7 @@ class Exchange:
         remember(self._files.storage.remote, memory)
         self._files.put_head(head)
         memory.sequence, self._is_rolled_back = head.sequence, False
+        memory.format = head.format
         memory.drive = _drive_of(self._files.url) if self._files.storage.is_folder else ""
         remember(self._files.storage.remote, memory)
 
@@ -206,12 +219,12 @@ class Exchange:
             Pull(self._library, self._files, survey, self._report).foresee()
         if self._options.only != "pull" and merged_heads.commit:
             plan = self._plan(merged_heads, survey)
-            entries = entries_of(self._library.objects, plan.send)
-            self._report.sent_bytes = sum(len(entry) for _, entry in entries)
+            self._report.sent_bytes = upload_size(self._library, plan, survey.format)
             self._report.pushed = self._sessions_in(plan, merged_heads)
             self._report.deleted_packs = len(plan.delete)
         if any(
-            h.epoch not in merged_heads.epochs for h in merged_heads.unmerged(survey.heads.values())
+            not merged_heads.has_epoch(h.epoch)
+            for h in merged_heads.unmerged(survey.heads.values())
         ):
             self._report.warn("erasure-coming", "Another device has erased or redacted something.")
         self._report.problems += map(Problem.of, survey.unreadable.values())

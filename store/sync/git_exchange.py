@@ -9,11 +9,10 @@ from contextlib import closing
 from functools import partial
 
 from cly.store.erasure.purge import INCOMING, purge_if_owed
-from cly.store.erasure.replaced import read_replaced
 from cly.store.errors import ClyError, LibraryDamaged
 from cly.store.git.commits import read_commit
 from cly.store.git.objects import EMPTY_TREE, read_tree
-from cly.store.git.reach import history
+from cly.store.git.reach import commits_since, history, is_ancestor
 from cly.store.library import Library
 from cly.store.remotes.address import Address
 from cly.store.remotes.git import host as hosts
@@ -102,7 +101,7 @@ class GitExchange:
         uploads = {ref: oid for ref, oid in refs.items() if ref.startswith(_UPLOADS)}
         if merged.commit and merged.commit != tip:
             self._call(host.refuse_if_public)
-            known = {oid for oid in [tip, *uploads.values()] if oid and oid in merged.ancestors}
+            known = {oid for oid in [tip, *uploads.values()] if oid and merged.reaches(oid)}
             is_rewrite = bool(tip) and tip not in known
             git = self._git(is_first=not tip, is_rewrite=is_rewrite)
             if is_rewrite:  # Any step that is not of the new history may hold erased text.
@@ -110,7 +109,7 @@ class GitExchange:
                 uploads = {ref: oid for ref, oid in uploads.items() if oid in known}
             size = sum(pack.stat().st_size for pack in self._library.objects.packs())
             if size > hosts.STEP_BYTES:
-                uploads |= self._send_ahead(git, merged, known)
+                uploads |= self._send_ahead(git, merged.commit, known)
             if not self._call(partial(host.move, git, MAIN, tip, merged.commit)):
                 return False
             self._memory.commit = merged.commit
@@ -128,10 +127,9 @@ class GitExchange:
         # After a rewrite, only the host can tell which of the older commits it has.
         return Git(self._library.git_folder, *settings, *["push.negotiate=true"] * is_rewrite)
 
-    def _send_ahead(self, git: Git, merged: MergedHeads, known: set[str]) -> dict[str, str]:
+    def _send_ahead(self, git: Git, commit: str, known: set[str]) -> dict[str, str]:
         """Push the older commits in steps, under refs by which a cut push also goes on later."""
-        there = history(self._library.objects, known)
-        new = {oid: commit for oid, commit in merged.ancestors.items() if oid not in there}
+        new = commits_since(self._library.objects, commit, *known)
         sent: dict[str, str] = {}
         for tips in early_steps(git, new, known):
             step = {f"{_UPLOADS}{oid}": oid for oid in sorted(tips)}
@@ -173,7 +171,7 @@ class GitExchange:
         self._notice(tip)
         if self._options.only != "pull" and merged.commit and merged.commit != tip:
             self._call(self._host.refuse_if_public)
-            known = [tip] if tip and tip in merged.ancestors else []
+            known = [tip] if tip and merged.reaches(tip) else []
             self._report.sent_bytes = push_size(self._git(), [merged.commit], known)
             self._report.pushed = self._sessions_since(tip, merged.commit)
 
@@ -184,7 +182,7 @@ class GitExchange:
 
     def _sessions_since(self, tip: str | None, commit: str) -> int:
         library = self._library
-        base = tip and _in_history(library, MergedHeads(library), tip)
+        base = tip and MergedHeads(library).in_history(tip)
         before = library.tree(base) if base else EMPTY_TREE
         return len(set(map(key_of, changed_folders(library.objects, before, library.tree(commit)))))
 
@@ -213,8 +211,8 @@ def is_rolled_back(library: Library, seen: str, tip: str | None) -> bool:
     if not tip:
         return True
     merged, objects = MergedHeads(library), library.objects
-    earlier, later = (_in_history(library, merged, commit) for commit in (seen, tip))
-    if not (earlier and later) or earlier in history(objects, [later]):
+    earlier, later = merged.in_history(seen), merged.in_history(tip)
+    if not (earlier and later) or is_ancestor(objects, earlier, later):
         return False
     trees = {commit.tree for commit in history(objects, [earlier]).values()}
     return epoch_of(objects, library.tree(later)) in {epoch_of(objects, tree) for tree in trees}
@@ -228,9 +226,3 @@ def warn_if_large(size: int, report: SyncReport) -> None:
             "GitHub asks for less than 5 GB, and GitLab stops at 10 GB.",
             "`cly gc` may shrink it. A bucket or a folder has no such limit.",
         )
-
-
-def _in_history(library: Library, merged: MergedHeads, commit: str) -> str | None:
-    """Return the commit itself, or what a rewrite made of it, if the library has that."""
-    found = commit if commit in merged.ancestors else read_replaced(library).get(commit)
-    return found if found in merged.ancestors else None

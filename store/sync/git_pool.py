@@ -14,7 +14,8 @@ from cly.store.git.objects import object_id
 from cly.store.git.pack import is_delta, pack_listing
 from cly.store.remotes.git.host import MAIN, Host
 from cly.store.remotes.git.program import Git, create_repository
-from cly.store.sync.pool import Pool, Sound
+from cly.store.sync.packs import Sound
+from cly.store.sync.pool import Pool
 from cly.store.system.files import make_private_folder
 
 _CHECKSUM_BYTES = 20

@@ -19,6 +19,7 @@ class Memory(msgspec.Struct):
     device: str = ""
     sequence: int = 0  # of the last head that the remote accepted
     nonces: list[str] = []  # of the last heads that were sent, whether or not they got there
+    format: int = 1  # of that head
     synced: str | None = None
     drive: str = ""  # the mount point of a folder
     commit: str = ""  # what a plain git remote last held

@@ -5,20 +5,22 @@ deleted only if all that is needed of it is in packs written later than it.
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from enum import IntEnum
 from functools import cached_property
+from itertools import accumulate
 
 import msgspec
 
-from cly.store.git.reach import added_objects, history
+from cly.store.git.reach import added_objects, commits_since
 from cly.store.library import Library
+from cly.store.sync import packs
 from cly.store.sync.merged_heads import MergedHeads
 from cly.store.sync.records import Head, PackIndex
 from cly.store.sync.remote_files import RemoteFiles, Survey
 
-PACK_BYTES = 16 << 20
-_MOST_OF_A_SIZE = 48
+_MOST_OF_A_SIZE = 16
+_WORTH_A_SEARCH = 100  # objects. Fewer are sent without reading every index of the remote.
 
 
 class Tidying(IntEnum):
@@ -29,12 +31,20 @@ class Tidying(IntEnum):
 
 class PushPlan(msgspec.Struct):
     keep: dict[str, int] = {}  # packs that the new head names, with their sizes
-    send: set[str] = set()  # objects
+    small: dict[str, int] = {}  # those of them that are yet to be merged, as `Head.small`
+    send: dict[str, int] = {}  # objects with their kinds, in the order of history
+    repack: list[str] = []  # objects of small packs that are merged
+    rank: int = 0  # of the new packs
     delete: set[str] = set()  # packs
     includes: tuple[str, ...] = ()
     base: str | None = None  # the newest commit that the remote has whole
     purges: bool = False  # some of `delete` may hold erased text
     is_needed: bool = False
+
+
+def is_small(expanded: int) -> bool:
+    """Tell whether a pack of this size before zstd is to be merged with others."""
+    return expanded < packs.PACK_BYTES // 2
 
 
 class Planner:
@@ -67,10 +77,16 @@ class Planner:
         plan = PushPlan(delete=outdated | self._abandoned(), purges=bool(outdated))
         plan.includes = tuple(sorted({h.commit for h in self._merged if h is not own}))
         is_settled = own and own.commit == self._merged_heads.commit and self._is_whole(own)
-        if own and is_settled and not (outdated or tidying or self._crowded(own.packs)):
-            plan.keep, plan.base = own.packs, own.commit
-        else:
+        base = own if is_settled else self._base()
+        plan.base = base.commit if base else None
+        if tidying or outdated or not base:
             self._cover(plan, outdated, tidying)
+        else:
+            plan.keep, plan.small = dict(base.packs), self._small_of(base)
+            if not is_settled:
+                self._extend(plan, base)
+        leaving = self._files.indexes(sorted(plan.delete)).values()
+        plan.rank = max((index.facts.rank + 1 for index in leaving), default=0)
         rewritten = {head.commit for head in self._merged if head not in self._current}
         plan.is_needed = not (
             own
@@ -81,35 +97,98 @@ class Planner:
         )
         return plan
 
+    def _extend(self, plan: PushPlan, base: Head) -> None:
+        """Add what is new since `base`, and one step of upkeep, without reading older history."""
+        objects = self._library.objects
+        new = commits_since(objects, self._merged_heads.commit or base.commit, base.commit)
+        plan.send = added_objects(objects, new)
+        others = self._usable(Tidying.ROUTINE, but=base.packs)
+        for name, index in others.items():
+            if not plan.send.keys().isdisjoint(index.ids()):
+                self._keep(plan, name, index, index.ids())
+        if len(plan.send) > _WORTH_A_SEARCH:  # A fork has the pages of its parent.
+            for name, index in self._files.indexes(base.packs).items():
+                self._keep(plan, name, index, index.ids())
+        self._settle_leftovers(plan, others)
+        if plan.send and self._may_repack:
+            self._merge_small_packs(plan)
+
+    def _settle_leftovers(self, plan: PushPlan, usable: dict[str, PackIndex]) -> None:
+        """Delete our own unnamed packs if later ones hold all of them, or else name them again.
+
+        They stay behind when a sync is cut before it deletes, or two devices merge at once.
+        Named again, they lose their duplicates when they are merged.
+        """
+        for name in sorted(usable.keys() & self._orphans.keys() - plan.keep.keys()):
+            index = usable[name]
+            if index.facts.format == 1:  # It has no rank that tells which pack is the later.
+                continue
+            needed = index.ids()
+            for other, later in self._files.indexes(plan.keep).items():
+                is_alike = (later.facts.format, later.facts.epoch) == (2, index.facts.epoch)
+                if is_alike and (later.facts.rank, other) > (index.facts.rank, name):
+                    needed -= later.ids()
+            if not needed:
+                plan.delete.add(name)
+            elif all(map(self._merged_heads.holds, needed)):
+                self._keep(plan, name, index, needed)
+
+    def _merge_small_packs(self, plan: PushPlan) -> None:
+        """Replace some small packs by one. There are two sizes, so a byte is sent three times."""
+        for limit in (packs.PACK_BYTES // 32, packs.PACK_BYTES // 2):
+            small = {name: size for name, size in plan.small.items() if size < limit}
+            if len(small) >= _MOST_OF_A_SIZE or sum(small.values()) >= packs.PACK_BYTES:
+                totals = zip(small, accumulate(small.values()), strict=True)
+                self._merge(plan, [name for name, total in totals if total <= packs.PACK_BYTES])
+                return
+
+    def _merge(self, plan: PushPlan, names: list[str]) -> None:
+        repack: dict[str, None] = {}
+        plan.small = {name: size for name, size in plan.small.items() if name not in names}
+        for name, index in self._files.indexes(names).items():
+            ids = dict.fromkeys(oid for oid, _ in index.entries())
+            # One that holds what the library lacks waits for `cly gc`.
+            if all(map(self._merged_heads.holds, ids)):
+                repack |= ids
+                del plan.keep[name]
+                plan.delete.add(name)
+        plan.repack = [oid for oid in repack if oid not in plan.send]
+
     def _cover(self, plan: PushPlan, outdated: set[str], tidying: Tidying) -> None:
         """Find each object that the commit reaches in a pack that stays, or else send it."""
-        base, usable = self._base(), self._usable(tidying)
-        plan.base = base.commit if base else None
-        replaced = self._crowded(base.packs) if base else set()
+        usable, replaced = self._usable(tidying), set[str]()
         if tidying is Tidying.COMPACTION and self._may_repack:
             replaced = self._wasteful(usable)
-        if tidying or outdated or not base:
-            # Only an erasure or a salvage leaves objects that nothing reaches.
-            dead = {n for n, index in usable.items() if not all(map(self._is_live, index.ids()))}
-            usable = {name: index for name, index in usable.items() if name not in dead}
-            dead &= self._named(self._merged)
-            dead -= self._named(self._unmerged) if self._current else set()
-            replaced, plan.purges = replaced | dead, plan.purges or bool(dead)
-        if base and not (tidying or outdated or replaced):
-            known = history(self._library.objects, [base.commit])
-            new = {oid: c for oid, c in self._merged_heads.ancestors.items() if oid not in known}
-            plan.keep, plan.send = dict(base.packs), set(added_objects(self._library.objects, new))
-        else:
-            plan.send = set(self._live)
+        # Only an erasure or a salvage leaves objects that nothing reaches.
+        dead = {n for n, index in usable.items() if not all(map(self._is_live, index.ids()))}
+        usable = {name: index for name, index in usable.items() if name not in dead}
+        dead &= self._named(self._merged)
+        dead -= self._named(self._unmerged) if self._current else set()
+        replaced, plan.purges = replaced | dead, plan.purges or bool(dead)
+        plan.send = dict(self._live)
         plan.delete |= replaced
         leaving, left_behind = self._ids(replaced), self._ids(outdated)
         for name, index in usable.items():
-            found = set() if name in replaced else (index.ids() & plan.send) - leaving
+            found = set() if name in replaced else (plan.send.keys() & index.ids()) - leaving
             if index.facts.epoch != self._merged_heads.epoch:
                 found -= left_behind
             if found:
-                plan.keep[name] = index.facts.size
-                plan.send -= found
+                self._keep(plan, name, index, found)
+
+    @staticmethod
+    def _keep(plan: PushPlan, name: str, index: PackIndex, found: set[str]) -> None:
+        """Name a pack in the new head, so that the objects `found` there need not be sent."""
+        if name not in plan.keep and is_small(expanded := index.expanded):
+            plan.small[name] = expanded
+        plan.keep[name] = index.facts.size
+        for oid in found:
+            plan.send.pop(oid, None)
+
+    @staticmethod
+    def _small_of(head: Head) -> dict[str, int]:
+        """Return a head's small packs. In format 1, an older cly does not list them."""
+        sizes = head.packs if head.format == 1 else head.small
+        return {name: size for name, size in sizes.items() if name in head.packs and is_small(size)}
 
     @cached_property
     def _live(self) -> dict[str, int]:
@@ -122,19 +201,22 @@ class Planner:
         return self._survey.is_whole(head) and self._files.damage.keys().isdisjoint(head.packs)
 
     def _base(self) -> Head | None:
-        order = {oid: number for number, oid in enumerate(self._merged_heads.ancestors)}
-        whole = [head for head in self._current if head.commit in order and self._is_whole(head)]
-        return max(whole, key=lambda head: (order[head.commit], -len(head.packs)), default=None)
+        """Return the newest head that is whole and in our history, to which a push can add."""
+        whole = sorted(filter(self._is_whole, self._current), key=lambda head: len(head.packs))
+        included = {c for head in whole for c in head.includes if c != head.commit}
+        heads = sorted(self._merged_heads.newest_first(whole), key=lambda h: h.commit in included)
+        return next((head for head in heads if self._merged_heads.reaches(head.commit)), None)
 
-    def _usable(self, tidying: Tidying) -> dict[str, PackIndex]:
-        """After an erasure, a pack that no head has named since may be on its way out."""
+    def _usable(self, tidying: Tidying, but: Container[str] = ()) -> dict[str, PackIndex]:
+        """Return the packs to rely on. One that no head names since an erasure may be going."""
         names = [name for head in self._current or self._merged for name in head.packs]
         for name, (facts, _) in self._orphans.items():
             if facts.epoch == self._merged_heads.epoch and (
                 facts.device == self._device or tidying
             ):
                 names.append(name)
-        indexes = self._files.indexes(n for n in dict.fromkeys(names) if n in self._survey.packs)
+        present = (n for n in dict.fromkeys(names) if n in self._survey.packs and n not in but)
+        indexes = self._files.indexes(present)
         return {
             name: index
             for name, index in indexes.items()
@@ -143,14 +225,14 @@ class Planner:
 
     @cached_property
     def _orphans(self) -> dict[str, PackIndex]:
-        """Packs that no head names: of a push that was cut short, or is under way."""
+        """The packs that no head names: of a push that was cut short, or is under way."""
         if self._survey.unreadable.keys() - {self._files.head_key(self._device)}:
             return {}
         present = {*self._survey.packs, *self._survey.halves}
         return self._files.indexes(sorted(present - self._named(self._survey.heads.values())))
 
     def _outdated(self, tidying: Tidying) -> set[str]:
-        """Packs from before an erasure that nothing has vouched for since."""
+        """Return the packs from before an erasure that nothing has vouched for since."""
         present = {*self._survey.packs, *self._survey.halves}
         named = self._named(self._merged) & present
         outdated = named - (
@@ -159,21 +241,13 @@ class Planner:
         for name, (facts, _) in self._orphans.items():
             may_judge = facts.device == self._device or tidying
             if may_judge and facts.epoch != self._merged_heads.epoch:
-                outdated |= {name} if facts.epoch in self._merged_heads.epochs else set()
+                outdated |= {name} if self._merged_heads.has_epoch(facts.epoch) else set()
         return outdated if self._merged_heads.epoch else set()
 
     def _abandoned(self) -> set[str]:
-        """Our own indexes whose pack never followed."""
+        """Return our own indexes whose pack never followed."""
         own = (name for name, index in self._orphans.items() if index.facts.device == self._device)
         return set(own) & self._survey.halves
-
-    def _crowded(self, packs: dict[str, int]) -> set[str]:
-        """Small packs are merged in two steps, so that each byte is sent few times."""
-        for step, limit in enumerate([PACK_BYTES // 64, PACK_BYTES // 2], 1):
-            small = {name for name, size in packs.items() if size < limit}
-            if len(small) > _MOST_OF_A_SIZE * step and self._may_repack:
-                return small
-        return set()
 
     def _wasteful(self, usable: dict[str, PackIndex]) -> set[str]:
         ids = {name: index.ids() for name, index in usable.items()}
@@ -183,10 +257,11 @@ class Planner:
             name
             for name, each in ids.items()
             if not usable[name].facts.tight
+            or usable[name].facts.format < self._survey.format
             or usable[name].facts.recipients != self._files.recipients
             or any(copies[oid] > 1 for oid in each)
         }
-        small = {name for name in ids if usable[name].facts.size < PACK_BYTES // 2}
+        small = {name for name in ids if is_small(usable[name].expanded)}
         is_alone = len(small) == 1 and not wasteful and len(copies) == len(self._live)
         return wasteful if is_alone else wasteful | small
 

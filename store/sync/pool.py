@@ -1,7 +1,5 @@
 """The library's objects together with a remote's, which are fetched and checked when needed."""
 
-import hashlib
-import os
 import re
 import shutil
 from array import array
@@ -14,27 +12,16 @@ from cly.store.errors import LibraryDamaged
 from cly.store.git.batch import deflated_part, encode_entry, entry_header
 from cly.store.git.database import Database
 from cly.store.git.deflate import inflate
-from cly.store.git.entries import LARGEST_OBJECT, is_entry_of
 from cly.store.remotes.errors import FileMissing
+from cly.store.sync.packs import Sound, check_pack
 from cly.store.sync.records import PackIndex, RemoteDamaged
 from cly.store.sync.remote_files import RemoteFiles, Survey
 from cly.store.system.files import make_private_folder
 from cly.store.system.progress import Progress, no_progress
 
-_HEADER_BYTES, _CHECKSUM_BYTES = 12, 20
-_BUFFER_BYTES = 1 << 20
-
 
 class Unavailable(LibraryDamaged):
     """Neither the library nor any pack that has arrived holds an object."""
-
-
-class Sound(NamedTuple):
-    oid: str
-    offset: int
-    length: int
-    kind: int
-    size: int
 
 
 class _Place(NamedTuple):
@@ -45,23 +32,9 @@ class _Place(NamedTuple):
     size: int
 
 
-def check_pack(path: Path, index: PackIndex) -> tuple[list[Sound], bool]:
-    """The entries that are what the index says, and whether the whole file is right."""
-    sound, offset, count = list[Sound](), _HEADER_BYTES, 0
-    with path.open("rb", _BUFFER_BYTES) as file:
-        size, header = os.fstat(file.fileno()).st_size, file.read(_HEADER_BYTES)
-        digest = hashlib.sha1(header, usedforsecurity=False)
-        for count, (oid, length) in enumerate(index.entries(), 1):  # noqa: B007
-            if length > min(LARGEST_OBJECT, size - offset):
-                return sound, False
-            entry = file.read(length)
-            digest.update(entry)
-            if is_entry_of(oid, entry):
-                sound.append(Sound(oid, offset, length, *entry_header(entry)[:2]))
-            offset += length
-        is_framed = header == b"PACK\0\0\0\2" + count.to_bytes(4)
-        is_sealed = file.read(_CHECKSUM_BYTES + 1) == digest.digest()
-    return sound, is_framed and is_sealed and len(sound) == count
+def is_loose(database: Database, oid: str) -> bool:
+    """Tell whether git has left an object in a file of its own."""
+    return (database.pack_folder.parent / oid[:2] / oid[2:]).exists()
 
 
 class FetchedReader:
@@ -156,10 +129,7 @@ class Pool:
             raise LibraryDamaged(f"{oid[:50]!r} is no object id.")
         if not self._database:
             return None
-        if (
-            oid not in self.local
-            and not (self._database.pack_folder.parent / oid[:2] / oid[2:]).exists()
-        ):
+        if oid not in self.local and not is_loose(self._database, oid):
             return None
         try:
             return self._database.read_typed(oid)
@@ -217,8 +187,8 @@ class PackPool(Pool):
         indexes = self._files.indexes(names)
         done, total = 0, sum(self._survey.packs[name] for name in indexes)
         results = self._files.each(self._fetch, indexes.items())
-        for name, (sound, was_sent) in zip(indexes, results, strict=True):
-            self._add(self._folder / f"{name}.pack", sound)
+        for name, (path, sound, was_sent) in zip(indexes, results, strict=True):
+            self._add(path, sound)
             done += self._survey.packs[name]
             self.received_bytes += self._survey.packs[name] * was_sent
             progress(done, total)
@@ -230,18 +200,19 @@ class PackPool(Pool):
             if oid not in self._rows and name not in self._tried and index.has(oid):
                 self.fetch([name])
 
-    def _fetch(self, pack: tuple[str, PackIndex]) -> tuple[list[Sound], bool]:
+    def _fetch(self, pack: tuple[str, PackIndex]) -> tuple[Path, list[Sound], bool]:
+        """Return a file, the sound entries in it, and whether the pack had to be downloaded."""
         name, index = pack
         path = self._folder / f"{name}.pack"
-        if path.exists() and (checked := check_pack(path, index))[1]:
-            return checked[0], False
+        if path.exists() and (checked := check_pack(path, index))[2]:
+            return checked[0], checked[1], False
         try:
             self._files.get_pack(name, path)
         except FileMissing:
-            return [], False
-        sound, is_whole = check_pack(path, index)
+            return path, [], False
+        entries, sound, is_whole = check_pack(path, index)
         # One that is merely short may still be on its way.
         if not is_whole and self._survey.packs[name] >= index.facts.size:
             where = f"{self._files.pack_key(name)} in {self._files.url}"
             self._files.damage[name] = RemoteDamaged(f"{where} is corrupt.")
-        return sound, True
+        return entries, sound, True

@@ -62,7 +62,11 @@ class Pull:
         return MergedHeads(self._library).unmerged(self._survey.heads.values())
 
     def _needed_packs(self, pool: PackPool) -> list[str]:
-        return pool.lacking(name for head in leading(self._wanted) for name in head.packs)
+        """Pass over the packs of merged heads unread. The pool finds what that would miss."""
+        merged = (head for head in self._survey.heads.values() if head not in self._wanted)
+        held = {name for head in merged for name in head.packs}
+        named = (name for head in leading(self._wanted) for name in head.packs)
+        return pool.lacking(name for name in named if name not in held)
 
     def _merge(self, pool: Pool, head: Head, scrubber: Scrubber) -> ClyError | None:
         failure = self._admit(pool, head.commit, scrubber)

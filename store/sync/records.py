@@ -9,14 +9,17 @@ import msgspec
 
 from cly.store.errors import ClyError, FormatTooNew
 
-FORMAT = 1
+FORMAT = 2
 MARK = "cly-remote.json"
 HEADS, PACKS = "heads", "packs"
 ROW = struct.Struct(">20sL")
+FRAMING_BYTES = 32  # a git pack's header and checksum
 
 CommitId = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{40}\Z")]
 PackName = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{32}\Z")]
 DeviceId = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{16}\Z")]
+Version = Annotated[int, msgspec.Meta(ge=1)]
+Count = Annotated[int, msgspec.Meta(ge=0)]
 T = TypeVar("T")
 
 
@@ -31,31 +34,33 @@ class RemoteDamaged(ClyError):
 class Mark(msgspec.Struct, frozen=True):
     """Every device writes the same bytes."""
 
-    format: int
+    format: Version
     encrypted: bool
 
 
 class Head(msgspec.Struct, frozen=True, kw_only=True):
-    format: int = FORMAT
+    format: Version = FORMAT
     device: DeviceId
     sequence: int
     nonce: str  # tells two heads of cloned devices apart
     commit: CommitId
     epoch: str
     packs: dict[PackName, int]  # the stored size of each, the oldest first
+    small: dict[PackName, Count] = {}  # those yet to be merged, with their sizes before zstd
     # Other heads that this one has merged, although a rewrite may have changed their ids.
     includes: tuple[CommitId, ...] = ()
     recipients: tuple[str, ...] = ()
 
 
 class PackFacts(msgspec.Struct, frozen=True, kw_only=True):
-    format: int = FORMAT
+    format: Version = FORMAT
     salt: str  # so that no name is ever used twice
     size: int  # as stored
     device: DeviceId
     commit: CommitId  # what that device was sending
     epoch: str
     tight: bool
+    rank: Count = 0  # higher than that of each pack that it replaces
     recipients: tuple[str, ...] = ()
 
 
@@ -64,6 +69,15 @@ class PackIndex(NamedTuple):
 
     facts: PackFacts
     rows: bytes
+
+    @property
+    def objects(self) -> int:
+        return len(self.rows) // ROW.size
+
+    @property
+    def expanded(self) -> int:
+        """The size of the git pack, before compression by zstd and encryption."""
+        return FRAMING_BYTES + sum(int(length) for _, length in ROW.iter_unpack(self.rows))
 
     def encode(self) -> bytes:
         return msgspec.json.encode(self.facts) + b"\n" + self.rows
@@ -87,7 +101,7 @@ class _Versioned(msgspec.Struct):
 
 
 def leading(heads: Collection[Head]) -> list[Head]:
-    """Without those that a head at another commit includes. They may have lost their packs."""
+    """Return the heads that no head at another commit includes. The rest may have lost packs."""
     included = {commit for head in heads for commit in head.includes if commit != head.commit}
     return [head for head in heads if head.commit not in included] or list(heads)
 

@@ -14,7 +14,6 @@ from cly.store.remotes.encryption import Keys, Undecryptable, WrongKey
 from cly.store.remotes.errors import FileMissing, FileTooLarge
 from cly.store.remotes.storage import Storage, is_draft
 from cly.store.sync.records import (
-    FORMAT,
     HEADS,
     MARK,
     PACKS,
@@ -32,6 +31,8 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 _BUFFER_BYTES = 1 << 20  # age moves 8 KB at a time
+_PACK_ENDINGS = {1: "pack", 2: "pack.zst"}  # by format
+_PACK_FILE = r"packs/([0-9a-f]{32})\.(ids|pack|pack\.zst)"
 _OWN_NAMES = (MARK, HEADS, PACKS, "bundles", "index")
 _LITTER = re.compile(r"\..*|lost\+found|desktop\.ini|thumbs\.db|icon\r|@eadir", re.IGNORECASE)
 
@@ -39,12 +40,17 @@ _LITTER = re.compile(r"\..*|lost\+found|desktop\.ini|thumbs\.db|icon\r|@eadir", 
 class Survey(msgspec.Struct):
     """What the remote held a moment ago."""
 
-    is_marked: bool = False
+    mark: int = 0  # the format that the mark names, if there is one
+    format: int = 0  # the newest that any file has, since the mark may be late or lost
     heads: dict[str, Head] = {}  # by key
     unreadable: dict[str, ClyError] = {}  # heads, by key
     packs: dict[str, int] = {}  # the size of each pack whose index is there too
     halves: set[str] = set()  # packs without an index, and the reverse
     drafts: list[str] = []
+
+    @property
+    def is_marked(self) -> bool:
+        return bool(self.mark)
 
     def is_whole(self, head: Head) -> bool:
         return all(self.packs.get(name) == size for name, size in head.packs.items())
@@ -60,12 +66,13 @@ class RemoteFiles:
         self._cache = cache and cache / "remotes" / storage.remote.id
         self._suffix = ".age" if keys else ""
         self._indexes: dict[str, PackIndex | None] = {}
+        self._formats: dict[str, int] = {}  # by pack
         self.damage: dict[str, ClyError] = {}  # by pack, as far as it was noticed
 
     def survey(self) -> Survey:
-        """Three requests, and one for each device. Heads come first: packs are written before."""
+        """Look at the remote. Heads are read first, since their packs are written before them."""
         self.storage.refresh()
-        survey = Survey(is_marked=self._check_mark())
+        survey = Survey(mark=self._check_mark())
         listed = [each.key for each in self.storage.list(HEADS, drafts=True)]
         # A copy that Dropbox or Syncthing made after a conflict is a head like any other.
         keys = [key for key in listed if re.fullmatch(r"heads/[^./][^/]*\.(json|age)", key)]
@@ -79,17 +86,22 @@ class RemoteFiles:
         files = dict(self.storage.list(PACKS, drafts=True))
         self._refuse_if_encrypted(survey, files)
         survey.drafts = [key for key in [*listed, *files] if is_draft(key)]
-        for key in files:
-            if found := re.fullmatch(rf"packs/([0-9a-f]{{32}})\.(pack|ids){self._suffix}", key):
-                pack, index = self.pack_key(found[1]), self._index_key(found[1])
-                if pack in files and index in files:
-                    survey.packs[found[1]] = files[pack]
-                else:
-                    survey.halves.add(found[1])
+        matches = filter(None, map(re.compile(_PACK_FILE + self._suffix).fullmatch, files))
+        endings = [(found[1], found[2]) for found in matches]
+        versions = {ending: version for version, ending in _PACK_ENDINGS.items()}
+        formats = {name: versions[ending] for name, ending in endings if ending in versions}
+        self._formats |= formats
+        for name, _ in endings:
+            if name in formats and self._index_key(name) in files:
+                survey.packs[name] = files[self.pack_key(name)]
+            else:
+                survey.halves.add(name)
+        heads = (head.format for head in survey.heads.values())
+        survey.format = max([survey.mark, *heads, *formats.values()])
         return survey
 
     def each(self, call: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
-        """In order, with as many requests at once as the store allows."""
+        """Yield the results in order, with as many requests at once as the store allows."""
         pool = ThreadPoolExecutor(self.storage.concurrency)
         try:
             yield from pool.map(call, items)
@@ -97,7 +109,7 @@ class RemoteFiles:
             pool.shutdown(cancel_futures=True)
 
     def indexes(self, names: Iterable[str]) -> dict[str, PackIndex]:
-        """Without those that are gone or damaged."""
+        """Return the indexes of these packs, without those that are gone or damaged."""
         names = list(names)
         unknown = [name for name in names if not self._indexes.get(name)]
         self._indexes.update(zip(unknown, self.each(self._read_index, unknown), strict=True))
@@ -125,7 +137,7 @@ class RemoteFiles:
         sealed.unlink()
 
     def seal_pack(self, path: Path) -> Path:
-        """The file to upload, which takes the place of `path`."""
+        """Return the file to upload, which takes the place of `path`."""
         if not self.keys:
             return path
         with path.open("rb") as source, create_private(path.with_suffix(".age")) as sink:
@@ -137,6 +149,7 @@ class RemoteFiles:
         """The index goes first and is deleted last, so it always tells whose a pack is."""
         data = index.encode()
         name = name_of(data)
+        self._formats[name] = index.facts.format
         with self.storage.together():
             self._write(self._index_key(name), data)
             self.storage.upload(self.pack_key(name), path)
@@ -159,8 +172,8 @@ class RemoteFiles:
             for name, _ in zip(names, self.each(self.delete_pack, names), strict=True):
                 yield name
 
-    def put_mark(self) -> None:
-        self.storage.write(MARK, msgspec.json.encode(Mark(FORMAT, bool(self.keys))) + b"\n")
+    def put_mark(self, version: int) -> None:
+        self.storage.write(MARK, msgspec.json.encode(Mark(version, bool(self.keys))) + b"\n")
 
     def put_head(self, head: Head) -> None:
         self._write(self.head_key(head.device), msgspec.json.encode(head) + b"\n")
@@ -169,24 +182,27 @@ class RemoteFiles:
         return f"{HEADS}/{device}.json{self._suffix}"
 
     def pack_key(self, name: str) -> str:
-        return f"{PACKS}/{name}.pack{self._suffix}"
+        """Return where a pack lies, or will lie if only its index has arrived."""
+        index = self._indexes.get(name)
+        version = self._formats.get(name) or (index.facts.format if index else 1)
+        return f"{PACKS}/{name}.{_PACK_ENDINGS[version]}{self._suffix}"
 
     def _index_key(self, name: str) -> str:
         return f"{PACKS}/{name}.ids{self._suffix}"
 
-    def _check_mark(self) -> bool:
-        """A mark that is missing or torn is written again by the next push."""
+    def _check_mark(self) -> int:
+        """Return the mark's format, or 0 if it is missing or torn. The next push writes it anew."""
         try:
             mark = decode_record(self.storage.read(MARK), Mark, self.url)
         except (FileMissing, FileTooLarge, RemoteDamaged):
-            return False
+            return 0
         if mark.encrypted and not self.keys:
             raise self._key_required()
         if self.keys and not mark.encrypted:
             hint = "Add it without a key, or encrypt to a new, empty place."
             message = f"{self.url} holds a library that is not encrypted."
             raise ClyError(message, hint=hint, code="remote-not-encrypted")
-        return True
+        return mark.format
 
     def _key_required(self) -> ClyError:
         hint = "Give its key: cly remote add NAME URL --key FILE"

@@ -1,65 +1,53 @@
-"""Writing objects into packs of bounded size, and sending each while the next is written."""
+"""Sending objects in packs of bounded size, each while the next is gathered."""
 
-import hashlib
 import os
 import shutil
-import struct
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from cly.store.erasure.purge import OUTGOING
-from cly.store.git.entries import entries_of, is_tight
 from cly.store.library import Library
-from cly.store.sync import plan
-from cly.store.sync.records import ROW, PackFacts, PackIndex
+from cly.store.sync.packs import Run, runs_of
+from cly.store.sync.plan import PushPlan
+from cly.store.sync.records import PackFacts, PackIndex
 from cly.store.sync.remote_files import RemoteFiles
 from cly.store.system.files import create_private, make_private_folder
 from cly.store.system.progress import Progress
 
-_HEADER = struct.Struct(">4sLL")
 _MOST_AT_ONCE = 3
-
-
-class _Draft(NamedTuple):
-    path: Path
-    rows: bytes
-    is_tight: bool
 
 
 def upload(
     library: Library,
     remote_files: RemoteFiles,
-    objects: set[str],
+    plan: PushPlan,
     facts: PackFacts,
     progress: Progress,
-) -> dict[str, int]:
-    """Return the size of each new pack, by name. `facts` has what all of them share."""
+) -> dict[str, PackIndex]:
+    """Return the index of each new pack, by name. `facts` has what all of them share."""
     folder = library.git_folder / OUTGOING
     shutil.rmtree(folder, ignore_errors=True)
     make_private_folder(folder)
-    sent: dict[str, int] = {}
-    pending: deque[tuple[Future[tuple[str, int]], int]] = deque()
+    sent: dict[str, PackIndex] = {}
+    pending: deque[Future[tuple[str, PackIndex]]] = deque()
     workers, done = min(_MOST_AT_ONCE, remote_files.storage.concurrency), 0
     pool = ThreadPoolExecutor(workers)
 
     def wait_for(most: int) -> None:
         nonlocal done
         while len(pending) > most:
-            future, count = pending.popleft()
-            sent.update([future.result()])
-            done += count
-            progress(done, len(objects))
+            name, index = pending.popleft().result()
+            sent[name] = index
+            done += index.objects
+            progress(done, len(plan.repack) + len(plan.send))
 
     try:
-        for draft in _drafts(entries_of(library.objects, objects), folder):
-            pending.append(
-                (pool.submit(_send, remote_files, draft, facts), len(draft.rows) // ROW.size)
-            )
+        for run in _runs(library, plan, facts.format):
+            pending.append(pool.submit(_send, remote_files, run, facts, folder))
             wait_for(workers)
         wait_for(0)
     finally:
@@ -68,31 +56,26 @@ def upload(
     return sent
 
 
-def _drafts(entries: Iterable[tuple[str, bytes]], folder: Path) -> Iterator[_Draft]:
-    remaining = iter(entries)
-    while True:
-        path, rows, loose = folder / f"{os.urandom(8).hex()}.pack", [], 0
-        with create_private(path) as file:
-            size = file.write(bytes(_HEADER.size))
-            for oid, entry in remaining:
-                size += file.write(entry)
-                rows.append(ROW.pack(bytes.fromhex(oid), len(entry)))
-                loose += 0 if is_tight(entry) else len(entry)
-                if size >= plan.PACK_BYTES or len(rows) >= 100_000:
-                    break
-            file.seek(0)
-            file.write(_HEADER.pack(b"PACK", 2, len(rows)))
-        if not rows:
-            return
-        yield _Draft(path, b"".join(rows), loose < size / 4)
+def upload_size(library: Library, plan: PushPlan, version: int) -> int:
+    """Return the bytes of the packs that a plan sends, before any encryption."""
+    return sum(len(piece) for run in _runs(library, plan, version) for piece in run.drain())
 
 
-def _send(remote_files: RemoteFiles, draft: _Draft, facts: PackFacts) -> tuple[str, int]:
-    with draft.path.open("r+b") as file:
-        file.write(hashlib.file_digest(file, "sha1").digest())
-    path = remote_files.seal_pack(draft.path)
-    size = path.stat().st_size
-    facts = replace(facts, salt=os.urandom(16).hex(), size=size, tight=draft.is_tight)
-    name = remote_files.put_pack(PackIndex(facts, draft.rows), path)
+def _runs(library: Library, plan: PushPlan, version: int) -> Iterator[Run]:
+    """Yield what is merged apart from what is new, which is all that other devices then fetch."""
+    for oids in filter(None, [plan.repack, plan.send]):
+        yield from runs_of(library.objects, oids, version)
+
+
+def _send(
+    remote_files: RemoteFiles, run: Run, facts: PackFacts, folder: Path
+) -> tuple[str, PackIndex]:
+    salt = os.urandom(16).hex()
+    with create_private(folder / salt) as file:
+        file.writelines(run.drain())
+    path = remote_files.seal_pack(folder / salt)
+    facts = replace(facts, salt=salt, size=path.stat().st_size, tight=run.is_tight)
+    index = PackIndex(facts, bytes(run.rows))
+    name = remote_files.put_pack(index, path)
     path.unlink()
-    return name, size
+    return name, index

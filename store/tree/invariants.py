@@ -43,6 +43,7 @@ _COMMIT = re.compile(
 _DEPTHS = {SESSION_FILE: 0, README: 0, PROSE: 2, NATIVE: 3}
 _FOLDERS = (SESSIONS, LABELS, "receipts", "reviews", "snapshots", "tombstones")
 _MOST_FILES = 20_000_000
+_SHORTEST_ENTRY = 28  # bytes in a tree
 
 
 def check_commit(oid: str, data: bytes) -> None:
@@ -70,7 +71,9 @@ def check_breadth(objects: Readable, root: str) -> None:
     def files(tree: str, depth: int, is_sessions: bool) -> int:
         if depth >= DEEPEST:
             raise LibraryDamaged("The tree is deeper than a library's can be.")
-        nodes = () if is_sessions and depth == 3 else read_tree(objects, tree).values()
+        if is_sessions and depth == 2:  # A month: no more than this many, and quicker than a count.
+            return 1 + len(objects.read(tree)) // _SHORTEST_ENTRY if tree != EMPTY_TREE else 1
+        nodes = read_tree(objects, tree).values()
         return 1 + sum(files(n.oid, depth + 1, is_sessions) if n.kind == TREE else 1 for n in nodes)
 
     entries = read_tree(objects, root)

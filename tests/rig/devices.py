@@ -83,12 +83,19 @@ class Device(Home):
         return "".join([self.git("cat-file", "--batch-all-objects", "--batch"), *packs, *raw])
 
 
+def expanded(frame):
+    """What a zstd frame holds."""
+    import zstandard
+
+    return zstandard.ZstdDecompressor().decompressobj().decompress(frame)
+
+
 def unpacked(pack):
-    """The text of every zlib stream in a file, found without cly's help."""
+    """The text of every zlib stream in a file or its zstd frame, found without cly's help."""
     import re
     import zlib
 
-    pieces = []
+    pack, pieces = expanded(pack) if pack.startswith(b"\x28\xb5\x2f\xfd") else pack, []
     for start in re.finditer(rb"x[\x01\x5e\x9c\xda]", pack):
         try:
             pieces.append(zlib.decompressobj().decompress(pack[start.start() :][: 1 << 18]))

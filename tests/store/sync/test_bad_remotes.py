@@ -17,11 +17,11 @@ folder_only = pytest.mark.parametrize("place", ["folder"], indirect=True)
 
 @pytest.fixture
 def small_packs(monkeypatch):
-    monkeypatch.setattr("cly.store.sync.plan.PACK_BYTES", 700)
+    monkeypatch.setattr("cly.store.sync.packs.PACK_BYTES", 700)
 
 
 def packs_in(place):
-    return sorted((place.folder / "packs").glob("*.pack"))
+    return sorted((place.folder / "packs").glob("*.pack.zst"))
 
 
 @folder_only
@@ -33,7 +33,7 @@ def test_a_push_and_a_pull_cut_at_every_request_go_on_from_there(place, tmp_path
         for number in itertools.count():
             with Requests().cut_at(number) as requests:
                 answer = device.do("sync", ok=None)
-            moved += [key for key in requests.keys[:number] if key.endswith(".pack")]
+            moved += [key for key in requests.keys[:number] if key.endswith(".pack.zst")]
             if answer["ok"]:
                 break
             assert answer["code"] == "store-unreachable"
@@ -116,7 +116,7 @@ def test_a_lost_last_upload_costs_only_itself(place, tmp_path):
 def test_a_newer_format_is_refused(place, tmp_path, pattern):
     a, b = (Device(tmp_path / name, place) for name in "ab")
     a.talk("one"), a.sync(), b.talk("two")
-    next(place.folder.glob(pattern)).write_text('{"format": 2}')
+    next(place.folder.glob(pattern)).write_text('{"format": 3}')
     files = place.files()
     assert b.do("sync", ok=False)["code"] == "format-too-new"
     assert (place.files(), b.prompts()) == (files, {"two"})

@@ -17,7 +17,7 @@ def test_gc_lets_a_running_upload_finish(place, tmp_path):
     rename, interrupted = os.replace, []
 
     def gc_first(draft, target, **options):
-        if str(target).startswith(str(place.folder)) and str(target).endswith(".pack"):
+        if str(target).startswith(str(place.folder)) and str(target).endswith(".pack.zst"):
             interrupted.append(b.cly("gc"))
         rename(draft, target, **options)
 

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from cly.store.remotes.encryption import new_key
 from tests.rig.devices import Device, remote_text
 from tests.rig.programs import ROOT, require
 from tests.rig.transcripts import ClaudeTranscript
@@ -93,13 +94,17 @@ def test_a_device_that_lacks_a_recipient_does_not_lock_it_out_by_tidying(place, 
     assert heir.prompts() == {"one"}
 
 
-def test_the_documented_steps_recover_a_library_with_age_and_git(place, tmp_path):
-    a = Device(tmp_path / "a", place, "--encrypt")
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_documented_steps_recover_a_library_with_stock_programs(place, tmp_path, version):
+    place.folder.mkdir(exist_ok=True)
+    (place.folder / "cly-remote.json").write_text(f'{{"format":{version},"encrypted":true}}')
+    a = Device(tmp_path / "a")
+    a.write(KEY, new_key()), a.do("remote", "add", "origin", place.url, "--key", a / KEY)
     b, rescue = Device(tmp_path / "b", place, "--key", a / KEY), Device(tmp_path / "rescue")
     erased = a.talk("regretted")
     a.talk("from a"), a.sync(), b.talk("from b"), b.sync(), a.do("erase", erased.id, "--yes")
     page = (ROOT / "docs/sync.md").read_text().partition("## Recovery without cly")[2]
-    rescue.provide("age", "git")
+    rescue.provide("age", "git", "zstd")
     rescue.env["PATH"] = rescue.env["PATH"].partition(":")[0] + ":/usr/bin:/bin"
     script = re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1]
     result = rescue.run("sh", "-ec", script, env={"REMOTE": place.url, "KEY": str(a / KEY)})

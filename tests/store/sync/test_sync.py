@@ -98,7 +98,7 @@ def test_growth_sends_only_what_is_new_and_a_dry_run_nothing(place, tmp_path):
     a.do("document")
     foreseen = a.sync("--dry-run")
     assert (foreseen["pushed"], place.folder.exists()) == (1, False)
-    assert a.sync()["sent_bytes"] == foreseen["sent_bytes"] + 32
+    assert a.sync()["sent_bytes"] == foreseen["sent_bytes"]
     assert b.sync("--dry-run")["received_bytes"] > 0 and not b.library.exists()
     before = set((a.library / ".git/objects/pack").glob("*.pack"))
     transcript.turn("more", "yes")
@@ -111,14 +111,14 @@ def test_growth_sends_only_what_is_new_and_a_dry_run_nothing(place, tmp_path):
 def test_a_recovery_knows_its_size_when_the_devices_have_settled(place, tmp_path):
     a, b, c = (Device(tmp_path / name, place) for name in "abc")
     a.talk("one"), a.sync(), b.sync()
-    (pack,) = place.folder.glob("packs/*.pack")
+    (pack,) = place.folder.glob("packs/*.pack.zst")
     assert c.sync("--dry-run")["received_bytes"] == pack.stat().st_size
 
 
 @folder_only
 def test_a_large_pull_is_installed_and_indexed_at_once(place, tmp_path, monkeypatch):
     monkeypatch.setattr("cly.store.sync.admission._WORTH_A_THREAD", 1)
-    monkeypatch.setattr("cly.store.sync.plan.PACK_BYTES", 700)
+    monkeypatch.setattr("cly.store.sync.packs.PACK_BYTES", 700)
     a, b, empty = (Device(tmp_path / name, place) for name in "abc")
     a.talk("apricot"), a.sync(), b.talk("blueberry"), b.sync(), empty.sync()
     for device in (b, empty):
@@ -143,7 +143,7 @@ def test_small_packs_on_a_remote_are_merged_in_passing(place, tmp_path, monkeypa
     a, b = (Device(tmp_path / name, place) for name in "ab")
     for number in range(9):
         a.talk(f"talk {number}"), a.sync()
-    assert sum(key.endswith(".pack") for key in place.files()) <= 4
+    assert sum(key.endswith(".pack.zst") for key in place.files()) <= 4
     b.sync()
     assert a.head() == b.head()
 

@@ -4,10 +4,11 @@ import itertools
 import shutil
 
 import pytest
+import zstandard
 
 from cly.store.git.objects import BLOB, Node
 from cly.store.sync.records import decode_index
-from tests.rig.devices import Device, remote_text
+from tests.rig.devices import Device, expanded, remote_text
 from tests.store.by_hand import commit_by_hand, review
 from tests.store.erasure.test_redact import SECRET, add_rule
 
@@ -15,17 +16,20 @@ pytestmark = pytest.mark.parametrize("place", ["folder"], indirect=True)
 
 
 def corrupt(place, device, path):
+    """Spoil one object, and keep the pack's size and its other objects."""
     blob = device.git("rev-parse", f"main:{path}")
-    for pack in place.folder.glob("packs/*.pack"):
-        index = decode_index(pack.with_suffix(".ids").read_bytes(), pack.stem, "")
+    for file in place.folder.glob("packs/*.ids"):
+        index, pack = decode_index(file.read_bytes(), file.stem, ""), file.with_suffix(".pack.zst")
         if index.has(blob):
             before = itertools.takewhile(lambda row: row[0] != blob, index.entries())
-            data = bytearray(pack.read_bytes())
-            data[12 + sum(length for _, length in before) + 9] ^= 0xFF
-            pack.write_bytes(data)
+            data = bytearray(expanded(pack.read_bytes()))
+            data[12 + sum(length for _, length in before) + 12] ^= 0xFF
+            frame = zstandard.compress(data, 19)
+            gap = index.facts.size - len(frame) - 8
+            pack.write_bytes(frame + b"\x50\x2a\x4d\x18" + gap.to_bytes(4, "little") + bytes(gap))
 
 
-@pytest.mark.parametrize("suffix", [".pack", ".ids", ".json"])
+@pytest.mark.parametrize("suffix", [".pack.zst", ".ids", ".json"])
 def test_a_corrupt_file_is_refused_and_sent_again(place, tmp_path, suffix):
     a, b = (Device(tmp_path / name, place) for name in "ab")
     a.talk("one"), a.sync()

@@ -31,7 +31,7 @@ def test_one_smaller_pack_holds_the_same_objects(place, tmp_path):
     assert (done["packs_before"], done["packs_after"]) == (6, 1)
     assert done["bytes_after"] < done["bytes_before"] / 2
     assert a.git("cat-file", "--batch-all-objects", "--batch-check") == objects
-    assert sum(key.endswith(".pack") for key in place.files()) == 1
+    assert sum(key.endswith(".pack.zst") for key in place.files()) == 1
     files = place.files()
     assert a.do("gc")["bytes_after"] == done["bytes_after"] and place.files() == files
     a.fsck(), a.do("verify"), b.sync()
@@ -60,7 +60,7 @@ def test_a_reader_whose_packs_vanish_reads_the_heads_again(place, tmp_path):
         a.talk(prompt), a.sync()
     with Requests().overtaken_at(6, lambda: a.do("gc")) as requests:
         b.sync()
-    assert requests.keys[6].endswith(".pack") and b.prompts() == {"one", "two"}
+    assert requests.keys[6].endswith(".pack.zst") and b.prompts() == {"one", "two"}
 
 
 @pytest.mark.parametrize("kind", [BLOB, TREE])
