@@ -97,6 +97,8 @@ def _list_database(connection: "Connection") -> list[Listed]:
         for session_id, count, changes, latest in _child_totals(connection, table):
             if session := sessions.get(session_id):
                 session.count(count, changes)
+                if table == "session_message":  # Such a row holds all the parts of its message.
+                    session.size += count * _MESSAGE_BYTES
                 session.modified = max(session.modified, latest / 1000)
     return list(sessions.values())
 
