@@ -56,7 +56,9 @@ class Filters(NamedTuple):
 
 
 class Tools:
-    def __init__(self, scope: Scope, calling_session: Callable[[], str | None]) -> None:
+    def __init__(
+        self, scope: Scope, calling_session: Callable[[], str | None] = lambda: None
+    ) -> None:
         self._scope, self._calling_session = scope, calling_session
 
     def search_sessions(

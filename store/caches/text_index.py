@@ -55,9 +55,11 @@ class TextIndex:
             first_message += length
         title = index_form(entry.session.title)
         run("INSERT INTO titles (rowid, text) VALUES (?, ?)", [session, title])
-        sizes = """INSERT INTO session_sizes SELECT ?1, ?2, total(letters)
-            FROM session_pages JOIN page_sizes USING (page) WHERE session = ?1"""
-        run(sizes, [session, first_message])
+        # Two statements, because one that both reads and writes makes FTS5 flush its buffer.
+        query = """SELECT total(letters) FROM session_pages JOIN page_sizes USING (page)
+            WHERE session = ?"""
+        (letters,) = run(query, [session]).fetchone()
+        run("INSERT INTO session_sizes VALUES (?, ?, ?)", [session, first_message, letters])
         if any(not file.parsed for file in entry.session.native):
             run("INSERT INTO subagents_due VALUES (?)", [session])
 
