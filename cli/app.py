@@ -3,9 +3,11 @@
 import gc
 import os
 import sqlite3
+from contextlib import suppress
 from functools import cache
 
 from cly.cli import output
+from cly.cli.interaction import is_interactive
 from cly.cli.output import Reply
 from cly.cli.table import GROUPS
 from cly.store.errors import ClyError, is_disk_full
@@ -13,6 +15,7 @@ from cly.store.system.encoding import reporting_guesses
 from cly.store.version import VERSION
 
 _INTERRUPTED = 130
+_TELL_OF_FAILURES = ("status", "doctor", "setup", "uninstall")  # These need no reminder.
 _ALLOCATIONS_PER_COLLECTION = 100_000  # The default, 700, spends a tenth of a start on collecting.
 
 
@@ -25,7 +28,9 @@ def run(arguments: list[str]) -> int:
     name, rest = _resolve(arguments)
     try:
         with reporting_guesses(cache(lambda file, guess: output.warn(f"{file}: {guess}"))):
-            return _finish(name, rest)
+            status = _finish(name, rest)
+        _remind(name)
+        return status
     except BrokenPipeError:
         output.abandon_stdout()
         return 1
@@ -45,6 +50,16 @@ def _finish(name: str, rest: list[str]) -> int:
         if not discard_caches_after(error):
             raise
         return output.finish(name, _invoke(name, rest))
+
+
+def _remind(name: str) -> None:
+    """Tell a person at a terminal that captures or backups have been failing for a day."""
+    if name not in _TELL_OF_FAILURES and is_interactive():
+        from cly.cli.reminder import reminder
+
+        with suppress(ClyError, OSError, ValueError):
+            if line := reminder():
+                output.warn(line)
 
 
 def _fail(name: str, failure: ClyError) -> int:
@@ -85,7 +100,6 @@ def _log_fault(error: BaseException) -> None:
     """Append the traceback to the file that CLY_FAULT_LOG names, for runs that nobody watches."""
     if path := os.environ.get("CLY_FAULT_LOG"):
         import traceback
-        from contextlib import suppress
 
         with suppress(OSError), open(path, "a", encoding="utf-8", errors="replace") as log:
             traceback.print_exception(error, file=log)
@@ -117,7 +131,12 @@ def _resolve(arguments: list[str]) -> tuple[str, list[str]]:
 def _invoke(name: str, rest: list[str]) -> Reply:
     if name == "version":
         return Reply({"version": VERSION}, [f"cly {VERSION}"])
-    if (name, rest) == ("document capture", []):  # The commonest run; typer would double its time.
+    # The commonest runs do without typer, which would double their time.
+    if (name, rest) == ("status", []):
+        from cly.cli.safety import status_reply
+
+        return status_reply()
+    if name in ("capture", "document capture") and not rest:
         from cly.cli.capturing import capture_reply
         from cly.ingest.capture import Request
 

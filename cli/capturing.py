@@ -2,22 +2,47 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import nullcontext
+from itertools import chain
 
 from cly.cli.interaction import progress_bar
 from cly.cli.output import Reply, tell
 from cly.cli.text import Line, count, labelled, one_line, short_path, table
 from cly.ingest.capture import Report, Request, capture
+from cly.ingest.scan import UNKNOWN_DATA
 from cly.store.errors import ClyError
 from cly.store.library import Library
+from cly.store.outcomes import record_outcome, recording_failure
+from cly.store.system.progress import Progress
 
 _SHOWN_WARNINGS = 5
+_UNREAD = ("needs-export", UNKNOWN_DATA)
 
 
 def capture_reply(request: Request) -> Reply:
     with Library.open() as library, progress_bar("Capturing") as progress:
         library.on_wait = lambda: tell("Waiting for another cly command to finish writing.")
+        is_first = not library.head()
+        report = recorded_capture(library, request, progress)
+    welcome = _welcome(library) if is_first and report.commits else ()
+    return Reply(report, chain(_text(report), welcome), incomplete(report))
+
+
+def recorded_capture(library: Library, request: Request, progress: Progress) -> Report:
+    """Capture, and note for `cly status` how it ended unless only a part was asked for."""
+    if request.dry_run or request.sources or request.since:
+        return capture(library, request, progress)
+    with recording_failure("capture") if not request.agents else nullcontext():
         report = capture(library, request, progress)
-    return Reply(report, _text(report), incomplete(report))
+    failure = incomplete(report)
+    unread = (str(each) for each in report.warnings if each.code in _UNREAD)
+    record_outcome("capture", failure.message if failure else None, notes=unread)
+    return report
+
+
+def _welcome(library: Library) -> Iterator[Line]:
+    yield f"Your library is {short_path(str(library.root))}, a git repository."
+    yield "Next: `cly setup` keeps it current and backs it up; `cly search WORDS` finds things."
 
 
 def incomplete(report: Report) -> ClyError | None:

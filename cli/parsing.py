@@ -2,18 +2,21 @@
 
 from collections.abc import Iterable
 from importlib import import_module
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from cly.cli.argument_checks import CheckedCommand
 from cly.cli.output import Reply, warn
-from cly.cli.table import COMMANDS, GROUPS, NAMES
+from cly.cli.table import ALIKE, COMMANDS, GROUPS, NAMES, SECTIONS
 from cly.store.errors import UsageError
 
 _ABOUT = """One git-backed archive for your conversations with coding agents.
 
 \b
-cly document              capture every agent's conversations
+cly setup                 archive every agent's conversations from now on, and back them up
+cly status                see whether your history is safe
 cly search pool timeout   find one
 cly show 71e9             read it
 cly resume 71e9           continue it, even after the agent deleted it
@@ -21,6 +24,19 @@ cly claude --model opus   start an agent, so that a snapshot can bring it back
 """
 _JSON_NOTE = "With --json, the output is one JSON document."
 _INTERRUPTED = 130  # What typer returns after Ctrl-C.
+
+
+class _SectionedGroup(TyperGroup):
+    """The root command, whose help lists the commands by what people want to do."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        left, width = dict(self.commands), max(map(len, self.commands))
+        sections = {title: names.split() for title, names in SECTIONS.items()}
+        for title, names in (sections | {"Other": list(left)}).items():
+            commands = {name: left.pop(name) for name in names if name in left}
+            if rows := [(k.ljust(width), v.get_short_help_str(200)) for k, v in commands.items()]:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
 
 
 def parse_and_call(name: str, rest: list[str]) -> Reply:
@@ -43,6 +59,7 @@ def parse_and_call(name: str, rest: list[str]) -> Reply:
 def build(names: Iterable[str]) -> typer.Typer:
     """Return a typer application that holds the named commands."""
     root = typer.Typer(
+        cls=_SectionedGroup,
         help=_ABOUT,
         epilog=_JSON_NOTE,
         rich_markup_mode=None,
@@ -61,7 +78,8 @@ def build(names: Iterable[str]) -> typer.Typer:
         callback = getattr(import_module(f"cly.cli.commands.{module}"), function)
         summary = " ".join(callback.__doc__.partition("\n\n")[0].split())
         add = groups[" ".join(path)].command
-        add(word, cls=CheckedCommand, short_help=summary, epilog=_JSON_NOTE)(callback)
+        epilog = "\n\n".join([*(line for of, line in ALIKE.items() if name in of), _JSON_NOTE])
+        add(word, cls=CheckedCommand, short_help=summary, epilog=epilog)(callback)
     return root
 
 

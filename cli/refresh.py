@@ -18,11 +18,12 @@ def refresh(library: Library, *, skip: bool = False) -> None:
     """Capture what is new, unless another writer is at work or the disk cannot be written."""
     if skip:
         return
-    from cly.ingest.capture import Request, capture
+    from cly.cli.capturing import recorded_capture
+    from cly.ingest.capture import Request
 
     try:
         with progress_bar("Capturing") as progress:
-            report = capture(library, Request(wait=0), progress)
+            report = recorded_capture(library, Request(wait=0), progress)
     except LibraryBusy:
         return
     except (OSError, sqlite3.OperationalError) as error:

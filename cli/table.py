@@ -2,9 +2,12 @@
 
 # A command's words -> module:function in cly.cli.commands.
 COMMANDS = {
+    # Every day
+    "status": "status:status",
+    "capture": "capture:capture",
     # Archive
     "document capture": "capture:capture",
-    "document status": "status:status",
+    "document status": "document_status:status",
     "document sources": "sources:sources",
     "document import": "importing:import_sessions",
     "document watch": "collector:watch",
@@ -86,6 +89,30 @@ GROUPS = {
     "snapshot": ("Save the agents that are running, and bring them back.", "save"),
     "snapshot auto": ("Keep a checkpoint in the background, and restore it at login.", "status"),
     "remote": ("Name the places that the library syncs to.", "list"),
+}
+
+# The sections of `cly --help`, in order. A command that none of them names is listed last.
+SECTIONS = {
+    "Every day": "setup status search list show resume pick",
+    "Look deeper": "serve blame brief stats log diff tag rename export",
+    "Archive and back up": "capture document sync remote verify",
+    "Start agents, and bring them back": "run profile ps recover snapshot",
+    "Move and share sessions": "share save restore handoff",
+    "Remove things": "erase redact delete forget prune uninstall",
+    "Plumbing": "doctor install mcp embed gc reindex hook",
+}
+
+# Commands that sound alike. The help of each ends with its line.
+ALIKE = {
+    ("resume", "restore", "recover"): (
+        "Which is which: `resume` continues one session here, `restore` only writes a session into "
+        "its agent's store, and `recover` reopens all that a crash ended."
+    ),
+    ("erase", "delete", "forget", "prune"): (
+        "Which is which: only `erase` removes a conversation from the library. `delete` removes a "
+        "saved bundle, `forget` takes a dead session off the list of `recover`, and `prune` drops "
+        "old entries of that list."
+    ),
 }
 
 NAMES = frozenset(words.partition(" ")[0] for words in COMMANDS)

@@ -2,10 +2,12 @@
 
 import msgspec
 
+from cly.store.config.file import read_config
 from cly.store.filters import Filter
+from cly.store.git.objects import look_up
 from cly.store.library import Library
 from cly.store.model import Entry
-from cly.store.tree.receipts import Kind, Receipts
+from cly.store.tree.receipts import RECEIPTS, Kind, Receipts
 
 # Model calls run in a folder of this name. They ask the agent to keep no history, but a
 # profile's wrapper may keep one all the same.
@@ -18,6 +20,17 @@ class PendingCounts(msgspec.Struct, frozen=True):
     reviews: int
     filings: int
     publications: int
+
+    def __str__(self) -> str:
+        return (
+            f"{self.reviews:,} to review, {self.filings:,} to file, "
+            f"{self.publications:,} to publish"
+        )
+
+
+def uses_notes(library: Library) -> bool:
+    """Return whether a vault is remembered, or anything was ever reviewed, filed or published."""
+    return "notes" in read_config() or bool(look_up(library.objects, library.tree(), RECEIPTS))
 
 
 def conversations(library: Library, which: Filter = _EVERYTHING) -> list[Entry]:

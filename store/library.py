@@ -38,6 +38,7 @@ class Library:
         self.root = root
         self.git_folder = root / ".git"
         self.cache_folder = root / _CACHE
+        self.held_folder = self.git_folder / "cly-held"  # what other devices erased
         self.objects = Database(self.git_folder)
         self._catalog: Catalog | None = None
         self._catalog_is_final = False  # or stands in until there is a library

@@ -1,12 +1,14 @@
 """How this machine's latest capture, sync or background job ended, and since when it has failed."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from zlib import crc32
 
 import msgspec
 
 from cly.store.config.locations import library_home, state_home
+from cly.store.errors import ClyError, LibraryBusy
 from cly.store.system.files import write_atomic
 from cly.store.system.text import well_formed
 from cly.store.system.times import now
@@ -18,6 +20,12 @@ class Outcome(msgspec.Struct, frozen=True):
     failing_since: str | None = None
     error: str = ""
     hint: str = ""
+    notes: tuple[str, ...] = ()  # what the work could not read, without failing over it
+    commit: str | None = None  # of a remote: what it is known to hold, or "" for no commit
+
+    def fix(self, command: str) -> str:
+        """Return the failure's next step, which ends in trying again with `command`."""
+        return f"{self.hint} Then run: {command}" if self.hint else command
 
 
 def last_outcome(work: str) -> Outcome:
@@ -33,14 +41,36 @@ def all_outcomes() -> dict[str, Outcome]:
     return {name[:-5]: last_outcome(name[:-5]) for name in sorted(names) if name.endswith(".json")}
 
 
-def record_outcome(work: str, error: str | None, hint: str = "") -> None:
+@contextmanager
+def recording_failure(work: str) -> Iterator[None]:
+    """Note an error that ends the block. Having to wait for another command is none."""
+    try:
+        yield
+    except (ClyError, OSError) as error:
+        if not isinstance(error, LibraryBusy):
+            record_outcome(work, str(error), getattr(error, "hint", ""))
+        raise
+
+
+def record_outcome(
+    work: str,
+    error: str | None,
+    hint: str = "",
+    *,
+    notes: Iterable[str] = (),
+    commit: str | None = None,
+) -> None:
     """Note a success, or an error. A note that cannot be written must not fail the work itself."""
-    moment = now()
-    outcome = Outcome(moment, moment)
-    if error:
-        before = last_outcome(work)
-        since = before.failing_since or moment
-        outcome = Outcome(moment, before.succeeded, since, well_formed(error), well_formed(hint))
+    moment, before = now(), last_outcome(work)
+    outcome = Outcome(
+        tried=moment,
+        succeeded=before.succeeded if error else moment,
+        failing_since=(before.failing_since or moment) if error else None,
+        error=well_formed(error or ""),
+        hint=well_formed(hint),
+        notes=tuple(map(well_formed, notes)),
+        commit=before.commit if commit is None else commit,
+    )
     with suppress(OSError):
         write_atomic(_path(work), msgspec.json.encode(outcome), durable=False)
 

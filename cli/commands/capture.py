@@ -29,7 +29,10 @@ def capture(
 ) -> Reply:
     """Archive what is new in every agent's store.
 
+    `cly capture` and `cly document` are two names for this.
+
     \b
+    cly capture
     cly document
     cly document --agent claude --source /mnt/old-laptop/.claude
     """

@@ -35,6 +35,7 @@ def pick(
     from cly.cli.commands.listing import list_sessions
     from cly.cli.commands.resume import resume
     from cly.cli.refresh import refresh
+    from cly.store.caches.lookup import short_names
     from cly.store.library import Library
 
     if not (is_interactive() and sys.stdout.isatty()):
@@ -43,18 +44,21 @@ def pick(
     with Library.open() as library:
         refresh(library, skip=no_refresh)
         entries = library.sessions(which)
+        names = short_names(library.catalog, entries)
     if tag and not entries:
         raise NothingSelected("No session matches --tag.", hint="`cly tag` lists the tags.")
     if not entries:
         hint = "`cly document sources` shows where cly looks; `cly --help` lists the commands."
         raise NothingSelected("There is no session yet.", hint=hint)
-    picked = _choose(entries, which, Library.open())
+    picked = _choose(entries, names, which, Library.open())
     if not picked:
         raise NothingSelected("Nothing was selected.")
     return resume(entries[picked[0]].name)
 
 
-def _choose(entries: Sequence["Entry"], which: "Filter", library: "Library") -> list[int]:
+def _choose(
+    entries: Sequence["Entry"], names: Sequence[str], which: "Filter", library: "Library"
+) -> list[int]:
     """Let the user choose a session. `library` is used only on the picker's second thread."""
     from cly.cli.choices import Choices, Row
     from cly.cli.picker import Picker
@@ -71,8 +75,10 @@ def _choose(entries: Sequence["Entry"], which: "Filter", library: "Library") -> 
         return [places[folder] for folder in folders if folder in places]
 
     return Picker(
-        Choices([Row(_words(entry), partial(_cells, entry)) for entry in entries]),
-        widths=(8, 8, 5, 0, 0),
+        Choices(
+            [Row(_words(e), partial(_cells, e, n)) for e, n in zip(entries, names, strict=True)]
+        ),
+        widths=(max(map(len, names)), 8, 5, 0, 0),
         action="resume",
         preview=lambda index: list(_preview(library, entries[index])),
         search=in_prose,
@@ -86,11 +92,11 @@ def _words(entry: "Entry") -> str:
     return f"{session.agent}:{session.session_id} {session.title} {place} {session.branch or ''}"
 
 
-def _cells(entry: "Entry") -> list[Span]:
+def _cells(entry: "Entry", short_name: str) -> list[Span]:
     from cly.cli.recovery_rows import age
 
     session = entry.session
-    name = Styled(session.session_id[:8], "cyan")
+    name = Styled(short_name, "cyan")
     return [name, session.agent, age(session.updated), session.title, short_path(session.directory)]
 
 

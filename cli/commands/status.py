@@ -1,61 +1,24 @@
-"""`cly document status`."""
+"""`cly status`."""
 
-from collections.abc import Iterator
+from typing import Annotated
+
+import typer
 
 from cly.cli.output import Reply
-from cly.cli.text import Line, labelled, local_time, short_path, table
-from cly.ingest.background.collector import collector_status
-from cly.ingest.background.worker import WorkerStatus
-from cly.ingest.pipeline.coverage import AgentStatus, agent_statuses
-from cly.publish.pending import PendingCounts, pending_counts
-from cly.store.library import Library
+from cly.cli.safety import status_reply
 
 
-def status() -> Reply:
-    """Show what is archived for each agent, its errors, what is pending, and the collector.
+def status(
+    check: Annotated[
+        bool, typer.Option("--check", help="Also contact each remote. Nothing is sent.")
+    ] = False,
+) -> Reply:
+    """Say whether your history is safe, and how to mend what is not.
+
+    The exit status is 1 when something needs you. Without --check, no network is used.
 
     \b
-    cly document status
+    cly status
+    cly status --check
     """
-    with Library.open() as library:
-        agents, pending, head = agent_statuses(library), pending_counts(library), library.head()
-    collector = collector_status()
-    payload = {
-        "library": library.root,
-        "commit": head,
-        "sessions": sum(agent.sessions for agent in agents),
-        "agents": agents,
-        "pending": pending,
-        "collector": collector,
-    }
-    return Reply(payload, _text(str(library.root), agents, pending, collector))
-
-
-def _text(
-    root: str, agents: list[AgentStatus], pending: PendingCounts, collector: WorkerStatus
-) -> Iterator[Line]:
-    yield f"Library: {short_path(root)}"
-    if agents:
-        header = ["agent", "sessions", "messages", "no prose", "redacted", "bad lines", "unknown"]
-        yield from table([*header, "last active"], map(_row, agents))
-    else:
-        yield "Nothing is archived yet. Run `cly document`."
-    for agent in agents:
-        yield from (labelled(f"{agent.agent} error", "red", p) for p in agent.errors)
-    yield (
-        f"Pending: {pending.reviews:,} to review, {pending.filings:,} to file, "
-        f"{pending.publications:,} to publish"
-    )
-    if collector.running:
-        last = local_time(collector.last_round)
-        yield f"Collector: running (pid {collector.pid}), last round {last}"
-    else:
-        yield "Collector: not running"
-    if collector.last_error:
-        yield labelled("Collector error", "red", collector.last_error)
-
-
-def _row(agent: AgentStatus) -> list[str]:
-    counts = [agent.sessions, agent.messages, agent.without_prose, agent.redactions]
-    counts += [agent.unreadable_lines, agent.unknown_records]
-    return [agent.agent, *(f"{number:,}" for number in counts), local_time(agent.updated)]
+    return status_reply(contact_remotes=check)

@@ -30,6 +30,7 @@ def sync(
     from cly.ingest.pipeline.scrubbing import RuleScrubber
     from cly.store.erasure.held import list_held
     from cly.store.library import Library
+    from cly.store.outcomes import record_outcome
     from cly.store.sync import run
     from cly.store.sync.configure import choose_remotes
     from cly.store.sync.exchange import Options
@@ -51,5 +52,10 @@ def sync(
         reports = run.sync(library, remotes, how)
         payload = {"dry_run": dry_run, "remotes": reports, "commit": library.head()}
         held = list_held(library)
+    if not dry_run:
+        failure = first_failure(reports)
+        record_outcome(
+            "sync", failure.message if failure else None, failure.hint if failure else ""
+        )
     text = describe_exchanges(reports, dry_run=dry_run)
     return Reply(payload | {"held": held}, text, first_failure(reports))

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from cly.ingest.background.settings import ServiceSettings
 from cly.ingest.background.worker import CHECKPOINTS, COLLECTOR, Schedule
+from cly.store.config.file import read_config
+from cly.store.errors import ConfigInvalid
 
 
 class Job(NamedTuple):
@@ -14,10 +16,20 @@ class Job(NamedTuple):
     command: Callable[[ServiceSettings], tuple[str, ...] | None]
     every: float = 0  # the least seconds between two runs; with 0 it runs in every round
     part: str = COLLECTOR
+    mend: str = ""  # what a user runs after it failed, where that is not its own command
 
 
 def _capture(settings: ServiceSettings) -> tuple[str, ...]:
     return ("document", "capture", *(w for agent in settings.agents for w in ("--agent", agent)))
+
+
+def _embed(_: ServiceSettings) -> tuple[str, ...] | None:
+    try:
+        search = read_config().get("search")
+    except ConfigInvalid:  # The capture reports it, and the service goes on.
+        return None
+    has_model = isinstance(search, dict) and search.get("model")
+    return ("--", "embed", "--seconds", "60", "--no-refresh") if has_model else None
 
 
 # A round runs its part's jobs in this order. One that fails stops no other.
@@ -25,7 +37,13 @@ JOBS = (
     Job("capture", _capture),
     Job("publish", lambda settings: ("document", "publish") if settings.publish else None),
     Job("sync", lambda settings: ("sync", "--no-refresh") if settings.sync else None),
-    Job("checkpoint", lambda settings: ("_checkpoint",), part=CHECKPOINTS),
+    Job("embed", _embed),
+    Job(
+        "checkpoint",
+        lambda settings: ("_checkpoint",),
+        part=CHECKPOINTS,
+        mend="cly snapshot status",
+    ),
 )
 
 

@@ -47,6 +47,13 @@ def login_files() -> list[str]:
     return [path for name in _LOGIN_NAMES for path in login.disable(name, dry_run=True)]
 
 
+def missing_program() -> str | None:
+    """Return the program that a login would run, if it no longer exists."""
+    launches = filter(None, map(login.read, _LOGIN_NAMES))
+    programs = (launch.command[0] for launch in launches if launch.command)
+    return next((each for each in programs if not os.path.exists(each)), None)
+
+
 def is_running() -> bool:
     return bool(worker().process() or released.running_workers())
 

@@ -26,7 +26,6 @@ class ServiceSettings(Table, frozen=True):
     agents: tuple[str, ...] = ()
     sync: bool = False
     publish: bool = False
-    upkeep: bool = True
     checkpoint: bool = False
     checkpoint_interval: _Seconds = 60
     restore_on_login: bool = True

@@ -6,7 +6,6 @@ from contextlib import suppress
 from functools import partial
 
 from cly.ingest.pipeline.exclusions import Exclusions
-from cly.ingest.pipeline.report import last_problems
 from cly.ingest.pipeline.survey import source_key, survey
 from cly.ingest.pipeline.unknown_records import remembered_warnings
 from cly.ingest.reader import Source
@@ -25,17 +24,12 @@ _NOTICE_DAYS = 7
 def library() -> Iterator[Finding]:
     with Library.open() as archive:
         if not archive.head():
-            yield Finding("library", "warning", "Nothing is archived yet.", "cly document")
             return
         archive.read("cly.json")
         for entry in archive.sessions(limit=1):
             next(archive.messages(entry), None)
         total = archive.catalog.count(Filter())
         yield Finding("library", "ok", f"The library opens. Sessions in it: {total:,}.")
-        for agent, problems in last_problems(archive.catalog).items():
-            if problems:
-                message = f"The last capture of {agent} was incomplete: {problems[0]}"
-                yield Finding("library", "warning", message, "cly document status")
 
 
 def stores() -> Iterator[Finding]:

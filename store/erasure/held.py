@@ -87,7 +87,7 @@ def hold_what_goes(library: Library, objects: Readable, filtered: str | None) ->
 
 
 def list_held(library: Library) -> list[Held]:
-    records = sorted(_root(library).glob(f"*/{_RECORD}"))
+    records = sorted(library.held_folder.glob(f"*/{_RECORD}"))
     return [_dated(held) for held in map(_read, records) if held]
 
 
@@ -102,7 +102,7 @@ def release_expired(library: Library) -> list[Held]:
     expired = [held for held in list_held(library) if held.until <= now()]
     for held in expired:
         release(library, held)
-    for folder in _root(library).glob("*/"):
+    for folder in library.held_folder.glob("*/"):
         if not _read(folder / _RECORD):
             shutil.rmtree(folder)
     return expired
@@ -156,10 +156,6 @@ def _dated(held: Held) -> Held:
     return replace(held, until=format_time(since + _grace()))
 
 
-def _root(library: Library) -> Path:
-    return library.git_folder / "cly-held"
-
-
 def _folder(library: Library, held: Held) -> Path:
     name = session_key(held.agent, held.session_id).replace("/", "=")
-    return _root(library) / f"{name}={held.reason}"
+    return library.held_folder / f"{name}={held.reason}"

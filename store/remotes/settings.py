@@ -24,6 +24,10 @@ class Remote(Table, frozen=True, omit_defaults=True):
         """Return the name of this machine's own notes about the place."""
         return hashlib.sha256(os.fsencode(f"{self.url} {self.endpoint}")).hexdigest()[:16]
 
+    @property
+    def outcome_name(self) -> str:
+        return f"remote-{self.id}"
+
 
 def configured_remotes() -> dict[str, Remote]:
     return read_table("remotes", dict[str, Remote])

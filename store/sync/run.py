@@ -11,6 +11,7 @@ from cly.store.erasure.purge import INCOMING, purge_if_owed
 from cly.store.errors import ClyError, ConfigInvalid, LibraryBusy, LibraryDamaged
 from cly.store.git.repository import made_by_cly
 from cly.store.library import Library
+from cly.store.outcomes import record_outcome
 from cly.store.remotes.address import Address
 from cly.store.remotes.encryption import Keys
 from cly.store.remotes.git.host import MAIN, Host
@@ -122,6 +123,19 @@ def _refuse_relative(remote: Remote) -> None:
 
 
 def _exchange(library: Library, remote: Remote, options: Options, report: SyncReport) -> None:
+    """Exchange history with one remote, and note for `cly status` how that ended."""
+    before = library.head()
+    _try_exchange(library, remote, options, report)
+    if options.dry_run:
+        return
+    if report.problems:
+        record_outcome(remote.outcome_name, report.problems[0].error, report.problems[0].hint)
+    elif options.only != "pull":
+        sent = library.head() if report.merged_devices else before
+        record_outcome(remote.outcome_name, None, commit=sent or "")
+
+
+def _try_exchange(library: Library, remote: Remote, options: Options, report: SyncReport) -> None:
     try:
         if is_plain_git(remote):
             _refuse_relative(remote)

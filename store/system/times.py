@@ -40,6 +40,15 @@ def epoch_seconds(stored: str) -> float:
     return datetime.fromisoformat(stored).timestamp()
 
 
+def time_ago(stored: str) -> str:
+    """Return how long ago a stored time was, in words such as `3 hours ago`."""
+    seconds = datetime.now(UTC).timestamp() - epoch_seconds(stored)
+    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if (number := int(seconds // length)) > 0:
+            return f"{number:,} {unit}{'s' * (number > 1)} ago"
+    return "just now"
+
+
 def parse_time(text: str, *, local: bool = False) -> str:
     """Return the stored form of a date as a person writes it, or raise ValueError.
 

@@ -1,11 +1,12 @@
 """What holds for each command: help with an example, one JSON document, and completion."""
 
 import json
+import re
 
 import pytest
 
 from cly.cli.app import run
-from cly.cli.table import COMMANDS, GROUPS, NAMES
+from cly.cli.table import ALIKE, COMMANDS, GROUPS, NAMES
 from tests.docs.reference import context_of, help_of
 
 
@@ -33,9 +34,18 @@ def test_usage_error_is_one_document(name, capsys):
     assert err == ""
 
 
-def test_top_help_names_every_command(home):
-    listed = home.cly("--help").out.partition("Commands:")[2]
-    assert {line.split()[0] for line in listed.splitlines() if line.strip()} >= NAMES
+def test_top_help_names_every_command_in_a_section_with_the_everyday_ones_first(home):
+    listed = home.cly("--help").out.partition("Every day:")[2]
+    names = re.findall(r"(?m)^  (\S+)  ", listed)
+    assert sorted(names) == sorted(NAMES)
+    assert "search" in names[:3]
+    assert "Other:" not in listed, "Give the new command a place in SECTIONS."
+
+
+@pytest.mark.parametrize("name", [name for names in ALIKE for name in names])
+def test_help_tells_apart_commands_that_sound_alike(name, capsys):
+    run([name, "--help"])
+    assert f"`{name}`" in capsys.readouterr().out.partition("Which is which")[2]
 
 
 @pytest.mark.slow

@@ -54,3 +54,9 @@ def test_without_a_terminal_bare_cly_prints_the_list(home):
     ClaudeTranscript(home).turn("fix the pool", "done")
     assert "fix the pool" in home.cly().out
     assert [each["title"] for each in home.json()["sessions"]] == ["fix the pool"]
+
+
+def test_the_picker_shows_ids_that_are_unique(home, tmux):
+    for end in "ab":
+        ClaudeTranscript(home, f"01a2ac83-{end}000-4000-8000-000000000000").turn("Hello", "Hi.")
+    tmux.start(CLY).wait_for("01a2ac83-a claude").wait_for("01a2ac83-b claude").press("Escape")

@@ -26,6 +26,7 @@ ONLY_PARSED = {
 }
 # What rightly ends with another status on the stage: that status, and what is said.
 EXPECTED = {
+    r"^cly status": (1, "attention"),
     r"^cly doctor": (1, "problem"),
     r"^cly erase --undo": (1, "No held session"),
 }

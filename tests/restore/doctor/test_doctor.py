@@ -7,13 +7,13 @@ from tests.rig.past import DAY
 
 
 def findings(home, **options):
-    """What is not in order, by check."""
+    """Return what is amiss, by check, apart from what the tests of `cly status` cover."""
     document = home.json("doctor", status=None, **options)
     amiss = [each for each in document["findings"] if each["status"] != "ok"]
     assert all(each["fix"] for each in amiss)
     assert document["ok"] == all(each["status"] != "problem" for each in amiss)
     by_check = {}
-    for each in amiss:
+    for each in (one for one in amiss if one["check"] not in ("archive", "collector", "backup")):
         by_check.setdefault(each["check"], []).append(each)
     return by_check
 
@@ -30,10 +30,11 @@ def test_following_every_fix_leaves_nothing_to_find(home, past):
         file.write("{torn\n")
     home.state.chmod(0o755)
     found = findings(home)
-    assert set(found) == {"hooks", "folders", "registry", "library", "retention"}
+    assert set(found) == {"hooks", "folders", "registry", "retention"}
     assert "claude may delete 1 session that is not archived" in said(found, "retention")
     for fix in {each[0]["fix"] for check, each in found.items() if check != "retention"}:
         assert home.run("sh", "-c", fix).status == 0
+    home.cly("document")
     assert findings(home) == {}
 
 
