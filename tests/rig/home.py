@@ -12,6 +12,7 @@ from tests.rig.programs import require
 
 CLY = shutil.which("cly", path=Path(sys.executable).parent)
 SAMPLES = Path(__file__).parents[1] / "samples"
+_OUTER_PYTHONPATH = os.environ.get("PYTHONPATH", "")  # .ci/run puts tests/rig/no_fork there.
 
 
 @dataclass
@@ -32,6 +33,7 @@ class Home:
             "PATH": os.pathsep.join([str(Path(CLY).parent), os.defpath]),
             "LANG": "C.UTF-8",
             "TZ": "UTC",
+            "PYTHONPATH": _OUTER_PYTHONPATH,
             "CLY_FAULT_LOG": os.environ.get("CLY_FAULT_LOG", ""),
             "TMUX_TMPDIR": str(self.path),
             "CLY_NATIVE_DISCOVERY": "0",

@@ -128,7 +128,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 os.register_at_fork(after_in_parent=lambda: signal.raise_signal(signal.SIGINT))
 sys.exit(run(["document"]))
 """
-    result = home.run(sys.executable, "-c", script)
+    result = home.run(sys.executable, "-c", script, env={"PYTHONPATH": ""})  # Even under no_fork.
 
     assert (result.status, result.err) == (130, "cly: Interrupted.\n")
     assert len(home.json("document")["sessions"]) == 2
