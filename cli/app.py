@@ -11,7 +11,9 @@ from cly.cli.interaction import is_interactive
 from cly.cli.output import Reply
 from cly.cli.table import GROUPS
 from cly.store.errors import ClyError, is_disk_full
+from cly.store.system import long_paths
 from cly.store.system.encoding import reporting_guesses
+from cly.store.system.held_files import FileHeld
 from cly.store.version import VERSION
 
 _INTERRUPTED = 130
@@ -86,14 +88,23 @@ def explain(error: BaseException) -> ClyError:
         return ClyError("The current folder has been deleted.", hint=hint, code="io-error")
     is_bad_sql = getattr(error, "sqlite_errorname", "") == "SQLITE_ERROR"
     if isinstance(error, OSError | sqlite3.OperationalError) and not is_bad_sql:
-        hint = "Check the path, its permissions and the free space, then run the command again."
-        return ClyError(f"{error}.", hint=hint, code="io-error")
+        return ClyError(f"{error}.", hint=_io_hint(error), code="io-error")
     _log_fault(error)
     return ClyError(
         f"Unexpected {type(error).__name__}: {error}",
         hint="This is a fault in cly. CLY_DEBUG=1 shows where it happened.",
         code="internal",
     )
+
+
+def _io_hint(error: BaseException) -> str:
+    if isinstance(error, FileHeld):
+        return "Close that program and run the command again; nothing archived was lost."
+    if isinstance(error, FileNotFoundError):
+        paths = filter(None, (error.filename, error.filename2))
+        if any(long_paths.may_be_too_long(str(path)) for path in paths):
+            return f"The path may be too long. {long_paths.ADVICE}"
+    return "Check the path, its permissions and the free space, then run the command again."
 
 
 def _log_fault(error: BaseException) -> None:

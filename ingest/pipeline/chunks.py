@@ -39,7 +39,7 @@ def open_regular(path: str) -> Iterator[BinaryIO]:
     no_wait = getattr(os, "O_NONBLOCK", 0)
 
     def opener(name: str, flags: int) -> int:
-        return when_free(lambda: os.open(name, flags | no_wait), name)
+        return when_free(lambda: os.open(name, flags | no_wait))
 
     with open(path, "rb", opener=opener) as file:
         if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):

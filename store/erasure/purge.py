@@ -1,22 +1,22 @@
 """After history was rewritten: removing every trace of the old one from this machine."""
 
-import os
 import shutil
-from collections.abc import Container
-from contextlib import suppress
+from collections.abc import Container, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from cly.store.caches.derived import refresh_derived
 from cly.store.config.locations import state_home
 from cly.store.errors import LibraryBusy, LibraryDamaged
-from cly.store.git.pack import pack_listing
+from cly.store.git.pack import pack_listing, remove_multi_pack_index
 from cly.store.git.packed import Packed
 from cly.store.git.reach import reachable
 from cly.store.git.repack import loose_objects, repack
 from cly.store.git.repository import BRANCH, mark_finished, unfinished_commits
 from cly.store.git.upkeep_due import WORKSHOP
 from cly.store.library import Library
-from cly.store.system.files import write_atomic
+from cly.store.system.files import remove_file, replace_file, write_atomic
+from cly.store.system.held_files import FileHeld, when_free
 from cly.store.tree import reviews
 
 # Folders of `.git` that may hold objects, or name those that are gone.
@@ -35,7 +35,7 @@ def purge_if_owed(library: Library) -> None:
         return
     from cly.store.erasure.strays import merge_strays
 
-    with library.lock():
+    with library.lock(), _naming_held_files():
         live = reachable(library.objects, library.head())
         _refuse_if_an_index_is_lost(library, live)
         if merge_strays(library, None, live):
@@ -50,9 +50,18 @@ def purge_if_owed(library: Library) -> None:
         _debt(library).unlink(missing_ok=True)
 
 
+@contextmanager
+def _naming_held_files() -> Iterator[None]:
+    try:
+        yield
+    except FileHeld as error:
+        hint = "Erased text is still on this disk. Close that program, and run `cly gc`."
+        raise LibraryBusy(f"{error}.", hint=hint) from None
+
+
 def rebuild_caches(library: Library) -> None:
     """From nothing, because SQLite keeps deleted text in its free pages. Needs the lock."""
-    library.discard_caches()
+    when_free(library.discard_caches)
     for draft in library.cache_folder.glob(".cly-*.tmp"):
         draft.unlink(missing_ok=True)
     for trial in library.cache_folder.glob("trial-*"):  # Of a `cly redact` that was killed.
@@ -71,7 +80,7 @@ def _drop_state() -> None:
 def _refuse_if_an_index_is_lost(library: Library, live: dict[str, int]) -> None:
     """A pack without one would go as a crash's leftover, though a repair can still read it."""
     database = library.objects
-    if {*database.pack_folder.glob("*.pack")} - {*database.packs()}:
+    if {*database.pack_files()} - {*database.packs()}:
         packed, loose = database.packed_ids(), loose_objects(database)
         if not all(oid in packed or oid in loose for oid in live):
             raise LibraryDamaged("A pack has lost its index, so the erasure is not finished.")
@@ -102,15 +111,13 @@ def _drop_objects(library: Library, live: dict[str, int]) -> None:
     old = tainted()
     repack(database, [*old, *rewritten] if old else [], keep=live)
     with suppress(FileNotFoundError):  # In one step, since upkeep may be writing there.
-        os.rename(library.git_folder / WORKSHOP, database.scratch() / WORKSHOP)
+        replace_file(library.git_folder / WORKSHOP, database.scratch() / WORKSHOP)
         shutil.rmtree(database.scratch() / WORKSHOP)
-    if tainted():
-        hint = "Close it, and run `cly gc`."
-        raise LibraryBusy("Another program holds a pack with erased text open.", hint=hint)
-    complete = {pack.stem for pack in database.packs()}
-    for file in database.pack_folder.iterdir():
-        if file.stem not in complete:
-            file.unlink()
+    remove_multi_pack_index(database)
+    clean = {pack.stem for pack in {*database.packs()} - {*tainted()}}
+    for file in sorted(database.pack_folder.iterdir()):  # An index goes before its pack.
+        if file.stem not in clean:
+            remove_file(file)
     for folder in _LEFTOVERS:
         with suppress(FileNotFoundError):
             shutil.rmtree(library.git_folder / folder)

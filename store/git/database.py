@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from cly.store.errors import LibraryDamaged
 from cly.store.git.packed import Packed
-from cly.store.system.files import make_private_folder
+from cly.store.system.files import is_apple_double, make_private_folder
 
 if TYPE_CHECKING:
     from dulwich.object_store import DiskObjectStore
@@ -45,9 +45,12 @@ class Database:
             raise LibraryDamaged(f"Object {oid} cannot be read: {error}.") from None
 
     def packs(self) -> list[Path]:
-        """The complete packs: those that have an index."""
-        found = self.pack_folder.glob("*.pack")
-        return sorted(pack for pack in found if pack.with_suffix(".idx").exists())
+        """Return the complete packs: those that have an index."""
+        return [pack for pack in self.pack_files() if pack.with_suffix(".idx").exists()]
+
+    def pack_files(self) -> list[Path]:
+        """Return every pack, with an index or without."""
+        return sorted(p for p in self.pack_folder.glob("*.pack") if not is_apple_double(p.name))
 
     def packed_ids(self) -> Container[str]:
         """The ids in today's packs. Unlike a read, a miss does not scan the folder again."""

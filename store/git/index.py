@@ -4,9 +4,11 @@ import hashlib
 import mmap
 import struct
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from itertools import accumulate
 from pathlib import Path
+from threading import Lock
+from weakref import WeakSet
 
 from cly.store.git.batch import Place
 
@@ -15,6 +17,8 @@ _FAN_OUT = struct.Struct(">256L")
 _NAMES_AT = len(_MAGIC) + _FAN_OUT.size
 _NAME_BYTES = 20
 _IS_LARGE = 1 << 31  # The other bits then give a place in the table of 64-bit offsets.
+_OPEN: "WeakSet[PackIndex]" = WeakSet()
+_OPEN_LOCK = Lock()
 
 
 def encode_index(places: Mapping[str, Place], pack_checksum: bytes) -> bytes:
@@ -38,7 +42,7 @@ class PackIndex:
 
     def __init__(self, pack: Path) -> None:
         self.pack = pack
-        self._mapped = map_file(pack.with_suffix(".idx"))
+        self._mapped: mmap.mmap | bytes = map_file(pack.with_suffix(".idx"))
         if self._mapped[: len(_MAGIC)] != _MAGIC or len(self._mapped) < _NAMES_AT:
             raise ValueError("not an index of version 2")
         self._before = (0, *_FAN_OUT.unpack_from(self._mapped, len(_MAGIC)))
@@ -46,6 +50,12 @@ class PackIndex:
         self._large_at = self._offsets_at + 4 * self._before[-1]
         if len(self._mapped) < self._large_at:
             raise ValueError("cut short")
+        with _OPEN_LOCK:
+            _OPEN.add(self)
+
+    def unmap(self) -> None:
+        """Let go of the file, and answer from a copy."""
+        self._mapped = self._mapped[:]
 
     def offset_of(self, name: bytes) -> int | None:
         start = _NAMES_AT + _NAME_BYTES * self._before[name[0]]
@@ -61,6 +71,14 @@ class PackIndex:
 
     def _number(self, at: int, size: int) -> int:
         return int.from_bytes(self._mapped[at : at + size])
+
+
+def unmap_indexes(packs: Container[Path]) -> None:
+    """Let go of these packs' indexes throughout this process: Windows deletes no mapped file."""
+    with _OPEN_LOCK:
+        for index in _OPEN:
+            if index.pack in packs:
+                index.unmap()
 
 
 def map_file(path: Path) -> mmap.mmap:

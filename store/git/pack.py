@@ -1,8 +1,9 @@
 """Writing one pack so that a crash leaves all of it or none, and reading its entries."""
 
 import hashlib
-import os
+import shutil
 import struct
+import sys
 from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 from functools import partial
@@ -12,8 +13,14 @@ from cly.store.errors import LibraryDamaged
 from cly.store.git.batch import OFFSET_DELTA, Batch, encode_entry
 from cly.store.git.database import Database
 from cly.store.git.deflate import crc32
-from cly.store.git.index import encode_index
-from cly.store.system.files import start_writeback, write_atomic
+from cly.store.git.index import encode_index, unmap_indexes
+from cly.store.system.files import (
+    remove_file,
+    replace_file,
+    start_writeback,
+    sync_file,
+    write_atomic,
+)
 from cly.store.system.threads import beside
 
 _HEADER = struct.Struct(">4sLL")
@@ -63,7 +70,7 @@ class PackWriter(Batch):
         self._opened().close()
         self._file = None
         pack = self._folder / f"pack-{checksum.hex()}.pack"
-        os.replace(self._path, pack)
+        replace_file(self._path, pack)
         self._path = pack
         write_atomic(pack.with_suffix(".idx"), encode_index(self.places, checksum))
         return pack
@@ -93,7 +100,7 @@ def _seal(path: Path, count: int) -> bytes:
             digest.update(block[:length])
         file.write(digest.digest())
         file.flush()
-        os.fsync(file.fileno())
+        sync_file(file.fileno())
     return digest.digest()
 
 
@@ -146,8 +153,21 @@ def whole_entries(
 def remove_packs(database: Database, packs: list[Path]) -> None:
     """Delete packs whose objects are in another one. Readers that miss one look again."""
     database.close()
-    (database.pack_folder / "multi-pack-index").unlink(missing_ok=True)
-    for pack in packs:
-        with suppress(PermissionError):  # Windows, while a reader has it mapped.
+    if sys.platform == "win32":
+        unmap_indexes(packs)
+    remove_multi_pack_index(database)
+    # What a reader holds on Windows only takes room, until a later merge removes it.
+    with suppress(PermissionError):
+        for pack in packs:
             for suffix in (".idx", ".pack", ".bitmap", ".rev", ".mtimes"):
-                pack.with_suffix(suffix).unlink(missing_ok=True)
+                remove_file(pack.with_suffix(suffix))
+
+
+def remove_multi_pack_index(database: Database) -> None:
+    """Delete git's index over several packs, which must not name one that is gone."""
+    for path in sorted(database.pack_folder.glob("multi-pack-index*")):
+        if path.is_dir():  # The incremental kind. Git finds its layers through this file.
+            remove_file(path / "multi-pack-index-chain")
+            shutil.rmtree(path)
+        else:
+            remove_file(path)

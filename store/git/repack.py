@@ -1,6 +1,5 @@
 """Merging packs, with earlier states as deltas, and only then removing the old ones."""
 
-import os
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from functools import lru_cache
@@ -16,7 +15,7 @@ from cly.store.git.deflate import inflate
 from cly.store.git.delta import base_of, delta_entry, naming_its_base
 from cly.store.git.objects import object_id
 from cly.store.git.pack import PackWriter, pack_listing, remove_packs, stored_entries
-from cly.store.system.files import sync_folder
+from cly.store.system.files import remove_file, replace_file, sync_folder
 
 _LARGEST_DELTA = 4 << 20
 _WORTHWHILE = 0.7  # of the whole entry's size
@@ -114,11 +113,11 @@ class Merge:
         if written:
             pack = self._database.pack_folder / (prefix + written.name.removeprefix("pack-"))
             for suffix in (".pack", ".idx"):
-                os.replace(written.with_suffix(suffix), pack.with_suffix(suffix))
+                replace_file(written.with_suffix(suffix), pack.with_suffix(suffix))
                 sync_folder(pack.parent)
         remove_packs(self._database, [source for source in self._packs if source != pack])
         for path in self._loose.values():
-            path.unlink(missing_ok=True)
+            remove_file(path)
             with suppress(OSError):
                 path.parent.rmdir()
 

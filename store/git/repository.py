@@ -84,7 +84,7 @@ def read_head(git_folder: Path) -> str | None:
 def _read_ref(git_folder: Path) -> str | None:
     ref = git_folder / BRANCH
     try:
-        head = when_free(ref.read_bytes, ref).decode("latin-1").strip()
+        head = when_free(ref.read_bytes).decode("latin-1").strip()
     except (FileNotFoundError, NotADirectoryError):
         _refuse_reftable(git_folder)
         try:

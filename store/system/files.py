@@ -39,13 +39,13 @@ def is_apple_double(name: str) -> bool:
 
 def replace_file(source: StrPath, target: StrPath) -> None:
     """Rename `source` to `target`, waiting briefly for a program that holds either."""
-    when_free(lambda: os.replace(source, target), target)
+    when_free(lambda: os.replace(source, target))
 
 
 def remove_file(path: StrPath) -> None:
     """Delete the file if it is there, waiting briefly for a program that holds it."""
     with suppress(FileNotFoundError):
-        when_free(lambda: os.unlink(path), path)
+        when_free(lambda: os.unlink(path))
 
 
 def sync_file(descriptor: int) -> None:

@@ -17,8 +17,8 @@ class FileHeld(PermissionError):
         return f"{self.filename}: {self.strerror}"
 
 
-def when_free(action: Callable[[], T], path: object) -> T:
-    """Return `action()`, trying it for two seconds while another program holds `path`."""
+def when_free(action: Callable[[], T]) -> T:
+    """Return `action()`, trying it for two seconds while another program holds its file."""
     pauses = iter(_PAUSES)
     while True:
         try:
@@ -30,5 +30,5 @@ def when_free(action: Callable[[], T], path: object) -> T:
                 raise
             if not (pause := next(pauses, 0)):
                 cause = "another program holds this file" + ", or access is denied" * is_ambiguous
-                raise FileHeld(error.errno, cause, str(path)) from error
+                raise FileHeld(error.errno, cause, error.filename2 or error.filename) from error
         time.sleep(pause)

@@ -114,7 +114,8 @@ def _start_of(pid: int) -> int | None:
 
     try:
         process = psutil.Process(pid)
-        if process.status() == psutil.STATUS_ZOMBIE:
+        # Windows has no zombies, and would list every process to say so.
+        if sys.platform != "win32" and process.status() == psutil.STATUS_ZOMBIE:
             return None
         if sys.platform == "darwin":
             # The kernel's own figure: `create_time` adds each step of the clock since the import.

@@ -26,7 +26,7 @@ from cly.store.upkeep.findings import Finding
 
 def check_caches(library: Library, objects: Readable) -> Iterator[Finding]:
     """One that is absent or behind is no fault: it is brought up to date at its next use."""
-    for path in sorted(library.cache_folder.glob("*-[0-9]*.sqlite")):
+    for path in sorted(library.cache_folder.glob("[a-z]*-[0-9]*.sqlite")):
         if not _is_writable(path) and os.path.lexists(f"{path}-wal"):
             continue  # It may be half-way through a change, and no command will read it.
         try:

@@ -90,7 +90,7 @@ class Repair:
     def _rescue_packs(self) -> None:
         """Copy what is sound out of damaged packs and of those that lost their index."""
         database, scan = self._library.objects, self._seen.scan
-        stray = [p for p in database.pack_folder.glob("*.pack") if p not in database.packs()]
+        stray = [p for p in database.pack_files() if p not in database.packs()]
         broken = [*scan.damaged, *(stray if not self._is_sound() else ())]
         if not broken:
             return
