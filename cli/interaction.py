@@ -23,15 +23,28 @@ def confirm(question: str, *, word: str, yes: bool) -> None:
         return
     if not is_interactive():
         raise ClyError(question, hint="Pass --yes to go ahead.", code="confirmation-required")
-    print(
-        f"{escape_controls(question)} Type {word} to go ahead: ",
-        end="",
-        file=sys.stderr,
-        flush=True,
-    )
-    answer = sys.stdin.readline().strip()
+    answer = _answer(f"{question} Type {word} to go ahead:").strip()
     if answer != word and not (word == "yes" and answer.lower() in ("y", "yes")):
         raise NothingSelected("Nothing was changed.", code="not-confirmed")
+
+
+def ask(question: str) -> str:
+    """Return the line that the user types. Ending the input cancels the command."""
+    if not (answer := _answer(question)):
+        raise NothingSelected("Nothing was changed.", code="not-confirmed")
+    return answer.strip()
+
+
+def ask_yes_or_no(question: str, *, default: bool = True) -> bool:
+    meanings = {"": default, "y": True, "yes": True, "n": False, "no": False}
+    while (answer := ask(f"{question} [{'Y/n' if default else 'y/N'}]").lower()) not in meanings:
+        pass
+    return meanings[answer]
+
+
+def _answer(question: str) -> str:
+    print(escape_controls(question), end=" ", file=sys.stderr, flush=True)
+    return sys.stdin.readline()
 
 
 @contextmanager

@@ -59,6 +59,12 @@ def tell(*lines: Line) -> None:
     _write(lines, sys.stderr, _colour(sys.stderr))
 
 
+def show(*lines: Line) -> None:
+    """Print a part of the reply's text at once, while the command goes on."""
+    if not _json:
+        _write(lines, sys.stdout, _colour(sys.stdout))
+
+
 def warn(message: str) -> None:
     tell([Styled("warning: ", "yellow"), message])
 

@@ -3,6 +3,7 @@
 # A command's words -> module:function in cly.cli.commands.
 COMMANDS = {
     # Every day
+    "setup": "setup:setup",
     "status": "status:status",
     "capture": "capture:capture",
     # Archive

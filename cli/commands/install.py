@@ -80,32 +80,53 @@ def uninstall(
         bool, typer.Option("--purge", help="Also erase the run registry. The library stays.")
     ] = False,
     login: Annotated[
-        bool, typer.Option("--login", "--launchd", help="Remove only the login service.")
+        bool, typer.Option("--login", "--launchd", help="Only stop opening the picker at login.")
     ] = False,
+    everything: Annotated[
+        bool,
+        typer.Option("--all", help="Also stop the service, and remove all that cly registered."),
+    ] = False,
+    yes: options.Yes = False,
     dry_run: options.DryRun = False,
 ) -> Reply:
-    """Take cly's hooks out of the agents' settings, and remove the login service.
+    """Take cly's hooks out of the agents' settings, or with --all undo the whole setup.
+
+    The library, the keys and the backups always stay.
 
     \b
     cly uninstall --dry-run
     cly uninstall --purge
+    cly uninstall --all --yes
     """
+    from cly.cli import uninstalling
+    from cly.cli.interaction import confirm
     from cly.ingest.background import service
     from cly.restore.hooks.hook_files import hook_files_ever_used
     from cly.restore.hooks.installation import carry_out, plan_uninstall
     from cly.restore.recovery import upkeep
 
-    if purge and (agent or login):
-        raise UsageError("--purge is for the whole installation.", hint="Drop --agent and --login.")
+    if (purge or everything) and (agent or login):
+        message = f"{'--purge' if purge else '--all'} is for the whole installation."
+        raise UsageError(message, hint="Drop --agent and --login.")
+    more = uninstalling.Removal()
+    if everything:
+        question = "This stops cly's collecting and backups, and removes its hooks."
+        confirm(question, word="yes", yes=yes or dry_run)
+        more = uninstalling.remove_all_but_hooks(dry_run=dry_run)
     hook_files = [] if login and not agent else hook_files_ever_used(agent or ())
     changes = [each if dry_run else carry_out(each) for each in plan_uninstall(hook_files)]
-    removed = service.disable_recovery(dry_run=dry_run) if login or not agent else []
-    failure = _failure(changes)
+    removed = more.files
+    if not everything and (login or not agent):
+        removed = service.disable_recovery(dry_run=dry_run)
+    failure = _failure(changes) or more.failure
     removed += upkeep.purge(dry_run=dry_run) if purge and not failure else []
-    text = list(_lines(changes, dry_run, "no hooks in"))
+    text = [*more.lines, *_lines(changes, dry_run, "no hooks in")]
     text += [f"{'Would remove' if dry_run else 'Removed'} {short_path(path)}" for path in removed]
     payload = {"dry_run": dry_run, "hooks": [*map(_describe, changes)], "removed": removed}
-    return Reply(payload, text or ["Nothing was installed."], failure)
+    text = text or ["Nothing was installed."]
+    left = uninstalling.data_left() if everything else uninstalling.parts_left()
+    text += ["These remain:" if everything else "`cly uninstall --all` also removes:"] * bool(left)
+    return Reply(payload | {"left": left}, [*text, *(f"  {each}" for each in left)], failure)
 
 
 def _lines(changes: Sequence["SettingsEdit"], dry_run: bool, unchanged: str) -> Iterator[Line]:

@@ -11,8 +11,10 @@ from cly.cli.interaction import progress_bar
 from cly.cli.output import Reply
 from cly.cli.text import Line, Styled, count
 from cly.publish.notes import filing, publication
+from cly.publish.notes.naming import Layout
 from cly.publish.notes.outcome import NoteOutcome, first_failure
 from cly.publish.notes.plan import read_plan
+from cly.publish.notes.settings import chosen_settings, save_settings
 from cly.publish.vault.registry import open_vault
 from cly.publish.vault.vault import Vault
 from cly.store.library import Library
@@ -90,22 +92,38 @@ def publish(
     replace_edited: Annotated[
         bool, typer.Option("--replace-edited", help="Replace a transcript that was edited.")
     ] = False,
+    folder: Annotated[
+        str | None, typer.Option(metavar="PATH", help="The vault's folder for new notes.")
+    ] = None,
+    name: Annotated[
+        str | None,
+        typer.Option(metavar="TEMPLATE", help='How new notes are named, as in "{date} {title}".'),
+    ] = None,
+    remember: Annotated[
+        bool,
+        typer.Option("--remember", help="Save the vault, folder and name in the config file."),
+    ] = False,
     dry_run: options.DryRun = False,
 ) -> Reply:
     """Write each captured conversation that is new or has grown to a vault, as one note.
 
     \b
     cly document publish --to ~/vault
+    cly document publish --to ~/vault --folder Chats --name "{date} {title}" --remember
     cly document publish --to s3://bucket/notes --since 30d
     cly document publish --para-write ~/bin/para-write --vault-root ~/para
     """
     vault = _vault(to, para_write, vault_root, timeout)
+    settings = chosen_settings(to, para_write, vault_root, folder, name)
+    layout = Layout(settings.folder, settings.name)
     which = options.session_filter(agent, None, directory, since, tag)
     request = publication.PublishOptions(
-        which=which, again=again, replace_edited=replace_edited, dry_run=dry_run
+        which=which, layout=layout, again=again, replace_edited=replace_edited, dry_run=dry_run
     )
     with Library.open() as library, progress_bar("Publishing") as progress:
         result = publication.publish(library, vault, request, progress)
+    if remember and not dry_run:
+        save_settings(settings)
     if not result.notes:
         summary = "Nothing to publish. `cly document` captures what is new."
     elif dry_run:
@@ -119,7 +137,8 @@ def publish(
 def _vault(to: str | None, writer: str | None, root: str | None, seconds: float) -> Vault:
     if not writer:
         no_effect("--timeout", where="without --para-write")
-    return open_vault(to, writer, root, seconds)
+    chosen = chosen_settings(to, writer, root)
+    return open_vault(chosen.to, chosen.para_write, chosen.vault_root, seconds)
 
 
 def _notes(notes: Sequence[NoteOutcome], most: int | None) -> Iterator[Line]:

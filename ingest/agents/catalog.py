@@ -11,6 +11,7 @@ Capability = Literal[
     "review",  # ingest: review.py runs it as a model that only answers.
     "launch",  # restore: client.py knows its flags and processes.
     "hooks",  # restore: hooks.py knows what its settings say about hooks.
+    "mcp",  # restore: mcp.py knows where it lists its MCP servers.
     "restore",  # restore: transplant.py puts its sessions back.
     "names-session",  # A running client tells which session it holds.
     "records-options",  # Its history tells which permissions are in force.
@@ -39,7 +40,7 @@ _ROWS = (
     Agent(
         "claude",
         "Claude Code",
-        can=("activity", "review", "launch", "hooks", "restore", "names-session"),
+        can=("activity", "review", "launch", "mcp", "hooks", "restore", "names-session"),
         aliases=("claude-code",),
         imported_as=("claude-code",),
         variables=("CLAUDE_CONFIG_DIR",),
@@ -54,6 +55,7 @@ _ROWS = (
             "activity",
             "review",
             "launch",
+            "mcp",
             "hooks",
             "restore",
             "names-session",
@@ -66,7 +68,7 @@ _ROWS = (
     Agent(
         "gemini",
         "Gemini CLI",
-        can=("activity", "launch", "hooks", "restore"),
+        can=("activity", "launch", "mcp", "hooks", "restore"),
         variables=("GEMINI_CLI_HOME",),
         prefixes=("GEMINI_",),
         instructions=("GEMINI.md",),
@@ -75,7 +77,7 @@ _ROWS = (
     Agent(
         "qwen",
         "Qwen Code",
-        can=("activity", "launch", "hooks", "restore", "names-session"),
+        can=("activity", "launch", "mcp", "hooks", "restore", "names-session"),
         aliases=("qwen-code",),
         variables=("QWEN_HOME", "QWEN_RUNTIME_DIR"),
         prefixes=("QWEN_",),
@@ -85,7 +87,7 @@ _ROWS = (
     Agent(
         "opencode",
         "OpenCode",
-        can=("activity", "launch", "restore", "keeps-directory"),
+        can=("activity", "launch", "mcp", "restore", "keeps-directory"),
         variables=("CLY_OPENCODE_HOME",),
         relative_variables=("OPENCODE_DB",),
         prefixes=("OPENCODE_",),
@@ -94,7 +96,7 @@ _ROWS = (
     Agent(
         "copilot",
         "GitHub Copilot CLI",
-        can=("activity", "launch"),
+        can=("activity", "launch", "mcp"),
         variables=("COPILOT_HOME",),
         prefixes=("COPILOT_",),
         instructions=("AGENTS.md", "copilot-instructions.md"),
@@ -111,7 +113,7 @@ _ROWS = (
     Agent(
         "kimi",
         "Kimi",
-        can=("activity", "launch"),
+        can=("activity", "launch", "mcp"),
         aliases=("kimi-code",),
         variables=("KIMI_CODE_HOME", "KIMI_SHARE_DIR"),
         prefixes=("KIMI_",),

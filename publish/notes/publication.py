@@ -7,11 +7,11 @@ from pathlib import Path
 import msgspec
 
 from cly.publish.notes.inert_note import inert_transcript
+from cly.publish.notes.naming import Layout
 from cly.publish.notes.outcome import NoteOutcome, Status, failed, only_note_writer, vault_is_silent
 from cly.publish.notes.placement import Placement
 from cly.publish.notes.session_note import OldNote, compose, read_old_note
 from cly.publish.pending import conversations
-from cly.publish.vault.paths import Survey
 from cly.publish.vault.staging import Stage, fingerprint
 from cly.publish.vault.vault import NotVerified, Staged, Vault
 from cly.store.caches.documents import markdown_document
@@ -26,6 +26,7 @@ from cly.store.tree.reviews import staging_folder
 
 class PublishOptions(msgspec.Struct, frozen=True, kw_only=True):
     which: Filter = Filter()
+    layout: Layout = Layout()
     again: bool = False  # also the revisions that have a receipt
     replace_edited: bool = False
     dry_run: bool = False
@@ -68,13 +69,14 @@ class _Publisher:
         self._vault = vault
         self._request = request
         self._receipts = receipts
-        self._placement = Placement(Survey(vault))
+        self._placement = Placement(vault, request.layout)
         self.verified: list[Entry] = []
 
     def attempt(self, entry: Entry) -> NoteOutcome:
         path = None
         try:
-            path, exists = self._placement.place(entry)
+            was_published = bool(self._receipts.of(entry.session))
+            path, exists = self._placement.place(entry, was_published=was_published)
             found = self._vault.read(path) if exists else None
             if self._request.dry_run:
                 self._draft(entry, path, found)

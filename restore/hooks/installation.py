@@ -41,11 +41,11 @@ def hook_command(agent: str) -> str:
 
 
 def plan_install(hook_files: Sequence[HookFile]) -> list[SettingsEdit]:
-    return [_planned(file, _adding) for file in hook_files]
+    return [plan_edit(file, _adding) for file in hook_files]
 
 
 def plan_uninstall(hook_files: Sequence[HookFile]) -> list[SettingsEdit]:
-    return [_planned(file, _removing) for file in hook_files]
+    return [plan_edit(file, _removing) for file in hook_files]
 
 
 def carry_out(change: SettingsEdit) -> SettingsEdit:
@@ -68,6 +68,16 @@ def carry_out(change: SettingsEdit) -> SettingsEdit:
     return change
 
 
+def write_edit(change: SettingsEdit) -> SettingsEdit:
+    """Write an edit that concerns no hook, and return it or its refusal."""
+    try:
+        _write(change)
+    except (ClyError, OSError) as error:
+        problem = error if isinstance(error, ClyError) else _unwritable(change.file, error.strerror)
+        return structs.replace(change, action="refused", problem=problem)
+    return change
+
+
 def read_settings(path: str) -> bytes | None:
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
@@ -82,7 +92,7 @@ def read_settings(path: str) -> bytes | None:
         raise ClyError(message, hint=hint, code="settings-unreadable") from None
 
 
-def _planned(
+def plan_edit(
     file: HookFile, edit: Callable[[HookFile, bytes | None], SettingsEdit]
 ) -> SettingsEdit:
     try:

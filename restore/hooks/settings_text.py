@@ -29,7 +29,7 @@ class _Found(NamedTuple):
     command: Node
 
 
-class _Text(NamedTuple):
+class SettingsText(NamedTuple):
     """Decoded without loss: bytes that are not text, and the byte-order mark, come back."""
 
     body: str
@@ -37,7 +37,7 @@ class _Text(NamedTuple):
     codec: str
 
     @classmethod
-    def of(cls, data: bytes) -> "_Text":
+    def of(cls, data: bytes) -> "SettingsText":
         codec = unicode_encoding(data)
         try:
             text = data.decode(codec, _errors(codec))
@@ -53,7 +53,7 @@ class _Text(NamedTuple):
 
 def setting(data: bytes, *keys: str) -> object:
     """Return the value under these nested keys, or None."""
-    node: Node | None = _root(_Text.of(data).body)
+    node: Node | None = root_of(SettingsText.of(data).body)
     for key in keys:
         node = node.get(key) if node else None
     return node.value() if node else None
@@ -61,7 +61,7 @@ def setting(data: bytes, *keys: str) -> object:
 
 def installed(data: bytes) -> dict[str, str]:
     """Return cly's command for each event that has one."""
-    found = _ours(_root(_Text.of(data).body))
+    found = _ours(root_of(SettingsText.of(data).body))
     return {str(each.event.key): str(each.command.scalar) for each in found}
 
 
@@ -69,13 +69,13 @@ def positions(data: bytes) -> list[tuple[str, int, int]]:
     """Return each of cly's hooks as its event, its group's index and its index there."""
     return [
         (str(each.event.key), each.event.items.index(each.group), each.hooks.items.index(each.hook))
-        for each in _ours(_root(_Text.of(data).body))
+        for each in _ours(root_of(SettingsText.of(data).body))
     ]
 
 
 def with_hooks(data: bytes, command: str) -> bytes:
     """Add the hooks, or bring them up to date. Raises Malformed."""
-    text = _Text.of(data)
+    text = SettingsText.of(data)
     body = text.body
     if jsonc.is_blank(body):
         newline = jsonc.newline_of(body)
@@ -87,13 +87,13 @@ def with_hooks(data: bytes, command: str) -> bytes:
 
 def without_hooks(data: bytes, original: bytes = b"") -> bytes:
     """Remove the hooks, and whatever is empty without them and was not in the original."""
-    text = _Text.of(data)
+    text = SettingsText.of(data)
     commands = set(installed(data).values())
     if any(with_hooks(original, each) == data for each in commands) and not installed(original):
         return original
     had = setting(original, "hooks")
     body = text.body
-    while found := next(_ours(root := _root(body)), None):
+    while found := next(_ours(root := root_of(body)), None):
         table = root.get("hooks")
         assert table
         if len(found.hooks.items) > 1:
@@ -108,7 +108,7 @@ def without_hooks(data: bytes, original: bytes = b"") -> bytes:
 
 
 def _with_hook(body: str, event: str, command: str) -> str:
-    root = _root(body)
+    root = root_of(body)
     if ours := [found for found in _ours(root) if found.event.key == event]:
         for found in reversed(ours):
             if found.command.scalar != command:
@@ -139,7 +139,7 @@ def _ours(root: Node) -> Iterator[_Found]:
                     yield _Found(event, group, hooks, hook, command)
 
 
-def _root(body: str) -> Node:
+def root_of(body: str) -> Node:
     root = jsonc.parse("{}" if jsonc.is_blank(body) else body)
     if root.kind != "{":
         raise Malformed(body, root.start, "the settings must be an object")

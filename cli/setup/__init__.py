@@ -1,0 +1,1 @@
+"""`cly setup`: its questions, and the steps that it takes."""

@@ -1,0 +1,7 @@
+"""Where Kimi lists its MCP servers."""
+
+import os
+
+from cly.restore.hooks.mcp import McpFile
+
+FILE = McpFile(lambda store: os.path.join(store, "mcp.json"))
