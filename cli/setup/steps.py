@@ -28,6 +28,7 @@ from cly.restore.recovery.survey import survey
 from cly.store.errors import ClyError
 from cly.store.library import Library
 from cly.store.outcomes import record_outcome
+from cly.store.shares.settings import configured_shares
 from cly.store.sync import run
 from cly.store.sync.configure import choose_remotes
 from cly.store.sync.exchange import Options
@@ -156,7 +157,8 @@ class Setup:
     def _service_options(self) -> dict[str, object]:
         choices = self._choices
         has_backup = choose_remotes(None, required=False) or (self._dry_run and choices.backup)
-        wants_sync = has_backup and not choices.unconfirmed and not saved_settings().sync
+        has_work = has_backup or configured_shares()  # A sync also updates the shares.
+        wants_sync = has_work and not choices.unconfirmed and not saved_settings().sync
         return dict(collector.checked_options(None, (), sync=True if wants_sync else None))
 
     def _login(self) -> Iterator[_Result]:
@@ -182,7 +184,7 @@ class Setup:
         if not self._dry_run:
             kept = {"interval": settings.interval, "agents": settings.agents} if is_running else {}
             collector.start(kept | options)
-        does = "captures and backs up" if options or settings.sync else "captures"
+        does = "captures and syncs" if options or settings.sync else "captures"
         what = f"the collector, which {does} every {settings.interval:g} seconds"
         yield self._did("Started", "start", what)
 

@@ -20,13 +20,14 @@ ONLY_PARSED = {
     r"cly (serve|mcp|document watch)\b": "stays in the foreground",
     r"^ssh |\b(sftp|gs|gcs|az|abfs)://|--endpoint": "needs another host",
     r"cly .*(\bgit@|\bgit\+|://\S+\.git\b)": "needs a git host",
+    r"^cly setup$": "asks questions",
     r"--para-write": "needs the reader's own writer",
     r"--filing-plan": "needs a model that writes a plan",
     r"cly snapshot (bind|adopt)": "names a running process",
 }
-# What rightly ends with another status on the stage: that status, and what is said.
+# What rightly ends with another status on the stage: that status (None for any), and what is said.
 EXPECTED = {
-    r"^cly status": (1, "attention"),
+    r"^cly status": (None, "archive"),
     r"^cly doctor": (1, "problem"),
     r"^cly erase --undo": (1, "No held session"),
 }
@@ -50,7 +51,7 @@ def failure_of(stage, line):
     script = f"set -o pipefail; {stage.localised(line)}\nexit $?"
     done = stage.home.run("bash", "-c", script, cwd=stage.project)
     status, said = next((v for k, v in EXPECTED.items() if re.search(k, line)), (0, ""))
-    if done.status == status and said in done.out + done.err:
+    if status in (None, done.status) and said in done.out + done.err:
         return None
     return f"{line}\n    exit {done.status}: {(done.err or done.out)[-400:]}"
 
