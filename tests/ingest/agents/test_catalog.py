@@ -27,8 +27,10 @@ MODULES = {
 OTHER_THINGS = (
     r"claude[._-](ai|bardo|design)|[Ss]uch as \w+( or \w+|:)|cly claude --|samples/claude"
 )
-# The oldest config file of the original cly describes this one profile, without naming it.
-EXCEPTIONS = {("store/config/original_file.py", "claude")}
+EXCEPTIONS = {
+    ("store/config/original_file.py", "claude"),  # The original cly's one unnamed profile.
+    ("ingest/activity/prices.py", "qwen"),  # The maker of the models, not the agent.
+}
 each_agent = pytest.mark.parametrize("agent", CATALOG.values(), ids=CATALOG)
 
 
