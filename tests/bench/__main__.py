@@ -20,7 +20,12 @@ def parse_arguments():
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies every size")
     parser.add_argument("--runs", type=int, default=5, help="runs behind each median")
     parser.add_argument("--cpu", action="store_true", help="time CPU use, for a busy machine")
+    parser.add_argument(
+        "--transcripts", type=Path, metavar="FOLDER", help="holds a .claude of real transcripts"
+    )
     options = parser.parse_args()
+    if options.transcripts and not (options.transcripts / ".claude/projects").is_dir():
+        parser.error(f"{options.transcripts} holds no .claude/projects")
     if unknown := set(options.areas) - set(known):
         parser.error(f"no such area: {', '.join(sorted(unknown))}")
     options.areas = options.areas or known
@@ -37,7 +42,8 @@ def main():
         case = importlib.import_module(f"{cases.__name__}.{area}")
         print(f"\n## {area}\n\n{table.HEADER}", flush=True)
         with tempfile.TemporaryDirectory(prefix="cly-bench-") as scratch:
-            for row in case.run(Bench(Path(scratch), options.scale, options.runs, options.cpu)):
+            settings = options.scale, options.runs, options.cpu, options.transcripts
+            for row in case.run(Bench(Path(scratch), *settings)):
                 print(row.markdown(), flush=True)
                 missed |= row.met is False
     return int(missed)

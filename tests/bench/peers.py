@@ -33,6 +33,10 @@ class Restic:
             raise SystemExit("This benchmark runs beside restic. Install it first.")
         self.env = {"RESTIC_REPOSITORY": str(repository), "RESTIC_PASSWORD": "benchmark"}
 
+    @property
+    def name(self):
+        return " ".join(self.home.run(self.program, "version").out.split()[:2])
+
     def reset(self):
         set_aside(self.repository, self.home / ".cache/restic")
         result = self.home.run(self.program, "init", env=self.env)

@@ -1,4 +1,4 @@
-"""The time and peak memory of one command."""
+"""The time, peak memory and writes of one command."""
 
 import json
 import sys
@@ -12,7 +12,8 @@ start = time.perf_counter()
 child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
 _, status, usage = os.wait4(child, 0)
 wall = time.perf_counter() - start
-print([os.waitstatus_to_exitcode(status), wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss])
+cpu = usage.ru_utime + usage.ru_stime
+print([os.waitstatus_to_exitcode(status), wall, cpu, usage.ru_maxrss, usage.ru_oublock])
 """
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
@@ -22,6 +23,7 @@ class Timing:
     seconds: float
     cpu: float  # of the command and the children that it waited for
     memory: int  # the peak of the largest single process among those, in bytes
+    written: int = 0  # the bytes that Linux counts as going to a disk
 
 
 class Command:
@@ -36,6 +38,6 @@ class Command:
             self.before()
         result = self.home.run(sys.executable, "-S", "-c", _STOPWATCH, *self.words, **self.options)
         assert result.status == 0, result.err
-        status, seconds, cpu, memory = json.loads(result.out)
+        status, seconds, cpu, memory, blocks = json.loads(result.out)
         assert status == self.status, f"{self.words} gave exit {status}\n{result.err}"
-        return Timing(seconds, cpu, memory * _RSS_UNIT)
+        return Timing(seconds, cpu, memory * _RSS_UNIT, blocks * 512)

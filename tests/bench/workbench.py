@@ -1,6 +1,7 @@
 """What a benchmark is given: throwaway homes, corpora at the chosen scale, and fair timing."""
 
 import itertools
+import shutil
 import sys
 from statistics import median
 
@@ -17,8 +18,9 @@ def disk_usage(folder):
 
 
 class Bench:
-    def __init__(self, scratch, scale, runs, cpu):
+    def __init__(self, scratch, scale, runs, cpu, transcripts=None):
         self.scratch, self.scale, self.runs, self.cpu = scratch, scale, runs, cpu
+        self.transcripts = transcripts
         self._numbers = itertools.count(1)
 
     def scaled(self, amount):
@@ -33,6 +35,17 @@ class Bench:
         amounts = {"size": size, "sessions": sessions, "giant": giant}
         scaled = {name: self.scaled(amount) for name, amount in amounts.items() if amount}
         return home, Corpus.create(home.path, **scaled, **options)
+
+    def real_home(self):
+        """Return a new home with the scale's share of the real transcripts, or None without any."""
+        if not self.transcripts:
+            return None
+        home, files = self.home(), sorted(self.transcripts.glob(".claude/projects/*/*.jsonl"))
+        for file in files[: self.scaled(len(files))]:
+            copy = home / file.relative_to(self.transcripts)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(file, copy)
+        return home
 
     def typer_import(self, home):
         """The peer of a command that should feel instant."""
@@ -49,4 +62,5 @@ class Bench:
     def _summary(self, timings):
         cpu = median(timing.cpu for timing in timings)
         seconds = cpu if self.cpu else median(timing.seconds for timing in timings)
-        return Timing(seconds, cpu, max(timing.memory for timing in timings))
+        written = median(timing.written for timing in timings)
+        return Timing(seconds, cpu, max(timing.memory for timing in timings), written)

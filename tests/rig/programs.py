@@ -12,7 +12,8 @@ LAYERS = ("store", "ingest", "restore", "publish", "cli")
 TOOLS = ROOT / ".tools"
 AGENT_BIN = TOOLS / "agents/node_modules/.bin"
 AGENT_NAMES = ("claude", "codex", "gemini", "qwen", "opencode", "copilot", "pi", "kimi")
-_FOLDERS = [TOOLS / "node22/bin", Path(sys.executable).parent, os.environ["PATH"], "/usr/sbin"]
+_NEWER = [TOOLS / "node22/bin", TOOLS / "restic/bin"]  # than a distribution's own
+_FOLDERS = [*_NEWER, Path(sys.executable).parent, os.environ["PATH"], "/usr/sbin"]
 _SEARCH_PATH = os.pathsep.join(map(str, [*_FOLDERS, TOOLS / "seaweedfs/bin"]))
 
 

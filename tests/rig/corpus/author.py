@@ -20,6 +20,10 @@ from tests.rig.corpus.texts import Texts
 
 Record = dict[str, Any]
 
+# These follow real Claude Code transcripts; docs/testing.md compares the two.
+CALLS_PER_PROMPT = 10
+EDIT_RATE = 0.22
+LONGEST_EDITED_LINES = 700
 IMAGE_RATE = 0.003
 SECRET_RATE = 0.002
 NON_ASCII = [
@@ -55,13 +59,21 @@ class Session:
 
 
 @dataclass(frozen=True)
+class Edit:
+    original: str  # the whole file
+    old: list[str]
+    new: list[str]
+
+
+@dataclass(frozen=True)
 class ToolRun:
-    """A tool call with its result; `file` is set for reads, `image` for screenshots."""
+    """A tool call with its result; `file` is set for reads and edits, `image` for screenshots."""
 
     command: str
     output: str = ""
     file: str | None = None
     image: str | None = None
+    edit: Edit | None = None
 
 
 class Author(ABC):
@@ -117,8 +129,8 @@ class Author(ABC):
         session.user_messages += 1
         session.prose_bytes += len(prompt.encode())
         yield from self.user(prompt)
-        for _ in range(1 + int(rng.expovariate(1 / 4))):
-            if rng.random() < 0.3:
+        for _ in range(1 + int(rng.expovariate(1 / CALLS_PER_PROMPT))):
+            if rng.random() < 0.5:
                 yield from self.thinking()
             if rng.random() < 0.4:
                 yield from self.reply(self.prose(rng.randint(1, 3)), final=False)
@@ -144,7 +156,9 @@ class Author(ABC):
             self.session.images += 1
             image = base64.b64encode(noise_png(rng)).decode()
             return ToolRun("screenshot", file="shot.png", image=image)
-        name, first, lines = self.excerpt(int(rng.lognormvariate(4.6, 1.0)) + 1)
+        if rng.random() < EDIT_RATE:
+            return self.edit()
+        name, first, lines = self.excerpt(int(rng.lognormvariate(4.2, 1.0)) + 1)
         kind = rng.random()
         if kind < 0.6:
             command = f"sed -n {first + 1},{first + len(lines)}p src/{name}"
@@ -157,6 +171,17 @@ class Author(ABC):
             f"tests/{name}::test_{t} \x1b[32mPASSED\x1b[0m {rng.random():.2f}s" for t in tests
         )
         return ToolRun(f"pytest -v tests/{name}", "\n".join(report))
+
+    def edit(self) -> ToolRun:
+        rng, name = self.rng, self.rng.choice(self.working_set)
+        lines = self.texts.files[name][:LONGEST_EDITED_LINES]
+        old = lines[rng.randrange(len(lines)) :][: rng.randint(1, 20)]
+        edit = Edit("\n".join(lines), old, old[:1] + self.excerpt(rng.randint(1, 25))[2])
+        patch = [f"*** Update File: src/{name}", "@@", *changed_lines(edit)]
+        command = "\n".join(
+            ["apply_patch <<'EOF'", "*** Begin Patch", *patch, "*** End Patch", "EOF"]
+        )
+        return ToolRun(command, f"The file src/{name} has been updated.", f"src/{name}", edit=edit)
 
     def excerpt(self, count: int) -> tuple[str, int, list[str]]:
         """Lines of a source file; half are from the few files this session rereads."""
@@ -200,6 +225,10 @@ class Author(ABC):
     def tick(self) -> str:
         self.now += timedelta(milliseconds=self.rng.randint(20, 4000))
         return self.now.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def changed_lines(edit: Edit) -> list[str]:
+    return [*(f"-{line}" for line in edit.old), *(f"+{line}" for line in edit.new)]
 
 
 def new_uuid(rng: random.Random) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tests.rig.corpus.author import Author, Record, ToolRun, new_uuid
+from tests.rig.corpus.author import Author, Record, ToolRun, changed_lines, new_uuid
 
 
 class ClaudeAuthor(Author):
@@ -33,14 +33,22 @@ class ClaudeAuthor(Author):
         name, arguments = (
             ("Read", {"file_path": path}) if run.file else ("Bash", {"command": run.command})
         )
+        if run.edit:
+            old, new = "\n".join(run.edit.old), "\n".join(run.edit.new)
+            name, arguments = "Edit", {"file_path": path, "old_string": old, "new_string": new}
         use = {"type": "tool_use", "id": call, "name": name, "input": arguments}
         yield self.model_record(use, "tool_use")
+        yield from self.progress(call, run)
         content: str | list[Record]
         detail: Record  # the client stores each result a second time, in its own shape
         if run.image:
             source = {"type": "base64", "data": run.image, "media_type": "image/png"}
             content = [{"type": "image", "source": source}]
             detail = {"type": "image", "file": {"base64": run.image, "type": "image/png"}}
+        elif run.edit:
+            content, patch = run.output, [{"lines": changed_lines(run.edit)}]
+            detail = {"filePath": path, "oldString": old, "newString": new}
+            detail |= {"originalFile": run.edit.original, "structuredPatch": patch}
         elif run.file:
             lines = run.output.split("\n")
             content = "\n".join(f"{n}\t{line}" for n, line in enumerate(lines, 1))
@@ -51,6 +59,21 @@ class ClaudeAuthor(Author):
             detail = {"stdout": run.output, "stderr": "", "interrupted": False, "isImage": False}
         result = {"tool_use_id": call, "type": "tool_result", "content": content}
         yield self.record("user", {"role": "user", "content": [result]}, toolUseResult=detail)
+
+    def progress(self, call: str, run: ToolRun) -> Iterator[Record]:
+        """Yield what the client notes during a call: hooks, output so far, a subagent's work."""
+        steps = [{"type": "hook_progress", "hookEvent": "PostToolUse"}] if run.edit else []
+        if not run.file:
+            output = {"output": run.output[:200], "fullOutput": run.output[:400]}
+            steps += [{"type": "bash_progress", **output, "elapsedTimeSeconds": n} for n in (2, 3)]
+        if self.rng.random() < 0.3:
+            result = {"type": "tool_result", "content": "\n".join(self.excerpt(150)[2])}
+            message = {"type": "user", "message": {"role": "user", "content": [result]}}
+            steps.append({"type": "agent_progress", "message": message, "prompt": self.prose(4)})
+        for data in steps:
+            record = self.record("progress", {}, data=data, toolUseID=call, parentToolUseID=call)
+            del record["message"]
+            yield record
 
     def model_record(self, block: Record, stop_reason: str) -> Record:
         message = {
