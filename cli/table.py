@@ -75,6 +75,12 @@ COMMANDS = {
     "remote add": "remote:add",
     "remote list": "remote:list_remotes",
     "remote remove": "remote:remove",
+    "share add": "share:add",
+    "share list": "share:list_shares",
+    "share remove": "share:remove",
+    "share withhold": "share:withhold",
+    "share allow": "share:allow",
+    "share trust": "share:trust",
     "sync": "sync:sync",
     "verify": "upkeep:verify",
     "gc": "upkeep:gc",
@@ -90,6 +96,7 @@ GROUPS = {
     "snapshot": ("Save the agents that are running, and bring them back.", "save"),
     "snapshot auto": ("Keep a checkpoint in the background, and restore it at login.", "status"),
     "remote": ("Name the places that the library syncs to.", "list"),
+    "share": ("Exchange one project's sessions with a team.", "list"),
 }
 
 # The sections of `cly --help`, in order. A command that none of them names is listed last.

@@ -110,6 +110,8 @@ def _own_copy(library: "Library", name: str, directory: str | None, dry_run: boo
         raise done.failure
     for warning in done.outcomes[0].warnings:
         warn(warning)
+    if not (dry_run or wants_json()):
+        tell(f"Made your own copy of {entry.name}: {done.outcomes[0].session_id}")
     return done.outcomes[0]
 
 

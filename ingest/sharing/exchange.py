@@ -55,7 +55,8 @@ def _sync(
         if only != "push":
             _fetch(library, files, memory, report, dry_run, progress)
     if not dry_run:
-        memory.problem = report.problems[0].error if report.problems else ""
+        first = report.problems[0] if report.problems else Problem("", "")
+        memory.problem, memory.hint = first.error, first.hint
         memory.synced = memory.synced if memory.problem else now()
         remember(share, memory)
 
@@ -108,8 +109,7 @@ def _reporting(report: ShareReport) -> Iterator[None]:
     try:
         yield
     except ClyError as error:
-        if Problem.of(error) not in report.problems:
-            report.problems.append(Problem.of(error))
+        report.fail(error.code, error.message, error.hint)
 
 
 def _fetch(
@@ -127,7 +127,7 @@ def _fetch(
             except LibraryDamaged:
                 raise
             except ClyError as error:  # What arrived before a cut connection is kept.
-                report.problems.append(Problem.of(error))
+                report.fail(error.code, error.message, error.hint)
 
     try:
         attempt()
@@ -153,4 +153,4 @@ def _warn_of_host(files: ShareFiles, report: ShareReport, removed: int) -> None:
     if removed and files.storage.is_git:
         message = f"{report.url} may keep the old text as unreachable objects, as may its clones."
         hint = "On your own server, run `git gc --prune=now`. Elsewhere, ask the host to do that."
-        report.warnings.append(Problem("host-keeps-objects", message, hint))
+        report.warn("host-keeps-objects", message, hint)

@@ -16,7 +16,6 @@ from cly.store.shares.memory import Member, Memory, remember
 from cly.store.shares.parts import Listed, Part, PartRefused, fingerprint, origin_mark
 from cly.store.shares.report import ShareReport
 from cly.store.shares.team_library import Held, Holding, TeamLibrary
-from cly.store.sync.report import Problem
 from cly.store.system.progress import Progress
 
 _BAD_SESSION = (*UNREADABLE, BundleUnreadable, BundleOverLimit, FormatTooNew, MalformedState)
@@ -47,7 +46,7 @@ class Fetcher:
             elif self._memory.members[names[member]].sessions:
                 message = f"The part of {names[member]} is missing from {self._report.url}."
                 hint = "What you have of it stays. Their next sync writes it again."
-                self._report.warnings.append(Problem("share-part-missing", message, hint))
+                self._report.warn("share-part-missing", message, hint)
             progress(number, len(members))
 
     def _follow(self, member: str, files: list[PartFile], name: str | None) -> None:
@@ -63,7 +62,7 @@ class Fetcher:
         if known and part.sequence < known.sequence:
             message = f"The part of {part.member} is older than one that was seen before."
             hint = "It is passed over. Their next sync writes a new one."
-            self._report.problems.append(Problem("share-rolled-back", message, hint))
+            self._report.fail("share-rolled-back", message, hint)
             return
         if not known:
             self._report.new_members[part.member] = fingerprint(part.key)
@@ -91,7 +90,7 @@ class Fetcher:
             own = shlex.quote(Keys(key_file=self._share.key).recipients[0])
             hint = f"Ask that teammate to run `cly share add` again with --recipient {own}"
             message = f"{what} is not encrypted to your key."
-            self._report.warnings.append(Problem(WrongKey.code, message, hint))
+            self._report.warn(WrongKey.code, message, hint)
             return None
         except (*UNREADABLE, FormatTooNew) as error:
             self._refuse(what, error)
@@ -108,7 +107,7 @@ class Fetcher:
             "If `cly share list` shows the new key on their machine, "
             f"run `cly share trust {self._report.share} {part.member}`."
         )
-        self._report.problems.append(Problem("share-key-changed", message, hint))
+        self._report.fail("share-key-changed", message, hint)
         return None
 
     def _take(self, member: str, part: Part, holding: Holding) -> bool:
@@ -160,20 +159,15 @@ class Fetcher:
         return bool(found and listed.origin and origin_mark(found.session) == listed.origin)
 
     def _refuse(self, what: str, error: ClyError) -> None:
+        message = f"{what} is refused. {error.message}"
         if isinstance(error, FileMissing):
-            message, hint = f"{what} has not arrived yet.", "The next sync tries again."
-            problems, problem = self._report.warnings, Problem("share-part-missing", message, hint)
+            hint = "The next sync tries again."
+            self._report.warn("share-part-missing", f"{what} has not arrived yet.", hint)
+        elif isinstance(error, FormatTooNew):
+            self._report.fail(error.code, message, error.hint)
         else:
-            is_new = isinstance(error, FormatTooNew)
             hint = "Nothing of it was taken. Its owner mends it with `cly share add` and a sync."
-            problem = Problem(
-                error.code if is_new else PartRefused.code,
-                f"{what} is refused. {error.message}",
-                error.hint if is_new else hint,
-            )
-            problems = self._report.problems
-        if problem not in problems:
-            problems.append(problem)
+            self._report.fail(PartRefused.code, message, hint)
 
     @cached_property
     def _own_folders(self) -> set[str]:

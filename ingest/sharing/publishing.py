@@ -28,7 +28,6 @@ from cly.store.shares.memory import (
 )
 from cly.store.shares.parts import FORMAT, Listed, Part, origin_mark, public_key
 from cly.store.shares.report import HeldBack, ShareReport
-from cly.store.sync.report import Problem
 from cly.store.system.progress import Progress, no_progress
 from cly.store.version import VERSION
 
@@ -96,7 +95,7 @@ class Publisher:
         if self._part_files:
             message = f"The part of {name} was damaged, or written with another key."
             hint = "It is written anew. If that recurs, another machine is using your name."
-            self._report.warnings.append(Problem("share-part-replaced", message, hint))
+            self._report.warn("share-part-replaced", message, hint)
         return None
 
     def _send(
@@ -114,7 +113,7 @@ class Publisher:
                 return None
             listed = self._upload(library, entry, there, dry_run)
         except LibraryDamaged as error:  # One damaged session must not hold up a withdrawal.
-            self._report.problems.append(Problem.of(error))
+            self._report.fail(error.code, error.message, error.hint)
             return None
         self._sent[entry.folder] = Sent(source, listed)
         return listed
@@ -156,8 +155,9 @@ class Publisher:
         last = self._memory.members.get(name) or Member(self._key)
         is_outdated = not part or part.sessions != sessions or part.sequence < last.sequence
         if not part or is_outdated or part.readers != self._files.readers:
-            # The clock keeps the order where this machine has lost its memory.
-            sequence = max(last.sequence, part.sequence if part else 0, int(time.time())) + 1
+            # By the clock, no two parts have one name, which is how others notice a change.
+            microseconds = int(time.time() * 1e6)
+            sequence = max(last.sequence, part.sequence if part else 0, microseconds) + 1
             part = Part(FORMAT, name, self._key, sequence, sessions, self._files.readers)
             self._files.write_part(part, self._secret)
         self._memory.members[name] = Member(self._key, part.sequence, len(sessions))

@@ -23,6 +23,7 @@ from cly.store.model import Entry
 from cly.store.projects.grouping import ProjectFolders
 from cly.store.projects.scope import in_folder
 from cly.store.search import query_terms
+from cly.store.shares.libraries import Libraries
 from cly.store.system.times import parse_since
 
 # A page waits this long for the activity index. Then it shows the progress, and asks again.
@@ -44,16 +45,31 @@ class Visit:
         continuing: Continuing,
     ) -> None:
         self._stack, self._continuing = stack, continuing
-        self.library = stack.enter_context(Library.open())
+        self.libraries = stack.enter_context(Libraries.open())
+        self._activities: dict[Library, Activity] = {}
         self.path, self.is_partial = path, is_partial
         self.query = {key: value for key, value in query.items() if key != "token"}
         self.percent = 0
 
     @cached_property
+    def entry(self) -> Entry:
+        """Return the session that the page's address names."""
+        return self.libraries.find(self.path["name"])
+
+    @cached_property
+    def library(self) -> Library:
+        """Return the library of the page's session, or on other pages the user's own."""
+        return self.libraries.of(self.entry) if "name" in self.path else self.libraries.mine
+
+    @property
     def activity(self) -> Activity:
-        activity = self._stack.enter_context(Activity(self.library))
-        activity.connection.execute(f"PRAGMA busy_timeout = {_PATIENCE_SECONDS * 1000:.0f}")
-        return activity
+        return self.activity_of(self.library)
+
+    def activity_of(self, library: Library) -> Activity:
+        if library not in self._activities:
+            activity = self._activities[library] = self._stack.enter_context(Activity(library))
+            activity.connection.execute(f"PRAGMA busy_timeout = {_PATIENCE_SECONDS * 1000:.0f}")
+        return self._activities[library]
 
     @cached_property
     def matches(self) -> Matches:
@@ -61,7 +77,7 @@ class Visit:
 
     def continuation(self) -> tuple[str, str]:
         """Return the name of the command that continues the page's session, and its whole line."""
-        words = self._continuing(self.library, self.library.find(self.path["name"]))
+        words = self._continuing(self.library, self.entry)
         return words[1], shlex.join(words)
 
     def indexed(self, entry: Entry) -> Activity:
@@ -73,13 +89,16 @@ class Visit:
             pass
         return self.activity
 
-    def index(self, entry: Entry | None = None, *, words: bool = False) -> bool:
+    def index(
+        self, entry: Entry | None = None, *, words: bool = False, library: Library | None = None
+    ) -> bool:
         """Work on the activity index, for one session or all; tell whether it is ready."""
         try:
+            activity = self.activity_of(library or self.library)
             if entry:
-                return self.activity.update_one(entry, _PATIENCE_SECONDS)
-            return self.activity.update(self._progress, _PATIENCE_SECONDS) and (
-                not words or update_words(self.activity, self._progress, _PATIENCE_SECONDS)
+                return activity.update_one(entry, _PATIENCE_SECONDS)
+            return activity.update(self._progress, _PATIENCE_SECONDS) and (
+                not words or update_words(activity, self._progress, _PATIENCE_SECONDS)
             )
         except sqlite3.OperationalError as error:
             if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
@@ -103,7 +122,7 @@ class Visit:
         if not self.text("exact"):
             return in_folder(project, which, self.library.catalog)
         folders = ProjectFolders(self.library.catalog.tally())
-        entries = self.library.sessions(replace(which, unlisted=True))
+        entries = self.libraries.sessions(replace(which, unlisted=True))
         own = (entry.folder for entry in entries if folders.folder_of(entry.session) == project)
         return replace(which, folders=tuple(own))
 

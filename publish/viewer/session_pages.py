@@ -34,7 +34,7 @@ _costs: dict[tuple[object, ...], str] = {}
 
 
 def session_page(visit: Visit) -> str:
-    current = visit.library.find(visit.path["name"])
+    current = visit.entry
     entry, subagent = _state(visit, current), visit.text("subagent")
     activity = _activity(visit, entry, entry.tree == current.tree)
     overview = activity.overview(entry) if activity else None
@@ -58,6 +58,7 @@ def session_page(visit: Visit) -> str:
     start = position - position % PAGE_MESSAGES
     count = PAGE_MESSAGES + 1
     messages = _messages(visit, entry, start, count) if own is None else own[start : start + count]
+    copies = visit.library.catalog.copies(session.agent, session.session_id)
     return render(
         "session.html",
         visit=visit,
@@ -74,19 +75,19 @@ def session_page(visit: Visit) -> str:
         images=PastedImages(activity, entry) if activity else None,
         is_waiting=not activity,
         keep={"subagent": subagent, "at": visit.text("at")},
-        sides=visit.library.catalog.copies(session.agent, session.session_id),
+        sides=[each for each in copies if each.session.owner == session.owner],
     )
 
 
 def message_text(visit: Visit) -> str:
-    entry = _state(visit, visit.library.find(visit.path["name"]))
+    entry = _state(visit, visit.entry)
     for message in _messages(visit, entry, visit.number("m") - 1, 1):
         return message.content
     raise SessionNotFound(f"{entry.name} has no message {visit.number('m')}.")
 
 
 def call_page(visit: Visit) -> str:
-    entry = _state(visit, visit.library.find(visit.path["name"]))
+    entry = _state(visit, visit.entry)
     calls = Calls(visit.indexed(entry), entry)
     call = calls.find(visit.path["key"])
     opened = calls.open(call, _CALL_LETTERS if visit.is_partial else _WHOLE_CALL_LETTERS)
@@ -94,13 +95,13 @@ def call_page(visit: Visit) -> str:
 
 
 def image(visit: Visit) -> Response:
-    entry = _state(visit, visit.library.find(visit.path["name"]))
+    entry = _state(visit, visit.entry)
     found = PastedImages(visit.indexed(entry), entry).open(visit.path["key"])
     return Response(found.data, media_type=found.media_type)
 
 
 def revisions_page(visit: Visit) -> str:
-    entry, skipped = visit.library.find(visit.path["name"]), visit.number("page") - 1
+    entry, skipped = visit.entry, visit.number("page") - 1
     log = islice(session_log(visit.library, entry), skipped * _MOST_REVISIONS, None)
     changes = list(islice(log, _MOST_REVISIONS + 1))
     pairs = list(pairwise([*changes, None]))[:_MOST_REVISIONS]
@@ -110,7 +111,7 @@ def revisions_page(visit: Visit) -> str:
 
 def difference_page(visit: Visit) -> str:
     library, start = visit.library, (visit.number("page") - 1) * PAGE_MESSAGES
-    entry, old, new = library.find(visit.path["name"]), visit.text("from"), visit.text("to")
+    entry, old, new = visit.entry, visit.text("from"), visit.text("to")
     before = entry_at(library, entry, old) if old else None
     after = entry_at(library, entry, new) if new else entry
     every = differences(library.objects, before.revision if before else None, after.revision)

@@ -32,7 +32,10 @@ def backups(library: Library) -> list[Backup]:
     return [_backup(library, name, remote) for name, remote in remotes if not remote.bundles_only]
 
 
-def backup_findings(found: Sequence[Backup], *, is_automatic: bool) -> Iterator[Finding]:
+def backup_findings(
+    found: Sequence[Backup], told: Sequence[str | None], *, is_automatic: bool
+) -> Iterator[Finding]:
+    """Yield the findings. `told` has the errors of syncs that another check reports."""
     if not found:
         message = "There is no backup, so your history is only on this machine."
         yield Finding("backup", "warning", message, "cly setup --backup FOLDER-OR-URL")
@@ -40,7 +43,11 @@ def backup_findings(found: Sequence[Backup], *, is_automatic: bool) -> Iterator[
     for backup in found:
         yield _finding(backup, is_automatic)
     whole = last_outcome("sync")
-    if whole.failing_since and not any(backup.error for backup in found):
+    if (
+        whole.failing_since
+        and whole.error not in told
+        and not any(backup.error for backup in found)
+    ):
         message = f"Syncs began to fail {time_ago(whole.failing_since)}: {whole.error}"
         yield Finding("backup", "problem", message, whole.fix("cly sync"))
     if not is_automatic:

@@ -15,6 +15,7 @@ from cly.ingest.pipeline.report import last_problems
 from cly.ingest.pipeline.unknown_records import remembered_warnings
 from cly.restore.doctor.backups import Backup, backup_findings, backups
 from cly.restore.doctor.finding import Checks, Finding
+from cly.restore.doctor.shares import ShareStatus, share_findings, share_statuses
 from cly.store.library import Library
 from cly.store.outcomes import last_outcome
 from cly.store.system.times import time_ago
@@ -28,6 +29,7 @@ class Facts(Struct):
     last_capture: str | None = None
     collector: WorkerStatus | None = None
     remotes: list[Backup] = []
+    shares: list[ShareStatus] = []
     held: list[str] = []
 
 
@@ -39,6 +41,7 @@ def safety_checks(library: Library, facts: Facts) -> Checks:
         "collector": partial(_collector, facts),
         "service": _jobs,
         "backup": partial(_backups, library, facts),
+        "share": partial(_shares, facts),
         "erasures": partial(_erasures, library, facts),
     }
 
@@ -132,7 +135,13 @@ def _jobs() -> Iterator[Finding]:
 
 def _backups(library: Library, facts: Facts) -> Iterator[Finding]:
     facts.remotes = backups(library)
-    yield from backup_findings(facts.remotes, is_automatic=current_settings().sync)
+    is_automatic, told = current_settings().sync, [each.error for each in share_statuses()]
+    yield from backup_findings(facts.remotes, told, is_automatic=is_automatic)
+
+
+def _shares(facts: Facts) -> Iterator[Finding]:
+    facts.shares = share_statuses()
+    yield from share_findings(facts.shares, is_automatic=current_settings().sync)
 
 
 def _erasures(library: Library, facts: Facts) -> Iterator[Finding]:

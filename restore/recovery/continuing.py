@@ -2,6 +2,7 @@
 
 from cly.ingest.agents.catalog import DEFAULT_AGENT, can
 from cly.restore.reopen.plan import resume_arguments
+from cly.restore.transplant.payload import NotResumable
 from cly.restore.transplant.putting_back import put_back
 from cly.restore.transplant.registry import obstacle
 from cly.store.errors import ClyError
@@ -14,7 +15,9 @@ def continuing_command(library: Library, entry: Entry) -> list[str]:
     session = entry.session
     try:
         resume_arguments(session.agent, session.session_id)
-        if obstacle(session):  # The agent may still have its own copy.
+        if (cause := obstacle(session)) and session.owner:
+            raise NotResumable(session, cause)
+        if cause:  # The agent may still have its own copy.
             put_back(library, session.agent, session.session_id, entry=entry, dry_run=True)
     except ClyError:
         agent = session.agent if can(session.agent, "launch") else DEFAULT_AGENT

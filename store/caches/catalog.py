@@ -11,7 +11,7 @@ from cly.store.caches import cursors, label_index, text_index
 from cly.store.caches.connection import open_cache, private_copy, writing
 from cly.store.filters import Filter, place_inside, place_of
 from cly.store.git.objects import EMPTY_TREE, TREE, Readable, look_up, read_tree
-from cly.store.model import Entry, Session
+from cly.store.model import OWNER_MARK, Entry, Session
 from cly.store.system.text import well_formed
 from cly.store.tree.folders import key_of
 from cly.store.tree.layout import SESSIONS
@@ -104,6 +104,16 @@ class Catalog:
         query = """SELECT session, count(*) FROM sessions
             WHERE listed GROUP BY agent, host, place, root, origin, branches"""
         return [(_SESSION.decode(one), count) for one, count in self.connection.execute(query)]
+
+    def owners(self) -> list[str]:
+        """Return the teammates whose sessions are here."""
+        name = (
+            f"substr(folder, length(month) + 2, instr(folder, '{OWNER_MARK}') - length(month) - 2)"
+        )
+        query = (
+            f"SELECT DISTINCT {name} FROM sessions WHERE instr(folder, '{OWNER_MARK}') ORDER BY 1"
+        )
+        return [owner for (owner,) in self.connection.execute(query)]
 
     def starting_with(self, prefix: str) -> list[Entry]:
         prefix = well_formed(prefix)

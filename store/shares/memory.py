@@ -30,6 +30,7 @@ class Memory(msgspec.Struct):
     members: dict[str, Member] = {}  # this machine too, once it has written its part
     synced: str | None = None
     problem: str = ""  # of the last sync
+    hint: str = ""
 
 
 class Sent(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -25,3 +25,9 @@ class ShareReport(msgspec.Struct):
     held_back: list[HeldBack] = []  # since the last sync
     warnings: list[Problem] = []
     problems: list[Problem] = []
+
+    def warn(self, code: str, message: str, hint: str = "") -> None:
+        self.warnings = list(dict.fromkeys([*self.warnings, Problem(code, message, hint)]))
+
+    def fail(self, code: str, message: str, hint: str = "") -> None:
+        self.problems = list(dict.fromkeys([*self.problems, Problem(code, message, hint)]))
