@@ -17,6 +17,7 @@ from cly.restore.agents.registry import client_for
 from cly.restore.brief.consent import is_briefed
 from cly.restore.hooks import mcp
 from cly.store.errors import ClyError
+from cly.store.remotes.address import Address
 from cly.store.sync.configure import choose_remotes
 from cly.store.sync.memory import recall
 
@@ -43,7 +44,9 @@ def choose(
         if choices.backup and not key and _needs_key(choices.backup):
             choices.key = ask("That place holds a backup. Where is its key file?") or None
     for name, remote in {} if current_settings().sync else remotes.items():
-        if recall(remote).synced or (remote.is_encrypted and name.startswith("backup")):
+        is_named = choices.backup and Address.recognised(choices.backup).full == remote.url
+        is_from_setup = is_named or name.partition("-")[0] == "backup"
+        if recall(remote).synced or (remote.is_encrypted and is_from_setup):
             continue
         question = f"Send your whole library to {name} ({short_path(remote.url)})?"
         if not (asks and ask_yes_or_no(question, default=False)):
