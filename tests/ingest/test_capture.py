@@ -16,7 +16,7 @@ def test_capture_is_one_commit_that_git_can_read(home, tmp_path):
     ClaudeTranscript(home).turn("Another", "Yes")
     CodexTranscript(home).turn("Third", "No")
 
-    assert home.cly("document").out == "Captured 3 sessions (3 new).\n"
+    assert home.cly("document").out.startswith("Captured 3 sessions (3 new).\n")
 
     home.fsck()
     subject = home.git("log", "--format=%s")

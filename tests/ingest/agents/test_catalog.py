@@ -22,6 +22,7 @@ MODULES = {
     "launch": "restore/agents/{}/client.py",
     "hooks": "restore/agents/{}/hooks.py",
     "restore": "restore/agents/{}/transplant.py",
+    "mcp": "restore/agents/{}/mcp.py",
 }
 # Other products that share a word with an agent, and examples in texts for people.
 OTHER_THINGS = (

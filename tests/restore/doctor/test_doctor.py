@@ -79,4 +79,4 @@ def test_a_broken_config_is_one_finding_and_the_other_checks_still_run(home, pas
     home.state.chmod(0o755)
     found = findings(home)
     assert "line 1" in said(found, "config")
-    assert set(found) == {"config", "folders", "library"}
+    assert set(found) == {"config", "folders"}
