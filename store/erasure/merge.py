@@ -10,7 +10,7 @@ from cly.store.git.editor import TreeEditor
 from cly.store.git.objects import TREE, Node, Writable, read_tree
 from cly.store.git.reach import is_ancestor
 from cly.store.tree.copies import keeps, settle
-from cly.store.tree.folders import by_session, session_folders
+from cly.store.tree.differences import differing_sessions
 from cly.store.tree.layout import SESSIONS
 from cly.store.tree.markers import (
     FOLDERS,
@@ -60,10 +60,8 @@ def merge_trees(objects: Writable, ours: str, theirs: str, markers: str) -> str:
             editor.set(name, unite(objects, editor.get(name) or node, node))
     for name in FOLDERS:
         editor.set(name, read_tree(objects, markers).get(name))
-    mine = by_session(session_folders(objects, ours))
-    for key, copies in by_session(session_folders(objects, theirs)).items():
-        own = mine.get(key, {})
-        if own == copies:
+    for own, copies in differing_sessions(objects, ours, theirs):
+        if not copies:
             continue
         if own:
             both = [read_session(objects, tree) for tree in [*own.values(), *copies.values()]]
@@ -97,9 +95,8 @@ def _swap(objects: Writable, has: Markers, due: Markers, scrubber: Scrubber) -> 
 
 def loses(objects: Writable, before: str, after: str) -> bool:
     """Return whether root `after` lacks a message, native file or marker of root `before`."""
-    later = by_session(session_folders(objects, after))
-    for key, copies in by_session(session_folders(objects, before)).items():
-        trees = later.get(key, {}).values()
+    for copies, later in differing_sessions(objects, before, after):
+        trees = later.values()
         if changed := [tree for tree in copies.values() if tree not in trees]:
             sides = [read_session(objects, tree) for tree in trees]
             if not all(keeps(objects, sides, read_session(objects, tree)) for tree in changed):

@@ -21,7 +21,7 @@ from cly.store.git.repository import unfinished_commits
 from cly.store.git.trial import Trial
 from cly.store.library import Library
 from cly.store.model import Entry
-from cly.store.tree.folders import changed_folders
+from cly.store.tree.differences import changed_folders
 from cly.store.tree.invariants import check_markers, check_session
 from cly.store.tree.manifest import NotALibrary, check_format
 from cly.store.tree.reviews import refresh_copies

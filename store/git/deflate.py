@@ -1,5 +1,6 @@
 """zlib's format, from ISA-L where it has a wheel: five times as fast, and the same object ids."""
 
+import struct
 import zlib
 
 try:
@@ -11,6 +12,31 @@ crc32 = _fast.crc32
 inflate = _fast.decompress
 inflater = _fast.decompressobj
 InflateError: type[Exception] = _fast.error  # type: ignore[assignment]  # its stub says instance
+
+_STORED_BLOCK = struct.Struct("<?HH")  # whether it is the last, its length, and that inverted
+_MOST_STORED = 0xFFFF
+
+
+def stored(data: bytes) -> list[bytes | memoryview]:
+    """Return the pieces of a zlib stream of level 0, at a tenth of what zlib takes to copy it."""
+    pieces: list[bytes | memoryview] = [b"\x78\x01"]
+    for start in range(0, len(data) or 1, _MOST_STORED):
+        block = memoryview(data)[start : start + _MOST_STORED]
+        is_last = start + _MOST_STORED >= len(data)
+        pieces += [_STORED_BLOCK.pack(is_last, len(block), len(block) ^ _MOST_STORED), block]
+    return [*pieces, _fast.adler32(data).to_bytes(4)]
+
+
+def unstored(stream: memoryview) -> bytes | memoryview:
+    """Return the content of a zlib stream of level 0. Nothing is checked: the caller hashes it."""
+    blocks, position, is_last = [], 2, False
+    while not is_last and position + _STORED_BLOCK.size <= len(stream):
+        is_last, length, _ = _STORED_BLOCK.unpack_from(stream, position)
+        position += _STORED_BLOCK.size + length
+        blocks.append(stream[position - length : position])
+        if not length:
+            break
+    return blocks[0] if len(blocks) == 1 else b"".join(blocks)
 
 
 def deflate(data: bytes | memoryview, *, tight: bool = False) -> bytes:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
+from itertools import chain
 
 from cly.store.erasure.held import hold_what_goes
 from cly.store.erasure.merge import join
@@ -12,7 +13,7 @@ from cly.store.erasure.strays import merge_strays
 from cly.store.errors import LibraryDamaged
 from cly.store.git.batch import Batch, deflated_part, entry_header
 from cly.store.git.commits import read_commit
-from cly.store.git.objects import BLOB, COMMIT, EMPTY_TREE, TREE
+from cly.store.git.objects import BLOB, COMMIT, EMPTY_TREE, TREE, look_up
 from cly.store.git.reach import added_objects, commits_since
 from cly.store.git.repack import write_packs
 from cly.store.library import Library
@@ -23,7 +24,8 @@ from cly.store.sync.report import SyncReport
 from cly.store.system.threads import beside
 from cly.store.transaction import Transaction
 from cly.store.tree import reviews
-from cly.store.tree.folders import changed_folders, key_of, session_folders
+from cly.store.tree.differences import changed_folders, differing_folders, sides_of
+from cly.store.tree.folders import key_of
 from cly.store.tree.invariants import (
     check_breadth,
     check_commit,
@@ -165,24 +167,25 @@ def _install(
 
 
 def _check_root(objects: Arrival, before: str, after: str) -> list[Entry]:
-    changed, erased = (
-        changed_folders(objects, before, after),
-        read_markers(objects, after).tombstones,
-    )
-    for folder in session_folders(objects, after) if erased else ():
+    """Check what root `after` changes, and return the sessions that it brings."""
+    changed = {
+        at: pair for at, pair in differing_folders(objects, before, after).items() if pair[1]
+    }
+    was, erased = (read_markers(objects, root).tombstones for root in (before, after))
+    remains = sides_of(objects, after, erased.keys() - was.keys()).values()
+    for folder in chain(changed, *remains):
         if key_of(folder) in erased:
             raise LibraryDamaged(f"{folder} is there although it was erased.")
     check_markers(objects, before, after)
-    earlier = session_folders(objects, before)
-    return [objects.check_session(at, tree, earlier.get(at, "")) for at, tree in changed.items()]
+    return [objects.check_session(at, tree, earlier) for at, (earlier, tree) in changed.items()]
 
 
 def _describe(
     objects: Arrival, before: str, after: str, arrived: list[Entry], report: SyncReport
 ) -> None:
     report.pulled += len({key_of(entry.folder) for entry in arrived})
-    earlier = session_folders(objects, before)
-    report.diverged += [e.name for e in arrived if e.variant and e.folder not in earlier]
+    sides = [entry for entry in arrived if entry.variant]
+    report.diverged += [side.name for side in sides if not look_up(objects, before, side.folder)]
     if epoch_of(objects, before) != epoch_of(objects, after):
         was, now = (read_markers(objects, root).tombstones for root in (before, after))
         lifted = was.keys() - now.keys()

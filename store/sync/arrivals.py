@@ -15,7 +15,8 @@ from cly.store.git.commits import new_commit, read_commit, write_commit
 from cly.store.git.editor import TreeEditor
 from cly.store.git.objects import BLOB, COMMIT, Node, Readable, Writable
 from cly.store.tree.comparison import Comparison
-from cly.store.tree.folders import by_session, key_of, session_folders, subfolders
+from cly.store.tree.differences import sides_of
+from cly.store.tree.folders import key_of, subfolders
 from cly.store.tree.hiding import hide
 from cly.store.tree.layout import SESSIONS
 from cly.store.tree.markers import redaction_file
@@ -64,9 +65,10 @@ def _doubtful_sessions(
 ) -> set[str] | None:
     """Return the keys of the sessions to redact, or None if nothing that arrived is in doubt."""
     has_match = scrubber.matches_pattern(objects.read(oid) for oid in new if new[oid] == BLOB)
-    own = by_session(session_folders(objects, read_commit(objects, ours).tree))
+    states = list(_new_states(objects, new))
+    own = sides_of(objects, read_commit(objects, ours).tree, (key_of(at) for at, _ in states))
     comparison, keys, undone = Comparison(objects), set(), set()
-    for folder, tree in _new_states(objects, new):
+    for folder, tree in states:
         key = key_of(folder)
         old = [read_session(objects, each) for each in own.get(key, {}).values()]
         hiding = [each for each in old if each.session.redactions]

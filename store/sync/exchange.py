@@ -25,7 +25,8 @@ from cly.store.sync.report import Problem, SyncReport
 from cly.store.sync.upload import upload, upload_size
 from cly.store.system.progress import Progress, no_progress
 from cly.store.system.times import now
-from cly.store.tree.folders import changed_folders, key_of
+from cly.store.tree.differences import changed_folders
+from cly.store.tree.folders import key_of
 
 _ROUNDS = 4
 _LONGEST_UPLOAD_SECONDS = 24 * 3600

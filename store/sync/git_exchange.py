@@ -33,7 +33,8 @@ from cly.store.sync.records import RemoteDamaged
 from cly.store.sync.remote_files import RemoteFiles
 from cly.store.sync.report import SyncReport
 from cly.store.system.times import now
-from cly.store.tree.folders import changed_folders, key_of
+from cly.store.tree.differences import changed_folders
+from cly.store.tree.folders import key_of
 from cly.store.tree.layout import MANIFEST
 from cly.store.tree.markers import epoch_of
 

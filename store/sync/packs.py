@@ -6,18 +6,16 @@ takes a few bytes.
 """
 
 import hashlib
-import os
 import struct
-import zlib
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
-from cly.store.git.batch import encode_header, entry_header
+from cly.store.git.batch import encode_entry, encode_header, entry_header
 from cly.store.git.database import Database
-from cly.store.git.deflate import InflateError, deflate, inflater
+from cly.store.git.deflate import stored, unstored
 from cly.store.git.entries import LARGEST_OBJECT, entries_of, is_entry_of, is_tight
 from cly.store.git.objects import BLOB, COMMIT, TREE, object_id
 from cly.store.sync.records import FRAMING_BYTES, ROW, PackIndex
@@ -29,6 +27,8 @@ _MOST_OBJECTS = 100_000
 _HEADER = struct.Struct(">4sLL")
 _CHECKSUM_BYTES = FRAMING_BYTES - _HEADER.size
 _BUFFER_BYTES = 1 << 20
+_LONGEST_HEADER = 10  # of an entry
+_LARGEST_EXPANDED = PACK_BYTES + LARGEST_OBJECT
 _ZSTD_LEVEL, _WINDOW_LOG = 3, 24
 
 
@@ -74,7 +74,6 @@ class Run:
             _ZSTD_LEVEL,
             source_size=self.size,
             window_log=_WINDOW_LOG,
-            enable_ldm=True,
             write_checksum=True,
         )
         stream = zstandard.ZstdCompressor(compression_params=settings).compressobj(self.size)
@@ -83,14 +82,15 @@ class Run:
 
     def _plain(self) -> Iterator[bytes]:
         digest = hashlib.sha1(usedforsecurity=False)
-        block = bytearray(_HEADER.pack(b"PACK", 2, len(self)))
+        block, size = [_header(len(self))], 0
         while self._entries:
-            block += self._entries.popleft()
+            block.append(self._entries.popleft())
+            size += len(block[-1])
             # In large steps, since each one waits for another thread to let go of the interpreter.
-            if len(block) >= _BUFFER_BYTES or not self._entries:
-                digest.update(block)
-                yield bytes(block)
-                block.clear()
+            if size >= _BUFFER_BYTES or not self._entries:
+                digest.update(joined := b"".join(block))
+                yield joined
+                block, size = [], 0
         yield digest.digest()
 
 
@@ -110,78 +110,84 @@ def runs_of(database: Database, oids: Iterable[str], version: int) -> Iterator[R
         yield run
 
 
-def check_pack(path: Path, index: PackIndex) -> tuple[Path, list[Sound], bool]:
-    """Return a file of entries, those in it that are sound, and whether the whole pack is."""
-    sound = list[Sound]()
+class Checked(NamedTuple):
+    path: Path  # of a file with entries as the library keeps them
+    sound: list[Sound]
+    is_whole: bool
+
+
+def check_pack(path: Path, index: PackIndex, *, strict: bool = False) -> Checked:
+    """Find the objects of an untrusted pack that are what its index says.
+
+    `strict` also checks the bytes between the objects of format 2, which only git would read.
+    """
     if index.facts.format == 1:
-
-        def note(oid: str, offset: int, entry: bytes) -> None:
-            if is_entry_of(oid, entry):
-                sound.append(Sound(oid, offset, len(entry), *entry_header(entry)[:2]))
-
-        with path.open("rb", _BUFFER_BYTES) as file:
-            is_framed = _read_entries(file.read, index, note, os.fstat(file.fileno()).st_size)
-        return path, sound, is_framed and len(sound) == index.objects
-    deflated = path.with_suffix(".entries")
+        return _check_deflated(path, index)
+    pack, is_whole = _expand(path, index.expanded)
+    deflated, sound, start = path.with_suffix(".entries"), list[Sound](), _HEADER.size
     deflated.unlink(missing_ok=True)
-    with path.open("rb") as source, create_private(deflated) as sink:
-        is_framed = _expand(source, index, sink, sound)
-    return deflated, sound, is_framed and len(sound) == index.objects
+    with create_private(deflated) as file:
+        for oid, length in index.entries():
+            entry, start = pack[start : start + length], start + length
+            if found := _content(oid, entry):
+                offset, written = file.tell(), file.write(encode_entry(*found))
+                sound.append(Sound(oid, offset, written, found[0], len(found[1])))
+            is_whole = is_whole and bool(found) and (not strict or is_entry_of(oid, bytes(entry)))
+    if strict and is_whole:
+        digest = hashlib.sha1(pack[:start], usedforsecurity=False).digest()
+        is_whole = (pack[: _HEADER.size], pack[start:]) == (_header(index.objects), digest)
+    return Checked(deflated, sound, is_whole)
 
 
-def _expand(source: BinaryIO, index: PackIndex, sink: BinaryIO, sound: list[Sound]) -> bool:
-    """Deflate a pack's entries into `sink`, as the library keeps them.
+def _check_deflated(path: Path, index: PackIndex) -> Checked:
+    sound, offset, size = list[Sound](), _HEADER.size, path.stat().st_size
+    with path.open("rb", _BUFFER_BYTES) as file:
+        header = file.read(_HEADER.size)
+        digest = hashlib.sha1(header, usedforsecurity=False)
+        for oid, length in index.entries():
+            if length > min(LARGEST_OBJECT, size - offset):
+                return Checked(path, sound, False)
+            digest.update(entry := file.read(length))
+            if is_entry_of(oid, entry):
+                sound.append(Sound(oid, offset, length, *entry_header(entry)[:2]))
+            offset += length
+        is_sealed = file.read(_CHECKSUM_BYTES + 1) == digest.digest()
+    is_whole = is_sealed and header == _header(index.objects) and len(sound) == index.objects
+    return Checked(path, sound, is_whole)
 
-    Nothing is expanded beyond the size that the index states, and a pack with more is refused.
+
+def _expand(path: Path, stated: int) -> tuple[memoryview, bool]:
+    """Return as much of a git pack as zstd gives, and whether that went without a fault.
+
+    A pack that holds more than its stated size gives nothing, and is not expanded beyond it.
     """
     import zstandard
 
-    def keep(oid: str, _: int, entry: bytes) -> None:
-        if (data := _content(oid, entry)) is not None:
-            kind, size, length = entry_header(entry)
-            offset = sound[-1].offset + sound[-1].length if sound else 0
-            sound.append(Sound(oid, offset, sink.write(entry[:length] + deflate(data)), kind, size))
-
+    if stated > _LARGEST_EXPANDED:
+        return memoryview(b""), False
+    pack = bytearray(stated + 1)
     expander = zstandard.ZstdDecompressor(max_window_size=1 << _WINDOW_LOG)
-    stream = expander.stream_reader(source, _BUFFER_BYTES, read_across_frames=True, closefd=False)
-    with suppress(zstandard.ZstdError), stream:
-        is_framed = _read_entries(stream.read, index, keep, index.expanded)
-        if stream.tell() > index.expanded:
-            sound.clear()
-        return is_framed
-    return False
+    # Given the whole frame at once, zstd needs no window of its own.
+    with path.open("rb") as file, suppress(zstandard.ZstdError):
+        stream = expander.stream_reader(file, PACK_BYTES, read_across_frames=True)
+        size = stream.readinto(pack)
+        return memoryview(pack)[: size if size <= stated else 0], size == stated
+    return memoryview(pack), False
 
 
-def _read_entries(
-    read: Callable[[int], bytes],
-    index: PackIndex,
-    take: Callable[[str, int, bytes], None],
-    size: int,
-) -> bool:
-    """Pass on each id, offset and entry, and tell whether the header and the checksum are right."""
-    header = read(_HEADER.size)
-    digest, offset = hashlib.sha1(header, usedforsecurity=False), _HEADER.size
-    for oid, length in index.entries():
-        if length > min(LARGEST_OBJECT, size - offset) or len(entry := read(length)) < length:
-            return False
-        digest.update(entry)
-        take(oid, offset, entry)
-        offset += length
-    is_sealed = read(_CHECKSUM_BYTES + 1) == digest.digest()
-    return is_sealed and header == _HEADER.pack(b"PACK", 2, index.objects)
+def _header(objects: int) -> bytes:
+    return _HEADER.pack(b"PACK", 2, objects)
 
 
 def _undeflated_entry(kind: int, data: bytes) -> bytes:
-    return encode_header(kind, len(data)) + zlib.compress(data, 0)
+    return b"".join([encode_header(kind, len(data)), *stored(data)])
 
 
-def _content(oid: str, entry: bytes) -> bytes | None:
-    """Return the object in an untrusted entry that is not deflated, if it is exactly that one."""
-    with suppress(IndexError, InflateError, zlib.error):
-        kind, size, length = entry_header(entry)
-        if kind in (BLOB, TREE, COMMIT) and size < len(entry):
-            stream = inflater()
-            data = stream.decompress(memoryview(entry)[length:], size + 1)
-            is_exact = stream.eof and not stream.unused_data and len(data) == size
-            return data if is_exact and object_id(kind, data) == oid else None
+def _content(oid: str, entry: memoryview) -> tuple[int, bytes | memoryview] | None:
+    """Return the kind and content of an entry that is not deflated, if it is that object."""
+    with suppress(IndexError):
+        kind, _, length = entry_header(bytes(entry[:_LONGEST_HEADER]))
+        data = unstored(entry[length:])
+        if kind in (BLOB, TREE, COMMIT) and object_id(kind, data) == oid:
+            return kind, data
     return None

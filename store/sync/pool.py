@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import threading
 from array import array
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -13,11 +14,13 @@ from cly.store.git.batch import deflated_part, encode_entry, entry_header
 from cly.store.git.database import Database
 from cly.store.git.deflate import inflate
 from cly.store.remotes.errors import FileMissing
-from cly.store.sync.packs import Sound, check_pack
+from cly.store.sync.packs import Checked, Sound, check_pack
 from cly.store.sync.records import PackIndex, RemoteDamaged
 from cly.store.sync.remote_files import RemoteFiles, Survey
 from cly.store.system.files import make_private_folder
 from cly.store.system.progress import Progress, no_progress
+
+_CHECKED_AT_ONCE = 4  # packs, each of which is in memory meanwhile
 
 
 class Unavailable(LibraryDamaged):
@@ -162,10 +165,17 @@ class PackPool(Pool):
     """Fetches a file remote's packs. The next sync finds those that a cut one left behind."""
 
     def __init__(
-        self, remote_files: RemoteFiles, survey: Survey, database: Database | None, folder: Path
+        self,
+        remote_files: RemoteFiles,
+        survey: Survey,
+        database: Database | None,
+        folder: Path,
+        *,
+        strict: bool = False,
     ) -> None:
         super().__init__(database, folder)
         self._files, self._survey = remote_files, survey
+        self._strict, self._turn = strict, threading.Semaphore(_CHECKED_AT_ONCE)
         self._tried: set[str] = set()
         self._indexes: dict[str, PackIndex] | None = None
 
@@ -187,7 +197,7 @@ class PackPool(Pool):
         indexes = self._files.indexes(names)
         done, total = 0, sum(self._survey.packs[name] for name in indexes)
         results = self._files.each(self._fetch, indexes.items())
-        for name, (path, sound, was_sent) in zip(indexes, results, strict=True):
+        for name, ((path, sound, _), was_sent) in zip(indexes, results, strict=True):
             self._add(path, sound)
             done += self._survey.packs[name]
             self.received_bytes += self._survey.packs[name] * was_sent
@@ -200,19 +210,23 @@ class PackPool(Pool):
             if oid not in self._rows and name not in self._tried and index.has(oid):
                 self.fetch([name])
 
-    def _fetch(self, pack: tuple[str, PackIndex]) -> tuple[Path, list[Sound], bool]:
-        """Return a file, the sound entries in it, and whether the pack had to be downloaded."""
+    def _check(self, path: Path, index: PackIndex) -> Checked:
+        with self._turn:
+            return check_pack(path, index, strict=self._strict)
+
+    def _fetch(self, pack: tuple[str, PackIndex]) -> tuple[Checked, bool]:
+        """Return what is sound of a pack, and whether it had to be downloaded."""
         name, index = pack
         path = self._folder / f"{name}.pack"
-        if path.exists() and (checked := check_pack(path, index))[2]:
-            return checked[0], checked[1], False
+        if path.exists() and (checked := self._check(path, index)).is_whole:
+            return checked, False
         try:
             self._files.get_pack(name, path)
         except FileMissing:
-            return path, [], False
-        entries, sound, is_whole = check_pack(path, index)
+            return Checked(path, [], False), False
+        checked = self._check(path, index)
         # One that is merely short may still be on its way.
-        if not is_whole and self._survey.packs[name] >= index.facts.size:
+        if not checked.is_whole and self._survey.packs[name] >= index.facts.size:
             where = f"{self._files.pack_key(name)} in {self._files.url}"
             self._files.damage[name] = RemoteDamaged(f"{where} is corrupt.")
-        return entries, sound, True
+        return checked, True

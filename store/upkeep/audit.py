@@ -59,7 +59,7 @@ def check_remote(library: Library, name: str, options: Options, *, repair: bool)
 def _audit(library: Library, remote_files: RemoteFiles, progress: Progress) -> Verdict:
     """Whether an empty machine could recover from it."""
     survey, verdict = remote_files.survey(), Verdict()
-    pool = PackPool(remote_files, survey, None, library.git_folder / INCOMING)
+    pool = PackPool(remote_files, survey, None, library.git_folder / INCOMING, strict=True)
     pool.clear()
     try:
         pool.fetch(survey.packs, progress)

@@ -9,7 +9,8 @@ from cly.store.git.trial import Trial
 from cly.store.library import Library
 from cly.store.model import Entry
 from cly.store.tree.copies import keeps
-from cly.store.tree.folders import by_session, changed_folders, key_of
+from cly.store.tree.differences import changed_folders
+from cly.store.tree.folders import by_session, key_of
 from cly.store.tree.invariants import check_session
 from cly.store.tree.manifest import format_of
 from cly.store.tree.markers import read_markers

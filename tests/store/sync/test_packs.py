@@ -142,7 +142,7 @@ def test_damage_to_a_pack_yields_only_sound_objects(place, tmp_path):
 
     def check(data):
         copy.write_bytes(data)
-        entries, sound, is_whole = check_pack(copy, index)
+        entries, sound, is_whole = check_pack(copy, index, strict=True)
         stored = entries.read_bytes()
         return {each.oid: stored[each.offset :][: each.length] for each in sound}, is_whole
 
