@@ -135,7 +135,7 @@ def check_pack(path: Path, index: PackIndex, *, strict: bool = False) -> Checked
             is_whole = is_whole and bool(found) and (not strict or is_entry_of(oid, bytes(entry)))
     if strict and is_whole:
         digest = hashlib.sha1(pack[:start], usedforsecurity=False).digest()
-        is_whole = (pack[: _HEADER.size], pack[start:]) == (_header(index.objects), digest)
+        is_whole = bytes(pack[: _HEADER.size]) + pack[start:] == _header(index.objects) + digest
     return Checked(deflated, sound, is_whole)
 
 

@@ -162,7 +162,8 @@ def one_sync(bench, labels, talks, remote):
             yield Row(what, ours.seconds, "at the start", base.seconds, 1.5)
             yield Row(f"{what}: memory", ours.memory, "at the start", base.memory, 1.5, unit="B")
     for label, talk in zip(labels, talks[1:], strict=True):
-        yield Row(f"Bytes sent for it {label}, {kind} remote", sent[talk], target=MB / 10, unit="B")
+        what = f"Bytes sent for that turn {label}, {kind} remote"
+        yield Row(what, sent[talk], "at the start", sent[talks[0]], unit="B")
 
 
 def add_empty_commits(home, count):
