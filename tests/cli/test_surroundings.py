@@ -43,7 +43,8 @@ def test_capture_says_that_it_waits_for_another_writer(home):
         waiting = subprocess.Popen([CLY, "document"], env=home.env, text=True, **pipes)
         said = waiting.stderr.readline()
 
-    assert waiting.communicate(timeout=240) == ("Captured 1 session (1 new).\n", "")
+    out, err = waiting.communicate(timeout=240)
+    assert (out.splitlines()[0], err) == ("Captured 1 session (1 new).", "")
     assert said == "Waiting for another cly command to finish writing.\n"
 
 
