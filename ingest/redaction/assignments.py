@@ -34,9 +34,11 @@ _WRAPPER = (
     r"|\[\]byte\(|new String\(|[bruL@])"
 )
 _DECLARED = rf"(?:{_TYPE} ?:?= ?{_WRAPPER}*| ?:?= ?{_WRAPPER}+)"
+# It stops where any text may follow: in an annotation, and among the arguments of a wrapper.
 _ROUGH_DECLARED = (
-    r"(?:(?:[?!]?:|\[| +[\w\[{])[\w&\[\]<>|.,'?*(): {};]*= ?| ?:?= ?[\w\[@])"
-    r"""[\w.,:()=\[\]@\s\\]*["'`]"""
+    r"(?:[?!]?: ?Annotated\["
+    r"|(?:(?:[?!]?:|\[| +[\w\[{])[\w&\[\]<>|.,'?*(): {};]*= ?| ?:?= ?[\w\[@])"
+    r"""[\w.,:()=\[\]@\s\\]*(?:["'`]|(?:ield|ecret|tring|ome|tr|ytes)[\w:]*\())"""
 )
 _QUOTED_VALUE = re.compile(
     rb""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|'[^'\n]*+'"""

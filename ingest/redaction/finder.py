@@ -34,8 +34,11 @@ class Finder:
         self.untriggered = [rule for rule in custom if not rule.triggers]
         every = (trigger for rule in self._rules for trigger in rule.triggers)
         self.triggers = (*dict.fromkeys(every), *_DISGUISES)
-        rough = (trigger for rule in self._rules for trigger in rule.rough or rule.triggers)
-        self.rough_triggers = (*dict.fromkeys(rough), *_DISGUISES)
+        # What Hyperscan looks for, and the triggers that must then confirm a match.
+        self.rough_triggers = {disguise: [disguise] for disguise in _DISGUISES}
+        for rule in self._rules:
+            for rough in rule.rough or rule.triggers:
+                self.rough_triggers.setdefault(rough, []).extend(rule.triggers)
 
     def find(self, text: bytes, start: int, end: int, *, escaped: bool) -> list[Span]:
         """Return the secrets in `text[start:end]`, the inside of a JSON string if `escaped`."""

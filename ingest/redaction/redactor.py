@@ -18,7 +18,7 @@ from cly.ingest.redaction.spans import Span, marked, spliced, tally
 from cly.store.config.settings import Table, read_table
 from cly.store.errors import ClyError
 
-_RULES_VERSION = 3  # Raise it when a built-in rule changes.
+_RULES_VERSION = 4  # Raise it when a built-in rule changes.
 _MOST_PASSES = 32
 _Find = Callable[[bytes], list[Span]]
 

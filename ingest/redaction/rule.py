@@ -19,7 +19,7 @@ class Rule(NamedTuple):
 
     `triggers` run on raw bytes. One of them must match wherever the rule finds a secret, under any
     depth of JSON escaping, and on the secret's own line. They decide speed, never the result.
-    `rough` stands in for triggers that Hyperscan is slow to compile, and matches wherever they do.
+    `rough` stands in for triggers that Hyperscan is slow to compile, and has the same duty.
     """
 
     kind: str

@@ -1,7 +1,8 @@
 """The pass over raw bytes that picks out the few lines on which a secret is possible."""
 
 import threading
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from cly.ingest.redaction.rule import compiled
@@ -12,8 +13,11 @@ HYPERSCAN_AFTER_BYTES = 8 << 20
 
 
 class Scanner:
-    def __init__(self, triggers: tuple[str, ...], rough_triggers: tuple[str, ...]) -> None:
-        self._rough_triggers = rough_triggers
+    """`rough` gives, for each pattern that Hyperscan looks for, the triggers that it stands for."""
+
+    def __init__(self, triggers: tuple[str, ...], rough: Mapping[str, Iterable[str]]) -> None:
+        self._rough_triggers = tuple(rough)
+        self._exact = ["|".join(each) for each in rough.values()]
         self._any_trigger = "|".join(triggers)
         self._scanned = 0
         self._per_thread = threading.local()
@@ -40,18 +44,21 @@ class Scanner:
                 start, position = _line_around(chunk, hit[0])
                 yield start, position
             return
-        for start, end in lines_around(chunk, hits):
-            if compiled(self._any_trigger).search(chunk, start, end):
+        for start, end in lines_around(chunk, (offset for offset, _ in hits)):
+            # RE2 is six times as fast with the few triggers that are in question as with all.
+            on_line = hits[bisect_left(hits, (start,)) : bisect_left(hits, (end + 1,))]
+            patterns = {self._exact[number] for _, number in on_line}
+            if any(compiled(pattern).search(chunk, start, end) for pattern in patterns):
                 yield start, end
 
-    def _rough_hits(self, chunk: bytes) -> list[int] | None:
-        """Return the last byte of each match in order, or None while Hyperscan is not in use."""
+    def _rough_hits(self, chunk: bytes) -> list[tuple[int, int]] | None:
+        """Return each match's last byte and pattern, or None while Hyperscan is not in use."""
         self._scanned += len(chunk)
         database = self._database() if self._scanned > HYPERSCAN_AFTER_BYTES else None
         if database is None:
             return None
-        hits: list[int] = []
-        database.scan(chunk, lambda _id, _start, end, _flags, _context: hits.append(end - 1))
+        hits: list[tuple[int, int]] = []
+        database.scan(chunk, lambda number, _start, end, *_: hits.append((end - 1, number)))
         return sorted(hits)
 
     def _database(self) -> Any:
@@ -81,7 +88,7 @@ def _hyperscan_database(triggers: tuple[str, ...]) -> Any:
         return None
     database = hyperscan.Database()
     try:
-        database.compile([trigger.encode() for trigger in triggers])
+        database.compile([trigger.encode() for trigger in triggers], list(range(len(triggers))))
     except hyperscan.error:  # A processor that it does not support.
         return None
     return database

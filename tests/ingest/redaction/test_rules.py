@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from cly.ingest.redaction import Redactor, scanner
+from cly.ingest.redaction.finder import BUILT_IN_RULES
+from cly.ingest.redaction.rule import compiled
 from cly.ingest.redaction.token_table import PREFIXES, SHAPES
 from cly.store.errors import ConfigInvalid
 from tests.bench.secret_samples import is_caught, random_match
@@ -206,3 +208,24 @@ def test_a_bad_pattern_is_refused(home, patterns):
     home.configure(f"[redaction]\npatterns = {patterns}\n")
     with pytest.raises(ConfigInvalid, match="redaction"):
         Redactor.configured()
+
+
+@pytest.mark.parametrize(
+    "context",
+    ['api_key: str = Field(max_length=-1, default="{}")', 'token: Annotated[str, Gt(-1)] = "{}"'],
+)
+def test_any_text_may_stand_in_a_declaration(engine, context):
+    secret = "X8ckPPib594dUBwsSykbdAQ7"
+    assert through_json(context.format(secret)) == context.format("[REDACTED:assignment]")
+
+
+def test_a_rule_that_finds_a_secret_has_a_rough_trigger_of_its_own_there():
+    """A line that Hyperscan picks out is confirmed by the triggers of that rule alone."""
+    texts = [context.replace("{}", secret) for _, context, secret in IN_CONTEXT]
+    checked = 0
+    for rule in (rule for rule in BUILT_IN_RULES if rule.rough):
+        rough = compiled("|".join(rule.rough))
+        for text in (text for text in texts if any(rule.find(text.encode()))):
+            assert rough.search(nested(text, 1).encode()), (rule.pattern, text)
+            checked += 1
+    assert checked > len(texts) / 2
