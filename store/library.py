@@ -39,6 +39,8 @@ class Library:
         self.git_folder = root / ".git"
         self.cache_folder = root / _CACHE
         self.held_folder = self.git_folder / "cly-held"  # what other devices erased
+        # It is there while the history has text that a later capture has redacted.
+        self.secret_mark = self.git_folder / "cly-secret-in-history"
         self.objects = Database(self.git_folder)
         self._catalog: Catalog | None = None
         self._catalog_is_final = False  # or stands in until there is a library

@@ -15,10 +15,14 @@ from cly.ingest.pipeline.workers import run_jobs
 from cly.ingest.redaction import Redactor
 from cly.ingest.scan import Problem, needs_export
 from cly.store.caches.cursors import CursorRow
+from cly.store.git.objects import Readable
+from cly.store.git.trial import Trial
 from cly.store.library import Library
 from cly.store.model import Entry, Session
 from cly.store.system.progress import Progress
 from cly.store.transaction import Transaction
+from cly.store.tree.comparison import Comparison
+from cly.store.tree.hiding import hide
 from cly.store.tree.layout import tombstone_path
 
 STEP_BYTES = 1_000_000_000
@@ -133,6 +137,13 @@ class _Archiver:
         extracted.batch.base = transaction.objects if transaction else self._library.objects
         copies = self._copies(job.agent, job.source.session_id)
         verdict = judge(extracted, copies, job.cursor)
+        if verdict.entry and _hides_more(extracted.batch, verdict.entry, copies):
+            cause = "has a secret that an earlier capture kept; run `cly redact --rewrite`"
+            self._report.warnings.append(
+                Problem(job.agent, job.source.path, cause, code="secret-in-history")
+            )
+            if transaction:  # Most captures have no reader, so `cly status` says it too.
+                self._library.secret_mark.touch(0o600)
         if verdict.entry and transaction:
             transaction.objects.adopt(extracted.batch)
             if not transaction.put_session(verdict.entry, replaces=verdict.replaces):
@@ -195,6 +206,14 @@ class _Archiver:
             stamp = self._stamps[key] if is_read else ""
             row = CursorRow(key, job.agent, job.source.session_id, stamp, state)
             self._transaction.set_cursor(row)
+
+
+def _hides_more(objects: Readable, new: Entry, copies: list[Entry]) -> bool:
+    """Return whether a new state has a marker where an archived copy has the text."""
+    if not new.session.redactions:
+        return False
+    comparison = Comparison(Trial(objects))
+    return any(hide(comparison, copy, new) is not copy for copy in copies)
 
 
 def _without_prose(job: Job, session: Session) -> Problem:

@@ -40,7 +40,7 @@ def plan_redaction(library: Library, scrubber: Scrubber) -> RedactPlan:
         TemporaryDirectory(prefix="trial-", dir=library.cache_folder) as scratch,
         closing(Batch(Path(scratch), library.objects)) as objects,
     ):
-        rules = ByRules(objects, scrubber)
+        rules = ByRules(objects, scrubber, library.tree(head))
         Rewrite(objects, (), rules).history(head)
     changed = sorted(rules.changed.items())
     held = [Trace("held", each.name, "`cly erase --held` drops it") for each in list_held(library)]
@@ -62,10 +62,11 @@ def redact(library: Library, scrubber: Scrubber) -> None:
     """The caller holds the sync lock, and tells the remotes afterwards."""
     merge_strays(library, scrubber)
     with library.transaction() as transaction:
-        rules = ByRules(transaction.objects, scrubber)
+        rules = ByRules(transaction.objects, scrubber, library.tree(transaction.parent))
         rewrite = Rewrite(transaction.objects, (), rules)
         if transaction.parent and rewrite.history(transaction.parent) != transaction.parent:
             marker = dict([redaction_file(set(rules.changed), rules.outcome())])
             subject = f"Redact {len(rules.changed)} session{'s' * (len(rules.changed) != 1)} again"
             publish_rewrite(library, transaction, rewrite, marker, subject)
+        library.secret_mark.unlink(missing_ok=True)
     purge_if_owed(library)

@@ -6,9 +6,10 @@ from functools import cached_property
 
 from msgspec.structs import asdict, replace
 
+from cly.store.erasure.hindsight import Hindsight
 from cly.store.erasure.states import Scrubber, States
 from cly.store.errors import LibraryDamaged
-from cly.store.git.objects import BLOB, Writable, look_up
+from cly.store.git.objects import BLOB, EMPTY_TREE, Writable, look_up
 from cly.store.model import Entry, Session
 from cly.store.tree.comparison import reads_better
 from cly.store.tree.folders import key_of
@@ -30,9 +31,10 @@ def scrubbed_label(scrubber: Scrubber, data: bytes) -> bytes:
 class ByRules:
     """A redaction that applies this machine's rules, and notes what each object became."""
 
-    def __init__(self, objects: Writable, scrubber: Scrubber) -> None:
+    def __init__(self, objects: Writable, scrubber: Scrubber, newest: str = EMPTY_TREE) -> None:
+        """What is redacted in the root `newest` also goes from the states before it."""
         self._objects, self._scrubber = objects, scrubber
-        self._scrub = States(objects, scrubber).scrub
+        self._scrub = States(objects, Hindsight(objects, scrubber, newest)).scrub
         self._states: dict[str, dict[str, str]] = {}
         self.reviews: dict[str, str] = {}
         self._labels: dict[str, str] = {}

@@ -1,7 +1,10 @@
 """A secret that the rules missed is taken out of all history, on every device."""
 
+from unittest import mock
+
 import pytest
 
+from cly.ingest.redaction import Redactor
 from cly.store.git.objects import BLOB, Node
 from tests.rig.devices import Device, remote_text
 from tests.rig.transcripts import ClaudeTranscript
@@ -126,3 +129,35 @@ def test_a_secret_in_a_malformed_state_alone_is_reported_and_removed(tmp_path, p
     done = a.json("redact", "--rewrite", "--yes")
     assert [each["session_id"] for each in done["sessions"]] == [session]
     assert SECRET not in a.everything_stored() and "junk [REDACTED:custom]" in a.everything_stored()
+
+
+@pytest.mark.parametrize("where", ["prompt", "output"])
+def test_a_value_that_is_named_later_is_reported_and_leaves_the_history(tmp_path, where):
+    a, value = Device(tmp_path / "a"), "Zq8vLm3xTp0rWy7k"
+    transcript = ClaudeTranscript(a).turn(f"try {value}" if where == "prompt" else "try", "ok")
+    transcript.tool(f"got {value}" if where == "output" else "got")
+    assert a.do("document")["warnings"] == []
+    transcript.turn("go on", "ok"), a.do("document")
+    transcript.tool(f"DB_PASSWORD={value}")
+    assert [each["code"] for each in a.do("document")["warnings"]] == ["secret-in-history"]
+    transcript.turn(f"again {value}", "ok")
+    assert a.do("document")["warnings"] == []
+    assert "cly redact --rewrite" in str(a.do("status", ok=None))
+
+    assert len(a.do("redact", "--rewrite", "--yes")["sessions"]) == 1
+    assert "cly redact --rewrite" not in str(a.do("status", ok=None))
+    assert value not in a.everything_stored()
+    assert a.do("redact")["sessions"] == []
+    a.do("verify")
+
+
+def test_a_value_that_only_todays_rules_name_leaves_the_states_before_its_name(tmp_path):
+    a, value = Device(tmp_path / "a"), "Zq8vLm3xTp0rWy7k"
+    transcript = a.talk(f"try {value}")
+    transcript.tool(f"DB_PASSWORD={value}")
+    with mock.patch.object(Redactor, "json", lambda self, data, *rest, **more: data):
+        a.do("document")
+    assert f"DB_PASSWORD={value}" in a.everything_stored()
+
+    a.do("redact", "--rewrite", "--yes")
+    assert value not in a.everything_stored()
