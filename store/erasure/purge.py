@@ -41,7 +41,7 @@ def purge_if_owed(library: Library) -> None:
         if merge_strays(library, None, live):
             live = reachable(library.objects, library.head())
         _drop_stale_refs(library, live)
-        _drop_objects(library, live)
+        drop_objects(library, live)
         rebuild_caches(library)
         reviews.refresh_copies(library, purge=True)
         _drop_state()
@@ -98,7 +98,8 @@ def _drop_stale_refs(library: Library, live: Container[str]) -> None:
         (library.git_folder / note).unlink(missing_ok=True)
 
 
-def _drop_objects(library: Library, live: dict[str, int]) -> None:
+def drop_objects(library: Library, live: Container[str]) -> None:
+    """Delete every other object, wherever in `.git` it may lie. Needs the lock."""
     database = library.objects
 
     def tainted() -> list[Path]:

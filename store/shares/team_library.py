@@ -2,21 +2,20 @@
 
 import shutil
 from collections.abc import Container, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import msgspec
 
-from cly.store.erasure.purge import rebuild_caches
+from cly.store.erasure.purge import drop_objects, rebuild_caches
 from cly.store.git.commits import new_commit, write_commit
 from cly.store.git.objects import TREE, Node, Readable
-from cly.store.git.pack import pack_listing
 from cly.store.git.reach import reachable
-from cly.store.git.repack import repack
 from cly.store.library import Library
 from cly.store.model import Entry
 from cly.store.shares.libraries import teammates_library
 from cly.store.system.files import write_atomic
+from cly.store.system.held_files import FileHeld
 from cly.store.transaction import Transaction
 from cly.store.tree.layout import MANIFEST
 from cly.store.tree.manifest import ROOT_FILES
@@ -141,12 +140,9 @@ def _debt(library: Library) -> Path:
 
 def _purge(library: Library) -> None:
     with library.lock():
-        database, live = library.objects, reachable(library.objects, library.head())
-        listings = ((pack, pack_listing(pack)) for pack in database.packs())
-        tainted = [pack for pack, rows in listings if any(oid not in live for _, oid, _ in rows)]
-        repack(database, tainted, keep=live)
         rebuild_caches(library)
-        if not any(pack.exists() for pack in tainted):  # Windows keeps one that is being read.
+        with suppress(FileHeld):  # Windows keeps a pack that is being read, until the next sync.
+            drop_objects(library, reachable(library.objects, library.head()))
             _debt(library).unlink()
 
 

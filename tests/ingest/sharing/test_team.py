@@ -97,6 +97,20 @@ def test_every_kind_of_place_carries_a_session_and_its_erasure(tmp_path, place, 
         assert "walruses" not in text
 
 
+def test_an_erasure_reaches_what_a_killed_upkeep_left_of_a_teammates_session(team):
+    alice, bob = team.joined("alice", "bob")
+    erased = alice.talk("Count the walruses")
+    alice.sync(), bob.sync()
+    git = bob / ".local/state/cly/shares/teammates/.git"
+    pack = max(git.glob("objects/pack/*.pack"), key=lambda path: path.stat().st_size).read_bytes()
+    (git / "cly-upkeep").mkdir()
+    for place in ("cly-upkeep/pack-0.pack", "objects/pack/compact-0.pack"):
+        (git / place).write_bytes(pack)
+
+    alice.do("erase", erased.id, "--yes"), bob.sync()
+    assert "walruses" not in bob.everything_stored()
+
+
 def test_one_id_of_three_members_is_three_sessions(team):
     members = alice, bob, carol = team.joined("alice", "bob", "carol")
     for member in members:
