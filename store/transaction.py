@@ -8,6 +8,7 @@ from pathlib import Path
 from cly.store.caches.catalog import Catalog
 from cly.store.caches.cursors import CursorRow
 from cly.store.caches.derived import Drafts, MonthPlan, Written, plan_derived, write_derived
+from cly.store.caches.last_written import has_fallen_off, note_written
 from cly.store.config.switches import switch
 from cly.store.git.batch import Batch
 from cly.store.git.commits import new_commit, read_commit, write_commit
@@ -129,6 +130,8 @@ class Transaction:
         mark_unfinished(self._database.git_folder, head)
         self.objects.publish(meanwhile=partial(self._prepare_caches, head, tree))
         move_head(self._database.git_folder, self.parent, head)
+        if not has_fallen_off(self._database, self.parent):
+            note_written(self._database, head)
         mark_finished(self._database.git_folder, head)
         self._publish_caches()
         self.objects.detach()

@@ -16,6 +16,7 @@ from cly.ingest.pipeline.unknown_records import remembered_warnings
 from cly.restore.doctor.backups import Backup, backup_findings, backups
 from cly.restore.doctor.finding import Checks, Finding
 from cly.restore.doctor.shares import ShareStatus, share_findings, share_statuses
+from cly.store.caches.last_written import has_fallen_off
 from cly.store.library import Library
 from cly.store.outcomes import last_outcome
 from cly.store.system.times import time_ago
@@ -36,6 +37,7 @@ class Facts(Struct):
 def safety_checks(library: Library, facts: Facts) -> Checks:
     return {
         "archive": partial(_archive, library, facts),
+        "history": partial(_history, library),
         "capture": partial(_captures, library, facts),
         "left out": partial(_left_out, library),
         "collector": partial(_collector, facts),
@@ -61,6 +63,15 @@ def _archive(library: Library, facts: Facts) -> Iterator[Finding]:
         yield Finding("archive", "ok", "No agent has a conversation to archive yet.")
     else:
         yield Finding("archive", "warning", "Nothing is archived yet.", "cly setup")
+
+
+def _history(library: Library) -> Iterator[Finding]:
+    if has_fallen_off(library.objects, library.head()):
+        message = "Another program moved the library's branch, so sessions may be missing."
+        yield Finding("history", "problem", message, "cly verify --repair")
+    if library.secret_mark.exists():
+        message = "A capture has redacted a secret that earlier captures kept in the history."
+        yield Finding("history", "warning", message, "cly redact --rewrite")
 
 
 def _captures(library: Library, facts: Facts) -> Iterator[Finding]:

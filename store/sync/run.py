@@ -5,9 +5,11 @@ from contextlib import ExitStack, contextmanager, nullcontext
 
 from msgspec.structs import replace
 
+from cly.store.caches.last_written import has_fallen_off, note_written
 from cly.store.config.locations import config_path
 from cly.store.erasure.held import release_expired
 from cly.store.erasure.purge import INCOMING, purge_if_owed
+from cly.store.erasure.strays import merge_strays
 from cly.store.errors import ClyError, ConfigInvalid, LibraryBusy, LibraryDamaged
 from cly.store.git.repository import made_by_cly
 from cly.store.library import Library
@@ -77,8 +79,16 @@ def open_objects(library: Library, remote: Remote) -> Iterator[Pool]:
 def sync(library: Library, remotes: Mapping[str, Remote], options: Options) -> list[SyncReport]:
     with nullcontext() if options.dry_run else sync_lock(library):
         if not options.dry_run:
+            _merge_what_fell_off(library, options)
             finish_earlier_work(library)
         return exchange_all(library, remotes, options)
+
+
+def _merge_what_fell_off(library: Library, options: Options) -> None:
+    if has_fallen_off(library.objects, library.head()):
+        with library.lock():
+            merge_strays(library, options.scrubber)
+            note_written(library.objects, library.head() or "")
 
 
 def finish_earlier_work(library: Library) -> None:

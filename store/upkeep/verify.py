@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from cly.store.caches.last_written import has_fallen_off, note_written
 from cly.store.erasure.purge import purge_if_owed
 from cly.store.erasure.states import Scrubber
 from cly.store.erasure.strays import find_strays, merge_strays, missing_from
@@ -68,7 +69,10 @@ class Inspection:
 
 def verify(library: Library, progress: Progress) -> Verdict:
     """What looks like damage may be another command at work, so a second look holds the lock."""
-    verdict = Inspection(library, progress).with_losses(library)
+    seen = Inspection(library, progress)
+    verdict = seen.with_losses(library)
+    if seen.head and not verdict.problems and has_fallen_off(library.objects, seen.head):
+        note_written(library.objects, seen.head)  # The branch has lost nothing by that.
     if verdict.problems:
         try:
             with library.lock():

@@ -60,6 +60,27 @@ def test_verify_names_the_sessions_and_a_repair_merges_them(fallen):
     device.fsck()
 
 
+def test_status_notices_them_and_a_sync_merges_and_sends_them(fallen, tmp_path):
+    device, fresh = fallen[0], Device(tmp_path / "fresh")
+    device.talk("afterwards")
+    assert "moved the library's branch" in str(device.do("status", ok=False))
+
+    for each in (device, fresh):
+        each.do("remote", "add", "origin", tmp_path / "remote"), each.sync()
+    assert {"only here", "afterwards"} < fresh.prompts()
+    assert "moved the library's branch" not in str(device.do("status", ok=None))
+
+
+def test_a_branch_that_was_moved_without_loss_is_no_problem_once_verified(tmp_path):
+    device, who = Device(tmp_path / "a"), ("-c", "user.name=u", "-c", "user.email=u@example.com")
+    device.talk("first")
+    device.git("update-ref", "refs/heads/main", device.git(*who, "commit-tree", "main:", "-m", "A"))
+    assert "moved the library's branch" in str(device.do("status", ok=False))
+
+    device.do("verify")
+    assert "moved the library's branch" not in str(device.do("status", ok=None))
+
+
 def test_erasing_another_session_merges_them_first(fallen):
     device, first, _ = fallen
     device.do("erase", first, "--yes")
