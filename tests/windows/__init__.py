@@ -1,0 +1,1 @@
+"""cly on Windows' own Python, under Wine."""
