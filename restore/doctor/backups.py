@@ -13,7 +13,7 @@ from cly.store.outcomes import Outcome, last_outcome
 from cly.store.remotes.address import Address
 from cly.store.remotes.settings import Remote, configured_remotes
 from cly.store.system.times import time_ago
-from cly.store.tree.folders import changed_folders
+from cly.store.tree.differences import changed_folders
 
 
 class Backup(Struct, frozen=True):

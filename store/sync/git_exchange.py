@@ -5,7 +5,7 @@ that loses a race merges and tries again, and a rewritten history replaces nothi
 """
 
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 
 from cly.store.erasure.purge import INCOMING, purge_if_owed
@@ -108,7 +108,7 @@ class GitExchange:
             if is_rewrite:  # Any step that is not of the new history may hold erased text.
                 self._delete([ref for ref, oid in uploads.items() if oid not in known])
                 uploads = {ref: oid for ref, oid in uploads.items() if oid in known}
-            size = sum(pack.stat().st_size for pack in self._library.objects.packs())
+            size = _stored_bytes(self._library)
             if size > hosts.STEP_BYTES:
                 uploads |= self._send_ahead(git, merged.commit, known)
             if not self._call(partial(host.move, git, MAIN, tip, merged.commit)):
@@ -217,6 +217,14 @@ def is_rolled_back(library: Library, seen: str, tip: str | None) -> bool:
         return False
     trees = {commit.tree for commit in history(objects, [earlier]).values()}
     return epoch_of(objects, library.tree(later)) in {epoch_of(objects, tree) for tree in trees}
+
+
+def _stored_bytes(library: Library) -> int:
+    total = 0
+    for pack in library.objects.packs():
+        with suppress(FileNotFoundError):  # Upkeep has just merged it into another.
+            total += pack.stat().st_size
+    return total
 
 
 def warn_if_large(size: int, report: SyncReport) -> None:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Container, Iterable
 from enum import IntEnum
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import msgspec
 
@@ -134,9 +134,9 @@ class Planner:
                 self._keep(plan, name, index, needed)
 
     def _merge_small_packs(self, plan: PushPlan) -> None:
-        """Replace some small packs by one. There are two sizes, so a byte is sent three times."""
-        for limit in (packs.PACK_BYTES // 32, packs.PACK_BYTES // 2):
-            small = {name: size for name, size in plan.small.items() if size < limit}
+        """Replace some small packs by one. There are two sizes, so that a byte is seldom sent."""
+        for least, limit in pairwise([0, packs.PACK_BYTES // 32, packs.PACK_BYTES // 2]):
+            small = {name: size for name, size in plan.small.items() if least <= size < limit}
             if len(small) >= _MOST_OF_A_SIZE or sum(small.values()) >= packs.PACK_BYTES:
                 totals = zip(small, accumulate(small.values()), strict=True)
                 self._merge(plan, [name for name, total in totals if total <= packs.PACK_BYTES])

@@ -34,13 +34,3 @@ def by_session(folders: Mapping[str, str]) -> dict[str, dict[str, str]]:
     for folder, tree in folders.items():
         grouped.setdefault(key_of(folder), {})[folder] = tree
     return grouped
-
-
-def changed_folders(objects: Readable, before: str, after: str) -> dict[str, str]:
-    """The session folders of root `after` that root `before` does not have just so."""
-    if before == after:
-        return {}
-    old = session_folders(objects, before)
-    return {
-        path: oid for path, oid in session_folders(objects, after).items() if old.get(path) != oid
-    }

@@ -110,7 +110,7 @@ def test_remote_recovers_everything_and_syncs_on(old, new, remote):
     assert_whole(new, old.expected)
     new.talk("Something new")
     new.sync()
-    old.sync()
+    old.sync(), new.sync()  # Each has read the sessions again, perhaps in a commit of its own.
     assert "Something new" in old.prompts()
     assert old.head() == new.head()
     old.do("verify", "--remote", "origin")

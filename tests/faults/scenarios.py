@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from cly.store.library import Library
+from tests.rig.devices import Device
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
 
 
@@ -123,6 +124,24 @@ def sync(home):
     return Scenario(["sync"], outcome, [remote, other / ".local"])
 
 
+def merging_sync(home):
+    """The sync that finds enough small packs on the remote to merge them."""
+    claude, _ = archive_two(home)
+    remote, device = home / "remote", Device(home.path)
+    device.do("remote", "add", "shared", remote)
+    for _ in range(16):
+        device.sync("--no-refresh")
+        claude.turn("more", "and more")
+        device.do("document")
+
+    def outcome(home):
+        home.cly("verify", "--remote", "shared")
+        (head,) = remote.glob("heads/*.json")
+        return library_and_files(home), len(json.loads(head.read_text())["packs"]) < 16
+
+    return Scenario(["sync", "--no-refresh"], outcome, [remote])
+
+
 def first_sync(home):
     other = type(home)(home.path.with_name("other"))
     archive_two(other)
@@ -199,4 +218,4 @@ def publish(home):
 
 
 SCENARIOS = [first_capture, capture, importing, snapshot, save, restore]
-SCENARIOS += [first_sync, sync, gc, upkeep, erase, install, publish]
+SCENARIOS += [first_sync, sync, merging_sync, gc, upkeep, erase, install, publish]

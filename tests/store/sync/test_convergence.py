@@ -141,7 +141,7 @@ def play(place, folder, seed, steps):
 
 @pytest.fixture(autouse=True)
 def many_packs(monkeypatch):
-    monkeypatch.setattr("cly.store.sync.packs.PACK_BYTES", 12_000)
+    monkeypatch.setattr("cly.store.sync.packs.PACK_BYTES", 24_000)
     monkeypatch.setattr("cly.store.sync.plan._MOST_OF_A_SIZE", 3)
 
 

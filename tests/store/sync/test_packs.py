@@ -2,16 +2,20 @@
 
 import json
 import random
+import time
 import tracemalloc
+from unittest import mock
 
 import pytest
 import zstandard
 from msgspec.structs import replace
 
+from cly.store.git.database import Database
 from cly.store.sync.packs import check_pack
 from cly.store.sync.records import PackIndex, decode_index, name_of
 from tests.rig.devices import Device, Requests, expanded, remote_text
 from tests.rig.fuzz import damaged, rounds
+from tests.rig.git_hosts import BareRepository
 from tests.rig.transcripts import ClaudeTranscript
 
 pytestmark = pytest.mark.parametrize("place", ["folder"], indirect=True)
@@ -109,6 +113,30 @@ def test_packs_that_were_left_behind_go_without_gc(
     assert not unnamed_packs(place)
     c.sync(), c.do("verify", "--remote", "origin")
     assert len(c.listed()) == 8
+
+
+@pytest.mark.parametrize("kind", ["folder", "host.git"])
+def test_one_turn_reads_no_old_commit_even_beside_a_retired_device(
+    place, tmp_path, kind, monkeypatch
+):
+    if kind == "host.git":
+        place = BareRepository(tmp_path / kind)
+    retired, a, b = (Device(tmp_path / name, place) for name in "rab")
+    start = int(time.time())
+    with mock.patch("time.time", lambda: start - 1000):
+        retired.talk("long ago")
+    retired.sync(), a.sync()
+    commit = "commit refs/heads/main\ncommitter c <c@c> {} +0000\ndata 0\n{}\n"
+    script = (commit.format(start - 300 + n, "from main^0\n" * (not n)) for n in range(200))
+    a.run("git", "fast-import", "--quiet", cwd=a.library, stdin="".join(script))
+    old = set(a.git("rev-list", "main~5", f"^{retired.head()}").split())
+    transcript = a.talk("one")
+    a.sync(), b.sync(), transcript.turn("two", "Ok."), b.talk("three")
+    read, original = set(), Database.read_typed
+    monkeypatch.setattr(Database, "read_typed", lambda *call: read.add(call[1]) or original(*call))
+    a.sync(), b.sync(), a.sync(), a.sync(), b.sync()
+    assert a.head() == b.head() and len(old) > 190
+    assert a.head() in read and len(old & read) < 5
 
 
 def test_a_pack_that_expands_past_its_stated_size_is_refused(place, tmp_path):
