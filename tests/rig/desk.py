@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import pty
 import subprocess
 import sys
 
@@ -90,7 +89,7 @@ class Desk:
         (self.home / cwd).mkdir(parents=True, exist_ok=True)
         before, stdin = len(self.starts()), subprocess.DEVNULL
         if terminal:
-            self._terminals += pty.openpty()
+            self._terminals += os.openpty()
             stdin = self._terminals[-1]
         process = psutil.Popen(
             list(map(str, command)),

@@ -12,6 +12,7 @@ from tests.rig.programs import require
 
 CLY = shutil.which("cly", path=Path(sys.executable).parent)
 SAMPLES = Path(__file__).parents[1] / "samples"
+WINDOWS_FOLDERS = {"USERPROFILE": "", "APPDATA": "AppData/Roaming", "LOCALAPPDATA": "AppData/Local"}
 _OUTER_PYTHONPATH = os.environ.get("PYTHONPATH", "")  # .ci/run puts tests/rig/no_fork there.
 
 
@@ -44,6 +45,9 @@ class Home:
             "AWS_ENDPOINT_URL": "http://127.0.0.1:9",
             "AWS_EC2_METADATA_DISABLED": "true",
         }
+        if os.name == "nt":  # Windows ignores HOME, and its programs need the system's variables.
+            self.env |= {name: os.environ[name] for name in ("SYSTEMROOT", "COMSPEC", "TEMP")}
+            self.env |= {name: str(self / folder) for name, folder in WINDOWS_FOLDERS.items()}
 
     def __truediv__(self, relative):
         return self.path / relative

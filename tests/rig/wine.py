@@ -8,7 +8,7 @@ import sys
 from pathlib import PureWindowsPath
 
 from cly.store.system.locks import locked
-from tests.rig.home import Home
+from tests.rig.home import WINDOWS_FOLDERS, Home
 from tests.rig.programs import LAYERS, ROOT, TOOLS, require, unavailable
 
 BASE = TOOLS / "windows-python"
@@ -115,8 +115,7 @@ class WindowsHome(Home):
         super().__init__(path)
         self.wine = wine
         self.env |= wine.env | {"CLY_FAULT_LOG": on_windows(self.env["CLY_FAULT_LOG"])}
-        own = {"USERPROFILE": "", "APPDATA": "AppData/Roaming", "LOCALAPPDATA": "AppData/Local"}
-        places = {name: on_windows(self / folder) for name, folder in own.items()}
+        places = {name: on_windows(self / folder) for name, folder in WINDOWS_FOLDERS.items()}
         site = self.write(".startup/sitecustomize.py", _STARTUP.format(places=places)).parent
         self.env["PYTHONPATH"] = on_windows(site)
 
@@ -127,11 +126,6 @@ class WindowsHome(Home):
     def cly(self, *arguments, **options):
         program, *words = self.command(self.wine.cly, *arguments)
         return super().cly(*words, program=program, **options)
-
-    def python(self, code, *arguments):
-        done = self.run(*self.command(self.wine.python, "-c", code, *arguments))
-        assert done.status == 0, done.err
-        return done.out
 
     def start(self, *words):
         """Start a Windows program with pipes to talk through."""
