@@ -93,7 +93,7 @@ def admit(library: Library, pool: Pool, tip: str, scrubber: Scrubber, report: Sy
         joined = join(objects, ours, tip, scrubber)
         added = _check_new(objects, ours, joined.commit)
         _check_united(objects, tip, joined.commit, added)
-        new = {oid: kind for oid, kind in added.items() if oid not in pool.local} if ours else {}
+        new = {oid: kind for oid, kind in added.items() if oid not in pool.local} if ours else added
         joined, redacted = redact_arrivals(objects, joined, new, scrubber)
         if redacted:
             added = _check_new(objects, ours, joined.commit)

@@ -13,7 +13,7 @@ from cly.store.erasure.swaps import ByRules
 from cly.store.errors import MalformedState
 from cly.store.git.commits import new_commit, read_commit, write_commit
 from cly.store.git.editor import TreeEditor
-from cly.store.git.objects import BLOB, COMMIT, Node, Readable, Writable
+from cly.store.git.objects import BLOB, COMMIT, EMPTY_TREE, Node, Readable, Writable
 from cly.store.tree.comparison import Comparison
 from cly.store.tree.differences import sides_of
 from cly.store.tree.folders import key_of, subfolders
@@ -26,8 +26,10 @@ from cly.store.tree.sessions import read_session
 class _InSessions(ByRules):
     """A redaction that passes over every session but some."""
 
-    def __init__(self, objects: Writable, scrubber: Scrubber, keys: Collection[str]) -> None:
-        super().__init__(objects, scrubber)
+    def __init__(
+        self, objects: Writable, scrubber: Scrubber, newest: str, keys: Collection[str]
+    ) -> None:
+        super().__init__(objects, scrubber, newest)
         self._keys = keys
 
     def session(self, folder: str, tree: str) -> str:
@@ -41,10 +43,10 @@ def redact_arrivals(
 
     `new` has the kind of each object that the merge would add to the library.
     """
-    keys = _doubtful_sessions(objects, joined.ours, new, scrubber) if joined.ours and new else None
+    keys = _doubtful_sessions(objects, joined.ours, new, scrubber) if new else None
     if keys is None:
         return joined, 0
-    rules = _InSessions(objects, scrubber, keys)
+    rules = _InSessions(objects, scrubber, read_commit(objects, joined.commit).tree, keys)
     rewrite = Rewrite(objects, (), rules)
     tip = rewrite.history(joined.commit)
     if tip == joined.commit:
@@ -55,18 +57,20 @@ def redact_arrivals(
     head = write_commit(objects, new_commit(editor.write(), tip, "Redact what arrived\n"))
     became = rewrite.replaced
     replaced = {old: became.get(new, new) for old, new in joined.replaced.items()} | became
-    return Joined(head, joined.ours and became.get(joined.ours, joined.ours), replaced), len(
-        rules.changed
-    )
+    ours = joined.ours and became.get(joined.ours, joined.ours)
+    return Joined(head, ours, replaced), len(rules.changed)
 
 
 def _doubtful_sessions(
-    objects: Writable, ours: str, new: Mapping[str, int], scrubber: Scrubber
+    objects: Writable, ours: str | None, new: Mapping[str, int], scrubber: Scrubber
 ) -> set[str] | None:
     """Return the keys of the sessions to redact, or None if nothing that arrived is in doubt."""
     has_match = scrubber.matches_pattern(objects.read(oid) for oid in new if new[oid] == BLOB)
+    if not (ours or has_match):
+        return None
     states = list(_new_states(objects, new))
-    own = sides_of(objects, read_commit(objects, ours).tree, (key_of(at) for at, _ in states))
+    root = read_commit(objects, ours).tree if ours else EMPTY_TREE
+    own = sides_of(objects, root, (key_of(at) for at, _ in states))
     comparison, keys, undone = Comparison(objects), set(), set()
     for folder, tree in states:
         key = key_of(folder)

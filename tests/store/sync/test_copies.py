@@ -169,6 +169,30 @@ def test_sync_captures_first_unless_told_not_to(pair):
     assert b.prompts() == {"old", "fresh"}
 
 
+def test_the_first_sync_of_an_empty_library_applies_its_patterns_too(tmp_path):
+    a, b = Device(tmp_path / "a"), Device(tmp_path / "b")
+    a.talk(f"key is {SECRET}")
+    b.configure(f"[redaction]\npatterns = ['{SECRET}']")
+    for device in (a, b):
+        device.do("remote", "add", "origin", tmp_path / "remote")
+    a.sync()
+
+    assert [warning["code"] for warning in b.sync()["warnings"]] == ["redacted-on-arrival"]
+    assert SECRET not in b.everything_stored()
+    a.sync()
+    assert a.prompts() == b.prompts() == {"key is [REDACTED:custom]"}
+    b.do("verify")
+
+
+def test_a_value_that_one_device_saw_named_does_not_arrive_bare_from_another(tmp_path):
+    a, b, value = Device(tmp_path / "a"), Device(tmp_path / "b"), "Zq8vLm3xTp0rWy7k"
+    transcript = a.talk(f"try {value}")
+    b.take_over(transcript).tool(f"DB_PASSWORD={value}")
+    for device in (a, b):
+        device.do("remote", "add", "origin", tmp_path / "remote"), device.sync()
+    assert value not in b.everything_stored()
+
+
 @pytest.mark.parametrize("is_longer", [False, True])
 def test_weaker_rules_never_put_a_secret_back_and_no_pattern_travels(pair, tmp_path, is_longer):
     a, b = pair
