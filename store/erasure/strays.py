@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from cly.store.erasure.held import hold_what_goes
 from cly.store.erasure.merge import Joined, join
+from cly.store.erasure.partial_copies import whole_part
 from cly.store.erasure.purge import owe_purge
 from cly.store.erasure.replaced import note_replaced, read_replaced
 from cly.store.erasure.states import Scrubber
@@ -58,7 +59,7 @@ def missing_from(objects: Readable, head: str, stray: str) -> list[str] | None:
         return []
     if not joined:
         return None
-    before, after = (upgraded(trial, read_commit(trial, c).tree) for c in (head, joined.commit))
+    before, after = _root(trial, head), _root(trial, joined.commit)
     changed = changed_folders(trial, before, after).items()
     names = sorted(read_session(trial, tree, folder).name for folder, tree in changed)
     return None if before == after else names
@@ -100,6 +101,22 @@ def _merge(library: Library, stray: str, scrubber: Scrubber) -> bool:
 
 
 def _join(objects: Writable, head: str, stray: str, scrubber: Scrubber) -> Joined | None:
+    """Join the stray, or else what is whole of it. Return None if nothing can be taken from it."""
+    if _join_whole(Trial(objects), head, stray, scrubber):  # A failure would leave objects behind.
+        return _join_whole(objects, head, stray, scrubber)
+    # No note says that a part is merged, as the rest may come. So it must not hold up a purge.
+    with suppress(StrayNeedsRules):
+        joined = _join_whole(objects, head, whole_part(objects, stray, head), scrubber)
+        if joined and _root(objects, joined.commit) != _root(objects, head):
+            return joined
+    return None
+
+
+def _root(objects: Writable, commit: str) -> str:
+    return upgraded(objects, read_commit(objects, commit).tree)
+
+
+def _join_whole(objects: Writable, head: str, stray: str, scrubber: Scrubber) -> Joined | None:
     """Return None for a commit that is no whole and valid state of a library."""
     try:
         before, root = (read_commit(objects, each).tree for each in (head, stray))

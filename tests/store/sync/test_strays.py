@@ -7,6 +7,9 @@ from unittest import mock
 import pytest
 
 from cly.store.errors import LibraryBusy
+from cly.store.git.batch import encode_entry
+from cly.store.git.database import Database
+from cly.store.git.repack import write_packs
 from tests.rig.devices import Device
 from tests.rig.home import CLY
 from tests.rig.mounts import with_read_only
@@ -15,6 +18,11 @@ from tests.rig.transcripts import ClaudeTranscript
 
 def copy_over(source, target):
     shutil.copytree(source / ".git", target / ".git", dirs_exist_ok=True)
+
+
+def copy_object(source, target, oid):
+    kind, data = Database(source.library / ".git").read_typed(oid)
+    write_packs(Database(target.library / ".git"), [(oid, encode_entry(kind, data))])
 
 
 def copied_both_ways(device, tmp_path, older):
@@ -107,6 +115,47 @@ def test_merging_them_undoes_no_erasure(tmp_path, has_older_branch):
     device.do("erase", "--held", "--yes")
     assert device.prompts() == {"on the other machine"}
     assert "About private" not in device.everything_stored()
+
+
+@pytest.mark.parametrize("command", ["verify", "erase", "redact"])
+def test_the_whole_sessions_of_a_commit_that_was_copied_in_part_are_kept(tmp_path, command):
+    device, other = Device(tmp_path / "a"), Device(tmp_path / "b")
+    first = device.talk("first")
+    copy_over(device.library, other.library)
+    other.talk("not copied")
+    earlier = {*other.library.glob(".git/objects/pack/*")}
+    copied = other.talk("copied")
+    for path in {*other.library.glob(".git/objects/pack/*")} - earlier:
+        shutil.copy(path, device.library / ".git/objects/pack")
+
+    (problem,) = device.do("verify", ok=False)["problems"]
+    assert (problem["kind"], problem["sessions"]) == ("stray", [f"claude:{copied.id}"])
+    device.configure("[redaction]\npatterns = ['first']")
+    words = {"verify": ["--repair"], "erase": [first.id, "--yes"], "redact": ["--rewrite", "--yes"]}
+    device.do(command, *words[command])
+    assert "copied" in device.prompts()
+    assert ("About first" in device.everything_stored()) == (command == "verify")
+    device.do("verify")
+
+
+def test_a_redaction_that_was_copied_in_part_is_repeated_when_the_rest_comes(tmp_path):
+    device, other = Device(tmp_path / "a"), Device(tmp_path / "b")
+    device.talk("key is ALPHA-1")
+    copy_over(device.library, other.library)
+    other.configure("[redaction]\npatterns = ['ALPHA-1']")
+    other.do("redact", "--rewrite", "--yes"), other.talk("copied")
+    objects = other.git("rev-list", "--objects", "--no-object-names", "--no-walk", "main").split()
+    for oid in objects:
+        if "REDACTED" not in other.git("cat-file", "-p", oid):
+            copy_object(other, device, oid)
+    device.do("verify", "--repair")
+    assert device.prompts() == {"key is ALPHA-1", "copied"}
+
+    shutil.copytree(
+        *(each.library / ".git/objects" for each in (other, device)), dirs_exist_ok=True
+    )
+    device.do("verify", "--repair"), device.do("erase", "--held", "--yes")
+    assert "ALPHA-1" not in device.everything_stored()
 
 
 def test_a_secret_in_them_is_redacted_with_the_rest(fallen):
