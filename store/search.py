@@ -43,6 +43,7 @@ class Results(Struct, frozen=True):
     exact: bool  # False where nothing had every key word, so that all hits are the nearest
     ranked_all: bool = True  # False where `among` left exact matches out
     notes: tuple[str, ...] = ()  # what the user should know, such as a model that failed
+    matched: int = 0  # the ranked messages with every key word; one that forks share counts once
 
 
 class Conversation(NamedTuple):
@@ -72,7 +73,7 @@ def search(
         conversations = _best_conversations(index, terms, matches, likeness, limit)
         hits = list(_hits(catalog, _chosen(conversations, limit), terms))
     is_exact = hits[0].exact if hits else len(typed) == 1 or not limit
-    return Results(hits, is_exact, matches.is_whole)
+    return Results(hits, is_exact, matches.is_whole, matched=len(matches.exact))
 
 
 def query_terms(catalog: Catalog, words: str) -> list[Term]:

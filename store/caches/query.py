@@ -106,15 +106,7 @@ def any_of(terms: list[Term]) -> str:
 
 def highlights(text: str, terms: list[Term]) -> list[tuple[int, int]]:
     """Return where the terms stand in `text`, ignoring case and marks as the index does."""
-    patterns = []
-    for term in [*terms, *(Term((form,)) for each in terms for form in each.forms)]:
-        words = [folded(word) for word in term.words]
-        start = r"(?<![^\W_])" if words[0][0] < "\u0e00" else ""
-        end = "" if words[-1][-1] >= "\u0e00" else r"[^\W_]*" if term.is_prefix else r"(?![^\W_])"
-        patterns.append(start + r"[\W_]*".join(map(_spelling, words)) + end)
-    flags = re.ASCII if all(word.isascii() for term in terms for word in term.words) else 0
-    pattern = "|".join(dict.fromkeys(patterns))
-    return [found.span() for found in re.finditer(pattern, folded(text), flags) if found[0]]
+    return [found.span() for found in _marker(tuple(terms)).finditer(folded(text)) if found[0]]
 
 
 def folded(text: str) -> str:
@@ -122,6 +114,20 @@ def folded(text: str) -> str:
     if text.isascii():
         return text.lower()
     return text.translate({ord(c): _plain(c) for c in set(text) if c < "\u2000"})
+
+
+@lru_cache(16)
+def _marker(terms: tuple[Term, ...]) -> re.Pattern[str]:
+    patterns = []
+    for term in terms:
+        words = [folded(word) for word in term.words]
+        start = r"(?<![^\W_])" if words[0][0] < "\u0e00" else ""
+        end = "" if words[-1][-1] >= "\u0e00" else r"[^\W_]*" if term.is_prefix else r"(?![^\W_])"
+        patterns.append(start + r"[\W_]*".join(map(_spelling, words)) + end)
+    if forms := "|".join(_spelling(form) for term in terms for form in term.forms):
+        patterns.append(rf"(?<![^\W_])(?:{forms})(?![^\W_])")
+    flags = re.ASCII if all(word.isascii() for term in terms for word in term.words) else 0
+    return re.compile("|".join(dict.fromkeys(patterns)), flags)
 
 
 def _plain(letter: str) -> str:

@@ -1,6 +1,7 @@
 """A word's other forms. The index holds words as they were written, so that quotes stay exact."""
 
 import sqlite3
+from collections.abc import Iterator
 from contextlib import closing
 
 from cly.store.caches.query import Term, folded
@@ -18,11 +19,8 @@ def with_forms(
     stems = _stems(set(words.values()))
     candidates = set(stems)
     for table in tables:
-        create = "CREATE VIRTUAL TABLE IF NOT EXISTS temp.{0}_known USING fts5vocab(main, {0}, row)"
-        connection.execute(create.format(table))
-        query = f"SELECT term FROM {table}_known WHERE term BETWEEN ?1 AND ?1 || '{{'"
         for start in {start for stem in stems.values() for start in _starts(stem)}:
-            known = (word for (word,) in connection.execute(query, [start]))
+            known = _words_from(connection, table, start)
             candidates.update(word for word in known if word.isalpha() and word.isascii())
     forms: dict[str, list[str]] = {}
     for word, stem in _stems(candidates).items():
@@ -33,6 +31,21 @@ def with_forms(
         return tuple(sorted(others, key=lambda form: (form != word, len(form), form)))[:_MOST_FORMS]
 
     return [t._replace(forms=forms_of(words[t])) if t in words else t for t in terms]
+
+
+def _words_from(connection: sqlite3.Connection, table: str, start: str) -> Iterator[str]:
+    """Yield the indexed words that begin with `start`.
+
+    Each is looked up by itself, because a scan of the vocabulary reads every use of every word.
+    """
+    connection.execute(
+        f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.{table}_uses"
+        f" USING fts5vocab(main, {table}, instance)"
+    )
+    query, least = f"SELECT term FROM {table}_uses WHERE term BETWEEN ? AND ? LIMIT 1", start
+    while found := connection.execute(query, [least, start + "{"]).fetchall():
+        yield found[0][0]
+        least = found[0][0] + "a"
 
 
 def _starts(stem: str) -> list[str]:

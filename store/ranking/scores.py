@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from cly.store.caches.query import Term
@@ -32,14 +32,17 @@ class Scores:
     def __init__(self, index: Index, terms: list[Term], matches: Matches) -> None:
         self._index, self._matches = index, matches
         sessions, messages, letters = index.totals()
-        by_page = [_page_counts(term.counts) for term in matches.terms]
+        exact_pages = Counter([row >> PAGE_BITS for row in matches.exact])
+        by_page = [
+            _page_counts(term.counts, exact_pages if term.is_common else {})
+            for term in matches.terms
+        ]
         self._owners = index.owners(set().union(*by_page))
         self._rows = self._score_messages(messages, letters / messages)
         self._titles = self._score_titles(terms, messages)
         # Each session that has a hit to show, and those of them whose hit is exact.
         self.sessions = self._best_messages()
-        pages = {row >> PAGE_BITS for row in matches.exact}
-        self.exact = {owner[0] for page in pages for owner in self._owners.get(page, ())}
+        self.exact = {owner[0] for page in exact_pages for owner in self._owners.get(page, ())}
         self._add_titles()
         self._add_wholes(by_page, sessions, letters / sessions)
 
@@ -60,9 +63,12 @@ class Scores:
         matches, sizes = self._matches, self._index.message_sizes(self._owners)
         scores: dict[int, float] = {}
         base, slope = _K1 * (1 - _B), _K1 * _B / usual
-        for term in matches.terms:
-            weight = _rarity(term.messages, total) * (_K1 + 1)
-            for row, count in term.counts.items():
+        weighed = [(_rarity(term.messages, total), term.counts) for term in matches.terms]
+        if common := [_rarity(term.messages, total) for term in matches.terms if term.is_common]:
+            weighed.append((sum(common), Counter(matches.exact)))
+        for rarity, counts in weighed:
+            weight = rarity * (_K1 + 1)
+            for row, count in counts.items():
                 if page := sizes.get(row >> PAGE_BITS):
                     score = weight * count / (count + base + slope * page[row & _POSITION])
                     scores[row] = scores.get(row, 0.0) + score
@@ -73,14 +79,15 @@ class Scores:
         return {row: scores[row] for row in matches.allowed & scores.keys()}
 
     def _best_messages(self) -> dict[int, float]:
-        # In rising order, so that the last one written is the best.
-        rows = sorted(self._rows, key=self._rows.__getitem__)
-        best_rows = {row >> PAGE_BITS: row for row in rows}
+        by_page: dict[int, float] = {}
+        for row, score in self._rows.items():
+            if score > by_page.get(row >> PAGE_BITS, -1.0):
+                by_page[row >> PAGE_BITS] = score
         best: dict[int, float] = {}
-        for page, row in best_rows.items():
+        for page, score in by_page.items():
             for owner in self._owners[page]:
-                if self._rows[row] > best.get(owner[0], -1.0):
-                    best[owner[0]] = self._rows[row]
+                if score > best.get(owner[0], -1.0):
+                    best[owner[0]] = score
         return best
 
     def _score_titles(self, terms: list[Term], total: int) -> dict[int, tuple[bool, float]]:
@@ -114,15 +121,18 @@ class Scores:
                 for owner in self._owners.get(page, ()):
                     counts[owner[0]] = counts.get(owner[0], 0) + count
             # Where only some of the term's messages were read, they stand for the rest.
-            having = len(counts) * term.messages / max(1, len(term.counts))
+            read = len(term.counts) + term.is_common * len(self._matches.exact)
+            having = len(counts) * term.messages / max(1, read)
             weight = _rarity(having, total) * (_K1 + 1)
             for session, count in counts.items():
                 if session in scores:
                     scores[session] += weight * count / (count + base + slope * sizes[session])
 
 
-def _page_counts(counts: Counter[int]) -> Counter[int]:
-    return Counter([row >> PAGE_BITS for row in counts.elements()])
+def _page_counts(counts: Counter[int], more: Mapping[int, int]) -> Counter[int]:
+    pages = Counter(more)
+    pages.update([row >> PAGE_BITS for row in counts.elements()])
+    return pages
 
 
 def _rarity(having: float, total: int) -> float:

@@ -166,6 +166,50 @@ def test_long_message_gives_a_snippet_around_the_match_and_its_position(home):
         )
 
 
+def test_bounded_search_finds_every_exact_hit_or_says_that_it_did_not(home):
+    rng, words = random.Random(0), ["ant", "bee", "cow", "dog", "elk"]
+
+    def text():
+        return " ".join(rng.choices(words, [16, 8, 4, 2, 1], k=3))
+
+    for number in range(30):
+        chat = ClaudeTranscript(home, f"s{number}").turn(text(), text()).turn(text(), text())
+        chat.append({"type": "custom-title", "customTitle": text()})
+
+    def exact(results):
+        return {(hit.entry.folder, hit.role, hit.position) for hit in results.hits if hit.exact}
+
+    outcomes = set()
+    with Library.open() as library:
+        capture(library)
+        for _ in range(60):
+            spellings = (rng.choice(["{}", '"{}"', "{}*"]) for _ in words)
+            query = " ".join(map(str.format, spellings, rng.sample(words, rng.randint(1, 3))))
+            which, among = Filter(without=rng.choice([None, "s3"])), rng.choice([3, 15, 60])
+            whole = search(library.catalog, query, which, 500)
+            bounded = search(library.catalog, query, which, 500, among)
+            assert bounded.matched == min(whole.matched, among), query
+            assert exact(bounded) == exact(whole) or not bounded.ranked_all, query
+            outcomes.add(bounded.ranked_all)
+    assert outcomes == {True, False}
+
+
+@pytest.mark.parametrize("few_pages", [0, 200])
+def test_common_word_counts_beside_a_rare_one_however_old(home, monkeypatch, few_pages):
+    monkeypatch.setattr("cly.store.ranking.matches._FEW_PAGES", few_pages)
+    ClaudeTranscript(home, "both").turn("Hi", "walrus river")
+    ClaudeTranscript(home, "one").turn("Hi", "walrus stone")
+    with Library.open() as library:
+        capture(library)
+        for number in range(12):
+            ClaudeTranscript(home, f"crowd{number}").turn("Hi", f"river {number}")
+            ClaudeTranscript(home, f"other{number}").turn("Hi", f"other {number}")
+        capture(library)
+        hits = search(library.catalog, "walrus river absent", Filter(), 20, among=5).hits
+    assert [hit.entry.session.session_id for hit in hits[:2]] == ["both", "one"]
+    assert hits[0].score > hits[1].score
+
+
 @pytest.mark.slow
 def test_very_common_words_rank_the_last_archived_unless_all_are_asked_for(home):
     ClaudeTranscript(home, "best").turn("common common common", "rarity")
