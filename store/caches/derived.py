@@ -11,7 +11,7 @@ from cly.store.caches.catalog import Catalog
 from cly.store.caches.documents import MARKS, Document, End
 from cly.store.git.objects import Readable
 from cly.store.model import Entry
-from cly.store.system.files import create_private, make_private_folder, replacing
+from cly.store.system.files import create_private, make_private_folder, remove_file, replacing
 from cly.store.tree.layout import SESSIONS
 
 
@@ -135,7 +135,7 @@ def write_derived(
         for name in unclaimed - written:
             path = root / month / name
             if is_derived(path) or (name.startswith(".cly-") and name.endswith(".tmp")):
-                path.unlink()
+                remove_file(path)
     return Written({plan.month: _stamp(root / plan.month) for plan in plans}, ends)
 
 
