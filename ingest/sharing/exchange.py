@@ -1,5 +1,6 @@
 """Syncing with the shares, one after another. One that fails stops no other."""
 
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Literal
@@ -9,6 +10,7 @@ from cly.ingest.sharing.publishing import Publisher
 from cly.store.errors import ClyError, LibraryDamaged
 from cly.store.library import Library
 from cly.store.remotes.address import Address
+from cly.store.remotes.git.mirror import mirror_folder
 from cly.store.shares.files import ShareFiles, open_share
 from cly.store.shares.joining import Joining, prepare
 from cly.store.shares.memory import Memory, recall, remember, remember_sent, shares_lock
@@ -100,6 +102,7 @@ def leave(name: str, *, withdraw: bool) -> ShareReport:
                 )
                 raise
         save_share(name, None)
+        shutil.rmtree(mirror_folder(share), ignore_errors=True)
         _drop_removed_shares()
     return report
 

@@ -75,6 +75,9 @@ def _drop_state() -> None:
         titles.unlink(missing_ok=True)
     with suppress(FileNotFoundError):
         shutil.rmtree(Path(state_home(), "handoffs"))
+    for transfer in Path(state_home()).glob("transfers/*/"):  # As a killed `cly save` leaves.
+        with suppress(FileNotFoundError):
+            shutil.rmtree(transfer)
 
 
 def _refuse_if_an_index_is_lost(library: Library, live: dict[str, int]) -> None:

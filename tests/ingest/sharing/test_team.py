@@ -111,6 +111,16 @@ def test_an_erasure_reaches_what_a_killed_upkeep_left_of_a_teammates_session(tea
     assert "walruses" not in bob.everything_stored()
 
 
+@slow
+@pytest.mark.parametrize("place", ["git"], indirect=True)
+def test_leaving_a_share_on_a_git_host_drops_the_local_copy_of_it(tmp_path, place):
+    (alice,) = Team(tmp_path, place).joined("alice")
+    erased = alice.talk("Count the walruses")
+    alice.sync(), alice.do("share", "remove", "team", "--keep-mine")
+    alice.do("erase", erased.id, "--yes")
+    assert not [*alice.path.glob(".local/state/cly/git-mirrors/*/objects")]
+
+
 def test_one_id_of_three_members_is_three_sessions(team):
     members = alice, bob, carol = team.joined("alice", "bob", "carol")
     for member in members:

@@ -32,6 +32,7 @@ def test_the_text_is_in_no_object_or_file_here_or_on_the_remote(place, home):
     a.run("git", "hash-object", "-w", "--stdin", cwd=a.library, stdin=WORD)
     a.write(".local/state/cly/titles-1.json", WORD)
     a.write(".local/state/cly/handoffs/claude-x/context.md", WORD)
+    a.write(".local/state/cly/transfers/tmp1/session", WORD)
     commits = int(a.git("rev-list", "--count", "main"))
     assert WORD in remote_text(place)
     answer = a.do("erase", secret.id[:8], "--yes")
