@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 from cly.store.caches.catalog import Catalog
 from cly.store.caches.connection import writing
 from cly.store.caches.lookup import find_session
-from cly.store.config.locations import library_home
+from cly.store.config.locations import library_home, teammates_home
 from cly.store.errors import LibraryBusy
 from cly.store.filters import Filter
 from cly.store.git import repository
@@ -203,9 +203,10 @@ class Library:
 
 
 def discard_caches_after(error: sqlite3.DatabaseError) -> bool:
-    """Discard the user's caches if `error` says that one is corrupt; tell whether it did."""
+    """Discard the caches if `error` says that one is corrupt; tell whether it did."""
     name = getattr(error, "sqlite_errorname", "")
     if not name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
         return False
-    Library.open().discard_caches()
+    for root in (library_home(), teammates_home()):
+        Library(Path(root)).discard_caches()
     return True

@@ -15,7 +15,7 @@ from cly.cli.refresh import refresh
 from cly.cli.sessions import describe
 from cly.cli.text import Line, count, labelled, local_time, one_line, short_path, table
 from cly.ingest.sharing import exchange
-from cly.ingest.sharing.selection import ALLOWED, WITHHELD, Selection
+from cly.ingest.sharing.selection import Selection
 from cly.store.errors import ClyError, UsageError
 from cly.store.labelling import set_tags
 from cly.store.library import Library
@@ -27,6 +27,7 @@ from cly.store.shares.memory import recall, recall_sent
 from cly.store.shares.parts import fingerprint
 from cly.store.shares.report import HeldBack
 from cly.store.shares.settings import Share, configured_shares
+from cly.store.shares.tags import ALLOWED, WITHHELD
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 Sessions = Annotated[list[str], typer.Argument(metavar="ID...", help="Any unique start of an id.")]

@@ -13,6 +13,7 @@ from cly.store.caches.query import parse_query
 from cly.store.filters import Filter
 from cly.store.library import Library
 from cly.store.search import Hit, Results, room_for_nearest, search
+from cly.store.shares.libraries import teammates_library
 
 if TYPE_CHECKING:
     from cly.ingest.activity.index import Activity
@@ -74,7 +75,9 @@ def find(
     if not index_subagents(library, seconds):
         notes.append("Some subagents' messages are not indexed yet; the next search goes on.")
     settings, likeness = SearchSettings.configured(), None
-    if settings.model and any(term.is_plain for term in parse_query(words)):
+    # Each withdrawal would discard the vectors of the teammates' sessions, so they have none.
+    is_embedded = settings.model and library.root != teammates_library().root
+    if is_embedded and any(term.is_plain for term in parse_query(words)):
         from cly.ingest.searching.meaning.likeness import likeness_to
 
         likeness, more = likeness_to(library, words.replace("*", ""), settings)

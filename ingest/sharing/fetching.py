@@ -115,6 +115,7 @@ class Fetcher:
         holding.stamp, is_whole = "", True
         for folder in holding.sessions.keys() - part.sessions.keys():
             self._drop(holding, folder)
+        self._team.keep(self._share.id, member, holding)
         for folder, listed in _changed(part, holding).items():
             held = holding.sessions.get(folder)
             if (held and not held.folder) or self._is_own(folder, listed):

@@ -101,7 +101,7 @@ class Publisher:
     def _send(
         self, library: Library, selection: Selection, entry: Entry, dry_run: bool
     ) -> Listed | None:
-        facts = [self._basis, entry.tree, entry.session.title, entry.tags]
+        facts = [self._basis, selection.stamp, entry.tree, entry.session.title, entry.tags]
         source, old = _hash(facts), self._sent.pop(entry.folder, None)
         there = old.listed if old and self._is_present(old.listed) else None
         if old and old.source == source and (there or old.held_back):

@@ -1,11 +1,14 @@
 """Which of the user's sessions a share may get. In doubt, a session stays here."""
 
+import hashlib
 import json
 import os
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
+
+import re2
 
 from cly.ingest.pipeline.exclusions import Exclusions
 from cly.store.filters import directory_spellings, place_of
@@ -16,12 +19,9 @@ from cly.store.projects.scope import ProjectSettings
 from cly.store.shares.libraries import teammates_library
 from cly.store.shares.report import HeldBack
 from cly.store.shares.settings import Share, configured_shares
-from cly.store.tree.labels import tag_key
-from cly.store.tree.markers import TOMBSTONES
+from cly.store.shares.tags import ALLOWED, WITHHELD, has_tag
+from cly.store.tree.markers import TOMBSTONES, epoch_of
 from cly.store.tree.native_union import is_other_version
-
-# These are tags, so that the choice reaches the user's other machines with the library.
-WITHHELD, ALLOWED = "withheld", "shareable"
 
 _ID_LETTERS = 16  # The end of an id, which tells it apart whatever stands before it.
 _WORD = re.compile(rb"[\w-]{%d,}" % _ID_LETTERS)
@@ -40,11 +40,18 @@ class Selection:
         self.chosen: list[Entry] = []  # unless `objection` has one
         self.forks: list[HeldBack] = []  # of sessions that are not shared
         for entry in (each for each in recent if _key(each.session) in self._open):
-            if not _has_tag(entry, ALLOWED) and (parent := self._closed_ancestor(entry.session)):
+            if not has_tag(entry, ALLOWED) and (parent := self._closed_ancestor(entry.session)):
                 cause = f"it is a fork of {parent}, which is not shared"
                 self.forks.append(HeldBack(entry.name, cause))
             else:
                 self.chosen.append(entry)
+
+    @cached_property
+    def stamp(self) -> str:
+        """Return what changes with each withdrawal or erasure, which other sessions may quote."""
+        library, names = self._library, sorted(entry.name for entry in self.withheld)
+        facts = [epoch_of(library.objects, library.tree()), *names]
+        return hashlib.sha256("\n".join(facts).encode()).hexdigest()
 
     def other_origins(self) -> set[str]:
         """Return the origins of the repositories that have the same first commit, and stay out."""
@@ -54,15 +61,27 @@ class Selection:
 
     def objection(self, entry: Entry) -> str:
         """Read a chosen session, and say what it tells of another project; empty if nothing."""
-        if _has_tag(entry, ALLOWED):
+        if has_tag(entry, ALLOWED):
             return ""
         for text in self._texts(entry):
             if self._other_folders and (found := self._other_folders.search(text)):
                 return f"it names {found[1].decode(errors='replace')}, which is not shared"
-            words = _WORD.findall(text) if self._closed_ids else ()
-            if named := self._closed_ids.keys() & {word[-_ID_LETTERS:] for word in words}:
-                return f"it names the session {self._closed_ids[min(named)]}, which is not shared"
+            if self._closed and (name := self._closed_session_in(text)):
+                return f"it names the session {name}, which is not shared"
         return ""
+
+    def _closed_session_in(self, text: bytes) -> str | None:
+        """Return a session that the text has the id of, or a short name as cly prints them."""
+        ends = {word[-_ID_LETTERS:] for word in _WORD.findall(text)}
+        if found := ends & self._closed_by_end.keys():
+            return self._closed_by_end[min(found)]
+        for groups in _printed_names().findall(text):
+            start = re.split(b"[:@]", b"".join(filter(None, groups)))[-1].decode().lower()
+            if not any(session_id.lower().startswith(start) for _, session_id in self._open):
+                names = (name for key, name in self._closed.items() if key.startswith(start))
+                if name := next(names, None):
+                    return name
+        return None
 
     def _is_of_project(self, session: Session) -> bool:
         return self._share.holds(session) and not (
@@ -82,7 +101,7 @@ class Selection:
         if place not in self._is_excluded_at:
             self._is_excluded_at[place] = self._exclusions.has_place_of(session)
         is_excluded = self._is_excluded_at[place] or self._exclusions.has_session(*_key(session))
-        return is_excluded or _has_tag(entry, WITHHELD)
+        return is_excluded or has_tag(entry, WITHHELD)
 
     def _closed_ancestor(self, session: Session) -> str | None:
         """Return an ancestor that may not be shared, since a fork repeats what was said there."""
@@ -103,8 +122,8 @@ class Selection:
                 yield from self._library.native(entry, file.name)
 
     @cached_property
-    def _closed_ids(self) -> dict[bytes, str]:
-        """Return the names of the sessions that the team must not see, by the ends of their ids."""
+    def _closed(self) -> dict[str, str]:
+        """Return the names of the sessions that the team must not see, by their lower-case ids."""
         names = [entry.name.partition("~")[0] for entry in self._entries]
         for path, _ in self._library.walk(TOMBSTONES):
             names.append(":".join(path.removesuffix(".json").split("/")[1:]))
@@ -112,16 +131,18 @@ class Selection:
             with teammates_library() as team:
                 others = (e for e in team.sessions() if not self._share.holds(e.session))
                 names += [entry.name.partition("~")[0] for entry in others]
-        found = {name.encode()[-_ID_LETTERS:]: name for name in names}
+        found = {name.partition(":")[2].lower(): name for name in names}
         for _, session_id in self._open:
-            found.pop(session_id.encode()[-_ID_LETTERS:], None)
+            found.pop(session_id.lower(), None)
         return found
+
+    @cached_property
+    def _closed_by_end(self) -> dict[bytes, str]:
+        return {name.encode()[-_ID_LETTERS:]: name for name in self._closed.values()}
 
     @cached_property
     def _other_folders(self) -> Any:
         """Return a pattern for the checkouts of other projects, and for excluded folders."""
-        import re2
-
         own = {top_of(entry.session) or "" for entry in self.of_project}
         places = tuple(map(place_of, filter(None, {*own, *self._share.directories})))
         sessions = (entry.session for entry in self._entries if entry.session.project)
@@ -138,15 +159,24 @@ class Selection:
                     spellings.add(f"~{top.removeprefix(home)}")
         if not spellings:
             return None
-        options = re2.Options()
-        options.encoding, options.max_mem = re2.Options.Encoding.LATIN1, 64 << 20
         folders = b"|".join(re2.escape(os.fsencode(each)) for each in sorted(spellings))
-        return re2.compile(rb"(?:^|[^\w.~-]|\\[nt])(%s)\.?(?:[^\w.-]|$)" % folders, options)
+        return _compiled(rb"(?:^|[^\w.~-]|\\[nt])(%s)\.?(?:[^\w.-]|$)" % folders)
+
+
+@cache
+def _printed_names() -> Any:
+    """Return a pattern for the names that the brief, `blame`, `list` and `search` print."""
+    name = rb"([\w:@.-]*[\w-]{4})"
+    command = rb"cly show (?:--from \d+ )?(?:-- )?'?" + name
+    row = rb'(?:^|\\n|[\s"])' + name + rb"  +[a-z-]+  +\d{4}-\d\d-\d\d \d\d:\d\d"
+    return _compiled(command + b"|" + row)
+
+
+def _compiled(pattern: bytes) -> Any:
+    options = re2.Options()
+    options.encoding, options.max_mem = re2.Options.Encoding.LATIN1, 64 << 20
+    return re2.compile(pattern, options)
 
 
 def _key(session: Session) -> tuple[str, str]:
     return session.agent, session.session_id
-
-
-def _has_tag(entry: Entry, name: str) -> bool:
-    return name in map(tag_key, entry.tags)

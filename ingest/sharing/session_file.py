@@ -30,7 +30,6 @@ from cly.store.tree.sessions import decode_page, read_native, write_session
 MOST_BYTES = 4 << 30  # Nobody is asked before a fetch, so a session must not fill the disk.
 
 _PROSE = "cly-prose.jsonl"
-_AGENT = re.compile(r"[^\s:@]{1,100}")
 _MOST_DESCRIPTION_BYTES = 64 << 10
 
 
@@ -119,10 +118,9 @@ def _is_sound(session: Session, folder: str, variant: str) -> bool:
     names = session.agent + session.session_id
     return bool(
         re.fullmatch("[0-9a-f]{8}|", variant)
-        and _AGENT.fullmatch(session.agent)
+        and session.agent
         and session.session_id
         and plain_line(names) == names
-        and not session.owner
         and session_folder(session, variant) == folder
         and [file.name for file in session.native[:1]] == [_PROSE]
         and len(msgspec.json.encode(replace(session, native=()))) <= _MOST_DESCRIPTION_BYTES

@@ -13,6 +13,7 @@ from cly.store.model import Entry, Message, Session
 from cly.store.projects.identity import top_of
 from cly.store.projects.scope import in_folder
 from cly.store.projects.worktrees import find_checkout
+from cly.store.shares.tags import WITHHELD, has_tag
 
 _CONSIDERED = 300
 _SHOWN = 5
@@ -55,7 +56,8 @@ def project_sessions(catalog: Catalog, directory: str, without: str | None) -> l
     def is_at_top(session: Session) -> bool:
         return place_of(top_of(session) or "") in tops
 
-    entries = catalog.select(which, _CONSIDERED)
+    # The session that is briefed may be shared, together with its brief.
+    entries = [each for each in catalog.select(which, _CONSIDERED) if not has_tag(each, WITHHELD)]
     return [entry for entry in entries if not entry.variant and is_own(entry.session)]
 
 

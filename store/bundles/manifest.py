@@ -76,6 +76,8 @@ def objection(manifest: Manifest) -> str:
     if len(sizes) > MOST_FILES:
         return f"it has {len(sizes):,} files, and the limit is {MOST_FILES:,}"
     for session in sessions:
+        if session.owner is not None:  # Only a verified part of a share says who that is.
+            return "it claims an owner for a session"
         names = [file.name for file in session.native]
         if len(set(names)) < len(names):
             return "it has two files of one name"

@@ -29,9 +29,10 @@ def find_session(catalog: Catalog, name: str, owner: str | None = None) -> Entry
                 f"{name!r} fits {len(matches)} sessions: {shown}{more}.",
                 hint="Give more of the id, or write it as AGENT:ID.",
             )
-    raise SessionNotFound(
-        f"No archived session is named {name!r}.", hint="`cly list --all` shows the ids."
-    )
+    hint = "`cly list --all` shows the ids."
+    if OWNER_MARK in name:
+        hint += " A teammate's session is only for `show`, `resume`, `restore` and `handoff`."
+    raise SessionNotFound(f"No archived session is named {name!r}.", hint=hint)
 
 
 def short_names(catalog: Catalog, entries: list[Entry], letters: int = 8) -> list[str]:

@@ -20,6 +20,11 @@ def state_home() -> str:
     return _chosen("CLY_STATE_HOME") or _xdg("XDG_STATE_HOME", ".local", "state")
 
 
+def teammates_home() -> str:
+    """Return the library of the sessions that teammates share."""
+    return os.path.join(state_home(), "shares", "teammates")
+
+
 def config_home() -> str:
     return _xdg("XDG_CONFIG_HOME", ".config")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from cly.store.caches.lookup import find_session, short_names
-from cly.store.config.locations import state_home
+from cly.store.config.locations import teammates_home
 from cly.store.errors import SessionNotFound
 from cly.store.filters import MINE, Filter
 from cly.store.library import Library
@@ -21,7 +21,7 @@ _EVERYTHING = Filter()
 
 
 def teammates_library() -> Library:
-    return Library(Path(state_home(), "shares", "teammates"))
+    return Library(Path(teammates_home()))
 
 
 class Libraries:

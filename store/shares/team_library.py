@@ -1,20 +1,23 @@
 """Changing the library of teammates' sessions. It has no history, and a sync can build it anew."""
 
 import shutil
+import time
 from collections.abc import Container, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import msgspec
 
-from cly.store.erasure.purge import drop_objects, rebuild_caches
+from cly.store.caches import catalog
+from cly.store.caches.connection import writing
+from cly.store.erasure.purge import drop_objects
 from cly.store.git.commits import new_commit, write_commit
 from cly.store.git.objects import TREE, Node, Readable
 from cly.store.git.reach import reachable
 from cly.store.library import Library
 from cly.store.model import Entry
 from cly.store.shares.libraries import teammates_library
-from cly.store.system.files import write_atomic
+from cly.store.system.files import remove_file, write_atomic
 from cly.store.system.held_files import FileHeld
 from cly.store.transaction import Transaction
 from cly.store.tree.layout import MANIFEST
@@ -23,7 +26,8 @@ from cly.store.tree.pages import list_pages
 from cly.store.tree.redaction_match import MARKER_START
 from cly.store.tree.sessions import native_trees, read_session
 
-_HOLDINGS = "holdings"
+_HOLDINGS, _TIDIED = "holdings", "tidied"
+_TIDY_SECONDS = 7 * 86400
 _SESSIONS_IN_A_COMMIT = 2000
 _BYTES_IN_A_COMMIT = 256 << 20
 
@@ -124,8 +128,11 @@ def changing_team_library() -> Iterator[TeamLibrary]:
             team.commit()
         finally:
             team.close()
-        if _debt(library).exists():
-            _purge(library)
+        with suppress(FileHeld):  # Windows keeps a file that is being read, until the next sync.
+            if _debt(library).exists():
+                _purge(library)
+            elif _is_untidy(library):
+                _drop_earlier_states(library)
 
 
 def discard_team_library() -> None:
@@ -139,11 +146,45 @@ def _debt(library: Library) -> Path:
 
 
 def _purge(library: Library) -> None:
+    """Remove withdrawn text from the packs and the caches.
+
+    The catalog is written anew from its own rows, which is many times quicker than a rebuild.
+    """
     with library.lock():
-        rebuild_caches(library)
-        with suppress(FileHeld):  # Windows keeps a pack that is being read, until the next sync.
-            drop_objects(library, reachable(library.objects, library.head()))
+        live = reachable(library.objects, library.head())
+        library.mend_derived()
+        connection, text = library.catalog.connection, library.catalog.text
+        run = connection.execute
+        with writing(connection):
+            for folder, name, tree in run("SELECT folder, name, tree FROM subagents").fetchall():
+                if tree not in live:
+                    text.remove_subagent(folder, name)
+            text.drop_unused_pages()
+        for table in ("words", "titles"):
+            run(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
+        run("VACUUM")
+        is_busy, *_ = run("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        for file in library.cache_folder.iterdir():
+            if file.is_file() and not file.name.startswith(catalog.FILE):
+                remove_file(file)
+        _drop_earlier_states(library, live)
+        if not is_busy:
             _debt(library).unlink()
+
+
+def _drop_earlier_states(library: Library, live: Container[str] | None = None) -> None:
+    with library.lock():
+        drop_objects(library, live or reachable(library.objects, library.head()))
+        write_atomic(library.root / _TIDIED, b"", durable=False)
+
+
+def _is_untidy(library: Library) -> bool:
+    """Tell whether the states that fetches have replaced may have piled up."""
+    if not library.head():
+        return False
+    if not (stamp := library.root / _TIDIED).exists():
+        write_atomic(stamp, b"", durable=False)
+    return abs(time.time() - stamp.stat().st_mtime) > _TIDY_SECONDS
 
 
 def _takes_back(objects: Readable, old: Entry, new: Entry) -> bool:

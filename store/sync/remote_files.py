@@ -12,7 +12,7 @@ import msgspec
 from cly.store.errors import ClyError
 from cly.store.remotes.encryption import Keys, Undecryptable, WrongKey
 from cly.store.remotes.errors import FileMissing, FileTooLarge
-from cly.store.remotes.storage import Storage, is_draft
+from cly.store.remotes.storage import Storage, is_draft, is_litter
 from cly.store.sync.records import (
     HEADS,
     MARK,
@@ -34,7 +34,6 @@ _BUFFER_BYTES = 1 << 20  # age moves 8 KB at a time
 _PACK_ENDINGS = {1: "pack", 2: "pack.zst"}  # by format
 _PACK_FILE = r"packs/([0-9a-f]{32})\.(ids|pack|pack\.zst)"
 _OWN_NAMES = (MARK, HEADS, PACKS, "bundles", "index")
-_LITTER = re.compile(r"\..*|lost\+found|desktop\.ini|thumbs\.db|icon\r|@eadir", re.IGNORECASE)
 
 
 class Survey(msgspec.Struct):
@@ -221,7 +220,7 @@ class RemoteFiles:
                 raise error
         if survey.is_marked:
             return
-        names = (name for name in self.storage.children() if not _LITTER.fullmatch(name))
+        names = (name for name in self.storage.children() if not is_litter(name))
         if strange := [*survey.unreadable, *(name for name in names if name not in _OWN_NAMES)]:
             raise ClyError(
                 f"{self.url} holds something other than a cly remote, such as {min(strange)!r}.",

@@ -69,6 +69,9 @@ def resolve_commit(library: Library, name: str) -> str:
 
 def entry_at(library: Library, entry: Entry, commit: str) -> Entry:
     """Return a session as it was in the commit of that name."""
+    if entry.session.owner:
+        hint = "A share has only the newest state of a teammate's session."
+        raise SessionNotFound(f"{entry.name} has no earlier revisions here.", hint=hint)
     state = _state(library, entry, library.tree(resolve_commit(library, commit)))
     if not state:
         raise SessionNotFound(

@@ -32,6 +32,8 @@ def test_nothing_of_another_project_reaches_a_git_share(tmp_path):
         alice.talk("Recall").tool(f"session: claude:{private[3].id} | title: File the taxes"),
         alice.talk("Read").tool("okapi plans", "Read", {"file_path": f"{templated.top}/plan.md"}),
         alice.talk("List").tool("one\n~/code/api-zebra  Plan the zebra"),
+        alice.talk("Search").tool(alice.cly("search", "taxes").out),
+        alice.talk("Briefed").tool(f"File the taxes\nRead: cly show --from 2 {private[3].id[:8]}"),
     ]
     parent = CodexTranscript(alice, directory=secret.top).turn("Feed the zebra", "Fed")
     fork = CodexTranscript(alice, directory=alice.clone.top, forked_from_id=parent.id)
@@ -71,6 +73,8 @@ def test_add_shows_what_it_would_share_and_asks(team):
     assert not team.place.folder.exists() and not alice.do("share", "list")["shares"]
 
     alice.do(*words, "--yes"), alice.do("share", "withhold", withheld.id)
+    brief = alice.cly("brief", cwd=alice.clone.top).out
+    assert "Make the pool fair" in brief and "Grumble" not in brief
     assert alice.sync("--dry-run")["pushed"] == 1 and "pool" not in team.text()
     assert alice.sync()["pushed"] == 1 and "Make the pool fair" in team.text()
     assert not any(word in team.text() for word in ("Too early", "walruses", "Grumble"))
@@ -96,8 +100,10 @@ def test_a_later_rule_reaches_what_was_shared(team, table, command):
     alice, bob = team.joined("alice", "bob")
     transcript = alice.talk("Log in", "5a3e0000-0000-4000-8000-000000000001")
     transcript.turn("Use walrus-4711", "Done").tool("walrus-4711 accepted")
+    folder = transcript.path.with_suffix("") / "subagents"
+    folder.mkdir(parents=True), alice.talk("Try walrus-4711").path.rename(folder / "agent-a1.jsonl")
     alice.sync(), bob.sync()
-    assert bob.do("search", "4711", "--tools")["hits"]
+    assert any(hit.get("subagent") for hit in bob.do("search", "4711", "--tools")["hits"])
 
     config = alice / ".config/cly/config.toml"
     config.write_text(f"{config.read_text()}\n{table}\n")
@@ -138,3 +144,14 @@ def test_a_share_and_a_remote_or_two_projects_never_have_one_place(team, tmp_pat
         bob.do("share", "add", "a", tmp_path / "papers", "-y", ok=False)["code"] == "remote-foreign"
     )
     assert not bob.do("share", "list")["shares"]
+
+
+@pytest.mark.parametrize("command", [["share", "withhold"], ["erase", "--yes"]], ids=" ".join)
+def test_taking_a_session_back_also_takes_those_that_quote_it(team, command):
+    (alice,) = team.joined("alice")
+    first = alice.talk("Count the walruses")
+    alice.talk("Recall").tool(f"session: claude:{first.id} | title: Count the walruses")
+    alice.talk("Make the pool fair"), alice.sync()
+    (report,) = alice.do(*command, first.id)["shares"]
+    assert (report["withdrawn"], report["pushed"], len(report["held_back"])) == (2, 0, 1)
+    assert "walruses" not in team.text() and "pool" in team.text()

@@ -1,6 +1,7 @@
 """What the members of a share see of each other."""
 
 import json
+import os
 import sys
 
 import pytest
@@ -26,6 +27,9 @@ def write_pool(member):
 def test_three_members_blame_withdraw_and_refuse_a_forgery(team):
     alice, bob, carol = team.joined("alice", "bob", "carol")
     written, regretted = write_pool(alice), alice.talk("Grumble about walruses")
+    subagent = alice.talk("Ask the narwhals", regretted.id + "-agent")
+    folder = regretted.path.with_suffix("") / "subagents"
+    folder.mkdir(parents=True), subagent.path.rename(folder / "agent-a1.jsonl")
     bob.talk("Speed up the login")
     assert [member.sync()["pushed"] for member in (alice, bob, carol)] == [2, 1, 0]
 
@@ -39,11 +43,12 @@ def test_three_members_blame_withdraw_and_refuse_a_forgery(team):
         assert carol.titles(*option) == {("alice", "Make the pool fair")}
 
     assert carol.do("search", "walruses", "--tools")["hits"]
+    assert carol.do("search", "narwhals")["hits"][0]["subagent"]
     assert "walruses" in team.text() and "walruses" in carol.everything_stored()
     assert alice.do("share", "withhold", regretted.id)["shares"][0]["withdrawn"] == 1
     assert carol.sync()["removed"] == 1
     for text in (team.text(), carol.everything_stored()):
-        assert "walruses" not in text and regretted.id not in text
+        assert not any(word in text for word in ("alruses", "arwhals", regretted.id))
     assert (None, "Grumble about walruses") in alice.titles()
 
     alice.talk("Add a metric"), bob.talk("Drop the cache")
@@ -230,6 +235,9 @@ def test_leaving_withdraws_ones_own_sessions_and_drops_the_teammates(team):
 def test_the_teammates_library_is_built_again_when_it_is_damaged(team):
     alice, bob = team.joined("alice", "bob")
     alice.talk("Make the pool fair"), alice.sync(), bob.sync()
+    next((bob.state / "shares/teammates/.cache").glob("catalog-*.sqlite")).write_bytes(b"x" * 9000)
+    bob.do("list", ok=None)
+    assert bob.titles() == {("alice", "Make the pool fair")}
     for pack in (bob.state / "shares/teammates/.git/objects/pack").iterdir():
         pack.unlink()
     assert bob.sync()["pulled"] == 1
@@ -310,3 +318,19 @@ def test_the_service_syncs_a_share_where_there_is_no_remote(team):
     finally:
         alice.cly("document", "stop")
     assert bob.titles() == {("alice", "Make the pool fair")}
+
+
+@slow
+def test_the_states_that_fetches_replace_are_dropped_after_a_week(team):
+    def commits():
+        listing = ["git", "cat-file", "--batch-all-objects", "--batch-check"]
+        return bob.run(*listing, cwd=bob.state / "shares/teammates").out.count("commit")
+
+    alice, bob = team.joined("alice", "bob")
+    grown = alice.talk("Make the pool fair")
+    for _ in range(2):
+        grown.turn("Go on", "Done"), alice.sync(), bob.sync()
+    assert commits() == 2
+    os.utime(bob.state / "shares/teammates/tidied", (0, 0))
+    bob.sync()
+    assert commits() == 1 and len(bob.prose(grown.id)) == 6
