@@ -13,7 +13,7 @@ from cly.store.git.packed import Packed
 from cly.store.git.reach import reachable
 from cly.store.git.repack import loose_objects, repack
 from cly.store.git.repository import BRANCH, mark_finished, unfinished_commits
-from cly.store.git.upkeep_due import WORKSHOP
+from cly.store.git.upkeep_due import PURGE_OWED, WORKSHOP
 from cly.store.library import Library
 from cly.store.system.files import remove_file, replace_file, write_atomic
 from cly.store.system.held_files import FileHeld, when_free
@@ -128,4 +128,4 @@ def drop_objects(library: Library, live: Container[str]) -> None:
 
 
 def _debt(library: Library) -> Path:
-    return library.git_folder / "cly-purge"
+    return library.git_folder / PURGE_OWED

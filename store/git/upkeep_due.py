@@ -10,6 +10,8 @@ from cly.store.git.database import Database
 
 # The folder of `.git` in which upkeep works. It stays after a failure, to delay the next try.
 WORKSHOP = "cly-upkeep"
+# The file of `.git` that says an erasure has yet to replace the packs.
+PURGE_OWED = "cly-purge"
 
 _RAW_PACKS_DUE = 16
 _RAW_PACKS_OVERDUE = 48
@@ -18,6 +20,8 @@ _RETRY_SECONDS = 600
 
 def is_upkeep_due(database: Database) -> bool:
     """Return whether enough raw packs have gathered, and no upkeep is at work or just failed."""
+    if (database.git_folder / PURGE_OWED).exists():  # On Windows, upkeep would hold them open.
+        return False
     with suppress(FileNotFoundError):
         if abs(time.time() - (database.git_folder / WORKSHOP).stat().st_mtime) < _RETRY_SECONDS:
             return False

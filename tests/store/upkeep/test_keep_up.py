@@ -149,6 +149,20 @@ def test_damage_stops_upkeep_and_delays_its_next_start(device, monkeypatch):
         assert packs(device) == sources and not is_upkeep_due(library.objects)
 
 
+def test_an_erasure_starts_no_upkeep_on_the_packs_that_it_replaces(device, monkeypatch):
+    device.talk("one", "tiny"), device.talk("two")
+    started = []
+    monkeypatch.setattr("cly.store.git.upkeep_due._RAW_PACKS_DUE", 1)
+    monkeypatch.setattr(
+        "cly.store.transaction.start_detached", lambda *words: started.append(words)
+    )
+    device.env["CLY_UPKEEP"] = "1"
+    device.do("erase", "tiny", "--yes")
+    assert started == []
+    device.talk("three")
+    assert started == [("_upkeep", str(device.library))]
+
+
 def test_each_byte_is_copied_few_times_and_packs_stay_few():
     weights, copied = [], 0
     for _ in range(5000):
