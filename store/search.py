@@ -81,12 +81,6 @@ def query_terms(catalog: Catalog, words: str) -> list[Term]:
     return with_forms(catalog.connection, key_terms(parse_query(words)), ("words", "titles"))
 
 
-def count_matches(catalog: Catalog, words: str, which: Filter) -> int:
-    """Count the messages that have every key word. One that forks share counts once."""
-    terms = query_terms(catalog, words)
-    return Index(catalog.connection, which).count_chosen(terms) if terms else 0
-
-
 def room_for_nearest(limit: int, exact: int, nearest: int) -> int:
     """Return how many of the nearest to show. A third of the hits is theirs in any case."""
     return min(nearest, max(limit - exact, (limit + 1) // 3))

@@ -44,7 +44,8 @@ def find_in_all(
     hits = exact[: limit - room] + nearest[:room]
     is_exact = hits[0].exact if hits else all(each.exact for each in found)
     notes = tuple(dict.fromkeys(note for each in found for note in each.notes))
-    return Results(hits, is_exact, all(each.ranked_all for each in found), notes)
+    matched = sum(each.matched for each in found)
+    return Results(hits, is_exact, all(each.ranked_all for each in found), notes, matched)
 
 
 def _by_rank(lists: list[list[Hit]]) -> list[Hit]:

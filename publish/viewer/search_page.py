@@ -16,7 +16,7 @@ from cly.store.errors import UsageError
 from cly.store.filters import MINE, THEIRS, Filter
 from cly.store.model import Session
 from cly.store.projects.grouping import ProjectFolders
-from cly.store.search import Hit, count_matches
+from cly.store.search import Hit
 
 _SESSIONS = 40
 _HITS = 20
@@ -111,7 +111,7 @@ def _hits(visit: Visit, which: Filter) -> dict[str, object]:
     shown, is_full = sum(hit.exact for hit in results.hits), len(results.hits) == limit
     # Only prose can be counted. Hits in titles and in tools are known as far as they are shown.
     others = sum(hit.exact and hit.role in ("title", "tool") for hit in results.hits)
-    total = max(shown, others + sum(count_matches(e.catalog, words, which) for e in libraries))
+    total = max(shown, others + results.matched)
     return {
         "state": "hits",
         "results": results,
@@ -119,6 +119,6 @@ def _hits(visit: Visit, which: Filter) -> dict[str, object]:
         "words": words,
         "shown": shown,
         "total": total,
-        "is_lower_bound": bool(tools) and is_full,
+        "is_lower_bound": not results.ranked_all or (bool(tools) and is_full),
         "has_more": is_full and limit < _MOST_HITS,
     }

@@ -71,12 +71,6 @@ class Index:
         read, pages = self._run(query, [rows[-1] >> PAGE_BITS]).fetchone()
         return int(len(rows) * pages // read)
 
-    def count_chosen(self, terms: list[Term]) -> int:
-        """Count the chosen sessions' messages that have all the terms."""
-        condition, values = self._within("+rowid")
-        query = f"SELECT count(*) FROM words WHERE words MATCH ? AND {condition}"
-        return int(self._run(query, [all_of(terms), *values]).fetchone()[0])
-
     def occurrences(self, term: Term) -> Counter[int]:
         """Count a term's uses in each row. The index counts words only, so others count once."""
         if not term.forms or term.is_prefix:

@@ -127,6 +127,8 @@ def test_second_page_of_hits_ranks_every_match(home):
         chat.user(f"Something else about the pool, for the {number}th time")
     with Site(home) as site:
         assert "Rank every match" in site.get("/?q=pool")
+        assert "At least 2,000 hits" in site.get("/?q=pool")
+        assert "2,101 hits" in site.get("/?q=pool&page=2")
         assert re.search(r'class="hit"[^>]*#m(\d+)', site.get("/?q=pool&page=2"))[1] == "1"
 
 
