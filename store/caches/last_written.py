@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from zlib import crc32
 
-from cly.store.config.locations import state_home
+from cly.store.config.locations import library_home, state_home
 from cly.store.errors import LibraryDamaged
 from cly.store.git.database import Database
 from cly.store.git.reach import is_ancestor
@@ -17,8 +17,10 @@ from cly.store.system.files import write_atomic
 
 
 def note_written(database: Database, commit: str) -> None:
-    with suppress(OSError):  # The commit stands without the note.
-        write_atomic(_path(database), commit.encode(), durable=False)
+    """Note a commit of the user's library. Any other, such as a bundle's, is never copied."""
+    if database.git_folder.parent == Path(library_home()):
+        with suppress(OSError):  # The commit stands without the note.
+            write_atomic(_path(database), commit.encode(), durable=False)
 
 
 def has_fallen_off(database: Database, head: str | None) -> bool:
