@@ -31,7 +31,8 @@ class Hindsight:
         is_newest = entry.tree in self._newest.get(key, {}).values()
         entry = self._rules.session(objects, entry)
         for model in () if is_newest else self._models(key):
-            entry = hide(Comparison(objects), entry, model)
+            if entry.session.unredacted <= model.session.unredacted:  # Or the user has undone it.
+                entry = hide(Comparison(objects), entry, model)
         return entry
 
     def review(self, name: str, text: bytes) -> bytes:

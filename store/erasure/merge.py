@@ -14,7 +14,6 @@ from cly.store.tree.differences import differing_sessions
 from cly.store.tree.layout import SESSIONS
 from cly.store.tree.markers import (
     FOLDERS,
-    Markers,
     epoch_of,
     read_markers,
     unite_markers,
@@ -36,9 +35,11 @@ def join(objects: Writable, ours: str | None, theirs: str, scrubber: Scrubber) -
     """Each side is first filtered by the markers that it lacks, so nothing erased comes back."""
     if not ours:
         return Joined(theirs, None, {})
-    markers = unite_markers(objects, *(read_commit(objects, tip).tree for tip in (ours, theirs)))
+    our_root, their_root = (read_commit(objects, tip).tree for tip in (ours, theirs))
+    markers = unite_markers(objects, our_root, their_root)
     replaced: dict[str, str] = {}
-    ours, theirs = (_catch_up(objects, tip, markers, scrubber, replaced) for tip in (ours, theirs))
+    ours = _catch_up(objects, ours, their_root, markers, scrubber, replaced)
+    theirs = _catch_up(objects, theirs, our_root, markers, scrubber, replaced)
     if is_ancestor(objects, theirs, ours):
         return Joined(ours, ours, replaced)
     mine, other = read_commit(objects, ours), read_commit(objects, theirs)
@@ -74,23 +75,24 @@ def merge_trees(objects: Writable, ours: str, theirs: str, markers: str) -> str:
 
 
 def _catch_up(
-    objects: Writable, tip: str, markers: str, scrubber: Scrubber, replaced: dict[str, str]
+    objects: Writable,
+    tip: str,
+    other: str,
+    markers: str,
+    scrubber: Scrubber,
+    replaced: dict[str, str],
 ) -> str:
+    """Filter a history by the markers that it lacks, and that the root `other` has."""
     root = read_commit(objects, tip).tree
     if epoch_of(objects, root) == epoch_of(objects, markers):
         return tip
     has, due = read_markers(objects, root), read_markers(objects, markers)
-    rewrite = Rewrite(
-        objects, due.tombstones.keys() - has.tombstones.keys(), _swap(objects, has, due, scrubber)
-    )
+    new = sorted(due.redactions.keys() - has.redactions.keys())
+    swap = ByRecord(objects, due.redactions, new, scrubber, other) if new else None
+    rewrite = Rewrite(objects, due.tombstones.keys() - has.tombstones.keys(), swap)
     tip = rewrite.history(tip)
     replaced.update(rewrite.replaced)
     return tip
-
-
-def _swap(objects: Writable, has: Markers, due: Markers, scrubber: Scrubber) -> ByRecord | None:
-    new = due.redactions.keys() - has.redactions.keys()
-    return ByRecord(objects, due.redactions, sorted(new), scrubber) if new else None
 
 
 def loses(objects: Writable, before: str, after: str) -> bool:

@@ -78,14 +78,22 @@ class ByRules:
 
 
 class ByRecord:
-    """Other devices' redactions, repeated. A state that they never saw goes by our own rules."""
+    """Other devices' redactions, repeated.
+
+    A state that they never saw goes by our own rules, and by the markers in their root `redacted`.
+    """
 
     def __init__(
-        self, objects: Writable, recorded: Mapping[str, str], new: Iterable[str], scrubber: Scrubber
+        self,
+        objects: Writable,
+        recorded: Mapping[str, str],
+        new: Iterable[str],
+        scrubber: Scrubber,
+        redacted: str,
     ) -> None:
         """`recorded` has the blob of every redaction by name; `new` names those to repeat."""
         redactions = {name: read_redaction(objects, recorded[name]) for name in sorted(recorded)}
-        self._objects, self._rules = objects, ByRules(objects, scrubber)
+        self._objects, self._rules = objects, ByRules(objects, scrubber, redacted)
         self._sessions = {key for name in new for key in redactions[name].sessions}
         self._seen = {
             oid for name in new for two in redactions[name].objects.items() for oid in two

@@ -80,6 +80,22 @@ def test_a_device_without_the_rule_repeats_it_and_one_with_it_covers_its_own_lin
 
 
 @pytest.mark.parametrize("place", ["folder"], indirect=True)
+def test_a_device_without_the_rule_that_had_gone_on_sends_no_secret_back(place, tmp_path):
+    a, b = (Device(tmp_path / name, place) for name in "ab")
+    transcript = leak(a)
+    a.sync(), b.sync()
+    for prompt in ("offline", "still offline"):
+        transcript.turn(prompt, "ok"), a.do("document")
+    add_rule(b), b.do("redact", "--rewrite", "--yes")
+
+    assert [held["reason"] for held in a.sync()["erased"]] == ["redacted"]
+    transcript.turn("afterwards", "ok"), a.sync(), a.do("erase", "--held", "--yes")
+    assert SECRET[:10] not in a.everything_stored() + remote_text(place)
+    assert b.sync()["warnings"] == []
+    assert {"still offline", "afterwards"} < b.prompts()
+
+
+@pytest.mark.parametrize("place", ["folder"], indirect=True)
 def test_another_devices_redaction_can_be_undone(place, tmp_path):
     a, b = (Device(tmp_path / name, place) for name in "ab")
     transcript = a.talk(SECRET)
