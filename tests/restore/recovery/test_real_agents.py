@@ -271,6 +271,7 @@ def test_a_closed_window_comes_back_although_the_agent_calls_it_an_exit(
 
     assert len(home.json("recover", "--all", "--tmux")["sessions"]) == 1
     pane = reopened(tmux, ["hup"])["hup"].wait_for(READY)
+    pane.wait_for("Echo: the word of hup")  # Gemini CLI takes a prompt before it has resumed.
     remembered(pane, model, "hup")
     assert holds(arguments(home, "hup"), [*flags, "--resume", listed(home)["hup"]["session_id"]])
     assert "YOLO" not in pane.screen()
