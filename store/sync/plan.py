@@ -110,7 +110,7 @@ class Planner:
             for name, index in self._files.indexes(base.packs).items():
                 self._keep(plan, name, index, index.ids())
         self._settle_leftovers(plan, others)
-        if plan.send and self._may_repack:
+        if new and self._may_repack:  # Not on a device that only follows, or both would merge.
             self._merge_small_packs(plan)
 
     def _settle_leftovers(self, plan: PushPlan, usable: dict[str, PackIndex]) -> None:
