@@ -47,6 +47,11 @@ def is_small(expanded: int) -> bool:
     return expanded < packs.PACK_BYTES // 2
 
 
+def _kind_of(index: PackIndex) -> tuple[int, str, tuple[str, ...]]:
+    """Return what two packs must share for one to stand in for the other."""
+    return index.facts.format, index.facts.epoch, index.facts.recipients
+
+
 class Planner:
     def __init__(
         self,
@@ -125,8 +130,8 @@ class Planner:
                 continue
             needed = index.ids()
             for other, later in self._files.indexes(plan.keep).items():
-                is_alike = (later.facts.format, later.facts.epoch) == (2, index.facts.epoch)
-                if is_alike and (later.facts.rank, other) > (index.facts.rank, name):
+                is_later = (later.facts.rank, other) > (index.facts.rank, name)
+                if is_later and _kind_of(later) == _kind_of(index):
                     needed -= later.ids()
             if not needed:
                 plan.delete.add(name)
