@@ -1,4 +1,4 @@
-"""The files of a remote, as docs/sync.md describes them: its mark, heads and pack indexes."""
+"""The files of a remote, as in docs/remote-format.md: its mark, heads and pack indexes."""
 
 import hashlib
 import struct

@@ -57,12 +57,11 @@ class Stage:
     def localised(self, line):
         """With what stands for something of the reader's replaced by what is here."""
         for example, real in {
-            r"\bs3://\S+": "~/bucket",
+            r"\bs3://\S+|~/Dropbox/team": "~/bucket",
             r"/mnt/old-laptop": "~/old-laptop",
-            r"--key ~/home.key": "--key ~/.config/cly/keys/home.key",
             r"--remote home\b": "--remote nas",
             r"(?<=snapshot restore )2026-10-07\S*": self._snapshot,
-            r"\b10482276de74\b|\bREF\b": self._ref,
+            r"(?<= )[0-9a-f]{12}\b|\bREF\b": self._ref,
         }.items():
             line = re.sub(example, real, line)
         return line

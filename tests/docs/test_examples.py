@@ -128,8 +128,7 @@ def test_the_python_example_runs(home):
 
 
 def test_the_example_config_is_valid(home):
-    [example] = blocks(ROOT / "docs/configuration.md", "toml")
-    home.configure(example)
+    home.configure("\n".join(blocks(ROOT / "docs/configuration.md", "toml")))
     home.add_sample("claude")
     assert home.json("document")["sessions"]
     assert "work" in home.cly("profile", "list").out
