@@ -38,13 +38,6 @@ class Reopening(NamedTuple):
         return self._replace(notes=[*self.notes, *notes])
 
 
-def resume_command(agent: str, session_id: str) -> list[str] | None:
-    """Return what a person would type to continue it, or None where cly knows no way."""
-    client = client_for(agent)
-    arguments = client.resume_arguments(session_id, [])
-    return [client.programs[0], *arguments] if arguments else None
-
-
 def resume_arguments(
     agent: str, session_id: str, flags: Sequence[str] = (), *, fork: bool = False
 ) -> list[str]:
