@@ -70,6 +70,18 @@ def test_watch_reports_each_round_and_ends_cleanly(home):
 
 
 @pytest.mark.slow
+def test_the_service_publishes_to_the_remembered_vault(home):
+    ClaudeTranscript(home).turn("First", "One")
+    config = home.configure("[service]\npublish = true\n")
+    (home / "vault").mkdir()
+    home.cly("document", "publish", "--to", home / "vault", "--name", "{title}", "--remember")
+    assert "vault" in config.read_text() and not list((home / "vault").rglob("*.md"))
+    home.cly("document", "start")
+    wait_until(lambda: list((home / "vault").rglob("First.md")), "the note")
+    home.cly("document", "stop")
+
+
+@pytest.mark.slow
 def test_sync_follows_each_capture(home, other_home, tmp_path):
     transcript = ClaudeTranscript(home).turn("First", "One")
     for machine in (home, other_home):
