@@ -57,6 +57,7 @@ class Exchange:
         self._tidying = options.tidying
         self._doomed: set[str] = set()  # packs to delete once our head is known to be whole
         self._is_rolled_back = False
+        self.offered = ""  # the library's commit at the last push; a capture may have followed
 
     def run(self) -> None:
         self._refuse_unmounted()
@@ -96,7 +97,7 @@ class Exchange:
         merged_heads = MergedHeads(self._library)
         if self._options.only == "pull" or not merged_heads.commit:
             return PushPlan()
-        plan = self._plan(merged_heads, survey)
+        self.offered, plan = merged_heads.commit, self._plan(merged_heads, survey)
         self._doomed = (self._doomed | plan.delete) - plan.keep.keys()
         if plan.purges:
             self._tidying = max(self._tidying, Tidying.ERASURE)

@@ -55,6 +55,7 @@ class GitExchange:
         self._library, self._remote = library, remote
         self._options, self._report = options, report
         self._host, self._memory, self._call = Host(remote), recall(remote), Retries().call
+        self.offered = ""  # the library's commit at the last push; a capture may have followed
 
     def run(self) -> None:
         for _ in self._host.races():
@@ -120,6 +121,7 @@ class GitExchange:
             if not tip:
                 self._check_default_branch()
         self._drop_uploads(uploads, merged)
+        self.offered = merged.commit or ""
         return True
 
     def _git(self, *, is_first: bool = False, is_rewrite: bool = False) -> Git:

@@ -134,28 +134,31 @@ def _refuse_relative(remote: Remote) -> None:
 
 def _exchange(library: Library, remote: Remote, options: Options, report: SyncReport) -> None:
     """Exchange history with one remote, and note for `cly status` how that ended."""
-    before = library.head()
-    _try_exchange(library, remote, options, report)
+    sent = _try_exchange(library, remote, options, report)
     if options.dry_run:
         return
     if report.problems:
         record_outcome(remote.outcome_name, report.problems[0].error, report.problems[0].hint)
     elif options.only != "pull":
-        sent = library.head() if report.merged_devices else before
-        record_outcome(remote.outcome_name, None, commit=sent or "")
+        record_outcome(remote.outcome_name, None, commit=sent)
 
 
-def _try_exchange(library: Library, remote: Remote, options: Options, report: SyncReport) -> None:
+def _try_exchange(library: Library, remote: Remote, options: Options, report: SyncReport) -> str:
+    """Return the commit that the remote was given, if any. A failure goes into the report."""
     try:
         if is_plain_git(remote):
             _refuse_relative(remote)
-            GitExchange(library, remote, options, report).run()
-            return
+            git_exchange = GitExchange(library, remote, options, report)
+            git_exchange.run()
+            return git_exchange.offered
         with open_remote(library, remote, cached=library.git_folder.exists()) as remote_files:
-            Exchange(library, remote_files, options, report).run()
+            exchange = Exchange(library, remote_files, options, report)
+            exchange.run()
             if remote_files.storage.is_git and report.sent_bytes:
                 warn_if_large(sum(each.size for each in remote_files.storage.list()), report)
+            return exchange.offered
     except LibraryDamaged:
         raise
     except ClyError as error:
         report.problems.append(Problem.of(error))
+        return ""

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from cly.store.sync.exchange import Exchange
 from tests.rig.devices import Device
 from tests.rig.home import CLY
 from tests.rig.transcripts import ClaudeTranscript
@@ -38,6 +39,19 @@ def test_unsent_sessions_are_counted(device):
     assert "1 session is unsent" in amiss(device, "backup")[0]["message"]
     device.sync()
     assert device.do("status", ok=False)["remotes"][0]["unsent"] == 0
+
+
+def test_what_is_captured_during_a_merging_sync_counts_as_unsent(device, tmp_path, monkeypatch):
+    other = Device(tmp_path / "other")
+    other.do(
+        "remote", "add", "disk", device / "disk", "--key", device / ".config/cly/keys/disk.key"
+    )
+    other.talk("Elsewhere")
+    other.sync()
+    finish = Exchange._finish
+    monkeypatch.setattr(Exchange, "_finish", lambda *given: (device.talk("Late"), finish(*given)))
+    assert device.sync()["pulled"] == 1
+    assert device.do("status", ok=False)["remotes"][0]["unsent"] == 1
 
 
 @pytest.mark.parametrize("lost", ["disk", ".config/cly/keys"])
