@@ -16,7 +16,7 @@ from tests.compatibility.record import KEY_PREFIX
 from tests.rig.devices import Device
 from tests.rig.transcripts import ClaudeTranscript
 
-FIXTURES = {"format-1.tar.gz": "ddceae7ab10a75e6"}
+FIXTURES = {"format-1.tar.gz": "ddceae7ab10a75e6", "format-2.tar.gz": "cc7cfd550a2b86a7"}
 
 
 @pytest.fixture(params=FIXTURES)
