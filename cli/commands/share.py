@@ -184,7 +184,7 @@ def trust(name: Name, member: Annotated[str, typer.Argument(metavar="MEMBER")]) 
     """Accept a teammate's new key, which a sync has reported.
 
     \b
-    cly share trust team bob
+    cly share trust team MEMBER
     """
     key = fingerprint(joining.trust(name, member))
     text = [f"The key of {member} is now {key}.", "Next: cly sync"]

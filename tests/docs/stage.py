@@ -49,6 +49,10 @@ class Stage:
         for name in ("claude", "codex", "gemini"):
             self.home.write(f"bin/{name}", _AGENT).chmod(0o755)
 
+    def join_a_share(self):
+        place = self.home / "share"
+        self.home.cly("share", "add", "team", place, "--as", "tester", "--yes", cwd=self.project)
+
     def stop_workers(self):
         if (self.home.state / "workers").exists():
             self.home.cly("document", "stop", status=None)
@@ -57,6 +61,7 @@ class Stage:
     def localised(self, line):
         """With what stands for something of the reader's replaced by what is here."""
         for example, real in {
+            r"(?<=share add team )(s3://|/mnt/)\S+": "~/share",
             r"\bs3://\S+|~/Dropbox/team": "~/bucket",
             r"/mnt/old-laptop": "~/old-laptop",
             r"--remote home\b": "--remote nas",
@@ -68,7 +73,9 @@ class Stage:
 
     def _hold_conversations(self):
         home = self.home
-        Repository.create(self.project).commit({"src/pool.py": "size = 8\n"})
+        repository = Repository.create(self.project)
+        repository.commit({"src/pool.py": "size = 8\n" * 60})
+        repository.git("branch", "feature")
         self._claude = [
             ClaudeTranscript(home, f"{start}-0000-4000-8000-000000000000", self.project, branch)
             for start, branch in zip(_CLAUDE_IDS, _BRANCHES, strict=True)

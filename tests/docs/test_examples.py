@@ -24,11 +24,14 @@ ONLY_PARSED = {
     r"--para-write": "needs the reader's own writer",
     r"--filing-plan": "needs a model that writes a plan",
     r"cly snapshot (bind|adopt)": "names a running process",
+    r"cly share trust": "needs a teammate whose key has changed",
 }
 # What rightly ends with another status on the stage: that status (None for any), and what is said.
 EXPECTED = {
     r"^cly status": (None, "archive"),
     r"^cly doctor": (1, "problem"),
+    r"^cly embed": (1, "Search by meaning is off"),
+    r"^cly share add (?!.*--(yes|dry-run))": (1, "Pass --yes"),
     r"^cly erase --undo": (1, "No held session"),
 }
 
@@ -62,6 +65,8 @@ def failures_of(stage, scripts):
     for lines in scripts:
         if any("cly snapshot" in line for line in lines):
             stage.start_agent()
+        if any("cly share remove" in line for line in lines):
+            stage.join_a_share()
         failures += filter(None, [failure_of(stage, line) for line in lines])
         stage.reset()
     return "\n".join(failures)
