@@ -82,7 +82,7 @@ def _start_report(found: Survey, request: Request) -> Report:
 
 
 def _listed(found: Survey, rules: str) -> dict[bytes, ChangedSource]:
-    """By the key of its cursor: two stores may lead to one source."""
+    """Return each source by the key of its cursor, since two stores may lead to one source."""
     listed = {}
     for root in found.roots:
         suffix = stamp_suffix(root.agent, rules)

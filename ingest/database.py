@@ -78,7 +78,10 @@ def snapshot(path: str) -> "Iterator[Connection]":
     idle = not (log and shared) and _uses_wal(path)
 
     def check_unchanged() -> None:
-        """An idle database is read without a lock, so a writer can make it look damaged."""
+        """Raise ClyError if a database that was idle has changed.
+
+        An idle database is read without a lock, so a writer can make it look damaged.
+        """
         if idle and _stamp(_status(path)) != before:
             cause = "the database changed while it was read; capture again"
             raise ClyError(cause, code="source-locked") from None
@@ -174,7 +177,10 @@ def _connect(path: str, option: str) -> "Connection":
 
 @lru_cache(maxsize=1)
 def _private_copy(path: str, _version: str, _process: int) -> "Connection":
-    """SQLite cannot read a log without making its index, which a backup may have left out."""
+    """Open a temporary copy of a database and its log.
+
+    SQLite cannot read a log without making its index, which a backup may have left out.
+    """
     import shutil
     import tempfile
 

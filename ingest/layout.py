@@ -28,7 +28,7 @@ def home(env: Mapping[str, str]) -> Path:
 
 
 def chosen(env: Mapping[str, str], variable: str) -> Path | None:
-    """The path in an environment variable, with `~` expanded."""
+    """Return the path in an environment variable, with `~` expanded."""
     value = env.get(variable)
     if not value:
         return None
@@ -57,7 +57,7 @@ def editor_folders(env: Mapping[str, str], editors: Sequence[str] = EDITORS) -> 
 
 
 def editor_data(env: Mapping[str, str], editor: str) -> Path:
-    """The `User` folder of VS Code or one of its forks."""
+    """Return the `User` folder of VS Code or one of its forks."""
     base = {
         "darwin": home(env) / "Library/Application Support",
         "win32": chosen(env, "APPDATA") or home(env) / "AppData/Roaming",
@@ -66,7 +66,9 @@ def editor_data(env: Mapping[str, str], editor: str) -> Path:
 
 
 def find(scan: Scan, store: Path | str, *patterns: str) -> list[Found]:
-    """The files that match, such as `projects/*/chats/*.jsonl`, wherever in that `store` lies.
+    """Return the files that match the patterns, wherever in them `store` lies.
+
+    A pattern looks like `projects/*/chats/*.jsonl`.
 
     Unlike a walk, this never enters the caches and checkouts that agents keep beside their chats.
     """
@@ -84,7 +86,10 @@ def find(scan: Scan, store: Path | str, *patterns: str) -> list[Found]:
 
 
 def _depths(scan: Scan, top: str, patterns: list[list[str]]) -> list[int]:
-    """How far into the patterns `top` lies. For a folder that was copied out, each possibility."""
+    """Return how far into the patterns `top` lies.
+
+    For a folder that was copied out, the list has each possibility.
+    """
     own = top.split(os.sep)
     is_root = any(os.path.isdir(os.path.join(top, parts[0])) for parts in patterns)
     if is_root or own[-1] == f".{scan.agent}":
@@ -100,7 +105,7 @@ def _depths(scan: Scan, top: str, patterns: list[list[str]]) -> list[int]:
 
 
 def below(scan: Scan, folder: str, *parts: str) -> Iterator[Found]:
-    """The files at exactly this pattern below a folder."""
+    """Yield the files at exactly this pattern below a folder."""
     if not parts:
         return
     part, rest = parts[0], parts[1:]
@@ -132,7 +137,10 @@ def parent(path: str, levels: int = 1) -> str:
 
 
 def header(scan: Scan, found: Found, pattern: str) -> str:
-    """The group of `pattern` in the start of a file, read once for each change. Empty if none."""
+    """Return the group of `pattern` in the start of a file, or "" if there is no match.
+
+    The file is read once for each change.
+    """
     path, status = found
 
     def search() -> str:
@@ -148,7 +156,10 @@ def header(scan: Scan, found: Found, pattern: str) -> str:
 
 
 def lookup(scan: Scan, path: str, shape: type[T]) -> T:
-    """An agent's JSON index, read once for each change. Empty if it is absent or damaged."""
+    """Return an agent's JSON index, which is empty if it is absent or damaged.
+
+    The file is read once for each change.
+    """
 
     def read() -> T:
         try:
@@ -161,7 +172,7 @@ def lookup(scan: Scan, path: str, shape: type[T]) -> T:
 
 
 class Files:
-    """Collects one session's files. A name with a slash is kept but not parsed.
+    """A collection of one session's files. A name with a slash is kept but not parsed.
 
     Add the log first: then a capture reads only what was appended to it.
     """
@@ -218,7 +229,10 @@ def files_of(source: Source) -> list[SourceFile]:
 
 
 def directory_file(directory: str) -> list[SourceFile]:
-    """Puts a directory that was found outside the session's own files into its native copy."""
+    """Return a file that holds the session's directory.
+
+    It brings into the native copy a directory that was found outside the session's own files.
+    """
     line = well_formed(f"{directory}\n").encode()
     file = SourceFile(DIRECTORY, produce=lambda: [line], format="text", parsed=True)
     return [file] if directory else []
@@ -229,7 +243,7 @@ def _format(name: str) -> Literal["jsonl", "json", "text"]:
 
 
 def families(parents: Mapping[str, str | None]) -> list[list[str]]:
-    """Each session that has no parent among the others, followed by its descendants."""
+    """Return each session that has no parent among the others, followed by its descendants."""
     found: dict[str, list[str]] = {}
     for member in parents:
         line = [member]

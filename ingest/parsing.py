@@ -65,7 +65,10 @@ class Resumable(Generic[R]):
 
 
 class BaseParser(Resumable[S]):
-    """Implement `lines` for logs and `document` for `*.json` files, and call `say` from them."""
+    """The base of most parsers.
+
+    Implement `lines` for logs and `document` for `*.json` files, and call `say` from them.
+    """
 
     def __init__(self, shape: type[S], checkpoint: bytes | None) -> None:
         super().__init__(shape, checkpoint)
@@ -150,7 +153,7 @@ class BaseParser(Resumable[S]):
 
 
 def records(shape: type[T], chunk: bytes, complain: Complain) -> list[T]:
-    """The lines of `chunk` as `shape`, with a complaint for each that is damaged."""
+    """Return the lines of `chunk` as `shape`, with a complaint for each that is damaged."""
     decoder: Records[T] = _decoder(shape)  # type: ignore[arg-type]
     return decoder.decode(chunk, complain)
 
@@ -171,7 +174,7 @@ def check_document_size(size: int) -> None:
 
 
 def decode_document(data: bytes, shape: type[T]) -> T:
-    """One JSON document in any encoding. Raises ClyError."""
+    """Decode one JSON document in any encoding, or raise ClyError."""
     try:
         try:
             return msgspec.json.decode(data, type=shape)
@@ -185,13 +188,13 @@ def decode_document(data: bytes, shape: type[T]) -> T:
 
 
 def repaired_json(data: bytes) -> bytes:
-    """One line of UTF-8, from JSON with a BOM, in UTF-16, or with lone surrogates."""
+    """Return one line of UTF-8, from JSON with a BOM, in UTF-16, or with lone surrogates."""
     value = json.loads(decode_text(data, "a JSON document"), strict=False)
     return well_formed(json.dumps(value, ensure_ascii=False)).encode()
 
 
 def texts(content: Content) -> list[str]:
-    """The text blocks of a message."""
+    """Return the text blocks of a message."""
     if isinstance(content, str):
         return [content]
     return [block.text for block in content or () if block.text and block.type == "text"]
@@ -203,7 +206,7 @@ def images_in(content: Content) -> int:
 
 
 def is_wrapped(text: str, *tags: str) -> bool:
-    """Whether all of `text` is an injected block. A prompt may start with the same tag."""
+    """Tell whether all of `text` is an injected block. A prompt may start with the same tag."""
     text = text.strip()
     return text.startswith("<") and any(
         text.startswith(f"<{tag}>") and text.endswith(f"</{tag}>") for tag in tags
@@ -211,13 +214,16 @@ def is_wrapped(text: str, *tags: str) -> bool:
 
 
 def between(text: str, tag: str) -> str | None:
-    """What the outermost `<tag>` pair holds."""
+    """Return what the outermost `<tag>` pair holds."""
     _, opened, rest = text.partition(f"<{tag}>")
     inner, closed, _ = rest.rpartition(f"</{tag}>")
     return inner if opened and closed else None
 
 
 def digest(role: str, text: str) -> int:
-    """Recognizes a message where an agent restates its history without the ids."""
+    """Return a checksum of a message.
+
+    It recognizes the message where an agent restates its history without the ids.
+    """
     data = f"{role} {text}".encode()
     return zlib.crc32(data) << 32 | zlib.adler32(data)

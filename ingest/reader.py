@@ -71,7 +71,7 @@ Complain = Callable[[int, str], None]
 
 
 def ignore_damage(line: int, cause: str) -> None:
-    """For whoever reads beside a capture, which is what reports damaged lines."""
+    """Ignore a damaged line. This is for whoever reads beside a capture, which does report them."""
 
 
 # The pages of a native file in the library, by session id and file name; None if it has none.
@@ -79,7 +79,10 @@ Archive = Callable[[str, str], Iterator[bytes] | None]
 
 
 class Parser(Protocol):
-    """Turns one session's parsed files into prose. Its result must not depend on chunking."""
+    """A parser turns one session's parsed files into prose.
+
+    Its result must not depend on chunking.
+    """
 
     facts: Facts
 
@@ -87,19 +90,22 @@ class Parser(Protocol):
         """Take the next whole lines of file `name`; return the messages that are now final."""
 
     def finish(self) -> Iterable[Message]:
-        """The input has ended, for now: return the messages that more input could still change.
+        """Return the messages that more input could still change, as the input has ended for now.
 
         Raises ClyError for a document that cannot be read.
         """
         return ()
 
     def checkpoint(self) -> bytes | None:
-        """State from which a new parser continues, taken before `finish`. None: start over."""
+        """Return the state from which a new parser continues, or None to have it start over.
+
+        It is taken before `finish`.
+        """
         return None
 
 
 class Reader(Protocol):
-    """Knows one agent's store. Never writes to it."""
+    """A reader knows one agent's store, and never writes to it."""
 
     agent: str
     version: int = 1  # raise it when the same bytes would give better prose
@@ -110,24 +116,27 @@ class Reader(Protocol):
 
     @property
     def variable(self) -> str:
-        """The environment variable that moves the agent's store. A plug-in sets its own."""
+        """Return the environment variable that moves the agent's store. A plug-in sets its own."""
         return store_variable(self.agent)
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        """Where the agent keeps its sessions under this environment, existing or not."""
+        """Return where the agent keeps its sessions under this environment, existing or not."""
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
-        """Every session under `store`, which `--source` may point at a subfolder or one file.
+        """Yield every session under `store`, which `--source` may point at a subfolder or one file.
 
         Runs at every capture, so it only lists and stats; `scan.remember` keeps anything dearer.
         Raises ClyError or OSError when the whole store cannot be read.
         """
 
     def files(self, source: Source, archive: Archive) -> Sequence[SourceFile]:
-        """The session's files, the parsed ones in reading order. Called only after a change."""
+        """Return the session's files, the parsed ones in reading order.
+
+        This is called only after a change.
+        """
 
     def parser(self, checkpoint: bytes | None) -> Parser:
-        """A new parser, or one that continues from a checkpoint."""
+        """Return a new parser, or one that continues from a checkpoint."""
 
     def current_name(self, session_id: str, file: NativeFile) -> str | None:
         """Return this version's name for an archived file, or None if it is a mere excerpt.

@@ -24,7 +24,7 @@ _UNKNOWN_KINDS = 100
 
 
 class Records(Generic[T]):
-    """Decodes the fields that `shape` names, and skips the others at no cost."""
+    """A decoder of the fields that `shape` names, which skips the others at no cost."""
 
     def __init__(self, shape: type[T]) -> None:
         self._decoder = msgspec.json.Decoder(shape)
@@ -57,7 +57,7 @@ class Records(Generic[T]):
             return [self._decoder.decode(text)]
 
     def _salvage(self, line: bytes) -> list[T]:
-        """A whole record that was appended straight after a half-written one."""
+        """Return a whole record that was appended straight after a half-written one."""
         attempts = min(_SALVAGE_ATTEMPTS, _SALVAGE_BYTES // (len(line) + 1))
         for _, start in zip(range(attempts), _RECORD_START.finditer(line, 1), strict=False):
             try:
@@ -81,7 +81,10 @@ def value_of(raw: msgspec.Raw) -> object:
 
 
 def lines_of(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """Each line with its newline. Meant for headers and excerpts; the pipeline reads in chunks."""
+    """Yield each line with its newline.
+
+    This is meant for headers and excerpts; the pipeline reads in chunks.
+    """
     held: list[bytes] = []
     for block in blocks:
         *ended, rest = block.split(b"\n")
@@ -105,7 +108,10 @@ def batched(lines: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def first_record(path: str, shape: type[T]) -> T:
-    """A file's first line as `shape`, whose fields need defaults: they stand in for damage."""
+    """Return a file's first line as `shape`.
+
+    The shape's fields need defaults, which stand in for damage.
+    """
     try:
         with open(path, "rb") as file:
             line = file.readline(LONGEST_HEADER)

@@ -45,7 +45,10 @@ def unknown_data(agent: str, path: str, what: str) -> Problem:
 
 
 def stamp(*stats: os.stat_result) -> str:
-    """Changes when any of the files does, also where a tool put the old mtime back."""
+    """Return a stamp that changes when any of the files does.
+
+    It changes also where a tool put the old mtime back.
+    """
     return ",".join([f"{s.st_size}:{s.st_mtime_ns}:{s.st_ctime_ns}" for s in stats])
 
 
@@ -67,7 +70,7 @@ class Scan:
         return self.parts.passed_over if self.parts else 0
 
     def walk(self, top: Path | str, suffixes: tuple[str, ...] = ("",)) -> Iterator[Found]:
-        """The regular files at or below `top` whose names end in one of `suffixes`."""
+        """Yield the regular files at or below `top` whose names end in one of `suffixes`."""
         top = os.fspath(top)
         if os.path.isdir(top):
             yield from self._walk(top, suffixes, set())
@@ -77,7 +80,7 @@ class Scan:
             self._report_if_too_long(top)
 
     def regular(self, path: str) -> os.stat_result | None:
-        """The status of a regular file. Anything else is reported: opening a FIFO would hang."""
+        """Return a regular file's status. Anything else is reported: opening a FIFO would hang."""
         try:
             status = os.stat(path)
         except OSError as error:
@@ -117,7 +120,7 @@ class Scan:
         discover: Callable[[], Iterable[T]],
         context: str = "",
     ) -> Iterable[T]:
-        """The sources of these folders; none if a capture may pass them over as they are.
+        """Return the sources of these folders; none if a capture may pass them over as they are.
 
         They must depend on nothing but the folders' files and `context`.
         """
@@ -168,7 +171,7 @@ class Scan:
 
 
 def cause_of(error: Exception) -> str:
-    """A failure in a few words, for a problem that already names its file."""
+    """Return a failure in a few words, for a problem that already names its file."""
     if isinstance(error, ClyError):
         return f"{error.message} {error.hint}".strip()
     if isinstance(error, OSError) and error.strerror:

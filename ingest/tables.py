@@ -38,7 +38,7 @@ class Listed(Struct, array_like=True):
 
 
 class Table:
-    """Reads a table's rows by one key, with whatever columns this version of it has."""
+    """A reader of a table's rows by one key, with whatever columns this version of it has."""
 
     def __init__(
         self,
@@ -49,7 +49,10 @@ class Table:
         json: Collection[str] = ("data",),
         only: Collection[str] = (),
     ) -> None:
-        """The columns in `json` hold JSON. With `only`, no other column is read."""
+        """Prepare the query for a table's rows.
+
+        The columns in `json` hold JSON. With `only`, no other column is read.
+        """
         present = database.columns(connection, table)
         self._connection, self._table = connection, table
         self._names = [name for name in present if name in only or not only]

@@ -27,7 +27,10 @@ def turns(
     calls: Calls | None,
     subagent: str | None = None,
 ) -> list[Turn]:
-    """`messages` begin at position `start`, and hold one more than `count` unless they end."""
+    """Return up to `count` messages, each with the calls that follow it.
+
+    `messages` begin at position `start`, and hold one more than `count` unless they end.
+    """
     shown, following = messages[:count], messages[count:]
     found = [Turn(position, message, []) for position, message in enumerate(shown, start)]
     if calls and found:

@@ -16,7 +16,7 @@ _DEEPEST = 20  # The parser skips whatever is nested deeper.
 
 
 def inert_block(text: str) -> str:
-    """The text as it is, or in a fence if it is not harmless."""
+    """Return the text as it is, or in a fence if it is not harmless."""
     # Judged as it will be written: a lone carriage return, once spelled out, ends no line.
     text = without_controls(text.encode()).decode()
     return fenced(text, "text") if _is_live(text) else text
@@ -27,7 +27,7 @@ def inert_line(text: str) -> str:
 
 
 def _is_live(text: str) -> bool:
-    """Whether a Markdown renderer would find HTML, an image, or a link that is not to the web.
+    """Tell whether a Markdown renderer would find HTML, an image, or a link not to the web.
 
     An open fence and a link's definition count too: they change how later text is read.
     """
@@ -52,7 +52,7 @@ def _parser() -> "MarkdownIt":
 
     class Trusting(MarkdownIt):
         def validateLink(self, url: str) -> bool:
-            """As the least careful program that may show the file."""
+            """Accept every link, as the least careful program that may show the file would."""
             return True
 
     return Trusting("commonmark", {"maxNesting": _DEEPEST}).enable("table")

@@ -34,7 +34,7 @@ def uses_notes(library: Library) -> bool:
 
 
 def conversations(library: Library, which: Filter = _EVERYTHING) -> list[Entry]:
-    """The sessions that notes are made from, the most recently active first."""
+    """Return the sessions that notes are made from, the most recently active first."""
     entries = library.sessions(which)
     return [entry for entry in entries if MODEL_CALL_FOLDER not in (entry.session.directory or "")]
 

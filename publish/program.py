@@ -16,7 +16,7 @@ class Ended(NamedTuple):
     err: str
 
     def complaint(self) -> str:
-        """The end of what it printed, on one line and without secrets."""
+        """Return the end of what the program printed, on one line and without secrets."""
         from cly.ingest.redaction import Redactor
 
         lines = Redactor.configured().text(f"{self.err}\n{self.out}").split("\n")
@@ -32,7 +32,7 @@ def run_program(
     directory: str | None = None,
     env: Mapping[str, str] | None = None,
 ) -> Ended:
-    """Raises OSError if the program cannot be started."""
+    """Run a program for at most `seconds`. Raise OSError if it cannot be started."""
     # Files, not pipes: a child that the program leaves behind would hold a pipe open.
     with (
         tempfile.TemporaryFile() as given,
@@ -58,7 +58,7 @@ def run_program(
 
 
 def _stop(process: "subprocess.Popen[bytes]") -> None:
-    """End it and its children: an upload that went on unseen could land after a retry."""
+    """End a program and its children. An upload that went on unseen could land after a retry."""
     if process.poll() is not None:
         return
     import psutil

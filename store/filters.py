@@ -42,7 +42,10 @@ class ProjectFilter(msgspec.Struct, frozen=True):
 
 
 class Filter(msgspec.Struct, frozen=True, kw_only=True):
-    """Every field that is set must match. Times are in the stored form."""
+    """A choice of sessions, in which every field that is set must match.
+
+    Times are in the stored form.
+    """
 
     agents: tuple[str, ...] = ()
     branch: str | None = None
@@ -58,7 +61,7 @@ class Filter(msgspec.Struct, frozen=True, kw_only=True):
     unlisted: bool = False  # also subagents and sessions without prose
 
     def sql(self) -> tuple[str, list[object]]:
-        """A condition on the catalog's `sessions` table, and its parameters."""
+        """Return a condition on the catalog's `sessions` table, and its parameters."""
         conditions = ["1" if self.unlisted else "listed"]
         values: list[object] = []
         for column, choices in (("agent", self.agents or None), ("folder", self.folders)):

@@ -32,7 +32,10 @@ _EVERYTHING = Filter()
 
 
 class Library:
-    """Use as a context manager, from one thread at a time. Reading creates no library."""
+    """An archive of sessions in a git repository.
+
+    Use it as a context manager, from one thread at a time. Reading creates no library.
+    """
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -49,7 +52,7 @@ class Library:
 
     @classmethod
     def open(cls) -> Self:
-        """The user's library."""
+        """Open the user's library."""
         return cls(Path(library_home()))
 
     def __enter__(self) -> Self:
@@ -69,13 +72,13 @@ class Library:
         return repository.read_head(self.git_folder)
 
     def tree(self, commit: str | None = None) -> str:
-        """The root tree of `commit`, by default the newest."""
+        """Return the root tree of `commit`, by default the newest."""
         commit = commit or self.head()
         return read_commit(self.objects, commit).tree if commit else EMPTY_TREE
 
     @property
     def catalog(self) -> Catalog:
-        """The catalog, rebuilt or brought up to the newest commit if need be."""
+        """Return the catalog, rebuilt or brought up to the newest commit if need be."""
         try:
             return self._current_catalog()
         except (OSError, sqlite3.OperationalError):
@@ -113,12 +116,12 @@ class Library:
         return read_native(self.objects, entry, name)
 
     def read(self, path: str) -> bytes | None:
-        """A file of the newest commit."""
+        """Return a file of the newest commit, or None if there is no such file."""
         node = look_up(self.objects, self._checked_tree(), path)
         return self.objects.read(node.oid) if node and node.kind == BLOB else None
 
     def walk(self, folder: str) -> Iterator[tuple[str, str]]:
-        """The whole path and the blob id of each file below `folder` in the newest commit."""
+        """Yield the whole path and the blob id of each file below `folder` in the newest commit."""
         node = look_up(self.objects, self._checked_tree(), folder)
         if node and node.kind == TREE:
             yield from walk_blobs(self.objects, node.oid, f"{folder}/")
@@ -148,7 +151,7 @@ class Library:
 
     @contextmanager
     def transaction(self, wait: float = _WAIT_SECONDS) -> Iterator["Transaction"]:
-        """Changes that become visible together at `commit`, and otherwise not at all."""
+        """Begin changes that become visible together at `commit`, and otherwise not at all."""
         from cly.store.transaction import Transaction
 
         with self.lock(wait):
@@ -161,7 +164,10 @@ class Library:
                 transaction.close()
 
     def mend_derived(self) -> None:
-        """For a writer with nothing to commit: an earlier one may have died after its commit."""
+        """Bring stale derived files up to date.
+
+        This is for a writer with nothing to commit: an earlier one may have died after its commit.
+        """
         from cly.store.caches.derived import refresh_derived, stale_months
 
         if self.head() and stale_months(self.root, self.catalog):
@@ -190,7 +196,10 @@ class Library:
         return tree
 
     def _refuse_foreign_repository(self) -> None:
-        """A clone of a library is one too, although git made its `.git`."""
+        """Raise NotALibrary for another program's repository.
+
+        A clone of a library is a library too, although git made its `.git`.
+        """
         is_doubtful = self.git_folder.exists() and not repository.made_by_cly(self.git_folder)
         if is_doubtful and self._checked_tree() == EMPTY_TREE:
             raise NotALibrary(str(self.root))

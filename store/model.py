@@ -104,7 +104,7 @@ class Entry(Struct, frozen=True):
 
     @property
     def variant(self) -> str:
-        """Empty, except for the further sides of a session that diverged."""
+        """Return the side's name, which is empty except for further sides of a diverged session."""
         return self.folder.rpartition("/")[2].partition("~")[2]
 
     @property

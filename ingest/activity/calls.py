@@ -66,7 +66,7 @@ class Calls:
         self._steps = lru_cache(4)(self._read_steps)
 
     def between(self, start: str, end: str | None, subagent: str | None = None) -> list[CallRow]:
-        """Those made from `start` and before `end`, by the session itself or by one subagent."""
+        """Return the session's or one subagent's calls from `start` and before `end`."""
         whose = "files.name = :name" if subagent else "part = 'main'"
         query = f"""SELECT {_COLUMNS} FROM {_JOINED} WHERE folder = :folder AND {whose}
             AND time >= :start AND time < :end ORDER BY time, calls.file, calls.page, step"""
@@ -121,7 +121,7 @@ class Calls:
         return step if isinstance(step, Call) else None
 
     def open(self, row: CallRow, letters: int) -> Opened:
-        """Its input and its output, each cut at so many letters."""
+        """Return a call's input and its output, each cut at so many letters."""
         call = self.call(row)
         text, language = display(call) if call else ("", "")
         result = self._step(row, row.result_page, row.result_step)

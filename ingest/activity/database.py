@@ -29,7 +29,7 @@ def connected(library: Library) -> Iterator[sqlite3.Connection]:
 
 
 def _writable(path: Path) -> sqlite3.Connection | None:
-    """None on a disk that is read-only or full."""
+    """Open the index for writing, or return None on a disk that is read-only or full."""
     try:
         if not path.exists():
             for file in path.parent.glob("activity-*.sqlite*"):

@@ -68,20 +68,23 @@ class Extractor(Protocol):
     main_file: str  # the name under which the agent's reader parses a conversation
 
     def part(self, file: NativeFile) -> Part | None:
-        """What a native file is, or None if it holds no activity."""
+        """Return what a native file is, or None if it holds no activity."""
         if not file.name.endswith(".jsonl"):
             return None
         return "main" if file.parsed else "subagent" if file.name.startswith("subagents/") else None
 
     def events(self, name: str, page: bytes, memory: Memory) -> Iterable[Event]:
-        """The events in whole lines of file `name`, or in all of a `.json` file.
+        """Yield the events in whole lines of file `name`, or in all of a `.json` file.
 
         Never raises for a damaged record. Which calls and results it gives must not depend on
         `memory`, because equal pages share their place in the search index.
         """
 
     def as_main(self, page: bytes) -> tuple[str, bytes]:
-        """A subagent's records, so that the agent's reader takes them for a conversation."""
+        """Return a file name and a subagent's records in the form of a main conversation.
+
+        The agent's reader then takes them for one.
+        """
         for mark in (b'"isSidechain":true', b'"isSidechain": true'):
             page = page.replace(mark, b'"isSidechain":false')
         return self.main_file, page

@@ -28,7 +28,10 @@ TURN_SECONDS = 0.02
 
 
 class Activity:
-    """Use as a context manager. Where time is limited, a later call goes on with the work."""
+    """The index of what the sessions did.
+
+    Use it as a context manager. Where time is limited, a later call goes on with the work.
+    """
 
     def __init__(self, library: Library, connection: sqlite3.Connection | None = None) -> None:
         self.library, self._stack = library, ExitStack()
@@ -75,7 +78,7 @@ class Activity:
                 self._indexer.remove(folder)
 
     def overview(self, entry: Entry) -> Overview | None:
-        """None while the session is not indexed as it now stands."""
+        """Return a session's overview, or None while it is not indexed as it now stands."""
         query = "SELECT overview FROM sessions WHERE folder = ? AND tree = ?"
         row = self._run(query, [entry.folder, entry.tree]).fetchone()
         return msgspec.json.decode(row[0], type=Overview) if row else None

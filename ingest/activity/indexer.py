@@ -22,12 +22,12 @@ _OVERHEAD_BYTES = 50_000  # A session costs about as much as this many bytes, wh
 
 
 def weight(entry: Entry) -> int:
-    """How much work a session is, in bytes."""
+    """Return how much work a session is, in bytes."""
     return _OVERHEAD_BYTES + sum(file.size for file in entry.session.native)
 
 
 class Indexer:
-    """Use it inside a transaction."""
+    """A writer of sessions into the activity index. Use it inside a transaction."""
 
     def __init__(self, connection: sqlite3.Connection, objects: Readable) -> None:
         self._connection, self._run, self._objects = connection, connection.execute, objects

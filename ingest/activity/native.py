@@ -17,7 +17,10 @@ def parts(session: Session) -> dict[str, Part]:
 
 
 def page_ids(objects: Readable, name: str, tree: str) -> list[str]:
-    """A document can only be read whole, so it is one page, under the id of its tree."""
+    """Return the ids of a native file's pages.
+
+    A document can only be read whole, so it is one page, under the id of its tree.
+    """
     return [tree] if name.endswith(".json") else list_pages(objects, tree)
 
 
@@ -34,13 +37,16 @@ def events_of(agent: str, name: str, part: str, page: bytes, memory: Memory) -> 
 
 
 def steps_of(objects: Readable, agent: str, name: str, part: str, oid: str) -> list[Call | Result]:
-    """A page's calls and results. The index refers to each by its place in this list."""
+    """Return a page's calls and results. The index refers to each by its place in this list."""
     events = events_of(agent, name, part, read_page(objects, name, oid), {})
     return [event for event in events if isinstance(event, Call | Result)]
 
 
 def subagent_messages(agent: str, pages: Iterable[bytes]) -> Iterator[Message]:
-    """Subagents have no prose in the library, so it is derived when someone asks."""
+    """Yield a subagent's messages from its native pages.
+
+    Subagents have no prose in the library, so it is derived when someone asks.
+    """
     from cly.ingest.agents.registry import reader_for
 
     extractor, parser = extractor_for(agent), reader_for(agent).parser(None)

@@ -41,13 +41,16 @@ def file_name(path: str) -> str:
 
 
 def below_home(path: str, home: str | None) -> str:
-    """The same on two machines that keep a project at the same place in their homes."""
+    """Spell a path within `home` with a `~`.
+
+    It is then the same on two machines that keep a project at the same place in their homes.
+    """
     top = place_of(home) if home else "/"
     return f"~/{path[len(top) :]}" if top != "/" and path.startswith(top) else path
 
 
 def file_query(name: str, directory: Path | None = None) -> FileQuery:
-    """What a user in `directory` means: that file, in any worktree of its repository.
+    """Return what a user in `directory` means: that file, in any worktree of its repository.
 
     A relative name that means nothing there matches the end of any path.
     """

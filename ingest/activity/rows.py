@@ -61,7 +61,10 @@ _COMMIT_COMMAND_LETTERS = 2000
 
 
 class FileRows:
-    """Every row names the page that it came from, so a changed page can be taken back."""
+    """The index's rows for one native file.
+
+    Every row names the page that it came from, so a changed page can be taken back.
+    """
 
     def __init__(self, connection: sqlite3.Connection, file: int) -> None:
         self._run, self._file = connection.execute, file

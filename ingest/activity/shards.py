@@ -49,7 +49,7 @@ def _build(git_folder: Path, entries: list[Entry]) -> bytes:
 
 
 def _copy_in(connection: sqlite3.Connection) -> None:
-    """Its sessions and files get the next free numbers."""
+    """Copy the attached shard into the index. Its sessions and files get the next free numbers."""
     run = connection.execute
     with writing(connection):
         if run("SELECT 1 FROM shard.sessions JOIN main.sessions USING (folder)").fetchone():

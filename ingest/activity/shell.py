@@ -45,7 +45,10 @@ def committing(command: str) -> Committing:
 
 
 def commits_in(output: str, how: int, *, failed: bool) -> list[str]:
-    """Git announces a commit as `[branch 1a2b3c4] subject`, unless it was told to be quiet."""
+    """Return the commits that a command's output shows it to have made.
+
+    Git announces a commit as `[branch 1a2b3c4] subject`, unless it was told to be quiet.
+    """
     announced: list[str] = _ANNOUNCED.findall(output) if how else []
     is_quiet = not announced and not failed and " to commit" not in output
     listed = is_quiet and how == Committing.THEN_NAMES_HEAD and _LISTED.search(output)
@@ -53,7 +56,7 @@ def commits_in(output: str, how: int, *, failed: bool) -> list[str]:
 
 
 def has_run(output: str) -> bool:
-    """Whether a command that failed got as far as an exit status, unlike one that was refused."""
+    """Tell whether a command that failed got as far as an exit status, unlike a refused one."""
     return bool(re.search(r"(?i)exit(?:ed with)? code:? -?\d", f"{output[:300]} {output[-300:]}"))
 
 

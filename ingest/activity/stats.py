@@ -171,7 +171,10 @@ def _entries(activity: Activity, which: Filter) -> list[Entry]:
 
 
 def _shared_start(activity: Activity, fork: Entry, parent: Entry) -> int:
-    """How many messages a fork took over. Some agents give those copies new ids and times."""
+    """Return how many messages a fork took over.
+
+    Some agents give those copies new ids and times.
+    """
     prose = """(SELECT files.id FROM files JOIN sessions ON sessions.id = session
         WHERE folder = ? AND name = '')"""
     query = f"""SELECT min(own.position) FROM messages AS own LEFT JOIN messages AS other

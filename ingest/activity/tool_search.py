@@ -92,7 +92,10 @@ def _add_page(activity: Activity, oid: str, agent: str, name: str, part: str) ->
 
 
 def _forget_if_mostly_stale(activity: Activity) -> None:
-    """The index keeps no text, so single pages cannot be taken out; they only stop matching."""
+    """Empty the word index once most of its pages are stale.
+
+    The index keeps no text, so single pages cannot be taken out; they only stop matching.
+    """
     run = activity.connection.execute
     query = "SELECT count(*), total(oid NOT IN (SELECT oid FROM pages)) FROM worded"
     pages, stale = run(query).fetchone()
@@ -157,7 +160,7 @@ def _call_at(
 
 
 def _position(activity: Activity, session: int, when: str) -> int:
-    """That of the message which the call follows."""
+    """Return the position of the message that a call made at `when` follows."""
     query = """SELECT max(position) FROM messages WHERE time <= ?
         AND file = (SELECT id FROM files WHERE session = ? AND name = '')"""
     return activity.connection.execute(query, [when, session]).fetchone()[0] or 0

@@ -44,7 +44,7 @@ def items(value: object, *keys: str) -> Iterator[dict[str, Any]]:
 
 
 def decoded(value: object) -> object:
-    """An object that was written as a string of JSON; anything else as it is."""
+    """Decode an object that was written as a string of JSON, and return anything else as it is."""
     if isinstance(value, str) and value.startswith("{"):
         try:
             return msgspec.json.decode(value)
@@ -54,7 +54,7 @@ def decoded(value: object) -> object:
 
 
 def flattened(content: object) -> str:
-    """A result's text. Images and other blocks are only named."""
+    """Return a result's text. Images and other blocks are only named."""
     if content is None or isinstance(content, str):
         return content or ""
     if isinstance(content, list):
@@ -112,7 +112,7 @@ def command_line(command: object) -> str:
 
 
 def patch_of(arguments: object) -> str:
-    """The text of an `apply_patch` call."""
+    """Return the text of an `apply_patch` call."""
     return word(arguments) or _first(arguments, ("input", "patch", "patchText"))
 
 

@@ -36,7 +36,10 @@ def shortened(text: str) -> str:
 
 
 def arguments_text(call: Call) -> str:
-    """Strings stand as they are, not in JSON's escapes, so that they can be read and searched."""
+    """Return a call's arguments as text.
+
+    Strings stand as they are, not in JSON's escapes, so that they can be read and searched.
+    """
     if not isinstance(call.arguments, dict):
         return "" if call.arguments is None else _plain(call.arguments)
     values = ((key, _plain(value)) for key, value in call.arguments.items())
@@ -46,7 +49,7 @@ def arguments_text(call: Call) -> str:
 
 
 def display(call: Call) -> tuple[str, str]:
-    """What best shows the call, and the language to highlight that as."""
+    """Return what best shows the call, and the language to highlight that as."""
     if call.command:
         return call.command, "bash"
     if call.edits and (patch := patch_of(call.arguments)):
@@ -76,7 +79,10 @@ def _hunk(old: str, new: str) -> list[str]:
 
 
 def without_terminal_codes(output: str) -> str:
-    """Left in, they would split a word for the search, and a secret for redaction."""
+    """Remove terminal codes from a command's output.
+
+    Left in, they would split a word for the search, and a secret for redaction.
+    """
     return _TERMINAL_CODES.sub("", output) if "\x1b" in output else output
 
 

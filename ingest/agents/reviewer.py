@@ -29,13 +29,16 @@ class Profile(NamedTuple):
 
 class Reviewer(Protocol):
     def keeps(self, flag: Flag) -> bool:
-        """Whether the flag only chooses a provider, an account or a model.
+        """Tell whether the flag only chooses a provider, an account or a model.
 
         All others are left out, so a bypass flag that is invented tomorrow is left out too.
         """
 
     def arguments(self, kept: Sequence[Flag], store: str) -> list[str]:
-        """Those that read a prompt from stdin, print the answer alone, and keep no history."""
+        """Return the arguments for a review.
+
+        They make the agent read a prompt from stdin, print the answer alone, and keep no history.
+        """
 
 
 def reviewer_for(kind: str) -> Reviewer:

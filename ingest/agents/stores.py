@@ -14,7 +14,10 @@ from cly.store.errors import ClyError, ConfigInvalid, UsageError
 
 
 def configured_stores(agent: str) -> list[Path]:
-    """Every root of the agent, existing or not; one that several names lead to comes once."""
+    """Return every root of the agent, existing or not.
+
+    One that several names lead to comes once.
+    """
     reader = reader_for(agent)
     roots = [*reader.stores(os.environ), *_listed(agent)]
     for profile in _profiles():
@@ -26,7 +29,10 @@ def configured_stores(agent: str) -> list[Path]:
 
 
 def stores_at(source: str, chosen: Sequence[str]) -> list[tuple[str, Path]]:
-    """What `--source` names. Without `--agent`, the path has to tell whose store it is."""
+    """Return the agents and stores that `--source` names.
+
+    Without `--agent`, the path has to tell whose store it is.
+    """
     path = Path(os.path.abspath(os.path.expanduser(source)))
     if not os.path.lexists(path):
         hint = "Name an agent's store, a folder in it, or one transcript."
@@ -66,7 +72,7 @@ def _stores_of(profile: ProfileSettings, base: Mapping[str, str]) -> list[Path]:
 
 
 def _as_usual(agent: str, path: Path) -> Iterator[Path]:
-    """`path` if it lies in a folder named like the agent's store; for a home, its store."""
+    """Yield `path` if it lies in a folder named like the agent's store; for a home, its store."""
     for default in reader_for(agent).stores({"HOME": home()}):
         if default.is_relative_to(home()):
             usual = default.relative_to(home())
@@ -77,7 +83,7 @@ def _as_usual(agent: str, path: Path) -> Iterator[Path]:
 
 
 def listed_stores() -> dict[str, list[str]]:
-    """The config file's [stores] table, as it is written."""
+    """Return the config file's [stores] table, as it is written."""
     table = read_table("stores", dict[str, list[str] | str])
     return {name: [roots] if isinstance(roots, str) else roots for name, roots in table.items()}
 

@@ -77,7 +77,7 @@ def _by_id_alone(activity: Activity, name: str, which: Filter, why: str) -> list
 
 
 class _Tally:
-    """Adds up the evidence for each session, by its folder."""
+    """The sum of the evidence for each session, by its folder."""
 
     def __init__(self, edits: Edits) -> None:
         self.commits = 0

@@ -112,5 +112,8 @@ def among(which: Filter, folders: Iterable[str]) -> Filter:
 
 
 def _endings(places: Iterable[str]) -> tuple[str, ...]:
-    """Letter case is ignored, because the index has a Windows path in lower case."""
+    """Return the path endings by which to look these places up.
+
+    Letter case is ignored, because the index has a Windows path in lower case.
+    """
     return tuple(normal(f"/{place}").lower() for place in places)

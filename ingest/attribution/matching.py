@@ -30,7 +30,7 @@ class _Claim(NamedTuple):
 
 
 class Matcher:
-    """Takes edits that may have written a text, and keeps the best claim to each of its lines.
+    """A matcher of edits that may have written a text, which keeps the best claim to each line.
 
     An edit claims runs of lines in its own order. So a common line goes to an edit only together
     with telling ones. Blank lines take no part.

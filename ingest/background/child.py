@@ -19,7 +19,10 @@ _KEPT_OUTPUT_BYTES = 4000
 
 
 class Child:
-    """Leaving the block ends the command. Every command can be cut off safely."""
+    """A cly command that runs in a child process.
+
+    Leaving the block ends the command. Every command can be cut off safely.
+    """
 
     def __init__(self, arguments: tuple[str, ...], folder: str) -> None:
         self._name = f"`cly {' '.join(arguments)}`"

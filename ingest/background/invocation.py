@@ -24,14 +24,20 @@ def locations() -> dict[str, str]:
 
 
 def login_environment() -> dict[str, str]:
-    """What a login service needs from this shell. It is written to a file, so no credential."""
+    """Return the variables that a login service needs from this shell.
+
+    They are written to a file, so no credential is among them.
+    """
     relative = (name for agent in CATALOG.values() for name in agent.relative_variables)
     names = (*_SETTINGS, *relative, *_variables_in_config(), *profile_variables())
     return {name: os.environ[name] for name in names if name in os.environ} | locations()
 
 
 def _variables_in_config() -> list[str]:
-    """Without those in its paths, an exclusion would match nothing and a store would be missed."""
+    """Return the variables that the config file's paths use.
+
+    Without them, an exclusion would match nothing and a store would be missed.
+    """
     paths = [path for roots in listed_stores().values() for path in roots]
     text = " ".join([*paths, *Exclusions.configured().directories])
     return ["".join(found) for found in re.findall(r"\$\{?(\w+)|%(\w+)%", text)]

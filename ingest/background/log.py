@@ -7,7 +7,10 @@ LARGEST_BYTES = 512_000
 
 
 def append(path: str, line: str) -> None:
-    """A log that cannot be written, as on a full disk, must not end the worker."""
+    """Add a line to a log, and ignore any failure.
+
+    A log that cannot be written, as on a full disk, must not end the worker.
+    """
     data = f"{line}\n".encode(errors="replace")
     with suppress(OSError):
         if os.path.exists(path) and os.path.getsize(path) + len(data) > LARGEST_BYTES:

@@ -25,7 +25,10 @@ _STOP_SECONDS = 20
 
 
 class Schedule(msgspec.Struct, frozen=True):
-    """Each round runs these cly commands in order, and then waits `interval` seconds."""
+    """The work that a worker repeats.
+
+    Each round runs these cly commands in order, and then waits `interval` seconds.
+    """
 
     interval: float
     commands: tuple[tuple[str, ...], ...]
@@ -49,7 +52,10 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class WorkerStatus(msgspec.Struct, frozen=True, kw_only=True):
-    """For a part that has stopped, the fields after `pid` describe its last run."""
+    """The status of one part of the worker.
+
+    For a part that has stopped, the fields after `pid` describe its last run.
+    """
 
     running: bool
     pid: int | None
@@ -113,7 +119,7 @@ class Worker:
         self._await_record(self._spawn(environment))
 
     def stop(self) -> bool:
-        """End it, and the round that it is in. Return False if it was not running."""
+        """End the worker and the round that it is in. Return False if it was not running."""
         process = self.process()
         if not process:
             return False

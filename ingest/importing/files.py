@@ -12,7 +12,10 @@ from cly.store.library import Library
 
 
 def import_files(library: Library, sources: Sequence[str], *, dry_run: bool = False) -> Report:
-    """What cannot be imported is in the report, and stops nothing else."""
+    """Import the conversations in `sources`.
+
+    What cannot be imported is in the report, and stops nothing else.
+    """
     with ExitStack() as stack:
         importer = Importer(library, stack, dry_run=dry_run)
         for source in sources:

@@ -35,7 +35,10 @@ class _Plan(NamedTuple):
 
 
 class Importer:
-    """Takes the library's lock, through `stack`, only once there is something to write."""
+    """One import.
+
+    It takes the library's lock, through `stack`, only once there is something to write.
+    """
 
     def __init__(self, library: Library, stack: ExitStack, *, dry_run: bool = False) -> None:
         self.report = Report(dry_run=dry_run)

@@ -138,7 +138,7 @@ def _is_zip(member: zipfile.ZipInfo) -> bool:
 
 
 class _Unpacking:
-    """Holds a zip and the zips inside it, together, to the limits on their size."""
+    """A count that holds a zip and the zips inside it, together, to the limits on their size."""
 
     def __init__(self, packed: int) -> None:
         self._packed = packed

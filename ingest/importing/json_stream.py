@@ -35,7 +35,7 @@ class _Text:
         self._read_more()
 
     def peek(self) -> str:
-        """The next character that is not blank; empty at the end."""
+        """Return the next character that is not blank, or "" at the end."""
         while True:
             blanks = _BLANKS.match(self._text, self._position)
             assert blanks
@@ -97,7 +97,10 @@ class _Text:
 
 
 def values(file: IO[bytes], name: str = "the input") -> Iterator[tuple[int, object | Refusal]]:
-    """Each value with its line; a list at the top gives its elements. A bad line is a Refusal."""
+    """Yield each value with its line.
+
+    A list at the top gives its elements, and a bad line gives a Refusal.
+    """
     text = _Text(file, name)
     if not text.peek():
         raise Refusal("the file is empty")

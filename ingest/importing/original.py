@@ -14,7 +14,9 @@ _MARKER = "original-imported"
 
 
 def import_original_once(library: Library) -> "Report | None":
-    """None where there is nothing to do, which costs one stat. Call it after a capture.
+    """Import the original cly's files in the library's folder.
+
+    Call it after a capture. Where there is nothing to do, it returns None at the cost of one stat.
 
     A changed index means that the original is still in use, and leads to another import.
     """

@@ -21,7 +21,10 @@ def is_original_library(folder: Path) -> bool:
 
 
 def add_library(importer: Importer, folder: Path) -> None:
-    """The sessions' files are the truth: a damaged index costs only the receipts."""
+    """Import a library of the original cly.
+
+    The sessions' files are the truth: a damaged index costs only the receipts.
+    """
     index: dict[str, Fields] = {}
     for item in read_items(str(folder / "index.json")):
         if isinstance(item, Item):
@@ -46,7 +49,7 @@ def _is_ours(path: Path) -> bool:
 
 
 def _records(value: object, key: str) -> Iterator[tuple[str, Fields]]:
-    """Each record by AGENT/ID, whether it names its session itself or its key does."""
+    """Yield each record by AGENT/ID, whether it names its session itself or its key does."""
     if isinstance(value, list):
         for each in value:
             yield from _records(each, "")

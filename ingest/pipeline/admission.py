@@ -51,7 +51,10 @@ def _keep_only(batch: Batch, entry: Entry) -> None:
 
 
 def _base(extracted: Extracted, archived: Entry) -> str | None:
-    """Reading can go on only where the archived prose is just what the source gave."""
+    """Return the archived tree from which the next reading goes on, if there is one.
+
+    Reading can go on only where the archived prose is just what the source gave.
+    """
     return archived.tree if archived.revision == extracted.entry.revision else None
 
 

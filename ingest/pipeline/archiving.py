@@ -188,7 +188,10 @@ class _Archiver:
         return not session.message_count and not any(file.size for file in session.native)
 
     def _holds(self, parent: Entry, subagent: Session) -> bool:
-        """Not so if the subagent began after the parent's last capture."""
+        """Tell whether the parent's archived copy holds a subagent.
+
+        It does not if the subagent began after the parent's last capture.
+        """
         names = (file.name for file in parent.session.native)
         return self._request.prose_only or any(subagent.session_id in name for name in names)
 

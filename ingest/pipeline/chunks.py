@@ -58,7 +58,7 @@ def is_unchanged(file: SourceFile, position: Position) -> bool:
 
 
 def only_grew(file: SourceFile, position: Position) -> bool:
-    """Whether what was read before is still there, judged by both of its ends and by probes."""
+    """Tell whether what was read before is still there, judged by its two ends and by probes."""
     if not (is_log(file) and file.path and position.offset):
         return False
     with open_regular(file.path) as opened:
@@ -74,7 +74,7 @@ def only_grew(file: SourceFile, position: Position) -> bool:
 
 
 class Chunks:
-    """Iterates over a file from `start`; afterwards `position` says where to go on."""
+    """The chunks of a file from `start`. After they are read, `position` says where to go on."""
 
     def __init__(
         self,
@@ -156,7 +156,10 @@ class Chunks:
             yield from self._last_line(b"".join(held))
 
     def _cut(self, block: bytes, held_bytes: int) -> int:
-        """After the last line, or before an unfinished PEM block: redaction needs it whole."""
+        """Return where to cut a block: after its last line, or before an unfinished PEM block.
+
+        Redaction needs a PEM block whole.
+        """
         if self._file.format == "text":
             begin = block.rfind(b"-----BEGIN", -_LONGEST_PEM)
             if begin >= 0 and block.find(b"-----END", begin) < 0 and held_bytes < _BLOCK_BYTES:
@@ -164,7 +167,10 @@ class Chunks:
         return block.rfind(b"\n") + 1
 
     def _last_line(self, line: bytes) -> Iterator[bytes]:
-        """A torn record waits for the next capture; one that lacks only its newline does not."""
+        """Yield the end of a file that has no final newline.
+
+        A torn record waits for the next capture; one that lacks only its newline does not.
+        """
         if self._file.format != "jsonl":
             yield line
             return

@@ -75,12 +75,15 @@ class ProseWriter:
         return replace(message, id=identity) if number > 1 else message
 
     def close(self) -> str:
-        """The tree of `prose/`, whose id is the session's revision."""
+        """Write and return the tree of `prose/`, whose id is the session's revision."""
         pages = {suffix: writer.close() for suffix, writer in self._pages.items()}
         return write_pages(self._objects, pages) if self._state.ids else EMPTY_TREE
 
     def describe(self, agent: str, session_id: str, facts: Facts) -> Session:
-        """What `session.json` says of this prose. The caller adds origin and native files."""
+        """Return what `session.json` says of this prose.
+
+        The caller adds origin and native files.
+        """
         state = self._state
         started = facts.started or state.first_time
         branches = tuple(filter(None, map(self._clean, facts.branches)))

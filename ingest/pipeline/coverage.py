@@ -39,7 +39,7 @@ class StoreStatus(Struct, frozen=True):
 
 
 def agent_statuses(library: Library) -> list[AgentStatus]:
-    """From the library alone: no store is looked at."""
+    """Return each agent's status from the library alone, without looking at any store."""
     problems = last_problems(library.catalog)
     statuses = {agent: AgentStatus(agent, errors=errors) for agent, errors in problems.items()}
     for entry in library.sessions(Filter(unlisted=True)):
@@ -58,7 +58,10 @@ def agent_statuses(library: Library) -> list[AgentStatus]:
 
 
 def store_statuses(library: Library, agents: tuple[str, ...] = ()) -> list[StoreStatus]:
-    """Each store that a capture would look at. Reads no transcript and writes nothing."""
+    """Return the status of each store that a capture would look at.
+
+    This reads no transcript and writes nothing.
+    """
     catalog = library.catalog
     found = survey(catalog, agents)
     roots_of = Counter(root.agent for root in found.roots)

@@ -60,7 +60,10 @@ class Exclusions(Table, frozen=True, dict=True):
         return [project for folder in folders if (project := in_folder(folder).project)]
 
     def has_directory(self, directory: str | None) -> bool:
-        """Letter case is ignored, as it is by most file systems: in doubt, leave it out."""
+        """Tell whether a directory is excluded.
+
+        Letter case is ignored, as it is by most file systems: in doubt, leave it out.
+        """
         if not directory:
             return False
         place = place_of(directory).lower()

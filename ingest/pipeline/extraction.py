@@ -46,7 +46,7 @@ def extract_all(workplace: Workplace, jobs: Sequence[Job]) -> list[Outcome]:
 
 @cache
 def _keep_heap() -> None:
-    """Freeing one large block makes glibc keep, and not map anew, the memory of every chunk."""
+    """Free one large block, which makes glibc keep, and not map anew, the memory of every chunk."""
     bytes(_KEPT_HEAP_BYTES)
 
 
@@ -137,7 +137,9 @@ class _Extraction:
         return next((copy for copy in self._job.copies if copy.tree == cursor.base), None)
 
     def _read_parsed(self, files: list[SourceFile]) -> tuple[Parser, bool]:
-        """Reading can go on from a checkpoint where settled files are followed by one log.
+        """Read the files that give the session's prose.
+
+        Reading can go on from a checkpoint where settled files are followed by one log.
 
         What comes after that log is small, such as a title, and is read anew each time.
         """

@@ -67,7 +67,7 @@ class Job(msgspec.Struct, frozen=True):
 
     @property
     def size(self) -> int:
-        """About how many bytes are still to be read."""
+        """Return about how many bytes are still to be read."""
         read = sum(file.position.offset for file in self.cursor.files.values())
         return self.source.size - read if 0 < read <= self.source.size else self.source.size
 

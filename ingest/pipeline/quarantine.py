@@ -19,7 +19,7 @@ _PHRASES = (
 
 
 def is_suspicious(text: str) -> bool:
-    """Whether the text addresses a model that reads it later and tries to give it orders."""
+    """Tell whether the text addresses a model that reads it later and tries to give it orders."""
     return _pattern().search(text.encode("utf-8", "surrogatepass")) is not None
 
 

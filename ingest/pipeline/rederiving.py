@@ -64,7 +64,10 @@ def _has_imported(objects: Batch, entry: Entry) -> bool:
 
 
 def derive(objects: Batch, entry: Entry, reader: Reader, redactor: Redactor) -> Entry:
-    """The session as `reader` reads its native copy. A reading without prose replaces none."""
+    """Return the session as `reader` reads its native copy.
+
+    A reading without prose replaces none.
+    """
     old, trees = entry.session, native_trees(objects, entry)
     if _has_imported(objects, entry):
         return write_session(objects, replace(old, reader_version=0), entry.revision, trees)

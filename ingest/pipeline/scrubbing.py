@@ -23,7 +23,7 @@ _LONGEST_PEM = 64 << 10
 
 
 class RuleScrubber:
-    """Each page is scanned once, however many states of a session share it."""
+    """A scrubber that scans each page once, however many states of a session share it."""
 
     def __init__(self) -> None:
         self._clean_pages: set[str] = set()
@@ -154,7 +154,7 @@ def _pages(objects: Writable, tree: str) -> Iterator[bytes]:
 
 
 def _pieces_with_whole_keys(objects: Writable, tree: str) -> Iterator[bytes]:
-    """A PEM block in plain text can span two pages."""
+    """Yield a file's pages, joined where a PEM block in plain text spans more than one."""
     held = b""
     for page in _pages(objects, tree):
         held += page

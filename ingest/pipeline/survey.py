@@ -46,7 +46,7 @@ class Survey(Struct, frozen=True):
 def survey(
     catalog: Catalog, chosen: Sequence[str] = (), paths: Sequence[str] = (), rules: str = ""
 ) -> Survey:
-    """The stores of the `chosen` agents, by default all; or those at `paths`.
+    """Survey the stores of the `chosen` agents, by default all; or those at `paths`.
 
     With a capture's `rules`, sources that it has read may be counted and not listed.
     """
@@ -82,7 +82,7 @@ def source_key(agent: str, source: Source) -> bytes:
 
 
 def stamp_suffix(agent: str, rules: str) -> str:
-    """Follows a source's own stamp in its cursor."""
+    """Return the text that follows a source's own stamp in its cursor."""
     return f"|{reader_for(agent).version}|{rules}"
 
 

@@ -22,7 +22,10 @@ class _Part(NamedTuple):
 
 
 class UnchangedFolders:
-    """Those of one agent. `rules` differs whenever the same files would be read differently."""
+    """The groups of folders that one agent's capture may pass over.
+
+    `rules` differs whenever the same files would be read differently.
+    """
 
     def __init__(self, agent: str, cursors: Cursors, rules: str) -> None:
         self.passed_over = 0  # sources
@@ -45,7 +48,7 @@ class UnchangedFolders:
         return sources
 
     def settled(self, unread: Iterable[str]) -> dict[bytes, Discovery]:
-        """What to remember of the parts that hold none of the `unread` paths."""
+        """Return what to remember of the groups that hold none of the `unread` paths."""
         doubtful = {folder for path in unread for folder in (path, os.path.dirname(path))}
         return {
             key: Discovery(part.version, b"%d" % part.sources)
@@ -54,7 +57,7 @@ class UnchangedFolders:
         }
 
     def _expired_folders(self) -> set[str]:
-        """A sync or a rollback has changed the archived copy of a source in each of these."""
+        """Return the folders with a source whose archived copy a sync or a rollback has changed."""
         if self._expired is None:
             paths = self._cursors.expired_paths(self._agent)
             self._expired = {os.path.dirname(path) for path in paths if os.path.lexists(path)}

@@ -22,7 +22,7 @@ _SPEAKER_KEYS = (*_TYPE_KEYS, "sender", "author", "speaker")
 
 
 class WatchedParser:
-    """Wraps a parser, and looks at the records that it has counted as unknown."""
+    """A wrapper of a parser, which looks at the records that the parser has counted as unknown."""
 
     def __init__(self, parser: Parser) -> None:
         self.facts: Facts = parser.facts

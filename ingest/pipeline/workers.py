@@ -14,7 +14,7 @@ _OVERHEAD_BYTES = 50_000  # A session costs about as much as this many bytes, wh
 
 
 def run_jobs(workplace: Workplace, jobs: Sequence[Job]) -> Generator[tuple[Job, Outcome]]:
-    """Each job with its outcome, in any order."""
+    """Run the jobs, and yield each with its outcome, in any order."""
     workers = min(cores(), len(jobs), sum(map(_weight, jobs)) // _BYTES_PER_WORKER)
     tasks, extract = grouped(jobs, _weight, _BYTES_PER_TASK), partial(extract_all, workplace)
     if workers < 2:

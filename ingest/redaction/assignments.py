@@ -122,7 +122,7 @@ def _is_code(value: bytes, *, is_variable: bool) -> bool:
 
 
 def _is_generated(name: bytes, value: bytes) -> bool:
-    """A token has a plain alphabet, and a password any."""
+    """Tell whether a value looks generated. A token has a plain alphabet, and a password any."""
     if _NAMES_PASSWORD.search(name):
         return looks_generated(value, SHORTEST_GENERATED)
     is_number = value.isdigit() and len(set(value)) > 4 and len(value) >= 14
@@ -202,14 +202,20 @@ def _bare_value(text: bytes, position: int, longest: int) -> Place:
 
 
 def _shell_password(text: bytes, match: Match) -> Place | None:
-    """For `PASS=`, with which scripts also count their tests, or name a colour or a tick."""
+    """Locate the password after `PASS=`.
+
+    Scripts also use that name to count their tests, or for a colour or a tick.
+    """
     place = assigned(text, match)
     value = text[slice(*place)] if place else b""
     return None if _TEST_RESULT.match(value) or not value.isascii() else place
 
 
 def _yaml_password(text: bytes, match: Match) -> Place | None:
-    """An environment variable in a Compose file or a workflow, whose value may be a mere word."""
+    """Locate the value of an environment variable in a Compose file or a workflow.
+
+    It may be a mere word.
+    """
     name, value = match.group(1), match.group(2)
     is_name = _IDENTIFIER.fullmatch(value) or CONSTANT.fullmatch(value) or value.upper() in name
     is_code = _EXPRESSION.match(value) or PLACEHOLDER.match(value)

@@ -10,7 +10,10 @@ _LITERAL_START = re.compile(r"(\(\?i\))?(?:\\b|\^)?([A-Za-z0-9_-]{3,})(?![?*{])"
 
 
 def custom_rule(pattern: str) -> Rule:
-    """A pattern that starts with literal text gets that text as its trigger; others get none."""
+    """Make a rule of a user's pattern.
+
+    A pattern that starts with literal text gets that text as its trigger; others get none.
+    """
     import re2
 
     hint = "Patterns use RE2 syntax, which has no lookaround or backreferences."

@@ -30,7 +30,7 @@ _MEANINGS = _Meanings(
 
 
 class Unescaped:
-    """`text` is what the source says once its escapes are read and its colours are gone."""
+    """A source, with the `text` that it says once its escapes are read and its colours are gone."""
 
     def __init__(self, source: bytes) -> None:
         self._source = source

@@ -76,7 +76,10 @@ def splits_escape(text: bytes, offset: int) -> bool:
 
 
 def _is_distinctive(value: bytes) -> bool:
-    """A password such as `postgres` is also a word, which must stay where it is only that."""
+    """Tell whether a value is distinctive enough to be redacted wherever it stands.
+
+    A password such as `postgres` is also a word, which must stay where it is only that.
+    """
     is_word = re.fullmatch(rb"[A-Za-z_. -]{1,19}|[\d.]{1,13}", value)
     return not is_word or looks_generated(value, _SHORTEST)
 

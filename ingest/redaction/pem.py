@@ -24,13 +24,13 @@ _HEADER = re.compile(rb"[^A-Za-z]*|.{0,200}(?:Proc-Type|DEK-Info|Version|Comment
 
 
 def body_of(line: bytes) -> tuple[int, int] | None:
-    """Where the key material is, if this is a full line from the inside of a key."""
+    """Return where the key material is, if this is a full line from the inside of a key."""
     match = _BODY.fullmatch(line) if len(line) < _LONGEST_KEY else None
     return match.span(1) if match and _is_encoded(match[1]) else None
 
 
 def short_body_of(line: bytes) -> tuple[int, int] | None:
-    """The same for a key's last line, which can be of any length."""
+    """Return where the key material is in a key's last line, which can be of any length."""
     match = _LAST_BODY.fullmatch(line) if len(line) < 300 else None
     is_word = match and match[1].isalpha() and (match[1][1:].islower() or match[1].isupper())
     return match.span(1) if match and not is_word else None
@@ -41,7 +41,7 @@ def is_header(line: bytes) -> bool:
 
 
 def leaves_key_open(text: bytes) -> bool:
-    """Whether the text ends with the first line of a key, as one element of a list of lines."""
+    """Tell whether the text ends with a key's first line, as one element of a list of lines."""
     fence = _FENCE.search(text) if len(text) < 300 else None
     return bool(fence and fence[1] == b"BEGIN" and len(text) - fence.end() < 8)
 
@@ -79,7 +79,7 @@ def _body_length(rest: bytes) -> int:
 
 
 def _from_end(text: bytes, match: Match) -> tuple[int, int] | None:
-    """For the tail of a key whose first line was cut off."""
+    """Locate the tail of a key whose first line was cut off."""
     fence, end = match.span()
     *lines, prefix = text[max(0, fence - _LONGEST_KEY) : fence].split(b"\n")
     offset, start = fence - len(prefix), None
@@ -93,7 +93,10 @@ def _from_end(text: bytes, match: Match) -> tuple[int, int] | None:
 
 
 def _encoded_again(text: bytes, match: Match) -> tuple[int, int] | None:
-    """A whole PEM file in base64, as Kubernetes keeps it. A certificate starts alike."""
+    """Locate a private key's whole PEM file in base64, as Kubernetes keeps it.
+
+    A certificate starts alike, and is left alone.
+    """
     return match.span() if b"PRIVATE KEY" in binascii.a2b_base64(match.group()[:48]) else None
 
 

@@ -28,7 +28,9 @@ class RedactionSettings(Table, frozen=True):
 
 
 class Redactor:
-    """Each method adds to `counts` by kind, and returns its very argument if that is clean.
+    """A redactor replaces secrets with markers.
+
+    Each method adds to `counts` by kind, and returns its very argument if that is clean.
 
     Given `named`, a method adds to it the secrets that their names gave away, and also redacts
     those of them that stand bare.

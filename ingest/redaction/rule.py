@@ -15,7 +15,9 @@ class Match(Protocol):
 
 
 class Rule(NamedTuple):
-    """`pattern` runs on unescaped text, and `locate` turns each match into its secrets, if any.
+    """A rule finds one kind of secret.
+
+    `pattern` runs on unescaped text, and `locate` turns each match into its secrets, if any.
 
     `triggers` run on raw bytes. One of them must match wherever the rule finds a secret, under any
     depth of JSON escaping, and on the secret's own line. They decide speed, never the result.
@@ -49,7 +51,10 @@ def options(unicode: bool = False) -> Any:
 
 @cache
 def compiled(pattern: str, unicode: bool = False) -> Any:
-    """RE2 takes linear time on any input, and a transcript is any input."""
+    """Compile a pattern with RE2, which takes linear time on any input.
+
+    A transcript is any input.
+    """
     import re2
 
     return re2.compile(pattern.encode(), options(unicode))

@@ -13,7 +13,10 @@ HYPERSCAN_AFTER_BYTES = 8 << 20
 
 
 class Scanner:
-    """`rough` gives, for each pattern that Hyperscan looks for, the triggers that it stands for."""
+    """A quick search for the rules' triggers.
+
+    `rough` gives, for each pattern that Hyperscan looks for, the triggers that it stands for.
+    """
 
     def __init__(self, triggers: tuple[str, ...], rough: Mapping[str, Iterable[str]]) -> None:
         self._rough_triggers = tuple(rough)

@@ -31,7 +31,10 @@ def holds_seal(line: bytes) -> bool:
 
 
 def drop_broken_seal(line: bytes, secrets: list[Span]) -> bytes | None:
-    """The line without its first sealed block that holds one of `secrets`; None if it has none."""
+    """Return the line without its first sealed block that holds one of `secrets`.
+
+    Return None if it has no such block.
+    """
     for block in _objects(line) if holds_seal(line) else ():
         if _touches(secrets, (block.start, block.end)) and (edits := _unseal(line, block, secrets)):
             return spliced(line, sorted(edits))
@@ -39,7 +42,7 @@ def drop_broken_seal(line: bytes, secrets: list[Span]) -> bytes | None:
 
 
 def sealed_blocks(line: bytes) -> list[tuple[int, int]]:
-    """The start and end of each signed or encrypted block."""
+    """Return the start and end of each signed or encrypted block."""
     found = []
     for block in _objects(line) if holds_seal(line) else ():
         values = block.values
@@ -96,7 +99,7 @@ def _removal(line: bytes, block: _Container) -> Edit:
 
 
 def _objects(line: bytes) -> Iterator[_Container]:
-    """Each object that opens and closes on this line, inner ones first."""
+    """Yield each object that opens and closes on this line, inner ones first."""
     stack = [_Container(0, is_list=False)]
     previous = (0, 0)
     for token in _TOKEN.finditer(line):

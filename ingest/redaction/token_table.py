@@ -7,7 +7,10 @@ Check = Literal["anywhere", "word-start", "whole-word", "random-word", "random-r
 
 
 class Shape(NamedTuple):
-    """A token is `before`, `mark` and `rest`. The scan looks for `mark`, which should be rare."""
+    """The form of one issuer's tokens.
+
+    A token is `before`, `mark` and `rest`. The scan looks for `mark`, which should be rare.
+    """
 
     issuer: str
     mark: str

@@ -14,7 +14,7 @@ _PAYLOAD_CONTEXT = 80
 
 
 def inside_payload(text: bytes, start: int, end: int) -> bool:
-    """Whether the match is a chance one, within base64 such as an image or a signature."""
+    """Tell whether the match is a chance one, within base64 such as an image or a signature."""
     end = start + len(text[start:end].rstrip(b"="))
     before = text[max(0, start - _PAYLOAD_CONTEXT) : start][::-1]
     after = text[end : end + _PAYLOAD_CONTEXT]
@@ -56,7 +56,10 @@ def _standing_alone(text: bytes, match: Match) -> tuple[int, int] | None:
 
 
 def _random_word(text: bytes, match: Match) -> tuple[int, int] | None:
-    """For a prefix as common as `sk-`, which also starts CSS classes and ends `task-`."""
+    """Locate a token only if a word of it looks random.
+
+    This is for a prefix as common as `sk-`, which also starts CSS classes and ends `task-`.
+    """
     is_random = any(
         len(part) >= 16 and not (part.isalpha() and part.islower())
         for part in re.split(rb"[-_]", match.group())
@@ -65,7 +68,10 @@ def _random_word(text: bytes, match: Match) -> tuple[int, int] | None:
 
 
 def _random_rest(text: bytes, match: Match) -> tuple[int, int] | None:
-    """For a start as common as `s.` or `EAAA`, which code and base64 are full of."""
+    """Locate a token only if it stands alone and its end looks random.
+
+    This is for a start as common as `s.` or `EAAA`, which code and base64 are full of.
+    """
     start, end = match.span()
     is_cut = re.search(rb"[+/.]\Z", text[max(0, start - 1) : start]) and not re.search(
         rb"\A\+|\n\+", text[max(0, start - 2) : start]
@@ -76,7 +82,10 @@ def _random_rest(text: bytes, match: Match) -> tuple[int, int] | None:
 
 
 def _prefixed(text: bytes, match: Match) -> tuple[int, int] | None:
-    """A name such as `xai-sdk-for-python` starts alike."""
+    """Locate a token only if what follows its prefix looks random.
+
+    A name such as `xai-sdk-for-python` starts alike.
+    """
     rest = match.group(1)
     is_random = is_plainly_random(rest) or looks_generated(rest, 0)
     is_random = is_random or (not rest.islower() and looks_random(rest, 0))
@@ -95,7 +104,10 @@ _RAW_EDGE = r"(?:\b|_|\\[nrtbf]|\\u[0-9a-fA-F]{4}|%[0-9A-F]{2}|[0-9;\[][mK])"
 
 
 def _rule(shape: Shape) -> Rule:
-    """A short mark also occurs within words and base64, which then need no second look."""
+    """Make the rule for a token's shape.
+
+    A short mark also occurs within words and base64, which then need no second look.
+    """
     is_short = len(re.split(r"[\[\\]", shape.mark)[0]) <= 4
     needs_edge = is_short and not shape.before and shape.check != "anywhere"
     trigger = _RAW_EDGE * needs_edge + shape.mark

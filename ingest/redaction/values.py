@@ -19,7 +19,10 @@ _WORDS_AND_NUMBERS = re.compile(rb"(?:[A-Z]*+[a-z]{3,}+|[A-Z][a-z]|[A-Z]{2,}+|v?
 
 
 def is_placeholder(value: bytes) -> bool:
-    """A generated password may start with a bracket or a `$` too."""
+    """Tell whether a value only stands in for a secret.
+
+    A generated password may start with a bracket or a `$` too.
+    """
     return bool(PLACEHOLDER.match(value)) and not looks_generated(value, SHORTEST_GENERATED)
 
 
@@ -42,7 +45,11 @@ def looks_random(value: bytes, shortest: int) -> bool:
 
 
 def is_plainly_random(value: bytes) -> bool:
-    """Neither `Ed25519PrivateKey` nor `api/v2/accounts` is. Other signs end the search."""
+    """Tell whether a value has a long part that is not made of words.
+
+    Neither `Ed25519PrivateKey` nor `api/v2/accounts` has. A sign that is no separator ends the
+    search.
+    """
     parts = re.split(rb"[_+/.~-]", re.split(rb"[^\w+/.~-]", value)[0])
     return any(
         len(part) >= 10 and not (part.isalpha() or _WORDS_AND_NUMBERS.fullmatch(part))

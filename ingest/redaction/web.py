@@ -37,13 +37,16 @@ _LOGIN_COOKIE = re.compile(rb"(?i)sess|sid\Z|auth|token|login|remember")
 
 
 def _token_as_user(text: bytes, match: Match) -> Place | None:
-    """A person's or a service's name is made of short words; a token has a long random part."""
+    """Locate a token that stands as the user's name.
+
+    A person's or a service's name is made of short words; a token has a long random part.
+    """
     parts = re.split(rb"[_-]", match.group(1))
     return match.span(1) if any(looks_random(part, 16) for part in parts) else None
 
 
 def _curl_password(text: bytes, match: Match) -> Place | None:
-    """Some services take their key as the user's name."""
+    """Locate the secret in curl's login. Some services take their key as the user's name."""
     start = match.span()[1]
     if user := _LOGIN_WITHOUT_PASSWORD.match(text, start, start + _LONGEST_LOGIN):
         return user.span(1) if looks_generated(user[1], 16) else None
@@ -55,20 +58,26 @@ def _curl_password(text: bytes, match: Match) -> Place | None:
 
 
 def _random_credential(text: bytes, match: Match) -> Place | None:
-    """After an unknown scheme or none, only the value itself tells that it is a credential."""
+    """Locate a credential that looks generated.
+
+    After an unknown scheme or none, only the value itself tells that it is a credential.
+    """
     is_scheme = re.fullmatch(rb"[A-Z0-9]{1,9}(?:-[A-Z0-9]{1,9})+", match.group(1))
     return match.span(1) if looks_generated(match.group(1), 12) and not is_scheme else None
 
 
 def _encoded_login(text: bytes, match: Match) -> Place | None:
-    """`USER:PASSWORD` in base64, as Docker and npm keep it."""
+    """Locate `USER:PASSWORD` in base64, as Docker and npm keep it."""
     value = match.group(1).rstrip(b"=")
     login = binascii.a2b_base64(value[: len(value) // 4 * 4])
     return match.span(1) if re.fullmatch(rb"[!-~]+:[ -~]+", login) else None
 
 
 def _cookie_values(text: bytes, match: Match) -> list[Place]:
-    """Those that could identify a login. A preference such as `theme=dark` stays."""
+    """Locate the cookie values that could identify a login.
+
+    A preference such as `theme=dark` stays.
+    """
     found = []
     for cookie in _EACH_COOKIE.finditer(text, *match.span(1)):
         name, value = cookie[1], cookie[2].rstrip(b",)}")

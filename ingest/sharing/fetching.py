@@ -22,7 +22,7 @@ _BAD_SESSION = (*UNREADABLE, BundleUnreadable, BundleOverLimit, FormatTooNew, Ma
 
 
 class Fetcher:
-    """Takes each member by themselves, so that what is wrong with one stops no other."""
+    """A fetcher takes each member by themselves, so that what is wrong with one stops no other."""
 
     def __init__(
         self,

@@ -54,7 +54,7 @@ def _markdown_passages(material: Material, subagent: str | None = None) -> Itera
 
 
 def as_json(sessions: Sequence[Material]) -> Iterator[bytes]:
-    """The shape that `cly document import` takes: one object, or for several an array."""
+    """Yield the shape that `cly document import` takes: one object, or for several an array."""
     is_array = len(sessions) != 1
     yield b"[" * is_array
     for number, material in enumerate(sessions):

@@ -86,7 +86,10 @@ class Material:
         return self._library.messages(self._entry)
 
     def _title(self, title: str, first: Message | None) -> str:
-        """A title that is the cut start of the first prompt is cut again from its clean text."""
+        """Return the title without secrets.
+
+        A title that is the cut start of the first prompt is cut again from its clean text.
+        """
         prompt = first.content[:_REDACTED_LETTERS] if first else ""
         clean = self._clean(prompt)
         if clean != prompt and " ".join(prompt.split()).startswith(title.rstrip("…")):

@@ -59,24 +59,27 @@ class Bundle:
         return self._inside(f"inbox/{safe_name(agent)}.md")
 
     def recorded(self) -> set[str]:
-        """The keys of all entries ever made, also of those that were curated away since."""
+        """Return the keys of all entries ever made, also of those that were curated away since."""
         version = self._decode(_STATE, _Versioned).format
         if version > _FORMAT:
             raise FormatTooNew(str(self.root / _STATE), version)
         return set(self._decode(_STATE, _State).captured)
 
     def queued(self, agent: str) -> set[str]:
-        """The keys in a queue. After a crash it has entries that were not recorded."""
+        """Return the keys in a queue. After a crash it has entries that were not recorded."""
         path = self.queue(agent)
         return keys_in(decode_text(_read(path), str(path)))
 
     def captured_by_samemind(self) -> dict[str, set[str]]:
-        """By agent, the ids of the sessions and the paths of the diaries."""
+        """Return the session ids and diary paths that samemind has captured, by agent."""
         engines = self._decode(_SAMEMIND_STATE, _SamemindState).engines
         return {canonical_agent(name): set(engine.captured) for name, engine in engines.items()}
 
     def append(self, agent: str, entries: Sequence[str]) -> None:
-        """What is there stays byte for byte; what is added follows its encoding and line ends."""
+        """Add entries to an agent's queue.
+
+        What is there stays byte for byte; what is added follows its encoding and line ends.
+        """
         path = self.queue(agent)
         old = _read(path)
         encoding = text_encoding(old)

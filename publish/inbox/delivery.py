@@ -58,7 +58,7 @@ def deliver(library: Library, bundle: Bundle, request: InboxOptions) -> Delivery
 def _distil(
     library: Library, entries: Sequence[Entry], known: set[str]
 ) -> dict[str, list[Distilled]]:
-    """The new entries by agent. Adds their keys to `known`."""
+    """Return the new entries by agent, and add their keys to `known`."""
     queues = defaultdict(list)
     redactor = Redactor.configured() if entries else None
     for entry in entries:
@@ -86,7 +86,10 @@ def _is_within(path: Path, folder: Path) -> bool:
 
 
 def _held_by(sources: Sequence[str], entries: list[Entry]) -> list[Entry]:
-    """Those of a store within a source; and where a source is a part of a store, those in it."""
+    """Return the entries of each store within a source.
+
+    Where a source is a part of a store, return the entries in that part.
+    """
     places = [Path(place) for source in sources for place in directory_spellings(source)]
 
     @cache

@@ -48,7 +48,7 @@ def keys_in(inbox: str) -> set[str]:
 
 
 def diary_path(library: Library, entry: Entry) -> str:
-    """A diary's path below its directory; empty for a conversation."""
+    """Return a diary's path below its directory, or "" for a conversation."""
     if not any(file.name == "item.json" for file in entry.session.native):
         return ""
     try:
@@ -58,7 +58,7 @@ def diary_path(library: Library, entry: Entry) -> str:
 
 
 def distil(library: Library, entry: Entry, redactor: Redactor) -> Distilled | None:
-    """None for a conversation in which the assistant never spoke."""
+    """Make a session's inbox entry, or return None if the assistant never spoke in it."""
     session, message = entry.session, _telling_message(library, entry)
     if not message:
         return None
@@ -98,7 +98,7 @@ def _preview(diary: str) -> str:
 def _render(
     session: Session, title: str, facts: dict[str, str], text: str, quarantine: bool
 ) -> str:
-    """Neither a quotation nor a fence can be left by the text in it."""
+    """Render an inbox entry, whose text can break out of neither its quotation nor its fence."""
     text = without_controls(text.encode()).decode().replace("<!-- cly entry", "<!-- cly\\ entry")
     lines = [f"- {name}: {inert_line(value)}" for name, value in facts.items()]
     if quarantine:

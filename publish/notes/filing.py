@@ -48,7 +48,10 @@ def file_plan(
     dry_run: bool = False,
     progress: Progress = no_progress,
 ) -> Filing:
-    """`retry` uploads again the notes that were tried before and are not in the vault."""
+    """Put a plan's notes into the vault.
+
+    `retry` uploads again the notes that were tried before and are not in the vault.
+    """
     if not plan.notes:
         return Filing("no-findings", [], [])
     with nullcontext() if dry_run else only_note_writer():
@@ -136,7 +139,7 @@ def _carry_out(library: Library, vault: Vault, step: _Step) -> Status:
 
 
 def _uploaded_before(vault: Vault, stage: Stage, step: _Step) -> Staged | None:
-    """The bytes of the first try: staged here, or else recognised in the vault by their hash."""
+    """Return the bytes of the first try: staged here, or else recognised in the vault by hash."""
     if not step.uploaded:
         return None
     for note in stage.uploads():

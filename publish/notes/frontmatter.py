@@ -22,19 +22,19 @@ class Split(NamedTuple):
 
 
 def render_frontmatter(values: Mapping[str, str | None]) -> str:
-    """Every value is one quoted line, whatever it holds."""
+    """Render a block of frontmatter. Every value is one quoted line, whatever it holds."""
     lines = [f"{key}: {_quoted(value)}" for key, value in values.items() if value]
     return "\n".join(["---", *lines, "---", ""])
 
 
 def frontmatter_block(note: str) -> str:
-    """What a viewer would take for frontmatter, whether or not it is valid."""
+    """Return what a viewer would take for frontmatter, whether or not it is valid."""
     found = _BLOCK.match(note)
     return found[0] if found else ""
 
 
 def split_frontmatter(note: str) -> Split:
-    """Raises ValueError with the cause."""
+    """Split a note into its frontmatter and its body, or raise ValueError with the cause."""
     import yaml
 
     found = _BLOCK.match(note[:_LONGEST])

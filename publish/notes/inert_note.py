@@ -12,7 +12,7 @@ from cly.store.tree.markdown import fenced, render_messages
 
 
 def inert_transcript(library: Library, entry: Entry) -> str:
-    """The library's own Markdown, byte for byte where that is harmless."""
+    """Return the library's own Markdown, byte for byte where that is harmless."""
     heading = next(markdown_document(library.objects, entry)).decode()
     if inert_block(heading) != heading:
         heading = "\n".join(map(inert_line, heading.split("\n")))
@@ -24,7 +24,10 @@ def inert_transcript(library: Library, entry: Entry) -> str:
 
 
 def inert_answer(text: str) -> str:
-    """Some viewers take frontmatter off first and some do not, so each part is judged alone."""
+    """Return a model's answer in a form that is harmless as Markdown.
+
+    Some viewers take frontmatter off first and some do not, so each part is judged alone.
+    """
     text = without_controls(text.encode()).decode()
     head = frontmatter_block(text)
     if inert_block(head) != head:

@@ -39,7 +39,7 @@ def failed(path: str | None, sessions: list[str], error: ClyError | OSError) -> 
 
 
 def vault_is_silent(outcomes: Sequence[NoteOutcome]) -> bool:
-    """Whether to give up, rather than wait in vain for every further note."""
+    """Tell whether to give up, rather than wait in vain for every further note."""
     silent = (WriterTimeout.code, StoreUnreachable.code)
     return sum(outcome.code in silent for outcome in outcomes[-_MOST_TIMEOUTS:]) == _MOST_TIMEOUTS
 
@@ -54,7 +54,10 @@ def first_failure(outcomes: Sequence[NoteOutcome]) -> ClyError | None:
 
 
 def only_note_writer() -> AbstractContextManager[None]:
-    """Not the library's lock: an upload may take minutes, and captures go on meanwhile."""
+    """Return the lock that lets one command at a time write notes.
+
+    It is not the library's lock: an upload may take minutes, and captures go on meanwhile.
+    """
     busy = ClyError(
         "Another cly command is writing notes.", hint="Try again when it has ended.", code="busy"
     )

@@ -77,7 +77,7 @@ class Placement:
 
 
 def _names(entry: Entry) -> tuple[str, str]:
-    """AGENT-ID as it is written, and with the hash that `safe_name` adds to an unsafe name."""
+    """Return AGENT-ID as it is written, and with the hash that `safe_name` gives unsafe names."""
     agent, native = safe_name(entry.session.agent), entry.session.session_id
     side = f"~{entry.variant}" if entry.variant else ""
     plain = native if _PLAIN_ID.fullmatch(native) else safe_name(native)
@@ -85,7 +85,7 @@ def _names(entry: Entry) -> tuple[str, str]:
 
 
 def _endings(stem: str) -> list[str]:
-    """What may be AGENT-ID in a file name, also in one that the user gave a title in front."""
+    """Return what may be AGENT-ID in a file name, also where the user put a title in front."""
     if stamped := _STAMPED.fullmatch(stem):
         return [stamped[1]]
     return [stem[gap.end() :] for gap in re.finditer("^|[- _]", stem)]

@@ -85,7 +85,10 @@ def read_plan(path: str) -> Plan:
 
 
 def read_proposal(answer: str) -> Proposal:
-    """One JSON object, bare or in one code fence. With words around it, it may be an example."""
+    """Read an answer that is one JSON object, bare or in one code fence.
+
+    An object with words around it is refused, since it may be an example.
+    """
     return _decode(_unfenced(answer), Proposal)
 
 
@@ -105,7 +108,7 @@ def check_notes(notes: Sequence[Note], known_sources: Container[str]) -> None:
 
 
 def _check_apart(paths: Sequence[str]) -> None:
-    """No two notes may meet at one name, nor spell one folder in two ways."""
+    """Check that no two notes meet at one name, or spell one folder in two ways."""
     claimed: dict[str, str | None] = {}  # a folder's spelling; None for a note
     for path in paths:
         names = path.split("/")

@@ -138,12 +138,12 @@ class _Publisher:
 
 
 def _stages(library: Library, entry: Entry) -> Path:
-    """Holds a stage for each revision of the session that was tried."""
+    """Return the folder that holds a stage for each revision of the session that was tried."""
     return staging_folder(library) / fingerprint(entry.name.encode())
 
 
 def _left_by_earlier_try(stage: Stage, found: bytes | None) -> Staged | None:
-    """The staged note of which the vault has all, or the start, from an upload that broke off."""
+    """Return the staged note that an interrupted upload left in the vault, whole or its start."""
     if found is None:
         return None
     return next((note for note in stage.uploads() if note.data.startswith(found)), None)

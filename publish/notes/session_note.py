@@ -46,7 +46,10 @@ def compose(entry: Entry, transcript: str, old: OldNote | None = None) -> bytes:
 
 
 def read_old_note(data: bytes, path: str, entry: Entry, transcripts: Iterable[str]) -> OldNote:
-    """A line that one of `transcripts` has is not taken for a link of the user's."""
+    """Read what must be kept of a session's existing note.
+
+    A line that one of `transcripts` has is not taken for a link of the user's.
+    """
     hint = "Mend the note or move it away, then run the command again."
     try:
         block, values, body = split_frontmatter(decode_text(data, path))
@@ -71,7 +74,10 @@ def read_old_note(data: bytes, path: str, entry: Entry, transcripts: Iterable[st
 
 
 def _frontmatter(entry: Entry) -> str:
-    """Only what a growing conversation does not change: later captures keep this block."""
+    """Render only the facts that a growing conversation does not change.
+
+    Later captures keep this block.
+    """
     session = entry.session
     return render_frontmatter(
         {
@@ -86,6 +92,9 @@ def _frontmatter(entry: Entry) -> str:
 
 
 def _digest(lines: Iterable[str]) -> str:
-    """Blind to blank lines and trailing spaces, which editors change of their own accord."""
+    """Hash lines without the blank ones and trailing spaces.
+
+    Editors change those of their own accord.
+    """
     text = "\n".join(filter(None, map(str.rstrip, lines)))
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]

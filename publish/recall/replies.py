@@ -96,7 +96,7 @@ def hits(results: Results, *, searched_tools: bool) -> str:
 
 
 def reading(entry: Entry, turns: list[Turn], offset: int, *, has_more: bool) -> str:
-    """As many whole messages as fit; a first one that does not is given in pieces."""
+    """Render as many whole messages as fit. A first one that does not fit is given in pieces."""
     blocks, room, resume = [describe(entry)], _BODY_LETTERS, None
     for turn in turns:
         text = turn.message.content[offset : offset + _BODY_LETTERS]

@@ -30,7 +30,7 @@ _CAPTURE_WAIT_SECONDS = 15
 
 
 class _Capturer:
-    """Captures in a child, because a capture forks and this process has threads."""
+    """A runner of captures in a child, because a capture forks and this process has threads."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -33,7 +33,10 @@ class _Piece(NamedTuple):
 
 
 def batches(library: Library, stretches: Iterable[Stretch], room: int) -> Iterator[list[Part]]:
-    """Each has at most `room` bytes. Only what does not fit into an empty batch is split."""
+    """Yield batches of at most `room` bytes.
+
+    Only what does not fit into an empty batch is split.
+    """
     batch: list[Part] = []
     size = 0
     for stretch in stretches:

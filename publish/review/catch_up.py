@@ -67,7 +67,10 @@ class Work(NamedTuple):
 
 
 def only_catch_up() -> AbstractContextManager[None]:
-    """Two at once would send the same batches. The library stays free during the calls."""
+    """Return the lock that lets one catch-up run at a time.
+
+    Two at once would send the same batches. The library stays free during the calls.
+    """
     busy = ClyError("Another catch-up is running.", hint="Wait until it has ended.", code="busy")
     return locked(os.path.join(state_home(), "catch-up.lock"), wait=0, busy=busy)
 
@@ -81,7 +84,10 @@ class CatchUp:
         self._label = f"{task.awaits} by {model.name}"
 
     def decide(self) -> Work:
-        """Reads the prose to measure it, one batch at a time. Sends and writes nothing."""
+        """Decide what to send, without sending or writing anything.
+
+        The prose is read to measure it, one batch at a time.
+        """
         library, request, filing = self._library, self._request, self._task.is_filing
         widest = prompts.batch_frame(filing=filing, most_characters=_LONGEST_ANSWER).size
         room = request.batch_bytes - widest
@@ -117,7 +123,10 @@ class CatchUp:
         return self._library.root / REVIEWS / name if name else None
 
     def _refresh_files(self) -> None:
-        """Also where nothing was pending: the last run may have died just before this."""
+        """Bring the reviews' copies and the packet up to date.
+
+        This is done even where nothing was pending: the last run may have died just before this.
+        """
         with self._library.lock():
             refresh_copies(self._library)
             if packet_path(self._library).exists():

@@ -90,7 +90,7 @@ class _Coverage:
         return min(known, entry.session.message_count - 1), 0
 
     def _shared_messages(self, entry: Entry, revision: str) -> int:
-        """How many messages at the start of the entry another revision has too."""
+        """Return how many messages at the start of the entry another revision has too."""
         if revision == entry.revision:
             return entry.session.message_count
         if (entry.revision, revision) not in self._shared:

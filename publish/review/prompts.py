@@ -57,7 +57,10 @@ class Frame(NamedTuple):
 
 
 def data_line(fields: Mapping[str, object]) -> bytes:
-    """One line of JSON. With no line break and no closing tag, its text cannot end the data."""
+    """Encode fields as one line of JSON.
+
+    With no line break and no closing tag, its text cannot end the data.
+    """
     line = msgspec.json.encode(fields)
     return _ACTIVE.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), line) + b"\n"
 

@@ -23,13 +23,13 @@ class Task(Protocol):
     is_filing: bool
 
     def accept(self, answer: str, sessions: Container[str]) -> str:
-        """The answer as it is stored: checked, and without secrets."""
+        """Return the answer as it is stored: checked, and without secrets."""
 
     def as_data(self, result: str) -> object:
-        """A stored result as it is shown to the model that reconciles."""
+        """Return a stored result as it is shown to the model that reconciles."""
 
     def document(self, result: str, entries: Sequence[Entry], model: str) -> str:
-        """The final file."""
+        """Return the text of the final file."""
 
 
 class ReportTask(Task):

@@ -71,7 +71,11 @@ class ParaWriteVault(Vault):
             self._distrust_check(note, path)
 
     def _distrust_check(self, note: Staged, path: str) -> None:
-        """The mount does not bear the writer out. It lags, or the check passes anything."""
+        """Test the writer's check on bytes that it never got.
+
+        This is needed when the mount does not bear the writer out: it lags, or the check passes
+        anything.
+        """
         with tempfile.TemporaryDirectory(dir=note.file.parent) as folder:
             decoy = Staged(note.data + os.urandom(8).hex().encode(), Path(folder, note.file.name))
             decoy.file.write_bytes(decoy.data)
@@ -119,7 +123,11 @@ def _command(program: str) -> list[str]:
 
 
 def _bash() -> str:
-    """Git for Windows' wrapper sets up the tools' paths. The PATH may have none, or WSL's."""
+    """Return the bash that runs a writer script.
+
+    Git for Windows' wrapper comes first, since it sets up the tools' paths. The PATH may have no
+    bash, or WSL's.
+    """
     above_git = Path(shutil.which("git") or "").parents[1:3]
     wrappers = (folder / "bin/bash.exe" for folder in above_git)
     return str(next(filter(Path.is_file, wrappers), shutil.which("bash") or "bash"))

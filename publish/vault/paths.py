@@ -32,7 +32,7 @@ class DestinationRefused(ClyError):
 
 
 def folded(name: str) -> str:
-    """A spelling that is equal for names which some file system takes for the same."""
+    """Return a spelling that is equal for names which some file system takes for the same."""
     return unicodedata.normalize("NFKC", name).casefold()
 
 
@@ -79,7 +79,7 @@ class Survey:
         self._spellings: dict[str, dict[str, str]] = {}
 
     def files(self, folder: str) -> Iterator[str]:
-        """The files at any depth, apart from hidden ones and those behind links."""
+        """Yield the files at any depth, apart from hidden ones and those behind links."""
         for name, kind in self._listing(folder).items():
             if name.startswith("."):
                 continue
@@ -89,7 +89,7 @@ class Survey:
                 yield f"{folder}/{name}"
 
     def exists(self, path: str) -> bool:
-        """Whether a note is there. Refuses a path through a link, or in another letter case."""
+        """Tell whether a note is there. Refuse a path through a link, or in another letter case."""
         folder, names = "", path.split("/")
         for depth, name in enumerate(names, 1):
             listing, reached = self._listing(folder), "/".join(names[:depth])

@@ -9,7 +9,7 @@ from cly.store.errors import UsageError
 
 
 def open_vault(to: str | None, writer: str | None, root: str | None, seconds: float) -> Vault:
-    """Starts no program and reaches no server."""
+    """Return the vault that the options name, without starting a program or reaching a server."""
     if writer and root and to is None:
         return ParaWriteVault(writer, root, seconds)
     if not to or writer or root:

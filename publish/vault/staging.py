@@ -19,7 +19,7 @@ class Stage:
         self._folder = folder
 
     def prepared(self, vault: Vault, draft: bytes, path: str) -> Staged:
-        """The draft as the vault wants it. A retry gets the bytes of the first try."""
+        """Return the draft as the vault wants it. A retry gets the bytes of the first try."""
         label = fingerprint(draft)
         if earlier := self.uploads(label):
             return earlier[0]
@@ -29,7 +29,7 @@ class Stage:
         return self._keep(data, "copy")
 
     def uploads(self, label: str = "?" * 24) -> list[Staged]:
-        """What `prepared` has returned before."""
+        """Return what `prepared` has returned before."""
         found = (Staged(file.read_bytes(), file) for file in self._folder.glob(f"{label}-*.md"))
         return [note for note in found if note.file.stem.endswith(fingerprint(note.data))]
 

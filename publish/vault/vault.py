@@ -18,20 +18,23 @@ class Staged(NamedTuple):
 
 
 class Vault(Protocol):
-    """Paths are relative to the vault, with slashes. Every failure is a ClyError or an OSError."""
+    """A place where notes are kept.
+
+    Paths are relative to the vault, with slashes. Every failure is a ClyError or an OSError.
+    """
 
     # cly writes and reads the notes itself, so what it sees is certain. Through a writer
     # program it sees only a mount, which may lag.
     is_direct: bool
 
     def listing(self, folder: str) -> Mapping[str, NameKind]:
-        """What is in the folder ("" is the top); nothing, if there is no such folder."""
+        """Return what is in the folder ("" is the top); nothing, if there is no such folder."""
 
     def read(self, path: str) -> bytes | None:
-        """The note, or None if there is none."""
+        """Return the note, or None if there is none."""
 
     def prepare(self, draft: Staged, path: str) -> bytes:
-        """The bytes that are to be uploaded for this draft. Changes nothing."""
+        """Return the bytes that are to be uploaded for this draft, and change nothing."""
         return draft.data
 
     def upload(self, note: Staged, path: str, replacing: bytes | None) -> None:

@@ -25,7 +25,10 @@ _HEADERS = {
 
 
 class Guard:
-    """The token comes once in the address, and after that in a cookie."""
+    """A gate that admits only requests with the token.
+
+    The token comes once in the address, and after that in a cookie.
+    """
 
     def __init__(self, app: ASGIApp, token: str, port: int) -> None:
         self._app, self._token, self._cookie = app, token, f"cly-{port}"

@@ -56,7 +56,10 @@ def markdown(text: str) -> Markup:
 
 
 def as_typed(text: str) -> Markup:
-    """Only code is marked up: as Markdown, a pasted log would lose its stars and indentation."""
+    """Render typed text with only its code marked up.
+
+    As Markdown, a pasted log would lose its stars and indentation.
+    """
     lines, pieces, shown = re.split(r"\r\n?|\n", text), [], 0
     has_fence = "```" in text and len(text) <= _MARKDOWN_LETTERS
     for token in _parse(text) if has_fence else ():

@@ -109,7 +109,7 @@ class Visit:
         return self.query.get(key, "").replace("\0", "").strip()
 
     def number(self, key: str) -> int:
-        """Counted from 1, which also stands in for nonsense."""
+        """Return a parameter that counts from 1. Nonsense gives 1 too."""
         return max(1, int(self.text(key))) if re.fullmatch("[0-9]{1,9}", self.text(key)) else 1
 
     def _progress(self, done: int, total: int) -> None:

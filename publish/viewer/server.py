@@ -22,7 +22,10 @@ _ADDRESS = "127.0.0.1"
 
 
 class Server:
-    """Listens from the start, so its address works as soon as it is known."""
+    """The viewer's server.
+
+    It listens from the start, so its address works as soon as it is known.
+    """
 
     def __init__(self, port: int | None) -> None:
         self._socket = _listen(port)
@@ -32,7 +35,10 @@ class Server:
         self._doorway = Path(state_home(), f"viewer-{self.port}.html")
 
     def open_browser(self) -> None:
-        """Through a private file, because everyone can read a browser's command line."""
+        """Open the viewer in a browser.
+
+        The address goes through a private file, because everyone can read a browser's command line.
+        """
         page = f'<meta http-equiv="refresh" content="0;url={self.url}"><a href="{self.url}">cly</a>'
         write_atomic(self._doorway, page.encode(), durable=False)
         threading.Thread(target=webbrowser.open, args=[self._doorway.as_uri()], daemon=True).start()

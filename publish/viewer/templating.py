@@ -24,7 +24,7 @@ STATIC = Path(__file__).with_name("static")
 
 
 def url(route: str, name: str = "", /, **query: object) -> str:
-    """Empty values are left out."""
+    """Build a page's address, leaving out the query's empty values."""
     values = {key: value for key, value in query.items() if value not in (None, "", False)}
     path = f"{route}/{quote(name, safe=':')}" if name else route
     return f"{path}?{urlencode(values, safe='/:')}" if values else path

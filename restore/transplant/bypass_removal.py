@@ -86,7 +86,10 @@ def _without_launch_keys(chunks: Iterable[bytes]) -> bytes:
 
 
 def _lines(chunk: bytes) -> Iterable[bytes]:
-    """Node also ends a line at a lone CR. Without one, the other way is several times as fast."""
+    """Split a chunk into lines as Node does.
+
+    Node also ends a line at a lone CR. Without one, the other way is several times as fast.
+    """
     return chunk.splitlines(keepends=True) if b"\r" in chunk else io.BytesIO(chunk)
 
 

@@ -57,7 +57,10 @@ def is_side_file(name: str, *folders: str) -> bool:
 
 
 class FileEdit(Edit):
-    """Files get the present time, so an agent's clean-up does not take them for expired."""
+    """An edit that writes a session's files.
+
+    Files get the present time, so an agent's clean-up does not take them for expired.
+    """
 
     def __init__(
         self,
@@ -66,7 +69,10 @@ class FileEdit(Edit):
         left_out: Sequence[str] = (),
         before: Callable[[], None] | None = None,
     ) -> None:
-        """`changes` take effect in their order. `before` runs when all of them are staged."""
+        """Take `changes`, which take effect in their order.
+
+        `before` runs when all of them are staged.
+        """
         self.path, self.left_out = path, left_out
         self._changes, self._before = changes, before
 

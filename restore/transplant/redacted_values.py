@@ -6,7 +6,7 @@ from cly.restore.transplant.payload import Payload
 
 
 class MarkerCount:
-    """Counts while `payload` is read, so that no file is read for this alone."""
+    """A count of markers that is taken while `payload` is read, so no file is read for it alone."""
 
     def __init__(self, payload: Payload) -> None:
         self.payload = payload._replace(read=self._read)

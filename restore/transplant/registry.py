@@ -22,7 +22,7 @@ def transplant_for(agent: str) -> Transplant | None:
 
 
 def obstacle(session: Session) -> str:
-    """Why the session cannot be resumed from its archived copy; empty if it can."""
+    """Return why the session cannot be resumed from its archived copy, or "" if it can."""
     transplant = transplant_for(session.agent)
     if not transplant:
         return f"cly can do that only for {', '.join(AGENTS)}"

@@ -21,9 +21,9 @@ class Selection(NamedTuple):
 
 
 def capture_first(library: Library, names: Sequence[str], progress: Progress) -> list[str]:
-    """Unlike a listing, a save waits for another writer: a stale bundle would go unnoticed.
+    """Capture what is new before a save, and return what could not be read.
 
-    Returns what could not be read.
+    Unlike a listing, a save waits for another writer: a stale bundle would go unnoticed.
     """
     from cly.ingest.capture import Request, capture
 

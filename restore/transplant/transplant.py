@@ -63,7 +63,10 @@ class Edit(Protocol):
 
 
 class Transplant(Protocol):
-    """Knows how one agent finds a session. Takes no path from the payload, which is untrusted."""
+    """A transplant knows how one agent finds a session.
+
+    It takes no path from the payload, which is untrusted.
+    """
 
     agent: str
     transcripts: Sequence[str]  # a session without one of these native files cannot be resumed

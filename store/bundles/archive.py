@@ -31,7 +31,7 @@ _MOST_WINDOW_BYTES = 32 << 20
 
 
 class Bundle(NamedTuple):
-    """The spool holds the manifest's members, in order."""
+    """A manifest, and a spool that holds the manifest's members in order."""
 
     manifest: Manifest
     spool: Spool
@@ -43,7 +43,7 @@ def hash_file(path: Path) -> str:
 
 
 def write_bundle(bundle: Bundle, path: Path) -> str:
-    """Write it to a new file, and return its ref."""
+    """Write a bundle to a new file, and return its ref."""
     manifest = encode_manifest(bundle.manifest)
     with create_private(path) as file:
         compressor = zstandard.ZstdCompressor(_LEVEL, threads=_THREADS).stream_writer(
@@ -96,7 +96,7 @@ def _write_member(out: IO[bytes], name: str, size: int, pieces: Iterable[bytes])
 
 
 def _read_header(source: IO[bytes], name: str) -> int:
-    """The size of the next member, which must be the regular file `name`."""
+    """Return the size of the next member, which must be the regular file `name`."""
     header = tarfile.TarInfo.frombuf(_read_exactly(source, tarfile.BLOCKSIZE), "utf-8", "replace")
     if header.type != tarfile.REGTYPE:
         raise BundleUnreadable(f"{header.name!r} is a link or another special file")
@@ -127,6 +127,9 @@ def _read_exactly(source: IO[bytes], size: int) -> bytes:
 
 
 def _require_room(size: int) -> None:
-    """Filling the disk first would harm whatever else is writing to it."""
+    """Raise OSError if `size` bytes do not fit on the scratch disk.
+
+    Filling the disk first would harm whatever else is writing to it.
+    """
     if size > shutil.disk_usage(scratch_home()).free:
         raise OSError(errno.ENOSPC, "No space left on device")

@@ -25,7 +25,7 @@ class BundleUnreadable(ClyError):
 
 
 class BundleOverLimit(BundleUnreadable):
-    """Over this machine's CLY_BUNDLE_MAX_BYTES, so another machine may well read it."""
+    """The bundle is over this machine's CLY_BUNDLE_MAX_BYTES, though another may well read it."""
 
 
 class BundleTooLarge(ClyError):

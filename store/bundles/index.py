@@ -44,7 +44,10 @@ def summarize(session: Session) -> Summary:
 
 
 def branch_folder(branch: str | None) -> str:
-    """One path segment for any branch: `feature/foo` stays apart from `feature-foo`."""
+    """Return a branch's index folder.
+
+    Any branch gets one path segment, and `feature/foo` stays apart from `feature-foo`.
+    """
     if not branch:
         return f"{BY_BRANCH}/{_NO_BRANCH}"
     name = quote(branch, safe="", errors="replace").replace("~", "%7E")
@@ -56,7 +59,7 @@ def branch_folder(branch: str | None) -> str:
 
 
 def entries_for(ref: str, manifest: Manifest) -> dict[str, bytes]:
-    """A bundle's entries by key. The one key of an encrypted bundle names no branch."""
+    """Return a bundle's entries by key. The one key of an encrypted bundle names no branch."""
     groups: dict[str, list[Summary]] = {}
     for session in manifest.sessions:
         folder = ENCRYPTED if manifest.recipients else branch_folder(session.branch)
@@ -68,7 +71,7 @@ def entries_for(ref: str, manifest: Manifest) -> dict[str, bytes]:
 
 
 def decode_entry(key: str, data: bytes) -> IndexEntry | None:
-    """None for one that is damaged, misplaced or of a newer format."""
+    """Decode an index entry, or return None if it is damaged, misplaced or of a newer format."""
     try:
         entry = msgspec.json.decode(data, type=IndexEntry)
     except (ValueError, RecursionError):

@@ -30,7 +30,7 @@ class Manifest(msgspec.Struct, frozen=True, omit_defaults=True):
     recipients: tuple[str, ...] = ()
 
     def members(self) -> list[tuple[str, int]]:
-        """The name and size of each file that follows the manifest, in order."""
+        """Return the name and size of each file that follows the manifest, in order."""
         return [
             (f"{number}/{index}", file.size)
             for number, session in enumerate(self.sessions)
@@ -39,7 +39,7 @@ class Manifest(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def most_bytes() -> int:
-    """How far a bundle may expand."""
+    """Return the number of bytes to which a bundle may expand."""
     given = os.environ.get("CLY_BUNDLE_MAX_BYTES", "").strip()
     if given and not re.fullmatch(r"[0-9]{1,19}", given):
         raise ConfigInvalid(f"CLY_BUNDLE_MAX_BYTES is {given!r}.", hint="Give a number of bytes.")
@@ -66,7 +66,7 @@ def decode_manifest(data: bytes) -> Manifest:
 
 
 def objection(manifest: Manifest) -> str:
-    """Why no reader may accept this manifest; empty if there is no reason."""
+    """Return why no reader may accept this manifest, or "" if there is no reason."""
     sessions = manifest.sessions
     sizes = [size for _, size in manifest.members()]
     if manifest.format < 1 or not sessions or min(sizes, default=-1) < 0:
@@ -87,14 +87,14 @@ def objection(manifest: Manifest) -> str:
 
 
 def excess(manifest: Manifest) -> str:
-    """Why it is too large for this machine; empty if it is not."""
+    """Return why the bundle is too large for this machine, or "" if it is not."""
     size, most = sum(size for _, size in manifest.members()), most_bytes()
     cause = f"it expands to {size:,} bytes, and the limit is {most:,} (CLY_BUNDLE_MAX_BYTES)"
     return cause if size > most else ""
 
 
 def stays_inside(name: str) -> bool:
-    """Whether this is a relative path that means the same, and stays below, on every system."""
+    """Tell whether a name is a relative path that means the same, and stays below, everywhere."""
     return (
         len(name) <= _MOST_NAME_LETTERS
         and not _FORBIDDEN.search(name)

@@ -59,7 +59,10 @@ def default_store() -> str:
 
 
 class Shelf:
-    """A bundle is written before its entries and deleted after them, so none points at nothing."""
+    """The bundles in one store, and their index.
+
+    A bundle is written before its entries and deleted after them, so none points at nothing.
+    """
 
     def __init__(self, storage: Storage, keys: Keys | None, recipients: Sequence[str]) -> None:
         self._storage = storage
@@ -72,7 +75,10 @@ class Shelf:
     def open(
         cls, store: str | None, *, key: str | None = None, recipients: Sequence[str] = ()
     ) -> Iterator[Self]:
-        """`key` only opens bundles. `recipients` add to those of an encrypted remote."""
+        """Open the shelf of `store`, or of the default store.
+
+        `key` only opens bundles. `recipients` add to those of an encrypted remote.
+        """
         with Storage.open(default_store() if store is None else store) as storage:
             remote = storage.remote
             readers = [*remote.recipients, *recipients]
@@ -98,7 +104,7 @@ class Shelf:
         return Put(ref, size, list(entries))
 
     def resolve(self, name: str) -> str:
-        """The ref that starts with `name`."""
+        """Return the ref that starts with `name`."""
         prefix = name.strip().lower()
         if is_ref(prefix, whole=True):
             return prefix
@@ -112,12 +118,12 @@ class Shelf:
 
     @contextmanager
     def fetch(self, ref: str) -> Iterator[Bundle]:
-        """A bundle that has passed every check."""
+        """Fetch a bundle, and yield it once it has passed every check."""
         with Spool() as spool:
             yield Bundle(self._read(ref, spool), spool)
 
     def sessions(self, branch: str | None) -> Listing:
-        """Those of one branch, or with None of all. Reads nothing but the index."""
+        """List the sessions of one branch, or with None of all, reading nothing but the index."""
         folders = (
             [index.INDEX] if branch is None else [index.branch_folder(branch), index.ENCRYPTED]
         )
@@ -223,13 +229,16 @@ class Shelf:
         return [name for name in names if _REF.fullmatch(name)]
 
     def _entry_keys(self, folder: str) -> list[str]:
-        """Files that are not named like an entry are someone else's."""
+        """Return the keys of the index entries in a folder.
+
+        Files that are not named like an entry are someone else's.
+        """
         keys = (each.key for each in self._storage.list(folder))
         ours = (f"{index.BY_BRANCH}/", f"{index.ENCRYPTED}/")
         return [key for key in keys if key.startswith(ours) and _REF.fullmatch(index.ref_in(key))]
 
     def _read_entry(self, key: str) -> bytes | None:
-        """None for one that is gone or locked, and nothing for one that is damaged."""
+        """Return an entry's bytes: None if it is gone or locked, and empty if it is damaged."""
         try:
             if not key.startswith(index.ENCRYPTED):
                 return self._storage.read(key)

@@ -17,7 +17,10 @@ _ABANDONED_SECONDS = 86400
 
 
 class Spool:
-    """Files are added one after another, and read back by number as often as needed."""
+    """A temporary file that holds many files.
+
+    They are added one after another, and read back by number as often as needed.
+    """
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(dir=scratch_home())  # noqa: SIM115
@@ -38,12 +41,12 @@ class Spool:
         return size
 
     def read(self, number: int) -> Iterator[bytes]:
-        """A file in pieces that end on line ends."""
+        """Yield a file in pieces that end on line ends."""
         return whole_lines(self._file, self._ends[number], self._ends[number + 1])
 
 
 def whole_lines(file: IO[bytes], start: int, end: int) -> Iterator[bytes]:
-    """A range of a file in large pieces, each ending on a line end unless it is the last."""
+    """Yield a range of a file in large pieces, each ending on a line end unless it is the last."""
     while start < end:
         file.seek(start)
         piece = file.read(min(BLOCK_BYTES, end - start))
@@ -56,7 +59,10 @@ def whole_lines(file: IO[bytes], start: int, end: int) -> Iterator[bytes]:
 
 
 def scratch_home() -> Path:
-    """On the disk, because /tmp is often memory and a session can be larger than that."""
+    """Return the folder for temporary files, and make it if need be.
+
+    It is on the disk, because /tmp is often memory and a session can be larger than that.
+    """
     folder = Path(state_home(), "transfers")
     make_private_folder(folder)
     return folder
@@ -64,7 +70,10 @@ def scratch_home() -> Path:
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """For files that need a name. Clears away those of commands that were killed."""
+    """Yield a temporary folder for files that need a name.
+
+    The folders of commands that were killed are cleared away first.
+    """
     home = scratch_home()
     for left in home.iterdir():
         with suppress(OSError):

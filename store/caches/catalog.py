@@ -120,7 +120,7 @@ class Catalog:
         return self._entries("session_id BETWEEN ? AND ?", prefix, prefix + "\U0010ffff")
 
     def longest_shared_prefix(self, session: Session) -> int:
-        """How many letters of its id another session has too."""
+        """Return how many letters at the start of the session's id another session has too."""
         others = "SELECT session_id FROM sessions WHERE session_id"
         query = f"""
             SELECT * FROM ({others} < :id ORDER BY 1 DESC LIMIT 1) UNION
@@ -162,14 +162,14 @@ class Catalog:
             self.set_note("head", head)
 
     def is_new(self) -> bool:
-        """Whether the derived files were never compared with this catalog."""
+        """Tell whether the derived files were never compared with this catalog."""
         return not self.note("derived")
 
     def derived_months(self) -> dict[str, str | None]:
         return dict(self.connection.execute("SELECT month, derived FROM months"))
 
     def derived_sessions(self, month: str) -> dict[str, bool]:
-        """Whether each listed session's files are current, by its folder's last name."""
+        """Return whether each listed session's files are current, by its folder's last name."""
         query = "SELECT substr(folder, ?), derived FROM sessions WHERE month = ? AND listed"
         return dict(self.connection.execute(query, [len(month) + 2, month]))
 
@@ -211,7 +211,7 @@ class Catalog:
             run("UPDATE months SET derived = NULL WHERE month = ?", [month])
 
     def _follow_reprieves(self, objects: Readable, root: str) -> None:
-        """After an erasure was undone, have the sources that a capture skipped read again."""
+        """Have the sources that a capture skipped read again after an erasure was undone."""
         folder = look_up(objects, root, "reprieves")
         if folder and folder.oid != self.note("reprieves"):
             self.connection.execute("""UPDATE cursors SET stamp = '' WHERE (agent, session_id)

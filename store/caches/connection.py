@@ -35,7 +35,7 @@ def open_cache(path: Path | None, schema: str) -> sqlite3.Connection:
 
 
 def private_copy(path: Path, schema: str, *, in_memory: bool) -> sqlite3.Connection:
-    """For a disk that cannot be written: a copy of the cache, or a new one, that has no name."""
+    """Open a nameless copy of the cache, or a new one, for a disk that cannot be written."""
     require_features()
     place = ":memory:" if in_memory else ""
     connection = sqlite3.connect(place, isolation_level=None, check_same_thread=False)
@@ -50,7 +50,7 @@ def private_copy(path: Path, schema: str, *, in_memory: bool) -> sqlite3.Connect
 
 @contextmanager
 def writing(connection: sqlite3.Connection) -> Iterator[None]:
-    """One SQLite transaction, or a part of the one that is already open."""
+    """Run the block in one SQLite transaction, or as a part of the one that is already open."""
     if connection.in_transaction:
         yield
         return
@@ -79,7 +79,10 @@ def _create_tables(connection: sqlite3.Connection, schema: str) -> None:
 
 
 def _create(path: Path, schema: str) -> None:
-    """Built aside and linked in, because two processes may find the cache missing at once."""
+    """Create an empty cache file.
+
+    It is built aside and linked in, because two processes may find the cache missing at once.
+    """
     image = sqlite3.connect(":memory:")
     image.executescript(f"PRAGMA page_size = {_PAGE_BYTES}; {schema}")
     pages = bytearray(image.serialize())

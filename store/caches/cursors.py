@@ -65,7 +65,7 @@ class Cursors:
             run("DELETE FROM cursor_pieces WHERE key = ? AND number >= ?", [row.key, len(pieces)])
 
     def expire(self, agent: str, session_id: str) -> None:
-        """The archived session changed, so the next capture must look at its sources again."""
+        """Make the next capture look at a session's sources again, as the archived copy changed."""
         query = "UPDATE cursors SET stamp = '' WHERE agent = ? AND session_id = ?"
         self._connection.execute(query, [agent, session_id])
 

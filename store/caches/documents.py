@@ -56,7 +56,7 @@ class Document(NamedTuple):
         yield self._tail()
 
     def write(self, out: BinaryIO) -> End | None:
-        """Write all of it, and return its end if it is long."""
+        """Write the whole file, and return its end if it is long."""
         out.write(self.head)
         end = self._write_from(0, out)
         return end if len(self.pages) >= _PAGES_WORTH_APPENDING else None

@@ -53,7 +53,10 @@ def short_names(catalog: Catalog, entries: list[Entry], letters: int = 8) -> lis
 
 
 def _readings(name: str) -> list[tuple[str, str, str]]:
-    """An imported id may itself hold a colon or a tilde."""
+    """Return each way to read a name as an agent, an id and a side.
+
+    An imported id may itself hold a colon or a tilde.
+    """
     agent, colon, rest = name.partition(":")
     # Other tools call an agent by its product's name, which ends in "Code".
     owners = dict.fromkeys([agent.lower(), agent.lower().removesuffix("-code")])

@@ -115,7 +115,7 @@ class TextIndex:
         return decode_page(inflate(row[0])) if row else []
 
     def messages(self, folder: str, start: int, count: int) -> list[Message]:
-        """A slice of a conversation, at a cost that does not grow with its length."""
+        """Return a slice of a conversation, at a cost that does not grow with its length."""
         query = """
             SELECT first_message, page FROM sessions
             JOIN session_pages ON session_pages.session = sessions.id JOIN pages ON pages.id = page

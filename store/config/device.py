@@ -8,7 +8,10 @@ from cly.store.system.files import write_atomic
 
 
 def device_id() -> str:
-    """Random, so that it tells a remote nothing about the machine. Made on first use."""
+    """Return this device's id, which is made on first use.
+
+    It is random, so that it tells a remote nothing about the machine.
+    """
     try:
         with open(_path(), encoding="ascii", errors="replace") as file:
             stored = file.read().strip()

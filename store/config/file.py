@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def read_config() -> dict[str, object]:
-    """The file's tables, or none where there is no file.
+    """Return the config file's tables, or none where there is no file.
 
     The original cly's file gives the profiles until the TOML file has a table of them.
     """
@@ -30,7 +30,10 @@ def read_config() -> dict[str, object]:
 
 
 def toml_path() -> str:
-    """The file that cly edits: the config file, or one beside it if that is the original cly's."""
+    """Return the file that cly edits.
+
+    That is the config file, or one beside it if the config file is the original cly's.
+    """
     path = config_path()
     return f"{path}.toml" if is_line_config(_text(path)) else path
 

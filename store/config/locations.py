@@ -16,7 +16,7 @@ def data_home() -> str:
 
 
 def state_home() -> str:
-    """What belongs to this machine and must not travel."""
+    """Return the folder for what belongs to this machine and must not travel."""
     return _chosen("CLY_STATE_HOME") or _xdg("XDG_STATE_HOME", ".local", "state")
 
 

@@ -15,7 +15,7 @@ def is_line_config(text: str) -> bool:
 
 
 def parse_line_config(path: str, text: str) -> dict[str, dict[str, object]]:
-    """The profiles, in the shape of the table [profiles]. Other settings have no meaning here."""
+    """Return the profiles in the shape of the table [profiles]. No other setting counts here."""
     settings: dict[str, dict[str, str]] = {}
     environments: dict[str, dict[str, str]] = {}
     unnamed: dict[str, str] = {}
@@ -42,7 +42,7 @@ def parse_line_config(path: str, text: str) -> dict[str, dict[str, object]]:
 
 
 def split_words(text: str) -> list[str]:
-    """As a shell splits them, except that a backslash is itself, as in a Windows path."""
+    """Split text as a shell does, except that a backslash stays, as in a Windows path."""
     import shlex
 
     words = shlex.shlex(text, posix=True)

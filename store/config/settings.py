@@ -28,11 +28,14 @@ _TABLES = (
 
 
 class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A misspelt key is an error: ignoring one could archive what the user excluded."""
+    """The base of the config file's tables.
+
+    A misspelt key is an error: ignoring one could archive what the user excluded.
+    """
 
 
 def read_table(name: str, shape: type[T]) -> T:
-    """Table `name` of the config file. A missing table is an empty one."""
+    """Return table `name` of the config file. A missing table is an empty one."""
     config = read_config()
     if unknown := sorted(config.keys() - _TABLES):
         raise ConfigInvalid(

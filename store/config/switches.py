@@ -7,5 +7,5 @@ _MEANINGS |= dict.fromkeys(("1", "true", "yes", "on"), True)
 
 
 def switch(name: str) -> bool | None:
-    """None where the variable is unset, or says neither."""
+    """Tell whether a variable says on or off, or return None if it is unset or says neither."""
     return _MEANINGS.get(os.environ.get(name, "").strip().lower())

@@ -38,14 +38,20 @@ class ErasePlan(msgspec.Struct, frozen=True):
 
 
 def plan_erasure(library: Library, names: Sequence[str]) -> ErasePlan:
-    """Naming one side of a session that diverged names all of them."""
+    """Plan the erasure of the named sessions.
+
+    Naming one side of a session that diverged names all of them.
+    """
     targets = list({target.name: target for target in (_find(library, n) for n in names)}.values())
     copies = [c for t in targets for c in library.catalog.copies(t.agent, t.session_id)]
     return ErasePlan(targets, traces_of(library, copies))
 
 
 def erase(library: Library, plan: ErasePlan) -> None:
-    """The caller holds the sync lock, and tells the remotes afterwards."""
+    """Remove the plan's sessions from the whole history.
+
+    The caller holds the sync lock, and tells the remotes afterwards.
+    """
     with library.transaction() as transaction:
         doomed = [t for t in plan.sessions if transaction.copies(t.agent, t.session_id)]
         if doomed:
@@ -80,7 +86,11 @@ def publish_rewrite(
 
 
 def find_held(library: Library, name: str) -> Held:
-    """Where a session was redacted and then erased, only the erasure: the secret stays out."""
+    """Return the held copy of the session that `name` means.
+
+    Where a session was redacted and then erased, this is the erasure's copy, so the secret stays
+    out.
+    """
     held = list_held(library)
     chosen = _only(name, [Target(each.agent, each.session_id, "held") for each in held])
     if not chosen:

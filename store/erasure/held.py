@@ -98,7 +98,10 @@ def release(library: Library, held: Held) -> None:
 
 
 def release_expired(library: Library) -> list[Held]:
-    """Also removes what a killed command left half written."""
+    """Release and return the held copies whose time is up.
+
+    This also removes what a killed command left half written.
+    """
     expired = [held for held in list_held(library) if held.until <= now()]
     for held in expired:
         release(library, held)

@@ -32,7 +32,10 @@ class Joined(NamedTuple):
 
 
 def join(objects: Writable, ours: str | None, theirs: str, scrubber: Scrubber) -> Joined:
-    """Each side is first filtered by the markers that it lacks, so nothing erased comes back."""
+    """Join two histories into one.
+
+    Each side is first filtered by the markers that it lacks, so nothing erased comes back.
+    """
     if not ours:
         return Joined(theirs, None, {})
     our_root, their_root = (read_commit(objects, tip).tree for tip in (ours, theirs))

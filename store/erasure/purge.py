@@ -26,7 +26,10 @@ _NOTES = ("ORIG_HEAD", "FETCH_HEAD", "index", "objects/info/commit-graph", "obje
 
 
 def owe_purge(library: Library) -> None:
-    """Call before the branch moves, so that a crash cannot leave the old objects for good."""
+    """Note that a purge is owed.
+
+    Call it before the branch moves, so that a crash cannot leave the old objects for good.
+    """
     write_atomic(_debt(library), b"")
 
 
@@ -60,7 +63,10 @@ def _naming_held_files() -> Iterator[None]:
 
 
 def rebuild_caches(library: Library) -> None:
-    """From nothing, because SQLite keeps deleted text in its free pages. Needs the lock."""
+    """Build the caches again from nothing, because SQLite keeps deleted text in its free pages.
+
+    The caller holds the lock.
+    """
     when_free(library.discard_caches)
     for draft in library.cache_folder.glob(".cly-*.tmp"):
         draft.unlink(missing_ok=True)
@@ -70,7 +76,7 @@ def rebuild_caches(library: Library) -> None:
 
 
 def _drop_state() -> None:
-    """This machine's own files that hold sessions' text, and are made again when needed."""
+    """Delete this machine's own files that hold sessions' text. They are made again when needed."""
     for titles in Path(state_home()).glob("titles-*.json"):
         titles.unlink(missing_ok=True)
     with suppress(FileNotFoundError):
@@ -81,7 +87,10 @@ def _drop_state() -> None:
 
 
 def _refuse_if_an_index_is_lost(library: Library, live: dict[str, int]) -> None:
-    """A pack without one would go as a crash's leftover, though a repair can still read it."""
+    """Raise LibraryDamaged if a live object may be only in a pack that has lost its index.
+
+    Such a pack would go as a crash's leftover, though a repair can still read it.
+    """
     database = library.objects
     if {*database.pack_files()} - {*database.packs()}:
         packed, loose = database.packed_ids(), loose_objects(database)
@@ -90,7 +99,7 @@ def _refuse_if_an_index_is_lost(library: Library, live: dict[str, int]) -> None:
 
 
 def _drop_stale_refs(library: Library, live: Container[str]) -> None:
-    """A tag or a branch that someone made with git would point into the old history."""
+    """Delete the refs that point into the old history, such as a tag that someone made with git."""
     from dulwich.refs import DiskRefsContainer
 
     refs = DiskRefsContainer(str(library.git_folder))

@@ -59,7 +59,10 @@ def _described(key: str, entry: Entry | None) -> Redacted:
 
 
 def redact(library: Library, scrubber: Scrubber) -> None:
-    """The caller holds the sync lock, and tells the remotes afterwards."""
+    """Apply the redaction rules to the whole history.
+
+    The caller holds the sync lock, and tells the remotes afterwards.
+    """
     merge_strays(library, scrubber)
     with library.transaction() as transaction:
         rules = ByRules(transaction.objects, scrubber, library.tree(transaction.parent))

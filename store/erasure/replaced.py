@@ -12,7 +12,10 @@ _MOST_PAIRS = 20_000
 
 
 def read_replaced(library: Library) -> dict[str, str]:
-    """A hint: it may name commits that a crash kept from being published."""
+    """Return the new id of each commit or folder that a rewrite replaced.
+
+    This is only a hint: it may name commits that a crash kept from being published.
+    """
     try:
         data = _path(library).read_bytes()
     except FileNotFoundError:

@@ -35,7 +35,7 @@ class Rewrite:
     def __init__(
         self, objects: Writable, erased: Collection[str], swap: Swap | None = None
     ) -> None:
-        """`erased` holds session keys."""
+        """Prepare to drop the sessions whose keys are in `erased`, and to redact by `swap`."""
         self._objects, self._erased, self._swap = objects, erased, swap
         self._done: dict[tuple[str, str], str] = {}
         # What each changed commit, and each changed folder above the sessions, became.

@@ -136,7 +136,7 @@ def _join_whole(objects: Writable, head: str, stray: str, scrubber: Scrubber) ->
 
 
 class _NoRules:
-    """Stands in for the redaction rules where they are not at hand."""
+    """A stand-in for the redaction rules where they are not at hand."""
 
     def session(self, objects: Writable, entry: Entry) -> Entry:
         raise StrayNeedsRules

@@ -32,7 +32,10 @@ class ByRules:
     """A redaction that applies this machine's rules, and notes what each object became."""
 
     def __init__(self, objects: Writable, scrubber: Scrubber, newest: str = EMPTY_TREE) -> None:
-        """What is redacted in the root `newest` also goes from the states before it."""
+        """Prepare to redact.
+
+        What is redacted in the root `newest` also goes from earlier states.
+        """
         self._objects, self._scrubber = objects, scrubber
         self._scrub = States(objects, Hindsight(objects, scrubber, newest)).scrub
         self._states: dict[str, dict[str, str]] = {}
@@ -91,7 +94,10 @@ class ByRecord:
         scrubber: Scrubber,
         redacted: str,
     ) -> None:
-        """`recorded` has the blob of every redaction by name; `new` names those to repeat."""
+        """Prepare to repeat the redactions that `new` names.
+
+        `recorded` has the blob of every redaction by name.
+        """
         redactions = {name: read_redaction(objects, recorded[name]) for name in sorted(recorded)}
         self._objects, self._rules = objects, ByRules(objects, scrubber, redacted)
         self._sessions = {key for name in new for key in redactions[name].sessions}

@@ -46,7 +46,10 @@ def traces_of(library: Library, entries: Sequence[Entry], *, forks: bool = True)
 
 
 def _original_files(library: Library, entry: Entry) -> Iterator[str]:
-    """The original cly's files lie among the derived ones, and are never deleted."""
+    """Yield the original cly's files of a session.
+
+    They lie among the derived ones, and are never deleted.
+    """
     from cly.store.caches.derived import is_derived
 
     for suffix in (".json", ".md"):
@@ -56,7 +59,7 @@ def _original_files(library: Library, entry: Entry) -> Iterator[str]:
 
 
 def _forks(library: Library, entries: Sequence[Entry]) -> Iterator[Trace]:
-    """Other sessions that name one as their parent, or repeat one of its messages."""
+    """Yield other sessions that name one as their parent, or repeat one of its messages."""
     owners = {_mark(m): entry.name for entry in entries for m in library.messages(entry)}
     parents = {(e.session.agent, e.session.session_id): e.name for e in entries}
     for other in library.sessions(Filter(unlisted=True)):
@@ -92,7 +95,10 @@ def _recalls(library: Library, entries: Sequence[Entry]) -> Iterator[Trace]:
 
 
 def _readable_texts(library: Library, entry: Entry) -> Iterator[bytes]:
-    """Damage in another session is for `verify` to report, and must not block an erasure."""
+    """Yield those of a session's native pages and messages that can be read.
+
+    Damage in another session is for `verify` to report, and must not block an erasure.
+    """
     for file in entry.session.native:
         with suppress(LibraryDamaged):
             yield from library.native(entry, file.name)
@@ -101,6 +107,10 @@ def _readable_texts(library: Library, entry: Entry) -> Iterator[bytes]:
 
 
 def _mark(message: Message) -> int:
-    """A long text is a copy under any id. A short one, such as "yes", only with its id and time."""
+    """Return a hash by which copies of a message are recognised.
+
+    A long text is a copy under any id. A short one, such as "yes", is one only with its id and
+    time.
+    """
     is_long = len(message.content) >= _TELLING_LETTERS
     return hash(message.content if is_long else (message.id, message.time, message.content))

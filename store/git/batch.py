@@ -59,7 +59,9 @@ def deflated_part(entry: bytes) -> bytes:
 
 
 class Batch:
-    """Filled by one process, and cheap to send to another: a large one spills into `scratch`.
+    """A set of new objects that one process fills, and that is cheap to send to another.
+
+    A large one spills into `scratch`.
 
     Reads fall back on `base`, so a batch can stand for "the library with these objects added".
     """
@@ -104,7 +106,7 @@ class Batch:
         return self._bytes(offset, length)
 
     def adopt(self, batch: "Batch") -> None:
-        """Add its objects, as they are encoded. Neighbours are copied in one piece."""
+        """Add another batch's objects, as they are encoded. Neighbours are copied in one piece."""
         run: dict[str, Place] = {}
         start = end = 0
         for oid, place in batch.places.items():

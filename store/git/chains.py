@@ -104,7 +104,7 @@ def _roots(objects: Readable, oids: list[str]) -> list[str]:
 
 
 class _Recent:
-    """Reads objects and keeps the last ones, since each tree is compared twice."""
+    """A reader of objects that keeps the last ones, since each tree is compared twice."""
 
     def __init__(self, objects: Readable) -> None:
         self._read = lru_cache(64)(objects.read)

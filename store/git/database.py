@@ -18,7 +18,10 @@ _MAPPED_BY_A_READ = 64 << 10
 
 
 class Database:
-    """Reads objects, leaving to dulwich what only git writes: loose ones and deltas by offset."""
+    """A repository's objects.
+
+    Reading leaves to dulwich what only git writes: loose objects and deltas by offset.
+    """
 
     def __init__(self, git_folder: Path) -> None:
         self.git_folder = git_folder
@@ -53,11 +56,14 @@ class Database:
         return sorted(p for p in self.pack_folder.glob("*.pack") if not is_apple_double(p.name))
 
     def packed_ids(self) -> Container[str]:
-        """The ids in today's packs. Unlike a read, a miss does not scan the folder again."""
+        """Return the ids in today's packs. Unlike a read, a miss does not scan the folder again."""
         return Packed(self.packs())
 
     def scratch(self) -> Path:
-        """For temporary files of whoever holds the library's lock; the next holder clears it."""
+        """Return the folder for temporary files of whoever holds the library's lock.
+
+        The next holder clears it.
+        """
         folder = self.git_folder / "cly-scratch"
         make_private_folder(folder)
         return folder

@@ -40,5 +40,5 @@ def unstored(stream: memoryview) -> bytes | memoryview:
 
 
 def deflate(data: bytes | memoryview, *, tight: bool = False) -> bytes:
-    """`tight` is a seventh smaller and ten times as slow."""
+    """Compress data in zlib's format. `tight` is a seventh smaller and ten times as slow."""
     return zlib.compress(data, 6) if tight else _fast.compress(data, 2)

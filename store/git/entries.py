@@ -19,7 +19,7 @@ _INDEX_WORTH_LISTING = 6000
 
 
 def is_entry_of(oid: str, entry: bytes) -> bool:
-    """Whether an untrusted entry is exactly that object. Its content is never held whole."""
+    """Tell whether an untrusted entry is exactly that object. Its content is never held whole."""
     try:
         kind, size, length = entry_header(entry)
         if kind not in _WORDS or size > LARGEST_OBJECT:
@@ -38,7 +38,7 @@ def is_entry_of(oid: str, entry: bytes) -> bool:
 
 
 def is_tight(entry: bytes) -> bool:
-    """Whether the slow compressor made it, as the level in its zlib header tells."""
+    """Tell whether the slow compressor made an entry, going by the level in its zlib header."""
     return entry[entry_header(entry).length + 1] >> 6 >= 2
 
 

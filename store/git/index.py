@@ -38,7 +38,10 @@ def encode_index(places: Mapping[str, Place], pack_checksum: bytes) -> bytes:
 
 
 class PackIndex:
-    """Searched in place. Raises ValueError for a file that is cut short or of another version."""
+    """A pack's index file, searched in place.
+
+    Opening a file that is cut short or of another version raises ValueError.
+    """
 
     def __init__(self, pack: Path) -> None:
         self.pack = pack
@@ -82,6 +85,6 @@ def unmap_indexes(packs: Container[Path]) -> None:
 
 
 def map_file(path: Path) -> mmap.mmap:
-    """The mapping ends with the last reference to it."""
+    """Map a file into memory for reading. The mapping ends with the last reference to it."""
     with path.open("rb") as file:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)

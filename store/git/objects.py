@@ -24,7 +24,7 @@ class Node(Struct, frozen=True, gc=False):
 
 class Readable(Protocol):
     def read(self, oid: str) -> bytes:
-        """The object's content. Raises LibraryDamaged if it is missing or unreadable."""
+        """Return an object's content. Raise LibraryDamaged if it is missing or unreadable."""
 
 
 class Writable(Readable, Protocol):
@@ -84,7 +84,7 @@ def look_up(objects: Readable, tree: str, path: str) -> Node | None:
 
 
 def walk_blobs(objects: Readable, tree: str, prefix: str = "") -> Iterator[tuple[str, str]]:
-    """The path and id of every file below a tree."""
+    """Yield the path and id of every file below a tree."""
     for name, node in read_tree(objects, tree).items():
         if node.kind == TREE:
             yield from walk_blobs(objects, node.oid, f"{prefix}{name}/")

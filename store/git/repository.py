@@ -68,7 +68,10 @@ def unfinished_commits(git_folder: Path) -> set[str]:
 
 
 def read_head(git_folder: Path) -> str | None:
-    """None only where there is no history: with a lost branch, every object would look dead."""
+    """Return the branch's newest commit, or None only where there is no history.
+
+    A lost branch is an error, because without it every object would look dead.
+    """
     if head := _read_ref(git_folder):
         return head
     has_objects = any(git_folder.glob("objects/pack/*.pack")) or any(

@@ -12,7 +12,7 @@ _HEADER_BYTES, _ID_BYTES, _REF_DELTA = 12, 20, 7
 
 
 def rescue_entries(pack: Path) -> Iterator[tuple[str, bytes]]:
-    """The objects of a pack, up to the first one that is damaged."""
+    """Yield the objects of a pack, up to the first one that is damaged."""
     deltas: dict[str, list[bytes]] = {}
     for kind, base, data in _raw_objects(pack):
         if kind == _REF_DELTA:

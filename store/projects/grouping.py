@@ -12,7 +12,7 @@ _Checkout = tuple[str, str | None, str | None]  # its top, its root commit and i
 
 
 class ProjectFolders:
-    """Names each project by the top of one checkout: one on this machine, and the most used."""
+    """A name for each project: the top of one checkout, on this machine and the most used."""
 
     def __init__(self, counted: Iterable[tuple[Session, int]]) -> None:
         uses = Counter[_Checkout]()

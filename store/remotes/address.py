@@ -14,7 +14,7 @@ _USER_IS_SECRET = ("http", "https", "s3", "s3a")
 
 
 class Address:
-    """`str` of it holds no credential; `full` may.
+    """A remote's address. `str` of it holds no credential; `full` may.
 
     A git repository is `git+URL` or `USER@HOST:PATH`. `recognised` finds the other spellings.
     """

@@ -15,7 +15,10 @@ class Stored(NamedTuple):
 
 
 class Backend(Protocol):
-    """Every call may be repeated. A missing file raises FileNotFoundError."""
+    """The file operations that each kind of store provides.
+
+    Every call may be repeated. A missing file raises FileNotFoundError.
+    """
 
     concurrency: int = 1  # how many threads may call it at once
 

@@ -12,7 +12,10 @@ _ANSWER_SECONDS = 8
 
 
 class Cloud(Generic):
-    """Asks for the bucket once, with a time limit. Both libraries call a missing one empty."""
+    """A cloud store that asks for its bucket once, with a time limit.
+
+    Both clouds' libraries would call a missing bucket empty.
+    """
 
     concurrency = 4
 

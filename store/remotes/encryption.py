@@ -46,7 +46,7 @@ class Keys:
 
     @classmethod
     def of(cls, remote: Remote) -> Self | None:
-        """None where the remote is not encrypted."""
+        """Return a remote's keys, or None where the remote is not encrypted."""
         return cls(remote.recipients, remote.key) if remote.key or remote.recipients else None
 
     def encrypt(self, source: Source, sink: Sink) -> None:
@@ -55,7 +55,7 @@ class Keys:
             pyrage.encrypt_io(bridge, bridge, self._parsed)
 
     def decrypt(self, source: Source, sink: Sink, what: str) -> None:
-        """On an error, `sink` may already hold a part of the text."""
+        """Decrypt `source` into `sink`. On an error, `sink` may already hold a part of the text."""
         pyrage = _pyrage()
         try:
             with _Bridge(source, sink) as bridge:
@@ -81,14 +81,17 @@ class Keys:
 
 
 def new_key() -> bytes:
-    """The content of a key file, as `age-keygen` writes it."""
+    """Return the content of a new key file, as `age-keygen` writes it."""
     pyrage = _pyrage()
     identity = pyrage.x25519.Identity.generate()
     return f"# public key: {identity.to_public()}\n{identity}\n".encode()
 
 
 class _Bridge:
-    """pyrage changes or swallows the error of a file; this keeps it, and raises it afterwards."""
+    """A source and a sink for pyrage that keep a file's error, and raise it afterwards.
+
+    pyrage itself changes or swallows such an error.
+    """
 
     def __init__(self, source: Source, sink: Sink) -> None:
         self._source, self._sink = source, sink
@@ -147,7 +150,7 @@ def _recipient(text: str) -> Any:
 
 
 def _read_key_file(path: Path) -> tuple[Sequence[Any], list[str]]:
-    """The identities in a file, and their public keys."""
+    """Return the identities in a file, and their public keys."""
     pyrage = _pyrage()
     try:
         text = decode_unicode(path.read_bytes(), "replace")
@@ -169,7 +172,11 @@ def _read_key_file(path: Path) -> tuple[Sequence[Any], list[str]]:
 
 
 def _ssh_public_key(path: Path, lines: list[str]) -> str:
-    """OpenSSH's own format holds it. The .pub file may be lost, or be another key's."""
+    """Return the public key of an SSH private key.
+
+    It is read from the key itself where that is in OpenSSH's own format, because the .pub file may
+    be lost, or be another key's.
+    """
     if "OPENSSH" not in lines[0]:
         return decode_unicode(Path(f"{path}.pub").read_bytes(), "replace").strip()
 

@@ -19,7 +19,7 @@ class StoreMissing(ClyError):
 
 
 class StoreUnreachable(ClyError):
-    """No answer, or an answer that says to come back later. The only kind that is retried."""
+    """The store gave no answer, or said to come back later. Only this kind of error is retried."""
 
     code = "store-unreachable"
 

@@ -15,7 +15,10 @@ UNCACHED = {"use_listings_cache": False, "skip_instance_cache": True}
 
 
 class Generic(Backend):
-    """Relies on the file system to make a file appear whole, as object stores do."""
+    """A backend on an fsspec file system.
+
+    It relies on the file system to make a file appear whole, as object stores do.
+    """
 
     def __init__(self, address: Address) -> None:
         self._address = address

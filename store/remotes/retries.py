@@ -15,7 +15,7 @@ _FIRST_CONTACT_SECONDS = 3.0
 
 
 class Retries:
-    """Is patient with a store once that has answered."""
+    """A policy for retries, which is patient with a store once that store has answered."""
 
     def __init__(self, reset: Callable[[], None] = lambda: None) -> None:
         self._reset, self._has_answered = reset, False

@@ -33,7 +33,7 @@ _HINTS: dict[type[ClyError], str] = {
 
 
 class Storage:
-    """Keys are relative, with slashes. A file appears whole or not at all.
+    """The files of one remote. Keys are relative, with slashes. A file appears whole or not at all.
 
     Raises FileMissing, StoreMissing, StoreUnreachable, StoreDenied, StoreFailed and DiskFailed.
     """

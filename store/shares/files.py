@@ -48,7 +48,7 @@ def member_id(name: str) -> str:
 
 
 class ShareFiles:
-    """Reads every member's files, and writes only those of `share.member`."""
+    """The files of a share. It reads every member's, and writes only those of `share.member`."""
 
     def __init__(self, share: Share, storage: Storage, keys: Keys | None) -> None:
         if Address(share.url).is_relative:

@@ -25,7 +25,10 @@ def teammates_library() -> Library:
 
 
 class Libraries:
-    """Answers as a `Library` does. Use it as a context manager, which closes both."""
+    """The user's library and the teammates', which together answer as a `Library` does.
+
+    Use it as a context manager, which closes both.
+    """
 
     def __init__(self, mine: Library) -> None:
         self.mine, team = mine, teammates_library()

@@ -45,7 +45,10 @@ class Holding(msgspec.Struct):
 
 
 class TeamLibrary:
-    """Gathers changes into commits of bounded size. `changing_team_library` makes the last one."""
+    """A writer that gathers changes to the teammates' library into commits of bounded size.
+
+    `changing_team_library` makes the last one.
+    """
 
     def __init__(self, library: Library) -> None:
         self.library = library

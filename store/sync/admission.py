@@ -51,7 +51,10 @@ class Arrival(Batch):
         self._trees: dict[str, bytes] = {}
 
     def read(self, oid: str) -> bytes:
-        """Each tree is read by several checks, and then by the catalog."""
+        """Return an object's content.
+
+        Small trees are kept, since each is read by several checks, and then by the catalog.
+        """
         if oid in self._trees or oid in self:
             return self._trees.get(oid) or super().read(oid)
         kind, data = self.pool.read_typed(oid)
@@ -60,7 +63,7 @@ class Arrival(Batch):
         return data
 
     def deflated(self, oid: str) -> bytes | None:
-        """The search index keeps a page as it came."""
+        """Return an object's compressed bytes, so that the search index keeps a page as it came."""
         is_fetched = oid not in self and self.pool.is_fetched(oid)
         return deflated_part(self.pool.entry(oid)) if is_fetched else super().deflated(oid)
 
@@ -84,7 +87,10 @@ class Arrival(Batch):
 
 
 def admit(library: Library, pool: Pool, tip: str, scrubber: Scrubber, report: SyncReport) -> None:
-    """Raises Unavailable or LibraryDamaged about what arrived, and then changes nothing."""
+    """Check a fetched history and merge it into the library.
+
+    If what arrived raises Unavailable or LibraryDamaged, nothing is changed.
+    """
     with library.transaction() as transaction, closing(Arrival(library, pool)) as objects:
         ours, before = transaction.parent, library.tree(transaction.parent)
         check_commit(tip, objects.read(tip))
@@ -143,7 +149,10 @@ def _install(
     added: Mapping[str, int],
     arrived: list[Entry],
 ) -> None:
-    """One core writes the packs and a recovery's derived files while another indexes prose."""
+    """Write the objects that arrived into the library.
+
+    One core writes the packs and a recovery's derived files while another indexes prose.
+    """
     pool = objects.pool
     fetched = {oid for oid in added if pool.is_fetched(oid) and oid not in pool.local}
     fetched = fetched if len(fetched) >= _WORTH_A_THREAD else set()

@@ -42,7 +42,7 @@ class Options(Struct, frozen=True, kw_only=True):
 
 
 class Exchange:
-    """The caller holds the sync lock."""
+    """One sync with a file remote. The caller holds the sync lock."""
 
     def __init__(
         self, library: Library, remote_files: RemoteFiles, options: Options, report: SyncReport
@@ -167,7 +167,7 @@ class Exchange:
         remember(self._files.storage.remote, memory)
 
     def _is_overtaken(self, earlier: Survey, later: Survey, plan: PushPlan, failed: bool) -> bool:
-        """Whether another device did something meanwhile that calls for another round."""
+        """Tell whether another device did something meanwhile that calls for another round."""
         own = later.heads.get(self._files.head_key(device_id()))
         if plan.is_needed and not (own and own.nonce == self._memory.nonces[-1]):
             self._notice(later)
@@ -259,7 +259,7 @@ class Exchange:
             )
 
     def _refuse_unmounted(self) -> None:
-        """Or the library would be copied to the disk underneath."""
+        """Refuse a folder whose drive is gone, or the library would be copied to the disk below."""
         folder, drive = Path(self._files.url), self._memory.drive
         if not (self._files.storage.is_folder and self._memory.sequence):
             return

@@ -47,7 +47,7 @@ def is_plain_git(remote: Remote) -> bool:
 
 
 class GitExchange:
-    """The caller holds the sync lock."""
+    """One sync with a git remote. The caller holds the sync lock."""
 
     def __init__(
         self, library: Library, remote: Remote, options: Options, report: SyncReport

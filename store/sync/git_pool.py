@@ -24,7 +24,10 @@ _RUN = 2000  # objects that one thread checks at a time
 
 
 class GitPool(Pool):
-    """Uses whole entries where they lie in git's packs, and expands a delta when it is needed."""
+    """A pool of the objects in git's own packs.
+
+    It uses whole entries where they lie, and expands a delta when it is needed.
+    """
 
     def __init__(self, database: Database | None, folder: Path) -> None:
         super().__init__(database, folder)

@@ -41,7 +41,10 @@ def new_nonce() -> str:
 
 
 def judge(memory: Memory, device: str, head: Head | None) -> Literal["ours", "older", "cloned"]:
-    """`head` is what the remote has under our own name."""
+    """Tell whether `head` is ours, older than what we wrote, or from a clone of this device.
+
+    `head` is what the remote has under our own name.
+    """
     written = memory.sequence if memory.device == device else 0
     if (head.sequence if head else 0) < written:
         return "older"

@@ -230,7 +230,7 @@ class Planner:
 
     @cached_property
     def _orphans(self) -> dict[str, PackIndex]:
-        """The packs that no head names: of a push that was cut short, or is under way."""
+        """Return the packs that no head names: of a push that was cut short, or is under way."""
         if self._survey.unreadable.keys() - {self._files.head_key(self._device)}:
             return {}
         present = {*self._survey.packs, *self._survey.halves}

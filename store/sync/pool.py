@@ -41,7 +41,7 @@ def is_loose(database: Database, oid: str) -> bool:
 
 
 class FetchedReader:
-    """Keeps one pack open, since neighbours are read together."""
+    """A reader of fetched entries. It keeps one pack open, since neighbours are read together."""
 
     def __init__(self, paths: list[Path], place_of: Callable[[str], _Place]) -> None:
         self._paths, self._place_of = paths, place_of
@@ -65,7 +65,10 @@ class FetchedReader:
 
 
 class Pool:
-    """Fetched objects wait in `folder`, outside the library. A subclass finds them."""
+    """The library's objects together with those fetched from a remote.
+
+    Fetched objects wait in `folder`, outside the library. A subclass finds them.
+    """
 
     def __init__(self, database: Database | None, folder: Path) -> None:
         self._database, self._folder = database, folder
@@ -94,18 +97,18 @@ class Pool:
         return entry_header(entry).kind, inflate(deflated_part(entry))
 
     def describe(self, oid: str) -> tuple[int, int]:
-        """An object's kind and size."""
+        """Return an object's kind and size."""
         if oid not in self._rows and (found := self._read_local(oid)):
             return found[0], len(found[1])
         place = self._place(oid)
         return place.kind, place.size
 
     def entry(self, oid: str) -> bytes:
-        """From the remote, even if the library has it."""
+        """Return an object's entry from the remote, even if the library has the object."""
         return self._reader.entry(oid)
 
     def reader(self) -> FetchedReader:
-        """For another thread, while nothing more is fetched."""
+        """Return a reader for another thread, to be used while nothing more is fetched."""
         return FetchedReader(self._paths, self._place)
 
     def is_fetched(self, oid: str) -> bool:
@@ -115,7 +118,10 @@ class Pool:
         return sorted(oids, key=self._rows.__getitem__)
 
     def any_entry(self, oid: str) -> bytes:
-        """Git may have left the object loose in the library."""
+        """Return an object's entry from the remote or the library.
+
+        Git may have left the object loose in the library.
+        """
         found = oid not in self._rows and self._read_local(oid)
         return encode_entry(*found) if found else self.entry(oid)
 
@@ -162,7 +168,10 @@ class Pool:
 
 
 class PackPool(Pool):
-    """Fetches a file remote's packs. The next sync finds those that a cut one left behind."""
+    """A pool that fetches a file remote's packs.
+
+    The next sync finds those that an interrupted one left behind.
+    """
 
     def __init__(
         self,

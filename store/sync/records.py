@@ -32,7 +32,7 @@ class RemoteDamaged(ClyError):
 
 
 class Mark(msgspec.Struct, frozen=True):
-    """Every device writes the same bytes."""
+    """The file that marks a place as a remote. Every device writes the same bytes."""
 
     format: Version
     encrypted: bool
@@ -65,7 +65,10 @@ class PackFacts(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class PackIndex(NamedTuple):
-    """A line of JSON, then the id and the entry's length of each object, in the pack's order."""
+    """The index of a remote's pack.
+
+    It is a line of JSON, then the id and the entry's length of each object, in the pack's order.
+    """
 
     facts: PackFacts
     rows: bytes
@@ -76,7 +79,7 @@ class PackIndex(NamedTuple):
 
     @property
     def expanded(self) -> int:
-        """The size of the git pack, before compression by zstd and encryption."""
+        """Return the size of the git pack, before compression by zstd and encryption."""
         return FRAMING_BYTES + sum(int(length) for _, length in ROW.iter_unpack(self.rows))
 
     def encode(self) -> bytes:

@@ -121,7 +121,10 @@ class RemoteFiles:
                 file.unlink(missing_ok=True)
 
     def get_pack(self, name: str, path: Path) -> None:
-        """Of a damaged encrypted pack, `path` gets as much as could be decrypted."""
+        """Download a pack to `path`, and decrypt it if the remote is encrypted.
+
+        Of a damaged encrypted pack, `path` gets as much as could be decrypted.
+        """
         if not self.keys:
             self.storage.download(self.pack_key(name), path)
             return
@@ -145,7 +148,10 @@ class RemoteFiles:
         return path.with_suffix(".age")
 
     def put_pack(self, index: PackIndex, path: Path) -> str:
-        """The index goes first and is deleted last, so it always tells whose a pack is."""
+        """Upload a pack with its index, and return its name.
+
+        The index goes first and is deleted last, so it always tells whose a pack is.
+        """
         data = index.encode()
         name = name_of(data)
         self._formats[name] = index.facts.format
@@ -208,7 +214,10 @@ class RemoteFiles:
         return ClyError(f"{self.url} is encrypted.", hint=hint, code="key-required")
 
     def _refuse_if_encrypted(self, survey: Survey, keys: Iterable[str]) -> None:
-        """In a folder that a program is still copying, any file may come before the mark."""
+        """Ask for a key if the remote has encrypted files, though no mark yet.
+
+        In a folder that a program is still copying, any file may come before the mark.
+        """
         if not (survey.is_marked or self.keys) and any(key.endswith(".age") for key in keys):
             raise self._key_required()
 

@@ -36,7 +36,10 @@ _WAIT_SECONDS = 600
 
 @contextmanager
 def sync_lock(library: Library) -> Iterator[None]:
-    """Held by sync, gc, erase and repair, always before the library's lock. Captures go on."""
+    """Hold the lock that sync, gc, erase and repair share.
+
+    It is always taken before the library's lock. Captures go on meanwhile.
+    """
     busy = LibraryBusy("Another cly command is syncing.", hint="Try again when it has ended.")
     if not library.git_folder.exists():
         with library.lock():
@@ -92,7 +95,7 @@ def _merge_what_fell_off(library: Library, options: Options) -> None:
 
 
 def finish_earlier_work(library: Library) -> None:
-    """What a crash cut short, and the erasures whose grace period is over."""
+    """Finish what a crash cut short, and the erasures whose grace period is over."""
     purge_if_owed(library)
     library.mend_derived()
     refresh_copies(library)
@@ -102,7 +105,10 @@ def finish_earlier_work(library: Library) -> None:
 def exchange_all(
     library: Library, remotes: Mapping[str, Remote], options: Options
 ) -> list[SyncReport]:
-    """One that fails stops no other. What a later remote gave is passed on to the earlier ones."""
+    """Sync with each remote.
+
+    One that fails stops no other. What a later remote gave is passed on to the earlier ones.
+    """
     reports = [SyncReport(name, shown_url(remote)) for name, remote in remotes.items()]
     for report in reports:
         _exchange(library, remotes[report.remote], options, report)

@@ -14,14 +14,20 @@ def plain_line(text: str) -> str:
 
 
 def escape_json_controls(data: bytes) -> bytes:
-    """JSON escapes only the C0 controls; a terminal also obeys DEL and the C1 range."""
+    """Escape DEL and the C1 controls in JSON.
+
+    JSON itself escapes only the C0 controls, but a terminal obeys these too.
+    """
     if b"\xc2" not in data and b"\x7f" not in data:
         return data
     return re.sub(rb"\x7f|" + _C1, lambda found: b"\\u00%02x" % found[0][-1], data)
 
 
 def without_controls(text: bytes) -> bytes:
-    """Spell them out, apart from newline and tab: `cat` and `git log -p` would pass them on."""
+    """Spell out control characters, apart from newline and tab.
+
+    `cat` and `git log -p` would pass them on.
+    """
     has_c1 = b"\xc2" in text and re.search(_C1, text)
     if not has_c1 and len(text.translate(None, _C0)) == len(text):
         return text

@@ -11,7 +11,10 @@ _started: list[int] = []
 
 
 def start_detached(*arguments: str) -> None:
-    """Start it in a session of its own and without our output, which a caller may be reading."""
+    """Start a command in a session of its own and without our output.
+
+    A caller may be reading that output.
+    """
     command = own_command(*arguments)
     if sys.platform == "win32":
         from subprocess import DEVNULL, Popen

@@ -66,7 +66,10 @@ def in_processes(
 
 @contextmanager
 def _ctrl_c_deferred() -> Iterator[None]:
-    """While workers start: Python drops an interrupt that arrives during a fork."""
+    """Hold back Ctrl-C while workers start.
+
+    Python drops an interrupt that arrives during a fork.
+    """
     if sys.platform == "win32":
         yield
         return

@@ -96,7 +96,7 @@ def _machine_boot_id() -> str:
 
 
 def stat_fields(pid: int) -> list[bytes] | None:
-    """Linux: the fields of /proc/PID/stat after the name, for a process that has not ended."""
+    """Return the fields of Linux's /proc/PID/stat after the name; None if the process has ended."""
     try:
         with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
             # The name may hold spaces and brackets, so it is cut at its last one.

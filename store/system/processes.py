@@ -40,7 +40,7 @@ def is_own(pid: int) -> bool:
 
 
 def parent_of(pid: int) -> int:
-    """0 where there is none."""
+    """Return the PID of a process's parent, or 0 where there is none."""
     if not _PROC:
         # Windows keeps the PID of a parent that has ended; `parent` checks that it is the same.
         return _ask(pid, lambda process: getattr(process.parent(), "pid", 0), 0)
@@ -109,7 +109,10 @@ def open_files(pid: int) -> list[str]:
 
 
 def started_at(process: ProcessId) -> float:
-    """Epoch seconds by today's clock, for a process of this boot. For display, not identity."""
+    """Return when a process of this boot started, in epoch seconds by today's clock.
+
+    The result is for display, and does not identify the process.
+    """
     if not _PROC:
         return process.start / 1000
     age = time.clock_gettime(time.CLOCK_BOOTTIME) - process.start / os.sysconf("SC_CLK_TCK")

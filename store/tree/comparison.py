@@ -27,7 +27,7 @@ class Version(NamedTuple):
 
 
 class Comparison:
-    """Compares copies, reading only the pages that they do not share."""
+    """A comparison of copies that reads only the pages that they do not share."""
 
     def __init__(self, objects: Writable) -> None:
         self.objects = objects

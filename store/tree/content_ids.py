@@ -11,7 +11,7 @@ PREFIX = "~"
 
 
 def content_ids(messages: Iterable[Message]) -> Iterator[str]:
-    """An id for each message. Appending changes no earlier id, and repeats are counted."""
+    """Yield an id for each message. Appending changes no earlier id, and repeats are counted."""
     seen = Counter[str]()
     for message in messages:
         said = f"{message.role}\n{message.content.strip()}".encode()

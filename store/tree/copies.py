@@ -91,7 +91,10 @@ def keeps(objects: Writable, sides: Sequence[Entry], copy: Entry) -> bool:
 
 
 def _has_all(comparison: Comparison, entry: Entry, copy: Entry) -> bool:
-    """`entry` must already have the markers of `copy`."""
+    """Tell whether `entry` holds all the messages and native files of `copy`.
+
+    `entry` must already have the markers of `copy`.
+    """
     copy = hide(comparison, copy, entry)
     if not comparison.holds_messages(entry, copy):
         return False

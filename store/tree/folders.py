@@ -11,7 +11,7 @@ def subfolders(objects: Readable, tree: str) -> dict[str, str]:
 
 
 def session_folders(objects: Readable, root: str) -> dict[str, str]:
-    """The tree of each `sessions/AGENT/MONTH/ID[~SIDE]`."""
+    """Return the tree of each `sessions/AGENT/MONTH/ID[~SIDE]`."""
 
     def below(path: str, tree: str, depth: int) -> Iterator[tuple[str, str]]:
         for name, oid in subfolders(objects, tree).items():
@@ -24,7 +24,10 @@ def session_folders(objects: Readable, root: str) -> dict[str, str]:
 
 
 def key_of(folder: str) -> str:
-    """`AGENT/ID` in safe names: the same for every side of a session, in whatever month."""
+    """Return a folder's `AGENT/ID` in safe names.
+
+    It is the same for every side of a session, in whatever month.
+    """
     _, agent, _, name = folder.split("/")
     return f"{agent}/{name.partition('~')[0]}"
 

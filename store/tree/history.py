@@ -82,7 +82,10 @@ def entry_at(library: Library, entry: Entry, commit: str) -> Entry:
 
 
 def _valid_state(library: Library, entry: Entry, tree: str) -> Entry | None:
-    """One malformed state must not hide the revisions before it."""
+    """Return the session as a tree has it, or None if that is malformed.
+
+    One malformed state must not hide the revisions before it.
+    """
     try:
         return _state(library, entry, tree)
     except MalformedState:

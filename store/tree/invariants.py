@@ -52,7 +52,10 @@ def check_commit(oid: str, data: bytes) -> None:
 
 
 def check_tree(oid: str, data: bytes) -> None:
-    """Only files and folders, once each and in git's order, with names that are safe anywhere."""
+    """Check that a tree has only files and folders, once each and in git's order.
+
+    Their names must be safe on every system.
+    """
     position, last, names = 0, b"", set()
     while position < len(data):
         entry = _TREE_ENTRY.match(data, position)
@@ -65,7 +68,10 @@ def check_tree(oid: str, data: bytes) -> None:
 
 
 def check_breadth(objects: Readable, root: str) -> None:
-    """A few trees that name each other many times would keep every later walk busy for ever."""
+    """Refuse a root that is too deep or holds too many files.
+
+    A few trees that name each other many times would keep every later walk busy for ever.
+    """
 
     @cache
     def files(tree: str, depth: int, is_sessions: bool) -> int:
@@ -85,7 +91,10 @@ def check_breadth(objects: Readable, root: str) -> None:
 
 
 def check_markers(objects: Readable, before: str, after: str) -> None:
-    """Those that root `after` adds. One that cannot be read would stop every later erasure."""
+    """Check that the markers which root `after` adds can be read.
+
+    One that cannot would stop every later erasure.
+    """
     was, now = (read_markers(objects, root) for root in (before, after))
     for blob in {*now.tombstones.values()} - {*was.tombstones.values()}:
         read_tombstone(objects, blob)
@@ -94,7 +103,7 @@ def check_markers(objects: Readable, before: str, after: str) -> None:
 
 
 def check_reviews(objects: Readable, before: str, roots: Iterable[str]) -> None:
-    """Those that root `before` lacks. An erasure reads the reviews of every commit."""
+    """Check the reviews that root `before` lacks. An erasure reads the reviews of every commit."""
     old = subfolders(objects, before).get(REVIEWS, EMPTY_TREE)
     checked = set(subfolders(objects, old).values())
     for folder in {subfolders(objects, root).get(REVIEWS, old) for root in roots} - {old}:
@@ -107,7 +116,7 @@ def check_reviews(objects: Readable, before: str, roots: Iterable[str]) -> None:
 
 
 def _has_shape(objects: Readable, node: Node, depth: int) -> bool:
-    """Whether it is `depth` levels of folders with files in the last."""
+    """Tell whether a node is `depth` levels of folders with files in the last."""
     if node.kind != (TREE if depth else BLOB):
         return False
     below = set(read_tree(objects, node.oid).values()) if depth else ()
@@ -117,7 +126,10 @@ def _has_shape(objects: Readable, node: Node, depth: int) -> bool:
 def check_session(
     objects: Readable, folder: str, tree: str, size_of: Callable[[str], int], earlier: str = ""
 ) -> Entry:
-    """Invariants 3 and 4 of docs/format.md. Pages shared with a sound `earlier` tree go unread."""
+    """Check a session against invariants 3 and 4 of docs/format.md, and return it.
+
+    Pages shared with a sound `earlier` tree go unread.
+    """
     for name, node in read_tree(objects, tree).items():
         if name in _DEPTHS and not _has_shape(objects, node, _DEPTHS[name]):
             raise LibraryDamaged(f"{folder} has no valid {name}.")

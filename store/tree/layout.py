@@ -18,12 +18,12 @@ _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|.*\.cly", re.IGNOR
 
 
 def is_portable(name: str) -> bool:
-    """Whether every system keeps this file name as it is, and apart from all others."""
+    """Tell whether every system keeps this file name as it is, and apart from all others."""
     return bool(_PLAIN.fullmatch(name)) and not _RESERVED.fullmatch(name)
 
 
 def safe_name(name: str) -> str:
-    """`name` if it is portable; otherwise its readable part, a plus sign and its hash."""
+    """Return `name` if it is portable; otherwise its readable part, a plus sign and its hash."""
     if is_portable(name):
         return name
     import hashlib

@@ -8,7 +8,7 @@ from cly.store.system.controls import without_controls
 
 
 def fenced(text: str, label: str) -> str:
-    """A code block that no line of `text` can close."""
+    """Return a code block that no line of `text` can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{label}\n{text}\n{fence}"
 

@@ -20,7 +20,10 @@ _FORMAT = 1
 
 
 class Tombstone(msgspec.Struct, frozen=True, kw_only=True):
-    """A reprieve has the same form, and lifts the tombstones up to its sequence."""
+    """The marker of an erased session.
+
+    A reprieve has the same form, and lifts the tombstones up to its sequence.
+    """
 
     format: int = _FORMAT
     agent: str
@@ -55,14 +58,17 @@ def read_markers(objects: Readable, root: str) -> Markers:
 
 
 def epoch_of(objects: Readable, root: str) -> str:
-    """Names the set of markers. Histories with the same epoch were filtered alike."""
+    """Return a name for a root's set of markers.
+
+    Histories with the same epoch were filtered alike.
+    """
     folders = subfolders(objects, root)
     named = [f"{name} {folders[name]}\n" for name in FOLDERS if name in folders]
     return hashlib.sha256("".join(named).encode()).hexdigest()[:16] if named else ""
 
 
 def unite_markers(objects: Writable, one: str, other: str) -> str:
-    """A root with nothing but the markers of two roots, less the tombstones that were lifted."""
+    """Return a root with only the markers of two roots, less the tombstones that were lifted."""
     editor = TreeEditor(objects, EMPTY_TREE)
     for root in (one, other):
         for name, oid in subfolders(objects, root).items():
@@ -78,7 +84,7 @@ def unite_markers(objects: Writable, one: str, other: str) -> str:
 
 
 def tombstone_file(transaction: Transaction, agent: str, session_id: str) -> tuple[str, bytes]:
-    """The path and content of a tombstone that no reprieve so far lifts."""
+    """Return the path and content of a tombstone that no reprieve so far lifts."""
     name = f"{session_key(agent, session_id)}.json"
     reprieve = transaction.tree.get(f"{REPRIEVES}/{name}")
     sequence = sequence_of(transaction.objects, reprieve.oid) + 1 if reprieve else 1

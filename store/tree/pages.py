@@ -20,10 +20,12 @@ class Mark(NamedTuple):
 
 
 class PageWriter:
-    """Once a page is half full, each line ends it with a chance that grows with its length.
+    """A writer that cuts a file into pages at line ends.
 
-    The chance comes from the line's own checksum, so the cuts do not depend on how the file
-    was fed, and fall back into step after an insertion.
+    Once a page is half full, each line ends it with a chance that grows with its length.
+
+    The chance comes from the line's own checksum, so the cuts do not depend on how the file was
+    fed, and fall back into step after an insertion.
     """
 
     def __init__(self, objects: Writable, page_bytes: int) -> None:
@@ -77,7 +79,7 @@ class PageWriter:
 
 
 def write_pages(objects: Writable, pages_by_suffix: Mapping[str, Sequence[str]]) -> str:
-    """The tree FOLDER/NUMBER+SUFFIX of one or more paged files."""
+    """Write and return the tree FOLDER/NUMBER+SUFFIX of one or more paged files."""
     folders: dict[int, dict[str, Node]] = {}
     for suffix, pages in pages_by_suffix.items():
         for number, oid in enumerate(pages):

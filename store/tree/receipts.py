@@ -53,7 +53,7 @@ class Receipts:
         return [entry for entry in entries if not self.covers(entry)]
 
     def of(self, session: Session) -> list[tuple[str, str]]:
-        """The revision and the detail of each receipt, for every revision of the session."""
+        """Return the revision and the detail of each receipt, for every revision of the session."""
         names = self._names.get(_folder(session), "")
         return [name.partition(".")[::2] for name in names.split("/") if name]
 
@@ -63,7 +63,10 @@ def _folder(session: Session) -> str:
 
 
 def _load(library: "Library", kind: Kind) -> Mapping[str, str]:
-    """The names in each session's folder, joined by slashes. Cached: there are thousands."""
+    """Return the names in each session's folder of receipts, joined by slashes.
+
+    They are cached, because there are thousands.
+    """
     head = library.head()
     if not head:
         return {}

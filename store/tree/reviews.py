@@ -94,7 +94,7 @@ class Reviews:
 
 
 def without_sessions(objects: Writable, tree: str, is_erased: Callable[[str, str], bool]) -> str:
-    """The tree `reviews/` without all that was made from an erased (agent, session id)."""
+    """Return the tree `reviews/` without all that was made from an erased (agent, session id)."""
     entries = read_tree(objects, tree)
     for name, folder in _folders(objects, tree).items():
         spans = read_sources(objects, name, folder).spans
@@ -124,7 +124,7 @@ def refresh_copies(library: "Library", *, purge: bool = False) -> None:
 
 
 def packet_path(library: "Library") -> Path:
-    """`catch-up.md`, or a name beside it where that file is someone else's."""
+    """Return the path of `catch-up.md`, or one beside it where that file is someone else's."""
     paths = _packet_paths(library)
     return next(
         (path for path in paths if _is_packet(path) or not os.path.lexists(path)), paths[-1]
@@ -132,7 +132,7 @@ def packet_path(library: "Library") -> Path:
 
 
 def staging_folder(library: "Library") -> Path:
-    """Where notes wait until a writer has verified them."""
+    """Return the folder where notes wait until a writer has verified them."""
     return library.cache_folder / "staged"
 
 

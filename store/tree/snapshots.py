@@ -70,7 +70,7 @@ def encode_snapshot(snapshot: Snapshot) -> bytes:
 
 
 def decode_snapshot(path: str, data: bytes) -> Snapshot:
-    """`path` names the file in an error."""
+    """Decode a snapshot's file. `path` names the file in an error."""
     try:
         fields = json.loads(decode_unicode(data))
         schema = fields.get("schema") if isinstance(fields, dict) else None
@@ -83,7 +83,7 @@ def decode_snapshot(path: str, data: bytes) -> Snapshot:
 
 
 def read_snapshots(library: "Library") -> tuple[list[Snapshot], dict[str, ClyError]]:
-    """Every device's snapshots, the newest first, and by path those that cannot be read."""
+    """Return every device's snapshots, the newest first, and by path those that cannot be read."""
     snapshots = []
     failures: dict[str, ClyError] = {}
     for path, blob in library.walk(FOLDER):

@@ -18,7 +18,10 @@ def sequence_of(objects: Readable, blob: str) -> int:
 
 
 def unite(objects: Writable, one: Node, other: Node) -> Node:
-    """Of two files the higher "sequence" wins, then the higher id. A folder beats a file."""
+    """Merge two nodes, folder by folder.
+
+    Of two files the higher "sequence" wins, then the higher id. A folder beats a file.
+    """
     if one == other:
         return one
     if one.kind != other.kind:

@@ -57,7 +57,7 @@ def check_remote(library: Library, name: str, options: Options, *, repair: bool)
 
 
 def _audit(library: Library, remote_files: RemoteFiles, progress: Progress) -> Verdict:
-    """Whether an empty machine could recover from it."""
+    """Judge whether an empty machine could recover from a remote."""
     survey, verdict = remote_files.survey(), Verdict()
     pool = PackPool(remote_files, survey, None, library.git_folder / INCOMING, strict=True)
     pool.clear()
@@ -129,7 +129,10 @@ def _audit_git(library: Library, remote: Remote, host: Host) -> Verdict:
 
 
 def _judge_history(pool: Pool, tip: str) -> Verdict:
-    """As a library is judged, and by the further rules by which a sync refuses a history."""
+    """Judge a history as a library is judged.
+
+    The further rules by which a sync refuses a history apply too.
+    """
     verdict = Verdict()
     try:
         with suppress(Unavailable):  # The walk says what is missing, and whose it is.
@@ -148,7 +151,10 @@ def _judge_history(pool: Pool, tip: str) -> Verdict:
 
 
 def _mend(library: Library, remote_files: RemoteFiles, options: Options, name: str) -> list[str]:
-    """After `_audit` on that remote: send again what is damaged, and delete what is of no use."""
+    """Send again what is damaged on a remote, and delete what is of no use.
+
+    Call it after `_audit` on that remote.
+    """
     report, actions = SyncReport(name, remote_files.url), []
     Exchange(library, remote_files, options, report).run()
     survey = remote_files.survey()
@@ -175,7 +181,7 @@ def _mend(library: Library, remote_files: RemoteFiles, options: Options, name: s
 
 
 def _headless_tips(library: Library, remote_files: RemoteFiles, survey: Survey) -> list[str]:
-    """What the packs of a lost head, or of a push that was never finished, were sent for."""
+    """Return the commits for which the packs of a lost head or an unfinished push were sent."""
     named = {pack for head in survey.heads.values() for pack in head.packs}
     commits = {i.facts.commit for i in remote_files.indexes(survey.packs.keys() - named).values()}
     return sorted(commit for commit in commits if not MergedHeads(library).has(commit))

@@ -25,7 +25,10 @@ from cly.store.upkeep.findings import Finding
 
 
 def check_caches(library: Library, objects: Readable) -> Iterator[Finding]:
-    """One that is absent or behind is no fault: it is brought up to date at its next use."""
+    """Yield what is wrong with the caches.
+
+    One that is absent or behind is no fault: it is brought up to date at its next use.
+    """
     for path in sorted(library.cache_folder.glob("[a-z]*-[0-9]*.sqlite")):
         if not _is_writable(path) and os.path.lexists(f"{path}-wal"):
             continue  # It may be half-way through a change, and no command will read it.
@@ -43,7 +46,10 @@ def check_caches(library: Library, objects: Readable) -> Iterator[Finding]:
 
 
 def remembered(library: Library) -> tuple[str | None, list[Entry]]:
-    """The commit and the sessions that the catalog last saw, which may outlive their objects."""
+    """Return the commit and the sessions that the catalog last saw.
+
+    They may outlive their objects.
+    """
     for path in sorted(library.cache_folder.glob("catalog-*.sqlite"), reverse=True):
         with (
             suppress(sqlite3.DatabaseError, ValueError, TypeError),

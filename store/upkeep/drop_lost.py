@@ -27,7 +27,10 @@ from cly.store.upkeep.walk import Walk, is_session_folder
 def cut_out_damage(
     library: Library, seen: Inspection, start: str | None, fresh: Library, *, drop: bool
 ) -> list[str]:
-    """Unless `drop`, this is done only if no message, review or other file is given up."""
+    """Rewrite the history without what is damaged, and return what was done.
+
+    Unless `drop`, this is done only if no message, review or other file is given up.
+    """
     writer = PackWriter(library.objects, tight=True)
     try:
         cut = _Cut(writer, seen, Walk(seen.scan, start or "0" * 40))
@@ -78,7 +81,10 @@ class _Cut:
         return self._commits[self._walk.tip][1] if tip else EMPTY_TREE
 
     def keep_other_folders(self, editor: TreeEditor) -> list[str]:
-        """Those of the newest root that can be read. Name the ones that lose a file."""
+        """Keep what can be read of the newest root's other folders.
+
+        Return the names of those that lose a file.
+        """
         hurt = []
         for name, tree in subfolders(self._writer, self._walk.newest_root()).items():
             if name != SESSIONS:
@@ -121,7 +127,10 @@ class _Cut:
         return len(counts) < len(before) or sum(counts) < sum(before)
 
     def _message_counts(self) -> dict[str, list[int]]:
-        """Of each side, before the damage. One that nothing describes counts as one message."""
+        """Return the message count of each side from before the damage, by session.
+
+        A side that nothing describes counts as one message.
+        """
         counts = {entry.folder: entry.session.message_count for entry in self._seen.remembered}
         for folder, tree in self._walk.newest_folders().items():
             counts.setdefault(folder, 1)

@@ -52,7 +52,7 @@ class _Both:
 
 
 class Repair:
-    """The caller holds the sync lock."""
+    """One repair of the library. The caller holds the sync lock."""
 
     def __init__(self, library: Library, progress: Progress) -> None:
         self._library, self._progress = library, progress
@@ -60,7 +60,10 @@ class Repair:
         self._warnings: list[Problem] = []
 
     def run(self, remotes: Mapping[str, Remote], recapture: Recapture, *, drop: bool) -> Repaired:
-        """`drop` allows giving up what can be had from nowhere."""
+        """Repair the library from its own packs, the remotes and the agents' stores.
+
+        `drop` allows giving up what can be had from nowhere.
+        """
         with self._library.lock():
             self._seen = Inspection(self._library, self._progress)
             before = self._seen.verdict
@@ -127,7 +130,7 @@ class Repair:
         self._look_again()
 
     def _best_commit(self, known: str | None = None) -> str | None:
-        """The newest commit without a successor. The catalog's `known` one may be behind."""
+        """Return the newest commit without a successor. The catalog's `known` one may be behind."""
         scan = self._seen.scan
         commits = {oid: read_commit(scan, oid) for oid in scan.of_kind(COMMIT)}
         successors = defaultdict[str, list[str]](list)
@@ -155,7 +158,10 @@ class Repair:
             self._warnings.append(Problem.of(error))
 
     def _take_from_sources(self, recapture: Recapture, drop: bool) -> None:
-        """Pages depend on content alone, so a new capture gives the same objects again."""
+        """Get missing objects back from the agents' stores, and cut out the rest where allowed.
+
+        Pages depend on content alone, so a new capture gives the same objects again.
+        """
         walk = self._seen.walk
         is_contained = walk and all(path.count("/") >= 3 for path in walk.missing.values())
         agents = {name.partition(":")[0] for name in self._seen.verdict.damaged_sessions}

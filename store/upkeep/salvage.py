@@ -80,7 +80,7 @@ def _whole_part(library: Library, pool: Pool, walk: Walk, without: str = "") -> 
 
 
 def _valid_sessions(objects: Arrival, walk: Walk, erased: Container[str]) -> Iterator[Entry]:
-    """The newest whole state of each."""
+    """Yield the newest whole state of each session that was not erased."""
     for key, folders in by_session(walk.sound).items():
         copies = []
         for folder, tree in folders.items() if key not in erased else ():
@@ -93,7 +93,10 @@ def _valid_sessions(objects: Arrival, walk: Walk, erased: Container[str]) -> Ite
 def _valid_parts(
     objects: Arrival, path: str, node: Node, opened: set[str]
 ) -> Iterator[tuple[str, Node]]:
-    """The folder, or else what is valid in it: one lost tombstone must not cost the others."""
+    """Yield the folder, or else what is valid in it.
+
+    One lost tombstone must not cost the others.
+    """
     try:
         editor = TreeEditor(objects, EMPTY_TREE)
         editor.set(path, node)

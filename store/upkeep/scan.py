@@ -58,7 +58,7 @@ class Scan:
         return self._database.read(oid)
 
     def sound_entries(self, pack: Path) -> Iterator[tuple[str, bytes | None]]:
-        """Each entry made whole; None for one that is corrupt."""
+        """Yield each entry of a pack made whole, with None for one that is corrupt."""
         for oid, entry, _ in stored_entries(pack):
             if entry and is_delta(entry):
                 yield oid, self._read_whole(oid)
@@ -92,7 +92,7 @@ class Scan:
 
 
 def _is_sealed(path: Path) -> bool:
-    """Packs and indexes both end in the SHA-1 of all that comes before."""
+    """Tell whether a pack or an index ends, as it must, in the SHA-1 of all that comes before."""
     digest = hashlib.sha1(usedforsecurity=False)
     with path.open("rb") as file:
         remaining = os.fstat(file.fileno()).st_size - _CHECKSUM_BYTES

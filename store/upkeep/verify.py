@@ -18,7 +18,7 @@ from cly.store.upkeep.walk import Walk
 
 
 class Inspection:
-    """Takes no lock and changes nothing."""
+    """One look at the library's health, which takes no lock and changes nothing."""
 
     def __init__(self, library: Library, progress: Progress) -> None:
         self.verdict = Verdict()
@@ -58,7 +58,10 @@ class Inspection:
         return head
 
     def _name_the_unreachable(self) -> None:
-        """Where a commit or a folder is lost, only the catalog knows which sessions were in it."""
+        """Report the sessions that can no longer be reached.
+
+        Where a commit or a folder is lost, only the catalog knows which sessions were in it.
+        """
         if any(finding.kind in ("object", "branch") for finding in self.verdict.problems):
             found = self.walk.newest_folders() if self.walk else {}
             names = sorted(entry.name for entry in self.remembered if entry.folder not in found)
@@ -68,7 +71,10 @@ class Inspection:
 
 
 def verify(library: Library, progress: Progress) -> Verdict:
-    """What looks like damage may be another command at work, so a second look holds the lock."""
+    """Check the library, and return the verdict.
+
+    What looks like damage may be another command at work, so a second look holds the lock.
+    """
     seen = Inspection(library, progress)
     verdict = seen.with_losses(library)
     if seen.head and not verdict.problems and has_fallen_off(library.objects, seen.head):

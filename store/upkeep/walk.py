@@ -19,7 +19,7 @@ from cly.store.upkeep.findings import Finding, Verdict
 
 class Described(Readable, Protocol):
     def describe(self, oid: str) -> tuple[int, int]:
-        """An object's kind and size. Raises LibraryDamaged if it is missing."""
+        """Return an object's kind and size. Raise LibraryDamaged if it is missing."""
 
 
 def is_session_folder(path: str) -> bool:
@@ -45,12 +45,12 @@ class Walk:
         return self._is_whole.get(oid, False)
 
     def newest_root(self) -> str:
-        """Of those that can be read."""
+        """Return the newest root tree that can be read."""
         roots = (commit.tree for commit in self.commits.values())
         return next((tree for tree in roots if tree not in self.missing), EMPTY_TREE)
 
     def newest_folders(self) -> dict[str, str]:
-        """The tip's sessions, as far as its folders can be read."""
+        """Return the tip's sessions, as far as its folders can be read."""
 
         def below(path: str, tree: str) -> Iterator[tuple[str, str]]:
             with suppress(LibraryDamaged):

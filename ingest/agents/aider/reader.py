@@ -170,7 +170,7 @@ def _histories(scan: Scan, folder: str, depth: int = _SEARCH_DEPTH) -> Iterator[
 
 
 def _open(path: str) -> BinaryIO:
-    """The history as UTF-8, which it is unless an editor saved it."""
+    """Open the history as UTF-8, which it already is unless an editor saved it."""
     with open(path, "rb") as file:
         start = file.read(4)
         if start.startswith(codecs.BOM_UTF8) or unicode_encoding(start) != "utf-8":

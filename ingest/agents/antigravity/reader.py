@@ -93,7 +93,10 @@ class AntigravityReader(layout.FileReader):
 
 
 def _workspaces(scan: Scan, log: Found) -> dict[str, str]:
-    """Only the CLI's prompt history says where a conversation took place."""
+    """Return each conversation's workspace, by its id.
+
+    Only the CLI's prompt history says where a conversation took place.
+    """
     path = os.path.join(layout.parent(log[0], 5), "history.jsonl")
 
     def read() -> dict[str, str]:

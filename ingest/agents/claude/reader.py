@@ -86,7 +86,7 @@ class ClaudeReader(Reader):
 
 
 def _projects(store: Path) -> list[str] | None:
-    """Each project's folder, if the store is laid out so that no session spans two of them."""
+    """Return each project's folder, if the store's layout lets no session span two of them."""
     try:
         with os.scandir(store / "projects") as listing:
             children = list(listing)
@@ -130,7 +130,7 @@ def _walk(store: Path, scan: Scan) -> Iterator[Found]:
 
 
 def _owner(path: str, found: Mapping[str, os.stat_result], scan: Scan) -> str | None:
-    """The transcript that a file belongs to, which may be the file itself."""
+    """Return the transcript that a file belongs to, which may be the file itself."""
     folder, _, name = path.rpartition(os.sep)
     above = folder
     for _ in range(5):

@@ -56,7 +56,10 @@ class _Attachment(msgspec.Struct, rename="camel", gc=False):
 
 
 class _Record(msgspec.Struct, rename="camel", gc=False):
-    """Most fields take any type, so that an unknown kind of record is no error."""
+    """One line of a transcript.
+
+    Most fields take any type, so that an unknown kind of record is no error.
+    """
 
     type: str = ""
     uuid: Any = None
@@ -220,7 +223,7 @@ class ClaudeParser(Resumable[_State], Parser):
             yield self._message(record, "user", with_images(paragraphs(words), _images(blocks)))
 
     def _attached(self, record: _Record) -> Iterator[Message]:
-        """A prompt that was typed while the agent worked has no `user` record."""
+        """Yield a prompt that was typed while the agent worked, which has no `user` record."""
         queued = record.attachment
         if isinstance(queued, _Attachment) and queued.type == "queued_command":
             blocks = _blocks(queued.prompt)

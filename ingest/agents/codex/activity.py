@@ -114,7 +114,10 @@ def _diff(change: object) -> str:
 
 
 def _counted(info: object, time: object, memory: Memory) -> Iterator[Usage]:
-    """The event comes again, with the same running total, whenever the rate limits change."""
+    """Yield the usage in a token count, if it is new.
+
+    The event comes again, with the same running total, whenever the rate limits change.
+    """
     counts = [number(info, "total_token_usage", key) for key in ("input_tokens", "output_tokens")]
     total = f"{counts[0]}+{counts[1]}"
     if any(counts) and total != memory.get("total"):

@@ -73,7 +73,10 @@ class CodexReader(Reader):
         return CodexParser(checkpoint)
 
     def current_name(self, session_id: str, file: NativeFile) -> str | None:
-        """Version 1 took each segment for a whole rollout, and its thread for an ancestor."""
+        """Return today's name for an archived file.
+
+        Version 1 took each segment for a whole rollout, and its thread for an ancestor.
+        """
         if file.name == ROLLOUT:
             return native_name(file.path or "")
         if file.name == f"{ANCESTORS}{session_id}.jsonl":

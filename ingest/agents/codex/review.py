@@ -32,7 +32,10 @@ class CodexReviewer(Reviewer):
 
 
 def _without_servers(kept: Sequence[Flag], store: str) -> list[str]:
-    """MCP servers run outside the sandbox. Overrides are merged, so each must be named."""
+    """Return the arguments that switch off the MCP servers, which run outside the sandbox.
+
+    Overrides are merged, so each server must be named.
+    """
     profiles = [name for flag in kept if flag.name == "--profile" for name in flag.values]
     names: set[str] = set()
     for file in ("config.toml", *(f"{name}.config.toml" for name in profiles[-1:])):

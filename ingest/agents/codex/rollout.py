@@ -34,7 +34,10 @@ class Base(msgspec.Struct):
     end_byte_offset: int = 0
 
     def inherited(self, lines: Iterable[bytes]) -> Iterator[bytes]:
-        """By ordinal where there is one: redaction moves the byte offsets."""
+        """Yield the lines of the base rollout that come before this point.
+
+        They are told by ordinal where there is one, because redaction moves the byte offsets.
+        """
         offset = 0
         for line in lines:
             offset += len(line)
@@ -63,7 +66,10 @@ class _Item(msgspec.Struct, gc=False):
 
 
 class _Payload(msgspec.Struct, gc=False):
-    """Most fields take any type, so that an unknown kind of record is no error."""
+    """The payload of a rollout's record.
+
+    Most fields take any type, so that an unknown kind of record is no error.
+    """
 
     type: Any = None
     id: Any = None
@@ -90,7 +96,7 @@ class _Payload(msgspec.Struct, gc=False):
 
 
 class _Record(_Payload, gc=False):
-    """Rollouts from 2025 have the payload's fields at the top."""
+    """One line of a rollout. Rollouts from 2025 have the payload's fields at the top."""
 
     ordinal: Any = None
     payload: _Payload | str | list[Any] | None = None
@@ -138,7 +144,10 @@ class _State(Remembered):
 
 
 class CodexParser(Resumable[_State], Parser):
-    """A message is written as an event and as a response item, and only events are all prose."""
+    """The parser of Codex's rollouts.
+
+    A message is written as an event and as a response item, and only events are all prose.
+    """
 
     def __init__(self, checkpoint: bytes | None) -> None:
         super().__init__(_State, checkpoint)
@@ -162,7 +171,10 @@ class CodexParser(Resumable[_State], Parser):
                 self._context(name, record, payload)
 
     def finish(self) -> list[Message]:
-        """A prompt alone proves nothing: its event may be the next line."""
+        """Return the messages that have no event, if an answer is among them.
+
+        A prompt alone proves nothing: its event may be the next line.
+        """
         unpaired = self.state.unpaired
         return unpaired if any(message.role == "assistant" for message in unpaired) else []
 
@@ -238,7 +250,10 @@ class CodexParser(Resumable[_State], Parser):
             count_unknown(self.facts, text_of(record.type) or "")
 
     def _describe(self, name: str, record: _Record, meta: _Payload) -> None:
-        """By each file's first header: an older fork repeats its parent's after its own."""
+        """Take the session's facts from each file's first header.
+
+        An older fork repeats its parent's header after its own.
+        """
         if self.state.described != name:
             self.state.described, facts = name, self.facts
             if not meta.id or self.state.thread != meta.id:  # Else it is a segment's.
@@ -266,7 +281,10 @@ class CodexParser(Resumable[_State], Parser):
 
 
 def _item_id(event: _Payload, item: _Item) -> str | None:
-    """Some versions number their items from 1 in each turn."""
+    """Return an id for an item that is unique in its session.
+
+    Some versions number their items from 1 in each turn.
+    """
     is_unique = len(str(item.id)) >= 20
     return (str(item.id) if is_unique else f"{event.turn_id}/{item.id}") if item.id else None
 

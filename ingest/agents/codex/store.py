@@ -108,7 +108,7 @@ def _members(folder: FolderDigest, scan: Scan) -> _Members:
 def _related(
     folders: list[FolderDigest], members: Mapping[str, _Members]
 ) -> list[list[FolderDigest]]:
-    """The smallest groups of folders that keep every thread together with its relatives."""
+    """Return the smallest groups of folders that keep every thread together with its relatives."""
     named = {thread for each in members.values() for thread in each.relatives}
     leaders = {folder: folder for folder in members}
 
@@ -214,7 +214,10 @@ def _descendants(thread: str, children: Mapping[str, list[_Rollout]]) -> list[_R
 
 
 def _thread_names(root: Path, scan: Scan) -> dict[str, str]:
-    """From the index file, and not from the state database: files are the truth."""
+    """Return each thread's name by its id.
+
+    The names come from the index file, and not from the state database: files are the truth.
+    """
     path = str(root / _NAME_INDEX)
     if not os.path.lexists(path) or not scan.regular(path):
         return {}

@@ -4,7 +4,10 @@ from typing import Any
 
 
 def parse_toml(text: str) -> dict[str, Any]:
-    """Raises ValueError or RecursionError. The slow parser gets only what the quick one refuses."""
+    """Parse TOML, or raise ValueError or RecursionError.
+
+    The slow parser gets only what the quick one refuses.
+    """
     import tomllib
 
     try:

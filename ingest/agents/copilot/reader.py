@@ -29,7 +29,10 @@ _FAMILIES = frozenset(
 
 
 class _Data(Struct, rename="camel", gc=False):
-    """Over a hundred event types share these names, so their values can be anything."""
+    """The data of an event.
+
+    Over a hundred event types share these names, so their values can be anything.
+    """
 
     content: object = None
     source: object = None
@@ -76,7 +79,7 @@ class CopilotParser(BaseParser[_State]):
                 count_unknown(self.facts, event.type)
 
     def document(self, name: str, data: bytes) -> None:
-        """The session's name, where it is a one-line YAML value."""
+        """Take the session's name for its title, where it is a one-line YAML value."""
         pairs = dict(line.partition(": ")[::2] for line in decode_text(data, name).split("\n"))
         title = (pairs.get("name") or pairs.get("summary") or "").strip()
         if title[:1] == title[-1:] == "'":

@@ -49,7 +49,10 @@ class _Workspace(Struct):
 
 
 class CopilotChatParser(BaseParser[State]):
-    """Says nothing until the input ends, since a later line may change any request."""
+    """The parser of Copilot Chat's files.
+
+    It says nothing until the input ends, since a later line may change any request.
+    """
 
     def __init__(self) -> None:
         super().__init__(State, None)

@@ -142,7 +142,10 @@ class CursorParser(BaseParser[_State]):
 
 
 def _prompt_time(text: str) -> str | None:
-    """From a tag such as `<timestamp>Tuesday, Jul 21, 2026, 1:11 PM (UTC+3)</timestamp>`."""
+    """Return a prompt's time from its tag.
+
+    The tag looks like `<timestamp>Tuesday, Jul 21, 2026, 1:11 PM (UTC+3)</timestamp>`.
+    """
     tag = re.search(_TIMESTAMP, text.partition("<user_query>")[0])
     if not tag:
         return None

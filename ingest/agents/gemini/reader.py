@@ -114,7 +114,7 @@ class _Projects(Struct):
 
 
 def part_texts(content: Parts) -> list[str]:
-    """The text in Google's message parts, without reasoning and attached files."""
+    """Return the text in Google's message parts, without reasoning and attached files."""
     found = []
     for part in content if isinstance(content, list) else [content]:
         text = part.text if isinstance(part, Part) and not part.thought else part
@@ -321,7 +321,10 @@ def _session(scan: Scan, session_id: str, parts: list[Found]) -> layout.Files:
 
 
 def _registered_directory(scan: Scan, project: str) -> str | None:
-    """A project's folder has its registered name, or in older versions the hash of its path."""
+    """Return the directory that a project's folder stands for.
+
+    A project's folder has its registered name, or in older versions the hash of its path.
+    """
     from hashlib import sha256
 
     index = layout.lookup(scan, os.path.join(layout.parent(project, 2), "projects.json"), _Projects)

@@ -52,7 +52,7 @@ class MarkdownParser(BaseParser[State]):
 
 
 def _heading(text: str) -> str | None:
-    """The first `# heading` that is not a comment in front matter or in a code block."""
+    """Return the first `# heading` that is not a comment in front matter or in a code block."""
     if "#" not in text:
         return None
     closer = None
@@ -109,7 +109,7 @@ class MarkdownReader(Reader):
 
 
 class _Walk:
-    """Finds diaries without entering a folder that is hidden, excluded or the library's."""
+    """A search for diaries that enters no folder that is hidden, excluded or the library's."""
 
     def __init__(self, scan: Scan, top: str) -> None:
         self._scan = scan
@@ -157,7 +157,7 @@ def _is_same(text: bytes, archived: bytes) -> bool:
 
 
 def _session_id(path: str) -> str:
-    """The same whichever folder `--source` names, and under any home."""
+    """Return a diary's id. It is the same whichever folder `--source` names, and under any home."""
     from hashlib import sha256
 
     real, home = Path(os.path.realpath(path)), os.path.realpath(Path.home())

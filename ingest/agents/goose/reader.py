@@ -89,7 +89,10 @@ class _State(State):
 
 
 class GooseParser(BaseParser[_State]):
-    """Gives no ids, because Goose makes new ones when it writes a conversation again."""
+    """The parser of Goose's sessions.
+
+    It gives no ids, because Goose makes new ones when it writes a conversation again.
+    """
 
     def lines(self, name: str, chunk: bytes, complain: Complain) -> None:
         for line in records(_Line, chunk, complain):

@@ -13,7 +13,7 @@ from cly.ingest.scan import Scan
 
 
 class KiloParser(OpenCodeParser, tasks.TaskParser[OpenCodeState]):
-    """Takes rows as lines, and a task as a document."""
+    """A parser that takes rows as lines, and a task as a document."""
 
 
 class KiloReader(OpenCodeReader):

@@ -200,7 +200,7 @@ class KimiReader(layout.FileReader):
 
 
 def _conversation(scan: Scan, folder: str, logs: list[Found]) -> dict[str, Found]:
-    """The files to parse. A wire log is never compacted, so it comes before a context."""
+    """Return the files to parse. A wire log is never compacted, so it comes before a context."""
     by_name = {os.path.basename(found[0]): found for found in logs}
     if wire := by_name.get("wire.jsonl"):
         if layout.parent(wire[0]) != folder:
@@ -229,7 +229,10 @@ def _session(scan: Scan, folder: str, logs: list[Found], chosen: dict[str, Found
 
 
 def _work_dir(scan: Scan, group: str) -> str | None:
-    """kimi-cli names a group of sessions by the MD5 of a path in `kimi.json`."""
+    """Return the directory of a group of sessions.
+
+    kimi-cli names a group of sessions by the MD5 of a path in `kimi.json`.
+    """
     index = layout.lookup(scan, os.path.join(layout.parent(group, 2), "kimi.json"), _Index)
     for entry in index.work_dirs:
         from hashlib import md5

@@ -17,7 +17,10 @@ _FOLDER_DEPTH = 4  # YYYY/MM/DD/ID
 
 
 class _Event(Struct, gc=False):
-    """Some eighty kinds of event share these names, so their values can be anything."""
+    """One event of a log.
+
+    Some eighty kinds of event share these names, so their values can be anything.
+    """
 
     kind: object = None
     prompt: object = None
@@ -139,7 +142,7 @@ class MuseReader(layout.FileReader):
 
 
 def _logs(scan: Scan, folder: str, depth: int) -> Iterator[Found]:
-    """The topmost logs: those below them are subagents'."""
+    """Yield the topmost logs. Those below them are subagents'."""
     if own := list(layout.below(scan, folder, "session.jsonl")):
         yield from own
     elif depth:

@@ -59,7 +59,10 @@ class Entry(Struct, rename="camel", gc=False):
 
 
 class PiParser(BaseParser[S]):
-    """Its relatives override `prompt`, `answer`, `result` and `other`."""
+    """The parser of pi's sessions.
+
+    Its relatives override `prompt`, `answer`, `result` and `other`.
+    """
 
     not_prose = frozenset(
         {

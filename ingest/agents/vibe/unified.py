@@ -73,7 +73,7 @@ def _lines(folder: str) -> Iterator[bytes]:
 
 
 class _Journal:
-    """Collects the entries that came or changed after the snapshot. Removed ones stay."""
+    """A collector of the entries that came or changed after the snapshot. Removed ones stay."""
 
     def __init__(self, envelope: Entry) -> None:
         self.entries: dict[str, Entry] = {}

@@ -15,13 +15,16 @@ class Launch(Struct, frozen=True):
 
 
 class LoginService(Protocol):
-    """Each service is one file that the system reads at login."""
+    """A system's way to run commands at login.
+
+    Each service is one file that the system reads at login.
+    """
 
     name: str
     platform: str
 
     def suits(self, *, graphical: bool) -> bool:
-        """Whether to use it here, for a command that does or does not open windows."""
+        """Tell whether to use it here, for a command that does or does not open windows."""
 
     def path(self, name: str) -> str: ...
 
@@ -31,17 +34,23 @@ class LoginService(Protocol):
         """Return the command and the variables that `render` wrote, or raise ValueError."""
 
     def register(self, name: str) -> None:
-        """Called once the file is written. It starts nothing, and can be repeated."""
+        """Tell the system of a file that was just written.
+
+        This starts nothing, and can be repeated.
+        """
 
     def unregister(self, name: str) -> None:
-        """Called before the file is removed. It stops nothing, and can be repeated."""
+        """Tell the system that a file is about to be removed.
+
+        This stops nothing, and can be repeated.
+        """
 
     def is_registered(self, name: str) -> bool:
-        """Given that the file exists, whether the system will act on it."""
+        """Tell whether the system will act on the file, given that it exists."""
 
 
 class FileOnly:
-    """For a service that needs nothing but its file."""
+    """The base of a service that needs nothing but its file."""
 
     def suits(self, *, graphical: bool) -> bool:
         return True

@@ -35,13 +35,16 @@ class XdgAutostart(FileOnly):
         return Launch("", "", tuple(words[len(variables) :]), environment)
 
     def is_registered(self, name: str) -> bool:
-        """A desktop's settings switch an entry off by editing it."""
+        """Tell whether the entry is switched on.
+
+        A desktop's settings switch an entry off by editing it.
+        """
         with open(self.path(name), "rb") as file:
             lines = {line.strip() for line in file}
         return not lines & {b"Hidden=true", b"X-GNOME-Autostart-enabled=false"}
 
 
 def _quoted(word: str) -> str:
-    """Quoted once as an argument, and escaped once more as a value of the file."""
+    """Quote a word once as an argument, and escape it once more as a value of the file."""
     argument = re.sub(r'(["`$\\])', r"\\\1", word).replace("%", "%%")
     return '"' + argument.replace("\\", "\\\\") + '"'

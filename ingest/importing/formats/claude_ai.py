@@ -35,7 +35,10 @@ class ClaudeAi:
 
 
 def _said(native: Fields) -> str:
-    """Where there are blocks, `text` is a rendering of them all, reasoning and tools included."""
+    """Return what a message says.
+
+    Where there are blocks, `text` is a rendering of them all, reasoning and tools included.
+    """
     blocks = [block for block in list_field(native, "content") if isinstance(block, dict)]
     if not blocks:
         return text_field(native, "text") or ""

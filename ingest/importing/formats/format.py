@@ -22,7 +22,7 @@ class Format(Protocol):
     def recognises(self, fields: Fields) -> bool: ...
 
     def read(self, fields: Fields) -> Conversation:
-        """Raises Refusal, which names the field."""
+        """Return the conversation in `fields`, or raise Refusal, which names the field."""
 
 
 def text_field(fields: Fields, key: str) -> str | None:

@@ -9,7 +9,10 @@ _OWN_FIELDS = (b'"cwd":"', b'"sessionId":"')
 
 
 class Context:
-    """Ask about places in rising order; then each byte is looked at a bounded number of times."""
+    """What surrounds a place in a chunk.
+
+    Ask about places in rising order; then each byte is looked at a bounded number of times.
+    """
 
     def __init__(self, chunk: bytes) -> None:
         self._chunk = chunk
@@ -34,7 +37,7 @@ class Context:
         return any(first <= at < last for first, last in self._sealed)
 
     def depth(self, at: int) -> int:
-        """2 in a string that itself holds JSON, otherwise 1."""
+        """Return 2 for a place in a string that itself holds JSON, and otherwise 1."""
         chunk, quote = self._chunk, at
         while (quote := chunk.rfind(b'"', self._searched, quote)) >= 0:
             slashes = 0

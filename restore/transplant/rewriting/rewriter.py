@@ -51,7 +51,10 @@ class _Rule(NamedTuple):
 
 
 class Rewriter:
-    """Collects in `residuals` the origin's paths that it had to leave."""
+    """A rewriter applies renames to text.
+
+    It collects in `residuals` the origin's paths that it had to leave.
+    """
 
     def __init__(self, renames: Renames) -> None:
         self._renames = renames
@@ -68,7 +71,10 @@ class Rewriter:
 
 
 class _Pass:
-    """Finds candidates with `bytes.find`, which is many times as fast as an alternation."""
+    """One pass of the renames over JSON or plain text.
+
+    It finds candidates with `bytes.find`, which is many times as fast as an alternation.
+    """
 
     def __init__(self, renames: Renames, is_json: bool, residuals: dict[str, None]) -> None:
         self._is_json, self._residuals = is_json, residuals

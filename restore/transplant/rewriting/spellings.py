@@ -12,7 +12,7 @@ _FILE_URL = "file://"
 
 
 class Spelling(NamedTuple):
-    """`text` stands for a path, with `separator` between its components."""
+    """One way to write a path: as `text`, with `separator` between its components."""
 
     text: bytes
     separator: bytes

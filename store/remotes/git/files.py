@@ -32,7 +32,10 @@ _Changes = Mapping[str, _Parts | None]  # None deletes
 
 
 class GitFiles(Backend):
-    """A deletion drops the branch's history, so that nothing deleted stays within reach."""
+    """A backend that keeps its files on a branch of a git repository.
+
+    A deletion drops the branch's history, so that nothing deleted stays within reach.
+    """
 
     def __init__(self, remote: Remote) -> None:
         self._host, self._mirror = Host(remote), Mirror(remote)

@@ -33,7 +33,7 @@ _UNITS = {"bytes": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
 
 
 class Host:
-    """Each call makes one connection and may be repeated."""
+    """A git repository on its host. Each call makes one connection and may be repeated."""
 
     def __init__(self, remote: Remote) -> None:
         address = Address(remote.url)

@@ -31,7 +31,10 @@ def mirror_folder(remote: Remote) -> Path:
 
 
 class Mirror:
-    """A shallow repository. For those git sends only new files, even across a dropped history."""
+    """A shallow local copy of a git remote.
+
+    From a shallow repository git sends only new files, even across a dropped history.
+    """
 
     def __init__(self, remote: Remote) -> None:
         self._folder = mirror_folder(remote)

@@ -57,7 +57,7 @@ class GitFailed(ClyError):
 
 class Git:
     def __init__(self, folder: Path | None, *settings: str) -> None:
-        """`folder` is a bare repository, or None for commands that need none."""
+        """Run git in `folder`, a bare repository, or None for commands that need none."""
         self.folder = folder
         options = (word for each in (*_SETTINGS, *settings) for word in ("-c", each))
         self._start = ["git", f"--git-dir={folder or os.devnull}", "--no-replace-objects", *options]
@@ -142,7 +142,7 @@ def _text_of(file: IO[bytes]) -> str:
 
 
 class _Watch:
-    """Ends a git that has fallen silent, together with the ssh or the helper that it started."""
+    """A watchdog that ends a git that has fallen silent, with the ssh or helper that it started."""
 
     def __init__(
         self,
