@@ -111,11 +111,11 @@ def _wanted(
 
 
 def _settle(found: Survey, unread: Collection[ChangedSource]) -> None:
-    """Learn which parts of the stores the next capture may pass over."""
+    """Learn which folders of the stores the next capture may pass over."""
     for agent, scan in found.scans.items():
-        if scan.parts:
+        if scan.unchanged:
             paths = [change.source.path for change in unread if change.agent == agent]
-            scan.learned |= scan.parts.settled([*paths, *(p.path for p in scan.problems)])
+            scan.learned |= scan.unchanged.settled([*paths, *(p.path for p in scan.problems)])
 
 
 def _outdated(catalog: Catalog, found: Survey) -> list[Entry]:

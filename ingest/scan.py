@@ -56,18 +56,18 @@ class Scan:
     """One agent's discovery. What goes wrong costs that file, and is kept in `problems`."""
 
     def __init__(
-        self, agent: str, cursors: Cursors | None = None, parts: UnchangedFolders | None = None
+        self, agent: str, cursors: Cursors | None = None, unchanged: UnchangedFolders | None = None
     ) -> None:
         self.agent = agent
         self.problems: list[Problem] = []
         self.unsupported: list[Problem] = []
         self.learned: dict[bytes, Discovery] = {}
-        self.parts = parts
+        self.unchanged = unchanged
         self._cursors = cursors
 
     @property
     def passed_over(self) -> int:
-        return self.parts.passed_over if self.parts else 0
+        return self.unchanged.passed_over if self.unchanged else 0
 
     def walk(self, top: Path | str, suffixes: tuple[str, ...] = ("",)) -> Iterator[Found]:
         """Yield the regular files at or below `top` whose names end in one of `suffixes`."""
@@ -114,9 +114,9 @@ class Scan:
     def keep(self, key: str, version: str, value: object) -> None:
         self.learned[os.fsencode(key)] = Discovery(version, msgspec.msgpack.encode(value))
 
-    def part(
+    def unless_unchanged(
         self,
-        outlines: Sequence[FolderDigest],
+        digests: Sequence[FolderDigest],
         discover: Callable[[], Iterable[T]],
         context: str = "",
     ) -> Iterable[T]:
@@ -124,7 +124,7 @@ class Scan:
 
         They must depend on nothing but the folders' files and `context`.
         """
-        return self.parts.sources(outlines, context, discover) if self.parts else discover()
+        return self.unchanged.sources(digests, context, discover) if self.unchanged else discover()
 
     def fail(self, path: Path | str, cause: str, *, code: str = "source-unreadable") -> None:
         self.problems.append(Problem(self.agent, os.fspath(path), cause, code=code))

@@ -69,12 +69,12 @@ def restore(
     cly restore 71e9 --at HEAD~3 --new-id
     """
     from cly.restore.transplant.commands import resume_line
-    from cly.restore.transplant.delivery import Order, deliver
+    from cly.restore.transplant.delivery import RestoreRequest, deliver
 
-    order = Order(
+    request = RestoreRequest(
         required(name), store, key, at, only or (), into, map_dir or (), new_id, dry_run, _capture
     )
-    done = deliver(order)
+    done = deliver(request)
     sessions = [
         msgspec.structs.asdict(outcome) | {"resume_command": resume_line(outcome)}
         for outcome in done.outcomes

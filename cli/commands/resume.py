@@ -100,12 +100,12 @@ def resume(
 def _own_copy(library: "Library", name: str, directory: str | None, dry_run: bool) -> "Outcome":
     """Write a teammate's session into its agent's store under a new id."""
     from cly.cli.starting import warn
-    from cly.restore.transplant.delivery import Order, deliver
+    from cly.restore.transplant.delivery import RestoreRequest, deliver
     from cly.store.shares.libraries import Libraries
 
     with Libraries(library) as libraries:
         entry = libraries.find(name)
-    done = deliver(Order(entry.name, into=directory, new_id=True, dry_run=dry_run))
+    done = deliver(RestoreRequest(entry.name, into=directory, new_id=True, dry_run=dry_run))
     if done.failure:
         raise done.failure
     for warning in done.outcomes[0].warnings:

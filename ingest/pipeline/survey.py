@@ -65,12 +65,12 @@ def survey(
         if not exclusions.has_agent(agent):
             if agent not in result.scans:
                 may_pass_over, cursors = rules and not paths, catalog.cursors
-                parts = (
+                unchanged = (
                     UnchangedFolders(agent, cursors, stamp_suffix(agent, rules))
                     if may_pass_over
                     else None
                 )
-                result.scans[agent] = Scan(agent, cursors, parts)
+                result.scans[agent] = Scan(agent, cursors, unchanged)
             result.roots.append(_discover(root, result.scans[agent], is_whole=not paths))
     if paths and not any(root.sources for root in result.roots):
         _refuse_empty(result)

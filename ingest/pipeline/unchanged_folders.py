@@ -1,6 +1,6 @@
-"""Passing over the parts of a store that have not changed since all their sources were read.
+"""Passing over the folders of a store that are unchanged since all their sources were read.
 
-A part is a set of folders whose sources depend on nothing outside it. Looking at a source costs
+A group is a set of folders whose sources depend on nothing outside it. Looking at a source costs
 four times its stat call, so with many sessions this is most of what a small capture can save.
 """
 
@@ -15,7 +15,7 @@ from cly.store.caches.cursors import Cursors, Discovery
 T = TypeVar("T")
 
 
-class _Part(NamedTuple):
+class _Group(NamedTuple):
     version: str
     folders: set[str]
     sources: int
@@ -30,30 +30,30 @@ class UnchangedFolders:
     def __init__(self, agent: str, cursors: Cursors, rules: str) -> None:
         self.passed_over = 0  # sources
         self._agent, self._cursors, self._rules = agent, cursors, rules
-        self._looked_at: dict[bytes, _Part] = {}
+        self._looked_at: dict[bytes, _Group] = {}
         self._expired: set[str] | None = None
 
     def sources(
         self, digests: Sequence[FolderDigest], context: str, discover: Callable[[], Iterable[T]]
     ) -> list[T]:
-        described = repr([self._rules, context, *((o.folder, o.digest) for o in digests)])
+        described = repr([self._rules, context, *((d.folder, d.digest) for d in digests)])
         version = hashlib.sha1(described.encode(), usedforsecurity=False).hexdigest()
-        key, folders = b"part\0" + os.fsencode(digests[0].folder), {o.folder for o in digests}
+        key, folders = b"part\0" + os.fsencode(digests[0].folder), {d.folder for d in digests}
         known = self._cursors.discovery(self._agent, key)
         if known and known.version == version and folders.isdisjoint(self._expired_folders()):
             self.passed_over += int(known.value)
             return []
         sources = list(discover())
-        self._looked_at[key] = _Part(version, folders, len(sources))
+        self._looked_at[key] = _Group(version, folders, len(sources))
         return sources
 
     def settled(self, unread: Iterable[str]) -> dict[bytes, Discovery]:
         """Return what to remember of the groups that hold none of the `unread` paths."""
         doubtful = {folder for path in unread for folder in (path, os.path.dirname(path))}
         return {
-            key: Discovery(part.version, b"%d" % part.sources)
-            for key, part in self._looked_at.items()
-            if part.folders.isdisjoint(doubtful)
+            key: Discovery(group.version, b"%d" % group.sources)
+            for key, group in self._looked_at.items()
+            if group.folders.isdisjoint(doubtful)
         }
 
     def _expired_folders(self) -> set[str]:

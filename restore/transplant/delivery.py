@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from cly.store.library import Library
 
 
-class Order(NamedTuple):
+class RestoreRequest(NamedTuple):
     name: str
     store: str | None = None
     key: str | None = None
@@ -46,90 +46,90 @@ class Delivered(NamedTuple):
     failure: Exception | None
 
 
-def deliver(order: Order) -> Delivered:
-    into = None if order.into is None else local_directory(order.into)
+def deliver(request: RestoreRequest) -> Delivered:
+    into = None if request.into is None else local_directory(request.into)
     if into and os.path.lexists(into) and not os.path.isdir(into):
         raise UsageError(f"--into: {into} is not a directory.")
-    request = RestoreOptions(into, mappings=parse_mappings(order.mappings), new_id=order.new_id)
-    with _fetched(order) as (ref, payloads), restore_lock():
-        requests = [_placed(request, payload, payloads) for payload in payloads]
-        plans = list(map(plan_restore, payloads, requests))
-        for at, payload in enumerate(payloads) if not (into or request.mappings) else ():
+    options = RestoreOptions(into, mappings=parse_mappings(request.mappings), new_id=request.new_id)
+    with _fetched(request) as (ref, payloads), restore_lock():
+        placements = [_placed(options, payload, payloads) for payload in payloads]
+        plans = list(map(plan_restore, payloads, placements))
+        for at, payload in enumerate(payloads) if not (into or options.mappings) else ():
             # The agent may still have its copy, for a worktree that is gone.
             planned = plans[at].outcome.directory
             if not os.path.isdir(planned) and (clone := directory_here(payload.session, None)):
-                requests[at] = request._replace(directory=clone)
-                plans[at] = plan_restore(payload, requests[at])
+                placements[at] = options._replace(directory=clone)
+                plans[at] = plan_restore(payload, placements[at])
         outcomes: list[Outcome] = []
         errors: list[Exception] = []
-        for payload, placed, plan in zip(payloads, requests, plans, strict=True):
+        for payload, placed, plan in zip(payloads, placements, plans, strict=True):
             try:
                 # An earlier session may have brought files that this one shares, as a fork does.
-                if outcomes and plan.edit and not order.dry_run:
+                if outcomes and plan.edit and not request.dry_run:
                     plan = plan_restore(payload, placed)
-                outcomes.append(plan.carry_out(dry_run=order.dry_run))
+                outcomes.append(plan.carry_out(dry_run=request.dry_run))
             except (ClyError, OSError, sqlite3.Error) as error:
                 outcomes.append(replace(plan.outcome, status="failed"))
                 errors.append(error)
-            if into and not (order.dry_run or payload.session.owner):
+            if into and not (request.dry_run or payload.session.owner):
                 remember_choice(payload.session, placed.directory or into)
-    unused = [] if ref else _bundle_options(order)
+    unused = [] if ref else _bundle_options(request)
     outcomes = [replace(each, warnings=[*each.warnings, *unused]) for each in outcomes]
     return Delivered(ref, outcomes, errors[0] if errors else _failure(outcomes))
 
 
-def _bundle_options(order: Order) -> list[str]:
-    given = {"--store": order.store, "--key": order.key, "--only": order.only}
+def _bundle_options(request: RestoreRequest) -> list[str]:
+    given = {"--store": request.store, "--key": request.key, "--only": request.only}
     effect = "applies to a bundle's ref; this session came from the library."
     return [f"{option} {effect}" for option, value in given.items() if value]
 
 
 @contextmanager
-def _fetched(order: Order) -> Iterator[tuple[str | None, list[Payload]]]:
+def _fetched(request: RestoreRequest) -> Iterator[tuple[str | None, list[Payload]]]:
     """Fetch the sessions that a name means.
 
     A session's id is tried before the start of a ref, unless a store was named.
     """
-    may_be_ref = order.at is None and (is_ref(order.name) or order.store is not None)
-    is_surely_ref = is_ref(order.name, whole=True) or (order.store and is_ref(order.name))
-    if is_ref(order.name, whole=True) and order.at is not None:
+    may_be_ref = request.at is None and (is_ref(request.name) or request.store is not None)
+    is_surely_ref = is_ref(request.name, whole=True) or (request.store and is_ref(request.name))
+    if is_ref(request.name, whole=True) and request.at is not None:
         raise UsageError("--at goes with a session's id; a bundle has one state only.")
     if not (may_be_ref and is_surely_ref):
         from cly.store.shares.libraries import Libraries
 
         with Libraries.open() as libraries:
             try:
-                entry = libraries.find(order.name)
+                entry = libraries.find(request.name)
             except SessionNotFound:
                 if not may_be_ref:
                     raise
             else:
                 library = libraries.of(entry)
-                yield None, [from_library(library, _wanted_state(library, entry, order))]
+                yield None, [from_library(library, _wanted_state(library, entry, request))]
                 return
-    with Shelf.open(order.store, key=order.key) as shelf:
+    with Shelf.open(request.store, key=request.key) as shelf:
         try:
-            ref = shelf.resolve(order.name)
+            ref = shelf.resolve(request.name)
         except BundleNotFound as error:
             error.hint += " `cly list --all` shows the library's sessions."
             raise
         with shelf.fetch(ref) as bundle:
-            yield ref, _chosen(from_bundle(bundle), order.only)
+            yield ref, _chosen(from_bundle(bundle), request.only)
 
 
-def _wanted_state(library: "Library", entry: Entry, order: Order) -> Entry:
+def _wanted_state(library: "Library", entry: Entry, request: RestoreRequest) -> Entry:
     """Return the state of the session to restore.
 
     A second copy gets the turns since the last capture too, unless they went another way.
     """
     from cly.store.tree.history import entry_at
 
-    if order.at is not None:
-        return entry_at(library, entry, order.at)
-    is_copy = order.new_id or order.into or order.mappings
-    if order.dry_run or not order.capture or not is_copy or entry.session.owner:
+    if request.at is not None:
+        return entry_at(library, entry, request.at)
+    is_copy = request.new_id or request.into or request.mappings
+    if request.dry_run or not request.capture or not is_copy or entry.session.owner:
         return entry
-    order.capture(library)
+    request.capture(library)
     archived = {message.id for message in library.messages(entry)}
     latest = library.find(entry.name)
     return latest if archived <= {message.id for message in library.messages(latest)} else entry
@@ -154,17 +154,17 @@ def _chosen(payloads: list[Payload], only: Sequence[str]) -> list[Payload]:
 
 
 def _placed(
-    request: RestoreOptions, payload: Payload, payloads: Sequence[Payload]
+    options: RestoreOptions, payload: Payload, payloads: Sequence[Payload]
 ) -> RestoreOptions:
     if not payload.is_bundled:
-        return request
+        return options
     if payload.session.owner:  # A teammate's session only ever becomes a copy of one's own.
-        place = request.directory or own_directory(payload.session) or local_directory(".")
-        return request._replace(directory=place, new_id=True)
+        place = options.directory or own_directory(payload.session) or local_directory(".")
+        return options._replace(directory=place, new_id=True)
     place = bundle_directory(
-        payload.session, [each.session for each in payloads], request.directory
+        payload.session, [each.session for each in payloads], options.directory
     )
-    return request._replace(directory=request.directory and place, fallback=place)
+    return options._replace(directory=options.directory and place, fallback=place)
 
 
 def _failure(outcomes: Sequence[Outcome]) -> ClyError | None:

@@ -7,7 +7,7 @@ import tarfile
 import pytest
 import zstandard
 
-from cly.restore.transplant.delivery import Order, deliver
+from cly.restore.transplant.delivery import RestoreRequest, deliver
 from tests.rig.moving import files_in
 
 ID = "11111111-2222-4333-8444-555555555555"
@@ -39,11 +39,11 @@ def offer(home, store, monkeypatch):
     """Put bytes into the store and restore them."""
     monkeypatch.chdir(home.path)
 
-    def offer(tar=None, *, raw=None, ref=None, **order):
+    def offer(tar=None, *, raw=None, ref=None, **options):
         data = zstandard.compress(tar) if raw is None else raw
         ref = ref or hashlib.sha256(data).hexdigest()
         home.write(store / "bundles" / ref, data)
-        _, (outcome,), failure = deliver(Order(ref, str(store), **order))
+        _, (outcome,), failure = deliver(RestoreRequest(ref, str(store), **options))
         if outcome.status == "failed":
             raise failure
         return outcome

@@ -59,13 +59,13 @@ class ClaudeReader(Reader):
             for inner in session_stores(store, scan):
                 yield from self.discover(inner, scan)
             return
-        projects = _projects(store) if scan.parts else None
+        projects = _projects(store) if scan.unchanged else None
         if projects is None:
             yield from _sources(_walk(store, scan), scan)
         for project in projects or ():
             discover = partial(_sources, scan.walk(project), scan)
             found = folder_digests(project)
-            yield from scan.part(found, discover) if found else discover()
+            yield from scan.unless_unchanged(found, discover) if found else discover()
 
     def files(self, source: Source, archive: Archive) -> list[SourceFile]:
         files = [SourceFile(TRANSCRIPT, source.path, parsed=True)]

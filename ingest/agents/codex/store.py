@@ -74,7 +74,9 @@ def discover(store: Path, scan: Scan) -> Iterator[Source]:
         for group in _related(folders, members):
             if any(_overlaps(folder.folder + os.sep, wanted) for folder in group):
                 titles = [names.get(t) for folder in group for t in members[folder.folder].threads]
-                yield from scan.part(group, partial(sources, _files(group, scan)), repr(titles))
+                yield from scan.unless_unchanged(
+                    group, partial(sources, _files(group, scan)), repr(titles)
+                )
 
 
 def _is_named_rollout(path: str) -> bool:
