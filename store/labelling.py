@@ -10,8 +10,7 @@ from cly.store.library import Library
 from cly.store.model import Session
 from cly.store.transaction import Transaction
 from cly.store.tree.labels import TAG_PREFIX, TITLE_FILE, Label, label_files, labels_tree, tag_key
-from cly.store.tree.layout import LABELS
-from cly.store.tree.markers import session_key
+from cly.store.tree.layout import LABELS, session_key
 
 
 def set_tags(

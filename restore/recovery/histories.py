@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 
 from cly.restore.recovery.states import Conversation, Key
 from cly.restore.runs.inventory import find_histories
 from cly.store.config.locations import library_home
+from cly.store.errors import ClyError
 from cly.store.model import Entry
 
 History = str | Entry  # the agent's own file, or the archived session
@@ -26,7 +28,7 @@ def locate(found: Sequence[Conversation]) -> dict[Key, History]:
 
 
 def archived(keys: Sequence[Key]) -> dict[Key, Entry]:
-    if not keys or not os.path.isdir(os.path.join(library_home(), ".git")):
+    if not (keys and _has_library()):
         return {}
     from cly.store.library import Library
 
@@ -34,6 +36,23 @@ def archived(keys: Sequence[Key]) -> dict[Key, Entry]:
         catalog = library.catalog
         found = {key: copies[0] for key in keys if (copies := catalog.copies(*key))}
         return {key: catalog.labels.apply(entry) for key, entry in found.items()}
+
+
+def chosen_titles(keys: Sequence[Key]) -> dict[Key, str]:
+    """Return the titles that `cly rename` gave, for the conversations that have one."""
+    if not (keys and _has_library()):
+        return {}
+    from cly.store.library import Library
+
+    # A damaged library must not keep anyone from getting their windows back.
+    with suppress(ClyError), Library.open() as library:
+        labels = library.catalog.labels
+        return {key: title for key in keys if (title := labels.chosen_title(*key))}
+    return {}
+
+
+def _has_library() -> bool:
+    return os.path.isdir(os.path.join(library_home(), ".git"))
 
 
 def _has_content(path: str) -> bool:

@@ -7,7 +7,7 @@ from contextlib import suppress
 import msgspec
 
 from cly.ingest import database
-from cly.restore.recovery.histories import History, archived
+from cly.restore.recovery.histories import History, archived, chosen_titles
 from cly.restore.recovery.states import Conversation, Key
 from cly.store.config.locations import config_path, state_home
 from cly.store.system.files import write_atomic
@@ -50,7 +50,7 @@ def titles(
     if record and cache != known:
         with suppress(OSError, UnicodeError):
             write_atomic(cache_path(), msgspec.json.encode(cache), durable=False)
-    return found
+    return found | chosen_titles(list(found))
 
 
 def _load() -> _Cache:

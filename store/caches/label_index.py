@@ -9,7 +9,7 @@ from cly.store.git.objects import EMPTY_TREE, Readable
 from cly.store.model import Entry
 from cly.store.tree.folders import key_of, subfolders
 from cly.store.tree.labels import Labels, read_labels, tag_key
-from cly.store.tree.layout import LABELS
+from cly.store.tree.layout import LABELS, session_key
 
 SCHEMA = """
 CREATE TABLE labels (session_key TEXT PRIMARY KEY, tree TEXT, labels BLOB);
@@ -36,9 +36,16 @@ class LabelIndex:
 
     def apply(self, entry: Entry) -> Entry:
         """Return a stored entry with its tags and its chosen title."""
-        query = "SELECT labels FROM labels WHERE session_key = ?"
-        row = self._run(query, [key_of(entry.folder)]).fetchone()
-        return with_column(entry, row and row[0])
+        return with_column(entry, self._column(key_of(entry.folder)))
+
+    def chosen_title(self, agent: str, session_id: str) -> str:
+        """Return the title that `cly rename` gave a session, or else an empty one."""
+        column = self._column(session_key(agent, session_id))
+        return (_LABELS.decode(column).title or "") if column else ""
+
+    def _column(self, key: str) -> bytes | None:
+        row = self._run("SELECT labels FROM labels WHERE session_key = ?", [key]).fetchone()
+        return row[0] if row else None
 
     def tag_counts(self) -> dict[str, int]:
         """Return how many listed sessions have each tag, the most used first."""

@@ -15,7 +15,8 @@ from cly.store.git.editor import TreeEditor
 from cly.store.git.objects import BLOB, Node
 from cly.store.library import Library
 from cly.store.transaction import Transaction
-from cly.store.tree.markers import read_markers, read_tombstone, session_key, tombstone_file
+from cly.store.tree.layout import session_key
+from cly.store.tree.markers import read_markers, read_tombstone, tombstone_file
 
 
 class Target(msgspec.Struct, frozen=True):

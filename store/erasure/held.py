@@ -26,8 +26,8 @@ from cly.store.system.files import make_private_folder, write_atomic
 from cly.store.system.times import format_time, now, stored_time
 from cly.store.tree.folders import by_session, key_of, session_folders
 from cly.store.tree.labels import labels_tree
-from cly.store.tree.layout import LABELS
-from cly.store.tree.markers import lift_tombstone, session_key
+from cly.store.tree.layout import LABELS, session_key
+from cly.store.tree.markers import lift_tombstone
 from cly.store.tree.sessions import native_trees, read_session, write_session
 
 Reason = Literal["erased", "redacted"]

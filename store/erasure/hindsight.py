@@ -14,7 +14,7 @@ from cly.store.model import Entry
 from cly.store.tree.comparison import Comparison
 from cly.store.tree.folders import by_session, session_folders
 from cly.store.tree.hiding import hide
-from cly.store.tree.markers import session_key
+from cly.store.tree.layout import session_key
 from cly.store.tree.sessions import read_session
 
 

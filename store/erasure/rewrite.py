@@ -14,8 +14,7 @@ from cly.store.git.reach import history
 from cly.store.tree import reviews
 from cly.store.tree.commit_messages import rewritten_message
 from cly.store.tree.folders import key_of
-from cly.store.tree.layout import LABELS, SESSIONS
-from cly.store.tree.markers import session_key
+from cly.store.tree.layout import LABELS, SESSIONS, session_key
 from cly.store.tree.receipts import RECEIPTS
 
 _Leaf = Callable[[str, Node], str]

@@ -46,3 +46,7 @@ def owner_prefix(owner: str | None) -> str:
 
 def tombstone_path(agent: str, session_id: str) -> str:
     return f"tombstones/{safe_name(agent)}/{safe_name(session_id)}.json"
+
+
+def session_key(agent: str, session_id: str) -> str:
+    return f"{safe_name(agent)}/{safe_name(session_id)}"

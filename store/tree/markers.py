@@ -11,7 +11,7 @@ from cly.store.git.editor import TreeEditor
 from cly.store.git.objects import EMPTY_TREE, TREE, Node, Readable, Writable, walk_blobs
 from cly.store.transaction import Transaction
 from cly.store.tree.folders import subfolders
-from cly.store.tree.layout import safe_name
+from cly.store.tree.layout import session_key
 from cly.store.tree.union import sequence_of, unite
 
 TOMBSTONES, REPRIEVES, REDACTIONS = FOLDERS = ("tombstones", "reprieves", "redactions")
@@ -45,10 +45,6 @@ class Markers(NamedTuple):
     tombstones: dict[str, str]
     reprieves: dict[str, str]
     redactions: dict[str, str]
-
-
-def session_key(agent: str, session_id: str) -> str:
-    return f"{safe_name(agent)}/{safe_name(session_id)}"
 
 
 def read_markers(objects: Readable, root: str) -> Markers:

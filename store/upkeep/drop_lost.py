@@ -16,8 +16,8 @@ from cly.store.tree.commit_messages import rewritten_message
 from cly.store.tree.copies import settle
 from cly.store.tree.folders import key_of, subfolders
 from cly.store.tree.invariants import check_session
-from cly.store.tree.layout import SESSIONS
-from cly.store.tree.markers import TOMBSTONES, session_key
+from cly.store.tree.layout import SESSIONS, session_key
+from cly.store.tree.markers import TOMBSTONES
 from cly.store.tree.sessions import read_session
 from cly.store.tree.upgrade import completed
 from cly.store.upkeep.verify import Inspection

@@ -72,6 +72,13 @@ def test_a_title_is_redacted_harmless_and_follows_a_rename(home, past):
     assert past.sessions()["secret"]["title"] == "billing"
 
 
+def test_a_chosen_title_replaces_the_agents(home, past):
+    past.run("api", title="the agent's title")
+    assert past.sessions()["api"]["title"] == "the agent's title"
+    home.cly("rename", "api", "Pool timeouts")
+    assert past.sessions()["api"]["title"] == "Pool timeouts"
+
+
 def test_a_new_redaction_pattern_reaches_a_title_that_was_cached(home, past):
     past.run("api", title="use hunter-42")
     assert past.sessions()["api"]["title"] == "use hunter-42"

@@ -15,7 +15,7 @@ from cly.store.git.objects import object_id
 from cly.store.git.reach import history, reachable
 from cly.store.labelling import set_tags, set_title
 from cly.store.library import Library
-from cly.store.tree.markers import session_key
+from cly.store.tree.layout import session_key
 from tests.rig.devices import Device
 from tests.rig.fuzz import rounds
 from tests.rig.programs import ROOT
