@@ -2,6 +2,7 @@ import json
 import plistlib
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,6 +11,7 @@ from cly.ingest.background.login.service import Launch
 from cly.ingest.background.login.systemd import Systemd
 from cly.ingest.background.login.xdg_autostart import XdgAutostart
 from cly.store.errors import ClyError
+from cly.store.system import files
 from tests.rig.login import login_command
 from tests.rig.programs import find
 from tests.rig.waiting import wait_until
@@ -20,6 +22,7 @@ JOB = registry.LoginJob("trial", "cly trial", ("document", "start", AWKWARD))
 
 @pytest.fixture(params=registry.SERVICES, ids=lambda service: service.name)
 def service(request, systemctl, monkeypatch):
+    monkeypatch.setattr(files, "sys", SimpleNamespace(platform=sys.platform))  # The disk is real.
     monkeypatch.setattr(registry.sys, "platform", request.param.platform)
     if request.param.name == "xdg-autostart":
         systemctl.refuse("all")
