@@ -189,7 +189,7 @@ def decode_document(data: bytes, shape: type[T]) -> T:
 
 def repaired_json(data: bytes) -> bytes:
     """Return one line of UTF-8, from JSON with a BOM, in UTF-16, or with lone surrogates."""
-    value = json.loads(decode_text(data, "a JSON document"), strict=False)
+    value = json.loads(decode_text(data, guess_for="a JSON document"), strict=False)
     return well_formed(json.dumps(value, ensure_ascii=False)).encode()
 
 

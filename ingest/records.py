@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 import msgspec
 
 from cly.ingest.reader import Complain, Facts, ignore_damage
+from cly.store.system.encoding import decode_text
 from cly.store.system.text import well_formed
 
 T = TypeVar("T")
@@ -52,7 +53,7 @@ class Records(Generic[T]):
             return self._decoder.decode_lines(piece)
         except _FAILURES:
             # This parser accepts lone surrogates, which JavaScript writes when it cuts text.
-            value = json.loads(piece.decode("utf-8-sig", "replace"), strict=False)
+            value = json.loads(decode_text(piece, errors="replace"), strict=False)
             text = well_formed(json.dumps(value, ensure_ascii=False))
             return [self._decoder.decode(text)]
 

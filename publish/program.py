@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from cly.store.system.encoding import decode_text
+
 _MOST_OUTPUT_BYTES = 16 << 20
 _COMPLAINT_CHARACTERS = 400
 
@@ -54,7 +56,7 @@ def run_program(
             return Ended(status or 1, "", f"it printed more than {_MOST_OUTPUT_BYTES:,} bytes")
         out.seek(0)
         err.seek(max(0, err.seek(0, 2) - _MOST_OUTPUT_BYTES))
-        return Ended(status, *(file.read().decode("utf-8-sig", "replace") for file in (out, err)))
+        return Ended(status, *(decode_text(file.read(), errors="replace") for file in (out, err)))
 
 
 def _stop(process: "subprocess.Popen[bytes]") -> None:

@@ -149,7 +149,7 @@ def _commits(top: Path, place: str, lines: list[str]) -> tuple[dict[int, Commit]
 
 
 def _lines(content: bytes) -> list[str]:
-    text = content.decode(text_encoding(content)).removeprefix("\ufeff")
+    text = content.decode(text_encoding(content, may_guess=True)).removeprefix("\ufeff")
     return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")] if text else []
 
 

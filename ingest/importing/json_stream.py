@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import IO
 
 from cly.ingest.importing.report import Refusal, too_large
-from cly.store.system.encoding import decode_text, unicode_encoding
+from cly.store.system.encoding import decode_text, text_encoding
 
 LARGEST_DOCUMENT = 2_000_000_000
 LARGEST_VALUE = 200_000_000
@@ -24,7 +24,7 @@ class _Text:
 
     def __init__(self, file: IO[bytes], name: str) -> None:
         start = file.read(4)
-        encoding = unicode_encoding(start)
+        encoding = text_encoding(start)
         errors = "surrogateescape" if encoding == "utf-8" else "replace"
         self._decoder = codecs.getincrementaldecoder(encoding)(errors)
         self._file, self._name = file, name
@@ -66,7 +66,7 @@ class _Text:
                 # Value by value, because joined files may each have an encoding of their own.
                 if not self._text.isascii() and _UNDECODED.search(self._text, self._position, end):
                     data = self._text[self._position : end].encode(errors="surrogateescape")
-                    value = _DECODER.decode(decode_text(data, self._name))
+                    value = _DECODER.decode(decode_text(data, guess_for=self._name))
                 _check_depth(value)
                 self._advance(end)
                 return value

@@ -12,7 +12,7 @@ import msgspec
 from cly.ingest.reader import SourceFile
 from cly.ingest.scan import stamp
 from cly.store.git.deflate import crc32
-from cly.store.system.encoding import unicode_encoding
+from cly.store.system.encoding import text_encoding
 from cly.store.system.held_files import when_free
 
 LONGEST_LINE = 256_000_000
@@ -120,7 +120,7 @@ class Chunks:
         """Skip a BOM or a newline that came late; name the encoding if it is not UTF-8."""
         opened.seek(self.offset)
         start = opened.read(4)
-        encoding = "utf-8" if self.offset else unicode_encoding(start)
+        encoding = "utf-8" if self.offset else text_encoding(start)
         if not self.offset and start.startswith(codecs.BOM_UTF8):
             self.offset = len(codecs.BOM_UTF8)
         elif self._lacks_newline and b"\n" in start:

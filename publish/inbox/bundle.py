@@ -14,7 +14,7 @@ from cly.ingest.agents.catalog import canonical_agent
 from cly.publish.inbox.entries import keys_in
 from cly.store.config.locations import state_home
 from cly.store.errors import ClyError, FormatTooNew
-from cly.store.system.encoding import decode_text, decode_unicode, text_encoding
+from cly.store.system.encoding import decode_text, text_encoding
 from cly.store.system.files import write_atomic
 from cly.store.system.locks import locked
 from cly.store.tree.layout import safe_name
@@ -68,7 +68,7 @@ class Bundle:
     def queued(self, agent: str) -> set[str]:
         """Return the keys in a queue. After a crash it has entries that were not recorded."""
         path = self.queue(agent)
-        return keys_in(decode_text(_read(path), str(path)))
+        return keys_in(decode_text(_read(path), guess_for=str(path)))
 
     def captured_by_samemind(self) -> dict[str, set[str]]:
         """Return the session ids and diary paths that samemind has captured, by agent."""
@@ -82,7 +82,7 @@ class Bundle:
         """
         path = self.queue(agent)
         old = _read(path)
-        encoding = text_encoding(old)
+        encoding = text_encoding(old, may_guess=True)
         before = old.decode(encoding)
         opening = (
             ("" if before.endswith("\n") else "\n") if old else f"# Inbox: {safe_name(agent)}\n"
@@ -108,7 +108,7 @@ class Bundle:
     def _decode(self, name: str, shape: type[T]) -> T:
         path = self._inside(name)
         try:
-            text = decode_unicode(path.read_bytes()) if path.exists() else "{}"
+            text = decode_text(path.read_bytes()) if path.exists() else "{}"
             return msgspec.json.decode(text, type=shape)
         except (ValueError, RecursionError) as error:
             raise ClyError(

@@ -69,7 +69,8 @@ class Placement:
 
     def _owner(self, path: str) -> tuple[object, ...]:
         with suppress(ValueError, ClyError):
-            values = split_frontmatter(decode_text(self._vault.read(path) or b"", path))[1]
+            text = decode_text(self._vault.read(path) or b"", guess_for=path)
+            values = split_frontmatter(text)[1]
             side = re.search(r"~(\w+)\.md$", path)
             if values.get("type") == "session":
                 return values.get("agent"), str(values.get("session_id")), side[1] if side else ""

@@ -73,7 +73,7 @@ def read_plan(path: str) -> Plan:
         data = file.read(_MOST_BYTES + 1)
     if len(data) > _MOST_BYTES:
         raise PlanInvalid(f"it is larger than {_MOST_BYTES >> 20} MiB")
-    text = _unfenced(decode_text(data, path))
+    text = _unfenced(decode_text(data, guess_for=path))
     schema = _decode(text, _Versioned).schema
     if schema > SCHEMA:
         raise FormatTooNew(path, schema)

@@ -52,7 +52,7 @@ def read_old_note(data: bytes, path: str, entry: Entry, transcripts: Iterable[st
     """
     hint = "Mend the note or move it away, then run the command again."
     try:
-        block, values, body = split_frontmatter(decode_text(data, path))
+        block, values, body = split_frontmatter(decode_text(data, guess_for=path))
     except ValueError as cause:
         message = f"The frontmatter of {path} cannot be kept: {cause}."
         raise ClyError(message, hint=hint, code="note-malformed") from None

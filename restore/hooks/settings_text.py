@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cly.restore.hooks import jsonc
 from cly.restore.hooks.jsonc import Malformed, Node
-from cly.store.system.encoding import unicode_encoding
+from cly.store.system.encoding import text_encoding
 
 EVENTS = ("SessionStart", "SessionEnd")
 
@@ -38,7 +38,7 @@ class SettingsText(NamedTuple):
 
     @classmethod
     def of(cls, data: bytes) -> "SettingsText":
-        codec = unicode_encoding(data)
+        codec = text_encoding(data)
         try:
             text = data.decode(codec, _errors(codec))
         except UnicodeDecodeError as error:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from cly.store.system.encoding import decode_unicode
+from cly.store.system.encoding import decode_text
 
 T = TypeVar("T")
 
@@ -16,7 +16,7 @@ class Settings(NamedTuple, Generic[T]):
 
 def read_settings(path: Path, parse: Callable[[str], T], empty: T) -> Settings[T]:
     try:
-        return Settings(parse(decode_unicode(path.read_bytes())))
+        return Settings(parse(decode_text(path.read_bytes())))
     except FileNotFoundError:
         return Settings(empty)
     except (OSError, ValueError, RecursionError) as error:

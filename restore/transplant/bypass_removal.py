@@ -12,6 +12,7 @@ import msgspec
 from cly.ingest.reader import ignore_damage
 from cly.ingest.records import Records
 from cly.restore.transplant.logs import json_line
+from cly.store.system.encoding import decode_text
 
 T = TypeVar("T", bound=msgspec.Struct)
 Document = dict[str, Any]
@@ -94,7 +95,7 @@ def _lines(chunk: bytes) -> Iterable[bytes]:
 
 
 def _document(line: bytes) -> Document:
-    document: Document = json.loads(line.decode("utf-8-sig", "replace"))
+    document: Document = json.loads(decode_text(line, errors="replace"))
     return document
 
 

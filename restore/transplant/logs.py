@@ -19,7 +19,7 @@ from cly.ingest.records import Records, lines_of
 from cly.restore.transplant.transplant import Chunks
 from cly.store.bundles.spool import BLOCK_BYTES, whole_lines
 from cly.store.errors import ClyError
-from cly.store.system.encoding import unicode_encoding
+from cly.store.system.encoding import text_encoding
 
 T = TypeVar("T", bound=msgspec.Struct)
 
@@ -40,7 +40,7 @@ def read_local(path: Path) -> Iterator[bytes]:
                 raise OSError(0, f"not valid zstd ({error})", str(path)) from None
     else:
         with path.open("rb") as file:
-            if unicode_encoding(file.read(4)) != "utf-8":
+            if text_encoding(file.read(4)) != "utf-8":
                 raise ClyError(
                     f"{path} was saved as UTF-16 or UTF-32, which its agent cannot read.",
                     hint="Save it as UTF-8, or move it away, and run the command again.",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from cly.store.config.locations import config_path, state_home
 from cly.store.config.original_file import is_line_config, parse_line_config
 from cly.store.errors import ClyError, ConfigInvalid
-from cly.store.system.encoding import decode_unicode
+from cly.store.system.encoding import decode_text
 
 if TYPE_CHECKING:
     from tomlkit import TOMLDocument
@@ -63,7 +63,7 @@ def editing_config() -> Iterator["TOMLDocument"]:
 def _text(path: str) -> str:
     try:
         with open(path, "rb") as file:
-            return decode_unicode(file.read())
+            return decode_text(file.read())
     except FileNotFoundError:
         return ""
     except OSError as error:

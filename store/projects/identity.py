@@ -14,6 +14,7 @@ from cly.store.model import Project, Session
 from cly.store.projects.known_clones import Clone, known_clones, remember_clone
 from cly.store.projects.origins import is_local, normal_origin, repository_name
 from cly.store.projects.worktrees import Checkout, find_checkout
+from cly.store.system.encoding import decode_text
 from cly.store.system.text import well_formed
 
 _REMOTE = re.compile(
@@ -115,7 +116,7 @@ def _folder_name(checkout: Checkout) -> str:
 def _address(checkout: Checkout) -> str:
     """Return the URL of the remote `origin`, or else of the first remote."""
     try:
-        config = (checkout.common_folder / "config").read_text("utf-8-sig", errors="replace")
+        config = decode_text((checkout.common_folder / "config").read_bytes(), errors="replace")
     except OSError:
         return ""
     remotes: dict[str, str] = dict(_REMOTE.findall(config))

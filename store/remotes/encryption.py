@@ -10,7 +10,7 @@ from typing import Any, Protocol, Self
 
 from cly.store.errors import ClyError, UsageError
 from cly.store.remotes.settings import Remote
-from cly.store.system.encoding import decode_unicode
+from cly.store.system.encoding import decode_text
 
 MAGIC = b"age-encryption.org/v1\n"
 
@@ -153,7 +153,7 @@ def _read_key_file(path: Path) -> tuple[Sequence[Any], list[str]]:
     """Return the identities in a file, and their public keys."""
     pyrage = _pyrage()
     try:
-        text = decode_unicode(path.read_bytes(), "replace")
+        text = decode_text(path.read_bytes(), errors="replace")
     except OSError as error:
         hint = "Put your copy of the key there."
         name = "that file" if "AGE-SECRET-KEY" in str(path).upper() else os.fspath(path)
@@ -178,7 +178,7 @@ def _ssh_public_key(path: Path, lines: list[str]) -> str:
     be lost, or be another key's.
     """
     if "OPENSSH" not in lines[0]:
-        return decode_unicode(Path(f"{path}.pub").read_bytes(), "replace").strip()
+        return decode_text(Path(f"{path}.pub").read_bytes(), errors="replace").strip()
 
     def field(source: io.BytesIO) -> bytes:
         return source.read(int.from_bytes(source.read(4)))

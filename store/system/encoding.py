@@ -10,42 +10,41 @@ _GUESSES = {"cp1252": "Windows-1252", "latin_1": "Latin-1"}
 _listener: ContextVar[Callable[[str, str], None]] = ContextVar("listener")
 
 
-def unicode_encoding(start: bytes) -> str:
-    """Name the form of Unicode that a file starts in, as a codec that keeps a byte order mark."""
+def decode_text(data: bytes, *, guess_for: str | None = None, errors: str = "strict") -> str:
+    """Return the text of a file, without a byte order mark and with plain newlines.
+
+    Settings must be Unicode, or a ValueError names the bad line. For prose, give the file's name
+    as `guess_for`: it may then be in another encoding, and the guess is reported.
+    """
+    encoding = text_encoding(data, may_guess=guess_for is not None)
+    if encoding in _GUESSES and (listener := _listener.get(None)):
+        listener(
+            str(guess_for), f"it is not valid Unicode, so it was read as {_GUESSES[encoding]}."
+        )
+    try:
+        text = data.decode(encoding, errors)
+    except UnicodeDecodeError as error:
+        line = decode_text(data[: error.start], errors="replace").count("\n") + 1
+        raise ValueError(f"line {line} is not valid {encoding.upper()}") from None
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def text_encoding(data: bytes, *, may_guess: bool = False) -> str:
+    """Name the codec of a file, for those who read it as a stream or write it back.
+
+    The codec keeps a byte order mark. Without a guess, the first four bytes are enough.
+    """
     import json
 
     # A crash can leave zeros at the start of a log.
-    name = json.detect_encoding(start[:4].strip(b"\0") and start[:4]).removesuffix("-sig")
-    if name in ("utf-16", "utf-32"):
-        return name + ("-le" if start[0] == 0xFF else "-be")
-    return name
-
-
-def decode_unicode(data: bytes, errors: str = "strict") -> str:
-    """Decode without guessing, as settings need. Raise a ValueError that names a bad line."""
-    encoding = unicode_encoding(data)
-    try:
-        return _plain(data.decode(encoding, errors))
-    except UnicodeDecodeError as error:
-        line = _plain(data[: error.start].decode(encoding)).count("\n") + 1
-        raise ValueError(f"line {line} is not valid {encoding.upper()}") from None
-
-
-def decode_text(data: bytes, name: str) -> str:
-    """Decode the file `name` as a person may have saved it, and report a guessed encoding."""
-    encoding = text_encoding(data)
-    if encoding in _GUESSES and (listener := _listener.get(None)):
-        listener(name, f"it is not valid Unicode, so it was read as {_GUESSES[encoding]}.")
-    return _plain(data.decode(encoding))
-
-
-def text_encoding(data: bytes) -> str:
-    """Name the codec that reads all of `data`, preferring Unicode."""
-    if data.isascii() and b"\0" not in data:  # This spares most commands the import.
-        return "utf-8"
+    unicode = json.detect_encoding(data[:4].strip(b"\0") and data[:4]).removesuffix("-sig")
+    if unicode in ("utf-16", "utf-32"):
+        unicode += "-le" if data[0] == 0xFF else "-be"
+    if not may_guess or (unicode == "utf-8" and data.isascii()):  # This spares most the import.
+        return unicode
     from charset_normalizer import from_bytes
 
-    allowed = [unicode_encoding(data).replace("-", "_"), *_GUESSES]
+    allowed = [unicode.replace("-", "_"), *_GUESSES]
     # No threshold: a transcript may look like noise, and valid Unicode must win all the same.
     found = from_bytes(data, cp_isolation=allowed, threshold=math.inf, preemptive_behaviour=False)
     fitting = {name for match in found for name in match.could_be_from_charset}
@@ -60,7 +59,3 @@ def reporting_guesses(listener: Callable[[str, str], None]) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
-
-
-def _plain(text: str) -> str:
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

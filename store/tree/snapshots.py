@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from cly.store.errors import ClyError, FormatTooNew
-from cly.store.system.encoding import decode_unicode
+from cly.store.system.encoding import decode_text
 from cly.store.system.times import parse_time
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def encode_snapshot(snapshot: Snapshot) -> bytes:
 def decode_snapshot(path: str, data: bytes) -> Snapshot:
     """Decode a snapshot's file. `path` names the file in an error."""
     try:
-        fields = json.loads(decode_unicode(data))
+        fields = json.loads(decode_text(data))
         schema = fields.get("schema") if isinstance(fields, dict) else None
         if isinstance(schema, int) and schema > SCHEMA:
             raise FormatTooNew(path, schema)

@@ -18,7 +18,7 @@ from cly.ingest.parsing import BaseParser, State
 from cly.ingest.reader import Archive, Parser, Reader, Source, SourceFile
 from cly.ingest.scan import Found, Scan, stamp
 from cly.store.errors import ClyError
-from cly.store.system.encoding import decode_text, decode_unicode, unicode_encoding
+from cly.store.system.encoding import decode_text, text_encoding
 from cly.store.system.times import format_time
 
 _HISTORY = ".aider.chat.history.md"
@@ -67,7 +67,7 @@ class AiderParser(BaseParser[State]):
         return True
 
     def document(self, name: str, data: bytes) -> None:
-        header, _, text = (decode_text(data, name) + "\n").partition("\n")
+        header, _, text = (decode_text(data, guess_for=name) + "\n").partition("\n")
         if start := re.search(_START, header):
             self.facts.started = _local_time(start[1])
         if model := re.search(r"\n> (?:Main m|M)odel: (\S+)", text[:20000]):
@@ -173,9 +173,9 @@ def _open(path: str) -> BinaryIO:
     """Open the history as UTF-8, which it already is unless an editor saved it."""
     with open(path, "rb") as file:
         start = file.read(4)
-        if start.startswith(codecs.BOM_UTF8) or unicode_encoding(start) != "utf-8":
+        if start.startswith(codecs.BOM_UTF8) or text_encoding(start) != "utf-8":
             file.seek(0)
-            return io.BytesIO(decode_unicode(file.read(), "replace").encode())
+            return io.BytesIO(decode_text(file.read(), errors="replace").encode())
     return open(path, "rb")
 
 
@@ -203,7 +203,7 @@ def _grow(span: _Span, data: bytes) -> None:
 def _excerpt(path: str, span: _Span) -> Iterator[bytes]:
     with _open(path) as file:
         file.seek(span.offset)
-        text = decode_text(file.read(span.length), path)
+        text = decode_text(file.read(span.length), guess_for=path)
     if span.started not in text.partition("\n")[0]:
         raise ClyError("the history changed while it was read", code="source-unreadable")
     yield text.rstrip("\n").encode() + b"\n"

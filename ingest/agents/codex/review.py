@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cly.ingest.agents.codex.toml import parse_toml
 from cly.ingest.agents.reviewer import Flag, Reviewer, words_of
-from cly.store.system.encoding import decode_unicode
+from cly.store.system.encoding import decode_text
 
 # A profile may name the provider. The sandbox that it asks for gives way to --sandbox.
 _KEPT = ("--model", "--oss", "--local-provider", "--profile", "--disable", "--strict-config")
@@ -41,7 +41,7 @@ def _without_servers(kept: Sequence[Flag], store: str) -> list[str]:
     for file in ("config.toml", *(f"{name}.config.toml" for name in profiles[-1:])):
         # Codex itself reports a damaged file.
         with suppress(OSError, ValueError, RecursionError, TypeError):
-            settings = parse_toml(decode_unicode(Path(store, file).read_bytes()))
+            settings = parse_toml(decode_text(Path(store, file).read_bytes()))
             names.update(settings.get("mcp_servers", ()))
     off = [f"{json.dumps(name, ensure_ascii=False)}={{enabled=false}}" for name in sorted(names)]
     overrides = [

@@ -16,7 +16,7 @@ from cly.ingest.pipeline.folder_digest import FolderDigest, folder_digests
 from cly.ingest.reader import Source, ignore_damage
 from cly.ingest.records import Records, lines_of
 from cly.ingest.scan import Found, Scan, stamp
-from cly.store.system.encoding import decode_unicode
+from cly.store.system.encoding import decode_text
 
 _FOLDERS = ("sessions", "archived_sessions")
 _SUFFIXES = (".jsonl", ".jsonl.zst")
@@ -224,7 +224,7 @@ def _thread_names(root: Path, scan: Scan) -> dict[str, str]:
     if not os.path.lexists(path) or not scan.regular(path):
         return {}
     try:
-        text = decode_unicode(Path(path).read_bytes(), "replace")
+        text = decode_text(Path(path).read_bytes(), errors="replace")
     except OSError as error:
         scan.fail(path, error.strerror or str(error))
         return {}

@@ -80,7 +80,8 @@ class CopilotParser(BaseParser[_State]):
 
     def document(self, name: str, data: bytes) -> None:
         """Take the session's name for its title, where it is a one-line YAML value."""
-        pairs = dict(line.partition(": ")[::2] for line in decode_text(data, name).split("\n"))
+        lines = decode_text(data, guess_for=name).split("\n")
+        pairs = dict(line.partition(": ")[::2] for line in lines)
         title = (pairs.get("name") or pairs.get("summary") or "").strip()
         if title[:1] == title[-1:] == "'":
             self.facts.title = title[1:-1].replace("''", "'") or None

@@ -102,7 +102,7 @@ class CursorParser(BaseParser[_State]):
                 count_unknown(self.facts, turn.type)
 
     def document(self, name: str, data: bytes) -> None:
-        pieces = re.split(r"(?m)^(user|assistant):\n", decode_text(data, name) + "\n")
+        pieces = re.split(r"(?m)^(user|assistant):\n", decode_text(data, guess_for=name) + "\n")
         for role, text in zip(pieces[1::2], pieces[2::2], strict=True):
             self._turn(role, text if role == "user" else re.sub(_TEXT_BLOCKS, "", text))
 

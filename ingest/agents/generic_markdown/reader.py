@@ -167,7 +167,7 @@ def _session_id(path: str) -> str:
 
 
 def _text(path: str) -> bytes:
-    data = decode_text(Path(path).read_bytes(), path).encode()
+    data = decode_text(Path(path).read_bytes(), guess_for=path).encode()
     if b"\0" in data:
         raise ClyError("it holds NUL bytes, so it is not Markdown", code="source-unreadable")
     return data

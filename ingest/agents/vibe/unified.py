@@ -13,7 +13,7 @@ from cly.ingest.activity.values import dig, items, word
 from cly.ingest.parsing import decode_document
 from cly.ingest.records import Records, batched
 from cly.store.errors import ClyError
-from cly.store.system.encoding import unicode_encoding
+from cly.store.system.encoding import text_encoding
 
 _FORMAT = "mistral.vibe.unified-session-store/v1"
 
@@ -84,7 +84,7 @@ class _Journal:
         """Take in the journal's changes, and yield its damaged lines for the parser to report."""
         decoder, damaged = Records(Entry), list[int]()
         with path.open("rb") as file:
-            text = io.TextIOWrapper(file, unicode_encoding(file.peek(4)), "replace")
+            text = io.TextIOWrapper(file, text_encoding(file.peek(4)), "replace")
             for line in text:
                 is_relevant = '"projection_' in line or not line.rstrip().endswith("}")
                 data = line.encode() if is_relevant else b""

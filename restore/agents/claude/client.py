@@ -8,7 +8,7 @@ from cly.restore.agents.client import Client, Held, Outcome, Place, Tracking, is
 from cly.restore.agents.flags import CommandLine, FlagTable, Option, Role
 from cly.restore.agents.process_file import held_by_process_file
 from cly.store.config.locations import state_home
-from cly.store.system.encoding import decode_unicode
+from cly.store.system.encoding import decode_text
 from cly.store.system.process_identity import ProcessId
 
 _FLAGS = {
@@ -132,7 +132,7 @@ def _sets_bypass(settings: str, place: Place) -> bool:
     if os.path.isfile(path):
         try:
             with open(path, "rb") as file:
-                settings = decode_unicode(file.read(_SETTINGS_LIMIT), "replace")
+                settings = decode_text(file.read(_SETTINGS_LIMIT), errors="replace")
         except OSError:
             return True
     try:

@@ -5,7 +5,7 @@ import re
 
 from cly.ingest.agents.codex.toml import parse_toml
 from cly.restore.agents.flags import Option, Role
-from cly.store.system.encoding import decode_unicode
+from cly.store.system.encoding import decode_text
 
 _PLAIN_KEYS = """model model_reasoning_effort model_reasoning_summary model_verbosity service_tier
     model_context_window model_auto_compact_token_limit personality web_search tools.web_search
@@ -80,6 +80,6 @@ def _read(path: str) -> str:
         return ""
     try:
         with open(path, "rb") as file:
-            return decode_unicode(file.read(), "replace")
+            return decode_text(file.read(), errors="replace")
     except OSError:
         return ""

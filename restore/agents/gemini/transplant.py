@@ -25,7 +25,7 @@ from cly.restore.transplant.logs import followed_by, json_line, keyed_by, prose_
 from cly.restore.transplant.payload import Payload
 from cly.restore.transplant.transplant import Chunks, Copy, Edit, Job, Transplant
 from cly.store.model import Session
-from cly.store.system.encoding import decode_text, decode_unicode
+from cly.store.system.encoding import decode_text
 from cly.store.system.times import now
 
 _MARKER = ".project_root"
@@ -142,7 +142,7 @@ def _document(job: Job, name: str, path: Path) -> list[FileChange]:
     try:
         chat = json.loads(b"".join(job.content(name)))
         if seen:
-            local = json.loads(decode_text(path.read_bytes(), str(path)))
+            local = json.loads(decode_text(path.read_bytes(), guess_for=str(path)))
             known = {message["id"] for message in local["messages"]}
             new = [message for message in chat["messages"] if message["id"] not in known]
             chat = local | {"messages": local["messages"] + new}
@@ -183,7 +183,7 @@ def _project(store: Path, directory: str) -> Path:
 
 def _owner(project: Path) -> str:
     try:
-        return _normal(decode_unicode((project / _MARKER).read_bytes(), "replace").strip())
+        return _normal(decode_text((project / _MARKER).read_bytes(), errors="replace").strip())
     except OSError:
         return ""
 
@@ -192,7 +192,7 @@ def _is_chat_of(path: Path, session_id: str) -> bool:
     if path.suffix not in (".json", ".jsonl") or not path.is_file():
         return False
     with path.open("rb") as file:
-        return f'"{session_id}"' in decode_unicode(file.read(4096), "replace")
+        return f'"{session_id}"' in decode_text(file.read(4096), errors="replace")
 
 
 def _normal(directory: str) -> str:

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from cly.store.system.encoding import decode_text, decode_unicode, reporting_guesses
+from cly.store.system.encoding import decode_text, reporting_guesses
 from tests.rig.fuzz import rounds
 
 PIECES = ["word ", "\n", "é", "”", "日本語", "\x1b[31m", "│─┼", "Ã©", "🙂", "\x07", "%$#@", "я"]
@@ -13,7 +13,7 @@ UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 def decoded(data):
     guesses = []
     with reporting_guesses(lambda name, guess: guesses.append(guess)):
-        return decode_text(data, "diary.md"), guesses
+        return decode_text(data, guess_for="diary.md"), guesses
 
 
 def test_valid_unicode_is_never_guessed_at_however_noisy():
@@ -22,7 +22,7 @@ def test_valid_unicode_is_never_guessed_at_however_noisy():
         text = "# " + "".join(rng.choices(PIECES, k=rng.choice([0, 1, 3, 40, 2000])))
         data = text.replace("\n", "\r\n").encode(rng.choice(UNICODE))
         assert decoded(data) == (text, [])
-        assert decode_unicode(data) == text
+        assert decode_text(data) == text
 
 
 @pytest.mark.parametrize("text", ["é", "a “café” for 3 €", "x" * 20000 + " données"], ids=len)
