@@ -1,1 +1,1 @@
-"""The command line: parsing, rendering, progress and prompts."""
+"""Run the command line: parse it, render replies, and show progress and prompts."""

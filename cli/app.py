@@ -1,4 +1,4 @@
-"""Running one command: parse its arguments, and turn its reply or failure into output."""
+"""Run one command: parse its arguments, and turn its reply or failure into output."""
 
 import gc
 import os

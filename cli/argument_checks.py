@@ -1,4 +1,4 @@
-"""Looking over a command line for what parses, and yet is not what its author meant."""
+"""Look over a command line for what parses, and yet is not what its author meant."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ _given: set[str] = set()  # The options on the command line that was parsed last
 
 
 class CheckedCommand(TyperCommand):
-    """A command that notices the empty or missing value that an unset shell variable leaves."""
+    """This command notices the empty or missing value that an unset shell variable leaves."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if ctx.resilient_parsing:

@@ -1,4 +1,4 @@
-"""Running a capture and telling of it. Imports no typer, which a plain `cly document` skips."""
+"""Run a capture and tell of it. This imports no typer, which a plain `cly document` skips."""
 
 from collections import Counter
 from collections.abc import Iterator

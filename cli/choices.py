@@ -1,4 +1,4 @@
-"""What the picker holds, apart from the screen: rows, the filter, the cursor and the marks."""
+"""Keep the picker's state apart from the screen: rows, the filter, the cursor and the marks."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple

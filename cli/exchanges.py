@@ -1,4 +1,4 @@
-"""What happened with each remote and share, in words: for sync, gc, erase and redact."""
+"""Tell what happened with each remote and share, in words: for sync, gc, erase and redact."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING

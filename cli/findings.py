@@ -1,4 +1,4 @@
-"""Findings as lines: for `status`, `doctor` and `setup`."""
+"""Render findings as lines: for `status`, `doctor` and `setup`."""
 
 from collections.abc import Iterable, Iterator
 

@@ -1,4 +1,4 @@
-"""Bringing the activity index of each library that a command reads up to date."""
+"""Bring the activity index of each library that a command reads up to date."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager

@@ -1,4 +1,4 @@
-"""Progress bars and questions, which appear only on a terminal."""
+"""Show progress bars and ask questions, both only on a terminal."""
 
 import sys
 import time

@@ -1,4 +1,4 @@
-"""The `cly` command. What must start fast is dispatched here, before typer is imported."""
+"""Start the `cly` command. What must start fast is dispatched here, before typer is imported."""
 
 import gc
 import sys

@@ -1,4 +1,4 @@
-"""Light styling of Markdown that changes no character, so that what is shown can be copied."""
+"""Style Markdown lightly, changing no character, so that what is shown can be copied."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Options that several commands share, and the filter that they add up to."""
+"""Define options that several commands share, and the filter that they add up to."""
 
 import math
 from typing import TYPE_CHECKING, Annotated, TypeVar

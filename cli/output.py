@@ -1,4 +1,4 @@
-"""What a command prints: text for people, or exactly one JSON document for programs."""
+"""Print what a command replies: text for people, or exactly one JSON document for programs."""
 
 import io
 import os
@@ -19,7 +19,10 @@ _json = False
 
 
 class Reply(NamedTuple):
-    """A command's result. An iterator among the payload's values is streamed as an array."""
+    """This is a command's result.
+
+    An iterator among the payload's values is streamed as an array.
+    """
 
     payload: Mapping[str, object] | msgspec.Struct = MappingProxyType({})
     text: Iterable[Line] = ()  # a generator here costs nothing under --json

@@ -1,4 +1,4 @@
-"""Parsing a command's arguments with typer, and calling the command."""
+"""Parse a command's arguments with typer, and cal the command."""
 
 from collections.abc import Iterable
 from importlib import import_module
@@ -27,7 +27,7 @@ _INTERRUPTED = 130  # What typer returns after Ctrl-C.
 
 
 class _SectionedGroup(TyperGroup):
-    """The root command, whose help lists the commands by what people want to do."""
+    """The root command lists the others in its help by what people want to do."""
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         left, width = dict(self.commands), max(map(len, self.commands))

@@ -1,4 +1,4 @@
-"""The full-screen picker that bare `cly` and `cly recover` share: type, move, press Enter."""
+"""Run the full-screen picker that bare `cly` and `cly recover` share: type, move, press Enter."""
 
 import gc
 import sys
@@ -29,7 +29,7 @@ _PAUSE_SECONDS = 0.15  # in typing, before the prose is searched
 
 
 class Picker:
-    """Slow work, the preview and the search of the prose, happens on one thread of its own."""
+    """A picker lets the user choose rows. Previews and searches run on a thread of its own."""
 
     def __init__(
         self,

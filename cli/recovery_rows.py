@@ -1,4 +1,4 @@
-"""A registered conversation as a table row, a preview and a JSON object."""
+"""Render a registered conversation as a table row, a preview and a JSON object."""
 
 import shlex
 import time

@@ -1,4 +1,4 @@
-"""Bringing the library and its indexes up to date before a command reads them."""
+"""Bring the library and its indexes up to date before a command reads them."""
 
 import sqlite3
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The line that tells a person at a terminal that captures or backups have failed for a day."""
+"""Tell a person at a terminal when captures or backups have failed for a day."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""Running `cly status`. This imports no typer, which a plain `cly status` skips."""
+"""Run `cly status`. This imports no typer, which a plain `cly status` skips."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -1,4 +1,4 @@
-"""A session as JSON: the keys that every command gives it."""
+"""Render a session as JSON: the keys that every command gives it."""
 
 from msgspec.structs import asdict
 

@@ -1,4 +1,4 @@
-"""The command lines that start something and parse no options: a profile, or a hidden command."""
+"""Start what parses no options: a profile, or a hidden command."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""Every command, and the function that carries it out. Only the one that runs is imported."""
+"""List every command, and the function that carries it out. Only the one that runs is imported."""
 
 # A command's words -> module:function in cly.cli.commands.
 COMMANDS = {

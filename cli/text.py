@@ -1,4 +1,7 @@
-"""Lines for a terminal. Every character passes through `render`, so none can act as a control."""
+"""Render lines for a terminal.
+
+Every character passes through `render`, so none can act as a control.
+"""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""A conversation for the terminal: each message with what the agent did after it."""
+"""Render a conversation for the terminal: each message with what the agent did after it."""
 
 import math
 from collections import deque

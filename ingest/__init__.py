@@ -1,1 +1,1 @@
-"""Getting conversations into the library. Never writes to a source."""
+"""Get conversations into the library, without ever writing to a source."""

@@ -1,4 +1,4 @@
-"""Reading the files and blobs that an agent has compressed with zstd."""
+"""Read the files and blobs that an agent has compressed with zstd."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -1,4 +1,4 @@
-"""Reading an agent's SQLite database, even while it is open, without writing in its folder."""
+"""Read an agent's SQLite database, even while it is open, without writing in its folder."""
 
 import os
 import time

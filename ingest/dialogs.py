@@ -1,4 +1,4 @@
-"""Dialogs whose outcome an agent records as a tool's result."""
+"""Follow the dialogs whose outcome an agent records as a tool's result."""
 
 import json
 import re

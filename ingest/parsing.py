@@ -1,4 +1,4 @@
-"""A parser to build on: it carries state between captures and gathers whole documents."""
+"""Provide a base for parsers, which carries state between captures and gathers whole documents."""
 
 import json
 import zlib
@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 
 class Block(Struct, gc=False):
-    """One piece of a message, in the shape that most model APIs share."""
+    """This is one piece of a message, in the shape that most model APIs share."""
 
     type: str | None = "text"
     text: str | None = None
@@ -42,7 +42,7 @@ class Remembered(Struct):
 
 
 class State(Remembered):
-    """All that a parser remembers. Subclass it to remember more."""
+    """This holds all that a parser remembers. Subclass it to remember more."""
 
     said: int = 0
     # A message that the next record may still extend or replace.
@@ -54,7 +54,7 @@ S = TypeVar("S", bound=State)
 
 
 class Resumable(Generic[R]):
-    """A parser whose `state` is its checkpoint."""
+    """This is a parser whose `state` is its checkpoint."""
 
     def __init__(self, shape: type[R], checkpoint: bytes | None) -> None:
         self.state = msgspec.msgpack.decode(checkpoint, type=shape) if checkpoint else shape()
@@ -65,7 +65,7 @@ class Resumable(Generic[R]):
 
 
 class BaseParser(Resumable[S]):
-    """The base of most parsers.
+    """This is the base of most parsers.
 
     Implement `lines` for logs and `document` for `*.json` files, and call `say` from them.
     """

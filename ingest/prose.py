@@ -1,4 +1,4 @@
-"""The rules for prose that several agents share: images, answers to questions, and plans."""
+"""Define the rules for prose that several agents share: images, answers to questions, and plans."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator

@@ -1,4 +1,4 @@
-"""Decoding JSON Lines into typed records, and getting what can be had from damaged lines."""
+"""Decode JSON Lines into typed records, and get what can be had from damaged lines."""
 
 import json
 import re
@@ -25,7 +25,7 @@ _UNKNOWN_KINDS = 100
 
 
 class Records(Generic[T]):
-    """A decoder of the fields that `shape` names, which skips the others at no cost."""
+    """This is a decoder of the fields that `shape` names, which skips the others at no cost."""
 
     def __init__(self, shape: type[T]) -> None:
         self._decoder = msgspec.json.Decoder(shape)

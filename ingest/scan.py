@@ -1,4 +1,4 @@
-"""Walking an agent's store without reading it, and remembering what had to be read."""
+"""Walk an agent's store without reading it, and remember what had to be read."""
 
 import os
 import stat
@@ -22,7 +22,7 @@ UNKNOWN_DATA = "data-unknown"
 
 
 class Problem(msgspec.Struct, frozen=True):
-    """Something that a capture could not read, or has to tell about."""
+    """A problem is something that a capture could not read, or has to tell about."""
 
     agent: str
     path: str
@@ -53,7 +53,7 @@ def stamp(*stats: os.stat_result) -> str:
 
 
 class Scan:
-    """One agent's discovery. What goes wrong costs that file, and is kept in `problems`."""
+    """This is one agent's discovery. What goes wrong costs that file, and is kept in `problems`."""
 
     def __init__(
         self, agent: str, cursors: Cursors | None = None, unchanged: UnchangedFolders | None = None

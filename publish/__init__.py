@@ -1,1 +1,1 @@
-"""Getting value out of the library: reviews, notes, the viewer and MCP."""
+"""Get value out of the library: reviews, notes, the viewer and MCP."""

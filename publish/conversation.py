@@ -1,4 +1,4 @@
-"""A conversation for reading: a stretch of its messages, each with the tool calls that follow."""
+"""Read a stretch of a conversation's messages, each with the tool calls that follow it."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""Transcript text in Markdown files, such that no renderer runs or fetches anything."""
+"""Render transcript text in Markdown files, such that no renderer runs or fetches anything."""
 
 import re
 from functools import cache

@@ -1,4 +1,4 @@
-"""Which sessions still wait for a review, a filing or a publication."""
+"""Find which sessions still wait for a review, a filing or a publication."""
 
 import msgspec
 

@@ -1,4 +1,4 @@
-"""Running a model's CLI or a vault's writer to its end, within a time limit."""
+"""Run a model's CLI or a vault's writer to its end, within a time limit."""
 
 import subprocess
 import tempfile

@@ -1,4 +1,4 @@
-"""A session's subagents, each with a name of its own and the call that started it."""
+"""List a session's subagents, each with a name of its own and the call that started it."""
 
 import re
 from collections import Counter

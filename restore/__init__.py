@@ -1,1 +1,1 @@
-"""Starting agents, knowing what runs, and putting sessions back into their stores."""
+"""Start agents, know what runs, and put sessions back into their stores."""

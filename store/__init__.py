@@ -1,1 +1,1 @@
-"""The library: its data model, git objects, caches, bundles and remotes. Knows no agent."""
+"""Keep the library: its model, git objects, caches, bundles and remotes. It knows no agent."""

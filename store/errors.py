@@ -1,4 +1,4 @@
-"""The error type that every layer raises: a stable code, the cause and the next step."""
+"""Define the error type that every layer raises: a stable code, the cause and the next step."""
 
 import errno
 
@@ -11,7 +11,10 @@ def is_disk_full(error: BaseException) -> bool:
 
 
 class ClyError(Exception):
-    """A failure that the user can act on. Programs branch on `code`, never on the message."""
+    """This is a failure that the user can act on.
+
+    Programs branch on `code`, never on the message.
+    """
 
     code = "failed"
     exit_status = 1
@@ -66,7 +69,7 @@ class LibraryDamaged(ClyError):
 
 
 class MalformedState(LibraryDamaged):
-    """Intact objects that are no session. A faulty device can leave one in the history for good."""
+    """These objects are intact but no session. A faulty device can leave such a state for good."""
 
     def __init__(self, message: str) -> None:
         super().__init__(message)

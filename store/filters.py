@@ -1,4 +1,4 @@
-"""Choosing sessions: the one filter that commands, the viewer and MCP share."""
+"""Choose sessions by the one filter that commands, the viewer and MCP share."""
 
 import os
 
@@ -13,7 +13,7 @@ MINE, THEIRS = "me", "others"  # as an owner; no member of a share has these nam
 
 
 class ProjectFilter(msgspec.Struct, frozen=True):
-    """The sessions of one repository, in whichever clone and on whichever machine they ran."""
+    """This matches the sessions of one repository, in any clone and on any machine."""
 
     root: str | None  # A session needs this root commit or this origin.
     origin: str | None
@@ -42,7 +42,7 @@ class ProjectFilter(msgspec.Struct, frozen=True):
 
 
 class Filter(msgspec.Struct, frozen=True, kw_only=True):
-    """A choice of sessions, in which every field that is set must match.
+    """This is a choice of sessions, in which every field that is set must match.
 
     Times are in the stored form.
     """

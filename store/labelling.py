@@ -1,4 +1,4 @@
-"""Tagging and renaming a session, each as one commit. The caller has redacted the text."""
+"""Tag and rename a session, each as one commit. The caller has redacted the text."""
 
 import os
 import time

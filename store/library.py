@@ -1,4 +1,4 @@
-"""The library: reading its newest commit, and starting the transactions that change it."""
+"""Read the library's newest commit, and start the transactions that change it."""
 
 import shutil
 import sqlite3
@@ -32,7 +32,7 @@ _EVERYTHING = Filter()
 
 
 class Library:
-    """An archive of sessions in a git repository.
+    """This is an archive of sessions in a git repository.
 
     Use it as a context manager, from one thread at a time. Reading creates no library.
     """

@@ -1,4 +1,4 @@
-"""What the library holds: sessions, their messages and their native files."""
+"""Define what the library holds: sessions, their messages and their native files."""
 
 from typing import Literal
 
@@ -9,7 +9,7 @@ OWNER_MARK = "@"  # follows a teammate's name, in a session's name and in its fo
 
 
 class Message(Struct, frozen=True, omit_defaults=True, gc=False):
-    """One thing that the person typed or the assistant said: one line of a prose page."""
+    """This is one thing that the person typed or the assistant said: one line of a prose page."""
 
     id: str
     role: Role
@@ -19,7 +19,7 @@ class Message(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class NativeFile(Struct, frozen=True, omit_defaults=True):
-    """One of the agent's own files, kept redacted under `native/`."""
+    """This is one of the agent's own files, kept redacted under `native/`."""
 
     name: str
     size: int
@@ -30,7 +30,7 @@ class NativeFile(Struct, frozen=True, omit_defaults=True):
 
 
 class Origin(Struct, frozen=True):
-    """The machine and store that a session was read from."""
+    """This holds the machine and store that a session was read from."""
 
     host: str
     platform: str
@@ -39,7 +39,10 @@ class Origin(Struct, frozen=True):
 
 
 class Project(Struct, frozen=True, omit_defaults=True):
-    """The git repository that a session ran in. Its clones and worktrees are one project."""
+    """This is the git repository that a session ran in.
+
+    Its clones and worktrees are one project.
+    """
 
     name: str
     # The first commit, following first parents. A shallow or empty clone does not know it.
@@ -51,7 +54,10 @@ class Project(Struct, frozen=True, omit_defaults=True):
 
 
 class Session(Struct, frozen=True, omit_defaults=True, kw_only=True):
-    """The content of `session.json`. Times are in the form of `cly.store.system.times`."""
+    """This holds the content of `session.json`.
+
+    Times are in the form of `cly.store.system.times`.
+    """
 
     agent: str
     session_id: str
@@ -93,7 +99,7 @@ class Session(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
 
 class Entry(Struct, frozen=True):
-    """A session at its place in one commit."""
+    """This is a session at its place in one commit."""
 
     session: Session
     folder: str  # sessions/AGENT/YYYY-MM/ID

@@ -1,4 +1,4 @@
-"""How this machine's latest capture, sync or background job ended, and since when it has failed."""
+"""Record how the latest capture, sync or background job ended, and since when it has failed."""
 
 import os
 from collections.abc import Iterable, Iterator

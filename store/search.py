@@ -1,4 +1,4 @@
-"""Ranked search over prose and titles: conversations first, then the messages in each."""
+"""Search prose and titles, ranking conversations first and then the messages in each."""
 
 import math
 from collections.abc import Iterator, Mapping

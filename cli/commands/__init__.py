@@ -1,1 +1,1 @@
-"""One module for each command or small family of commands."""
+"""Carry out the commands, with one module for each command or small family of commands."""

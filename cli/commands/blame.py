@@ -1,4 +1,4 @@
-"""`cly blame`."""
+"""Carry out `cly blame`."""
 
 from collections.abc import Iterator
 from typing import Annotated

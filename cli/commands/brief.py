@@ -1,4 +1,4 @@
-"""`cly brief`."""
+"""Carry out `cly brief`."""
 
 import math
 import os

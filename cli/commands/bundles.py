@@ -1,4 +1,4 @@
-"""`save`, `delete`, `reindex` and `list --remote`: the bundles in a store."""
+"""Carry out `save`, `delete`, `reindex` and `list --remote`, on the bundles in a store."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`cly document capture`."""
+"""Carry out `cly document capture`."""
 
 from typing import Annotated
 

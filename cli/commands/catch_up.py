@@ -1,4 +1,4 @@
-"""`cly document catch-up`."""
+"""Carry out `cly document catch-up`."""
 
 import os
 import shlex

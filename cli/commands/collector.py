@@ -1,4 +1,4 @@
-"""`document watch`, `start`, `stop` and `startup`: capturing at an interval."""
+"""Carry out `document watch`, `start`, `stop` and `startup`, which capture at an interval."""
 
 from typing import TYPE_CHECKING, Annotated
 

@@ -1,4 +1,4 @@
-"""`cly doctor`."""
+"""Carry out `cly doctor`."""
 
 from cly.cli.findings import finding_lines
 from cly.cli.output import Reply

@@ -1,4 +1,4 @@
-"""`cly document status`."""
+"""Carry out `cly document status`."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""`cly embed`."""
+"""Carry out `cly embed`."""
 
 import math
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`erase` and `redact`: the only commands that remove anything from the library."""
+"""Carry out `erase` and `redact`, the only commands that remove anything from the library."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain

@@ -1,4 +1,4 @@
-"""`handoff`: continuing a conversation in another agent."""
+"""Carry out `cly handoff`, which continues a conversation in another agent."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""`cly log` and `cly diff`."""
+"""Carry out `cly log` and `cly diff`."""
 
 from collections.abc import Iterable, Iterator
 from difflib import unified_diff

@@ -1,4 +1,4 @@
-"""`cly document import`."""
+"""Carry out `cly document import`."""
 
 from collections import Counter
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""`cly document inbox`."""
+"""Carry out `cly document inbox`."""
 
 from collections.abc import Iterator
 from typing import Annotated

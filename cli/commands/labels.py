@@ -1,4 +1,4 @@
-"""`cly tag` and `cly rename`."""
+"""Carry out `cly tag` and `cly rename`."""
 
 from typing import Annotated
 

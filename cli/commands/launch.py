@@ -1,4 +1,4 @@
-"""`run` and `hook`. `cly.cli.main` starts both before typer is imported; these give their help."""
+"""Give `run` and `hook` their help. `cly.cli.main` starts both before typer is imported."""
 
 from typing import Annotated
 

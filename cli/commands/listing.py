@@ -1,4 +1,4 @@
-"""`cly list`."""
+"""Carry out `cly list`."""
 
 from collections.abc import Iterator
 from pathlib import Path

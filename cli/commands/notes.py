@@ -1,4 +1,4 @@
-"""`cly document file` and `cly document publish`."""
+"""Carry out `cly document file` and `cly document publish`."""
 
 from collections.abc import Iterator, Sequence
 from typing import Annotated

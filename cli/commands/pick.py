@@ -1,4 +1,4 @@
-"""Bare `cly`: the picker over every archived session."""
+"""Carry out bare `cly`, which is the picker over every archived session."""
 
 import sys
 from collections.abc import Iterator, Sequence

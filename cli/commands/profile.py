@@ -1,4 +1,4 @@
-"""`profile list`, `show`, `set` and `remove`."""
+"""Carry out `profile list`, `show`, `set` and `remove`."""
 
 import shlex
 from typing import Annotated

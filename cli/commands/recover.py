@@ -1,4 +1,4 @@
-"""`cly ps`, `cly recover`, `cly forget` and `cly prune`."""
+"""Carry out `cly ps`, `cly recover`, `cly forget` and `cly prune`."""
 
 import sys
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""`remote add`, `list` and `remove`."""
+"""Carry out `remote add`, `list` and `remove`."""
 
 from collections import Counter
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""`restore`: putting a session from a bundle or from the library into its agent's store."""
+"""Carry out `cly restore`, which puts a bundled or archived session into its agent's store."""
 
 import os
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""`cly resume`."""
+"""Carry out `cly resume`."""
 
 from typing import TYPE_CHECKING, Annotated
 

@@ -1,4 +1,4 @@
-"""`cly search`."""
+"""Carry out `cly search`."""
 
 from collections.abc import Iterator
 from itertools import groupby

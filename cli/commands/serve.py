@@ -1,4 +1,4 @@
-"""`cly serve` and `cly mcp`."""
+"""Carry out `cly serve` and `cly mcp`."""
 
 from typing import Annotated
 

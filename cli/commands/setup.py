@@ -1,4 +1,4 @@
-"""`cly setup`."""
+"""Carry out `cly setup`."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated

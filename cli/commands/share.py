@@ -1,4 +1,4 @@
-"""`share add`, `list`, `remove`, `withhold`, `allow` and `trust`."""
+"""Carry out `share add`, `list`, `remove`, `withhold`, `allow` and `trust`."""
 
 import os
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""`cly show`."""
+"""Carry out `cly show`."""
 
 from collections.abc import Iterator
 from itertools import chain, islice

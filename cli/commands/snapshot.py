@@ -1,4 +1,4 @@
-"""`snapshot save`, `status`, `list`, `bind` and `adopt`."""
+"""Carry out `snapshot save`, `status`, `list`, `bind` and `adopt`."""
 
 import shlex
 from collections.abc import Iterator, Sequence

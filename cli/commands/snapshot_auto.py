@@ -1,4 +1,4 @@
-"""`snapshot auto enable`, `disable`, `status` and `save`."""
+"""Carry out `snapshot auto enable`, `disable`, `status` and `save`."""
 
 from collections import Counter
 from collections.abc import Iterator

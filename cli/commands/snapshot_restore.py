@@ -1,4 +1,4 @@
-"""`snapshot restore` and `snapshot reload`."""
+"""Carry out `snapshot restore` and `snapshot reload`."""
 
 import os
 import shlex
@@ -27,7 +27,7 @@ _WORDS = {"planned": "to open", "active": "already open"}
 
 
 class OpeningOptions(NamedTuple):
-    """The options that say what opens, and how."""
+    """This holds the options that say what opens, and how."""
 
     terminal: Annotated[
         str | None, typer.Option("--terminal", metavar="NAME", help="Default: CLY_TERMINAL.")

@@ -1,4 +1,4 @@
-"""`cly document sources`."""
+"""Carry out `cly document sources`."""
 
 from collections.abc import Iterator
 

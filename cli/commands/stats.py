@@ -1,4 +1,4 @@
-"""`cly stats`."""
+"""Carry out `cly stats`."""
 
 from collections.abc import Iterator
 from enum import StrEnum

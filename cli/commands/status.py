@@ -1,4 +1,4 @@
-"""`cly status`."""
+"""Carry out `cly status`."""
 
 from typing import Annotated
 

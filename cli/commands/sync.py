@@ -1,4 +1,4 @@
-"""`sync`."""
+"""Carry out `sync`."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""`verify` and `gc`."""
+"""Carry out `verify` and `gc`."""
 
 from collections.abc import Iterator
 from itertools import chain

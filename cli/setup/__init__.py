@@ -1,1 +1,1 @@
-"""`cly setup`: its questions, and the steps that it takes."""
+"""Ask the questions of `cly setup`, and take its steps."""

@@ -1,4 +1,4 @@
-"""The backup that `setup` adds, or finds already there."""
+"""Add the backup that `setup` was given, or find it already there."""
 
 import os
 from itertools import count

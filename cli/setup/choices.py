@@ -1,4 +1,4 @@
-"""What `setup` is to do. Every question comes before the first change."""
+"""Decide what `setup` is to do. Every question comes before the first change."""
 
 import shutil
 from collections.abc import Sequence

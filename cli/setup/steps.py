@@ -1,4 +1,4 @@
-"""The steps of `setup`. Each changes only what is missing, and one that fails stops no other."""
+"""Take the steps of `setup`. Each changes only what is missing; one that fails stops no other."""
 
 import os
 import sqlite3

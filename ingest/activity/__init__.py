@@ -1,1 +1,1 @@
-"""What agents did, read from the native copy: tool calls, edited files, commits and tokens."""
+"""Read from the native copy what agents did: tool calls, edited files, commits and tokens."""

@@ -1,4 +1,4 @@
-"""Tool calls as a reader meets them: listed by time from the index, and opened from their pages."""
+"""List tool calls by time from the index, and open them from their pages."""
 
 from functools import lru_cache
 from typing import Literal
@@ -38,7 +38,7 @@ class CallRow(Struct, frozen=True):
 
 
 class Mark(Struct, frozen=True):
-    """A file that the session edited, or a commit that it made."""
+    """This is a file that the session edited, or a commit that it made."""
 
     time: str
     kind: Literal["edited", "committed"]
@@ -59,7 +59,7 @@ def describe_call(row: CallRow, opened: Opened) -> dict[str, object]:
 
 
 class Calls:
-    """One indexed session's calls."""
+    """This is one indexed session's calls."""
 
     def __init__(self, activity: Activity, entry: Entry) -> None:
         self._run, self._library, self._entry = activity.connection.execute, activity.library, entry

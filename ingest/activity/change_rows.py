@@ -1,4 +1,4 @@
-"""The activity cache's record of the lines that each call added and removed."""
+"""Record in the activity cache the lines that each call added and removed."""
 
 import sqlite3
 from array import array
@@ -22,7 +22,7 @@ CREATE TABLE writers (
 
 
 class ChangeRows:
-    """The changes in one native file."""
+    """This holds the changes in one native file."""
 
     def __init__(self, connection: sqlite3.Connection, file: int) -> None:
         self._connection, self._file = connection, file

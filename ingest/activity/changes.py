@@ -1,4 +1,4 @@
-"""The lines that a tool call added to a file and removed from it."""
+"""Work out the lines that a tool call added to a file and removed from it."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -26,7 +26,7 @@ _FRAGMENT_LENGTHS = range(6, 200)
 
 
 class Change(Struct):
-    """What one call did to one file, as keys of lines."""
+    """This says what one call did to one file, as keys of lines."""
 
     path: str  # empty for code that a plan proposes
     added: list[int] = []

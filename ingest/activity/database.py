@@ -1,4 +1,4 @@
-"""Where the activity index is kept: in the library's cache, or in a stand-in for this process."""
+"""Open the activity index: in the library's cache, or in a stand-in for this process."""
 
 import os
 import sqlite3

@@ -1,4 +1,4 @@
-"""The contract between the activity index and the code that knows one agent's records."""
+"""Define the contract between the activity index and the code that knows one agent's records."""
 
 from collections.abc import Iterable
 from typing import Literal, Protocol
@@ -35,7 +35,7 @@ class Result(Struct, frozen=True, gc=False):
 
 
 class Effect(Struct, frozen=True, gc=False):
-    """Changes that the agent itself reports as made."""
+    """This holds changes that the agent itself reports as made."""
 
     edits: tuple[str, ...] = ()
     commits: tuple[str, ...] = ()
@@ -45,7 +45,7 @@ class Effect(Struct, frozen=True, gc=False):
 
 
 class Usage(Struct, frozen=True, gc=False):
-    """One request to a model. The four counts do not overlap."""
+    """This is one request to a model. The four counts do not overlap."""
 
     id: str  # the same in every copy of this request, in any session, and in no other request
     time: str | None
@@ -58,7 +58,7 @@ class Usage(Struct, frozen=True, gc=False):
 
 
 class UsageSum(Usage, frozen=True, gc=False):
-    """Several requests whose sizes are unknown, so that none counts as a long one."""
+    """This holds several requests whose sizes are unknown, so that none counts as a long one."""
 
 
 Event = Call | Result | Effect | Usage

@@ -1,4 +1,4 @@
-"""Images that a person pasted, found in any agent's records by how they are encoded."""
+"""Find the images that a person pasted, in any agent's records, by how they are encoded."""
 
 import base64
 import re

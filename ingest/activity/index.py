@@ -1,4 +1,4 @@
-"""The activity cache: brought up to date when it is used, page by page, and never by a capture."""
+"""Bring the activity cache up to date when it is used, page by page, and never in a capture."""
 
 import math
 import sqlite3
@@ -28,7 +28,7 @@ TURN_SECONDS = 0.02
 
 
 class Activity:
-    """The index of what the sessions did.
+    """This is the index of what the sessions did.
 
     Use it as a context manager. Where time is limited, a later call goes on with the work.
     """

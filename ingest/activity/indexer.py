@@ -1,4 +1,4 @@
-"""Bringing one session's rows up to date, reading only the pages that have changed."""
+"""Bring one session's rows up to date, reading only the pages that have changed."""
 
 import sqlite3
 import time
@@ -27,7 +27,7 @@ def weight(entry: Entry) -> int:
 
 
 class Indexer:
-    """A writer of sessions into the activity index. Use it inside a transaction."""
+    """This is a writer of sessions into the activity index. Use it inside a transaction."""
 
     def __init__(self, connection: sqlite3.Connection, objects: Readable) -> None:
         self._connection, self._run, self._objects = connection, connection.execute, objects

@@ -1,4 +1,4 @@
-"""Lines of code as numbers that stay the same when a formatter goes over them."""
+"""Turn lines of code into numbers that stay the same when a formatter goes over them."""
 
 from zlib import crc32
 

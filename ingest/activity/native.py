@@ -1,4 +1,4 @@
-"""A session's native files as the index reads them: in pages, each a list of events."""
+"""Read a session's native files for the index: in pages, each a list of events."""
 
 from collections.abc import Iterable, Iterator
 

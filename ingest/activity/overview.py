@@ -1,4 +1,4 @@
-"""What one session did in all, kept ready so that showing it costs the same at any length."""
+"""Keep ready what one session did in all, so that showing it costs the same at any length."""
 
 import sqlite3
 

@@ -1,4 +1,4 @@
-"""The images of one indexed session: which belong to a prompt, and their bytes."""
+"""Tell which images of an indexed session belong to a prompt, and read their bytes."""
 
 from cly.ingest.activity import native
 from cly.ingest.activity.images import Image, images_in

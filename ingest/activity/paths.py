@@ -1,4 +1,4 @@
-"""One spelling for a file that a tool edited, on whichever system that ran."""
+"""Give a file that a tool edited one spelling, on whichever system the tool ran."""
 
 import os
 import posixpath

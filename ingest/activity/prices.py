@@ -1,4 +1,4 @@
-"""What a request costs at API prices: those in the config file, or else those of genai-prices."""
+"""Price a request at API prices: those in the config file, or else those of genai-prices."""
 
 import re
 from contextlib import suppress
@@ -21,7 +21,7 @@ _TEN_MINUTES = len("2026-10-07T10:3")
 
 
 class Price(Table, frozen=True):
-    """Dollars for a million tokens, as in one of the config file's [prices.MODEL] tables."""
+    """A price is in dollars for a million tokens, as in a [prices.MODEL] table."""
 
     input: _Dollars
     output: _Dollars
@@ -36,7 +36,7 @@ class _Tier(NamedTuple):
 
 
 class Prices:
-    """The prices of every model. Nothing is fetched: the list comes with the library."""
+    """This holds the prices of every model. Nothing is fetched: the list comes with the library."""
 
     def __init__(self) -> None:
         self.own = read_table("prices", dict[str, Price])

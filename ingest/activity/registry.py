@@ -1,4 +1,4 @@
-"""Which agents have an extractor. Of the others, only messages are counted."""
+"""Tell which agents have an extractor. Of the others, only messages are counted."""
 
 from functools import cache
 from importlib import import_module

@@ -1,4 +1,4 @@
-"""The activity of a session's earlier revisions, which the cache does not hold."""
+"""Index the activity of a session's earlier revisions, which the cache does not hold."""
 
 import math
 import threading

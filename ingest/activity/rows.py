@@ -1,4 +1,4 @@
-"""The activity cache's tables, and turning one page of one file into their rows."""
+"""Define the activity cache's tables, and turn one page of one file into their rows."""
 
 import re
 import sqlite3
@@ -61,7 +61,7 @@ _COMMIT_COMMAND_LETTERS = 2000
 
 
 class FileRows:
-    """The index's rows for one native file.
+    """This holds the index's rows for one native file.
 
     Every row names the page that it came from, so a changed page can be taken back.
     """

@@ -1,4 +1,4 @@
-"""Indexing many new sessions on every core: each worker fills a small database to be copied in."""
+"""Index many new sessions on every core: each worker fills a small database to be copied in."""
 
 import math
 import sqlite3

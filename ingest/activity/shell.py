@@ -1,4 +1,4 @@
-"""What a shell command evidently did: the files that it wrote, and the commits that it made."""
+"""Work out which files a shell command evidently wrote, and which commits it made."""
 
 import posixpath
 import re

@@ -1,4 +1,4 @@
-"""Sessions, messages, tokens and costs, with each message and each request counted once."""
+"""Add up sessions, messages, tokens and costs, counting each message and each request once."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -80,7 +80,7 @@ class Stats(Struct, frozen=True):
 
 
 class Cell(NamedTuple):
-    """What one session did on one day with one model."""
+    """This says what one session did on one day with one model."""
 
     entry: Entry
     day: str | None

@@ -1,4 +1,4 @@
-"""A subagent's conversation, as the viewer, exports and the search number its messages."""
+"""Read a subagent's conversation, numbered as in the viewer, exports and the search."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Search in tool calls and their output. Its index is built only when it is first asked for."""
+"""Search in tool calls and their output. The index is built only when it is first asked for."""
 
 import math
 import time

@@ -1,4 +1,4 @@
-"""Taking values out of records in which any field may be missing or of another type."""
+"""Take values out of records in which any field may be missing or of another type."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -74,7 +74,7 @@ def gross_usage(
 
 
 class Tools(msgspec.Struct, frozen=True):
-    """An agent's names, in lower case, for the tools that run commands and change files."""
+    """This is an agent's names, in lower case, for the tools that run commands and change files."""
 
     shells: tuple[str, ...]
     editors: tuple[str, ...]

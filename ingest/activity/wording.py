@@ -1,4 +1,4 @@
-"""A tool call as text: one line for a list, and all of its arguments."""
+"""Put a tool call into words: one line for a list, or all of its arguments."""
 
 import re
 

@@ -1,1 +1,1 @@
-"""The agents that cly reads, each in a folder with its reader and its activity."""
+"""Hold the agents that cly reads, each in a folder with its reader and its activity."""

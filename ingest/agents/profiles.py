@@ -1,4 +1,4 @@
-"""The config file's profiles, as both the launcher and a capture read them."""
+"""Read the config file's profiles, as both the launcher and a capture read them."""
 
 import os
 import re
@@ -16,7 +16,7 @@ _VARIABLE = r"\$(?:(\$)|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})"
 
 
 class ProfileSettings(NamedTuple):
-    """A profile as it is written. `$VARIABLE` and `~` are expanded when it is used."""
+    """This is a profile as it is written. `$VARIABLE` and `~` are expanded when it is used."""
 
     name: str
     kind: str

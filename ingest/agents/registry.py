@@ -1,4 +1,4 @@
-"""Which readers exist: the built-in ones, and those that other packages add."""
+"""Tell which readers exist: the built-in ones, and those that other packages add."""
 
 import os
 import sys

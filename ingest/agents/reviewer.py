@@ -1,4 +1,4 @@
-"""The contract for running an agent as a model that only reads its prompt and answers."""
+"""Define the contract for running an agent as a model that only reads its prompt and answers."""
 
 from collections.abc import Mapping, Sequence
 from importlib import import_module
@@ -9,7 +9,7 @@ from cly.store.errors import UsageError
 
 
 class Flag(NamedTuple):
-    """One standing flag of a profile."""
+    """This is one standing flag of a profile."""
 
     name: str  # its main spelling
     values: Sequence[str]

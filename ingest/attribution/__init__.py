@@ -1,1 +1,1 @@
-"""Which session wrote a line, or led to a commit, going by what its tool calls wrote."""
+"""Tell which session wrote a line, or led to a commit, by what its tool calls wrote."""

@@ -1,4 +1,4 @@
-"""The session and the prompt behind each line of a file."""
+"""Find the session and the prompt behind each line of a file."""
 
 import os
 import re
@@ -38,7 +38,7 @@ class BlamedLine(Struct, frozen=True):
 
 
 class Target(Struct, frozen=True):
-    """A text file, and which of its lines are asked about."""
+    """This is a text file, and which of its lines are asked about."""
 
     path: Path
     lines: list[str]

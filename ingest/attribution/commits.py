@@ -1,4 +1,4 @@
-"""The sessions behind a commit or a range of commits, the best first."""
+"""Find the sessions behind a commit or a range of commits, the best first."""
 
 import re
 from collections import Counter, defaultdict
@@ -77,7 +77,7 @@ def _by_id_alone(activity: Activity, name: str, which: Filter, why: str) -> list
 
 
 class _Tally:
-    """The sum of the evidence for each session, by its folder."""
+    """This holds the sum of the evidence for each session, by its folder."""
 
     def __init__(self, edits: Edits) -> None:
         self.commits = 0

@@ -1,4 +1,4 @@
-"""Finding, in the activity index, the edits that may have written some lines of a file."""
+"""Find, in the activity index, the edits that may have written some lines of a file."""
 
 from array import array
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -21,7 +21,7 @@ Row = tuple[str, str, str, bytes, bytes, bool, bytes]
 
 
 class Evidence(IntEnum):
-    """How many telling letters a run of lines must share with an edit to count as its work."""
+    """A run of lines must share this many telling letters with an edit to count as its work."""
 
     SAME_FILE = 3
     SAME_NAME = 12  # from a session whose project is not known
@@ -30,7 +30,7 @@ class Evidence(IntEnum):
 
 
 class Edit(msgspec.Struct, eq=False):
-    """What one call did to one file."""
+    """This says what one call did to one file."""
 
     entry: Entry
     time: str
@@ -43,7 +43,7 @@ class Edit(msgspec.Struct, eq=False):
 
 
 class Edits:
-    """The edits that can have led to the files of one checkout, among the sessions of a filter."""
+    """This finds, in a filter's sessions, the edits that can have led to a checkout's files."""
 
     def __init__(self, activity: Activity, top: str, which: Filter, *, plans: bool = False) -> None:
         self.activity, self._which, self._takes_plans = activity, which, plans

@@ -1,4 +1,4 @@
-"""Deciding which edit wrote each line of a text."""
+"""Decide which edit wrote each line of a text."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -16,7 +16,7 @@ _NEVER = "~"  # It sorts after every stored time.
 
 
 class Line(NamedTuple):
-    """A line, and the times by which it had been written. An uncommitted one has none."""
+    """This is a line, and the times by which it had been written. An uncommitted one has none."""
 
     text: str
     authored: str = _NEVER
@@ -30,7 +30,7 @@ class _Claim(NamedTuple):
 
 
 class Matcher:
-    """A matcher of edits that may have written a text, which keeps the best claim to each line.
+    """A matcher tries the edits that may have written a text, and keeps each line's best claim.
 
     An edit claims runs of lines in its own order. So a common line goes to an edit only together
     with telling ones. Blank lines take no part.

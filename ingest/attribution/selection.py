@@ -1,4 +1,4 @@
-"""Narrowing a filter to the sessions behind a file or a commit."""
+"""Narrow a filter to the sessions behind a file or a commit."""
 
 import os
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""How much a line of code says about who wrote it."""
+"""Weigh how much a line of code says about who wrote it."""
 
 import re
 

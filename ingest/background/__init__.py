@@ -1,1 +1,1 @@
-"""The background service: its settings, its jobs, its process, and its start at login."""
+"""Run the background service: its settings, its jobs, its process, and its start at login."""

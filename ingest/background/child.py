@@ -1,4 +1,4 @@
-"""One cly command in a child process, which the service looks at without waiting for it."""
+"""Run one cly command in a child process, which the service looks at without waiting for it."""
 
 import os
 import signal
@@ -19,7 +19,7 @@ _KEPT_OUTPUT_BYTES = 4000
 
 
 class Child:
-    """A cly command that runs in a child process.
+    """This is a cly command that runs in a child process.
 
     Leaving the block ends the command. Every command can be cut off safely.
     """

@@ -1,4 +1,4 @@
-"""The collector: the part of the service that captures at an interval, and then syncs."""
+"""Start and stop the collector, the part of the service that captures and then syncs."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""The environment that a later run of cly needs, in another directory and without a shell."""
+"""Build the environment that a later run of cly needs, in another directory and without a shell."""
 
 import os
 import re

@@ -1,4 +1,7 @@
-"""The service's jobs. Each is a cly command that runs in a child, so the service stays small."""
+"""List the service's jobs.
+
+Each is a cly command that runs in a child, so the service stays small.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""A worker's log: two files of bounded size."""
+"""Keep a worker's log in two files of bounded size."""
 
 import os
 from contextlib import suppress

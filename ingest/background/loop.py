@@ -1,4 +1,4 @@
-"""The service's own process: it follows the settings, and runs each part's rounds."""
+"""Run the service's own process, which follows the settings and runs each part's rounds."""
 
 import os
 import signal

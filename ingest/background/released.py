@@ -1,4 +1,4 @@
-"""Reading what the first release left: a login file for each part, and a worker for two of them."""
+"""Read what the first release left: a login file for each part, and a worker for two of them."""
 
 import os
 from itertools import pairwise

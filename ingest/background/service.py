@@ -1,4 +1,4 @@
-"""Switching the parts of the one background service, now and at login."""
+"""Switch the parts of the one background service, now and at login."""
 
 import os
 from collections.abc import Iterator, Mapping

@@ -1,4 +1,4 @@
-"""What the service does: the config file's [service] table, and what overrides it until a login."""
+"""Read and save the config file's [service] table, and what overrides it until a login."""
 
 import os
 from collections.abc import Mapping

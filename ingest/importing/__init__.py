@@ -1,1 +1,1 @@
-"""Importing conversations from files: exports of other tools, and the original cly."""
+"""Import conversations from files: exports of other tools, and the original cly."""

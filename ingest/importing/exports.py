@@ -1,4 +1,4 @@
-"""Telling the conversations of a data export from the rest of the account's data."""
+"""Tell the conversations of a data export from the rest of the account's data."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""`document import`: everything that the command line names, in one commit."""
+"""Import everything that a `document import` command line names, in one commit."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack

@@ -1,4 +1,4 @@
-"""Putting imported conversations into the library, in one commit, without harming what is there."""
+"""Put imported conversations into the library, in one commit, without harming what is there."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -35,7 +35,7 @@ class _Plan(NamedTuple):
 
 
 class Importer:
-    """One import.
+    """An importer carries out one import.
 
     It takes the library's lock, through `stack`, only once there is something to write.
     """

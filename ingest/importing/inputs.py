@@ -1,4 +1,4 @@
-"""From what was named on the command line to the JSON values inside: files, folders and zips."""
+"""Yield the JSON values inside the files, folders and zips that a command line names."""
 
 import io
 import os
@@ -138,7 +138,7 @@ def _is_zip(member: zipfile.ZipInfo) -> bool:
 
 
 class _Unpacking:
-    """A count that holds a zip and the zips inside it, together, to the limits on their size."""
+    """This holds a zip and the zips inside it, together, to the limits on their size."""
 
     def __init__(self, packed: int) -> None:
         self._packed = packed

@@ -1,4 +1,4 @@
-"""Reading a list, JSON Lines or a run of documents one value at a time, in bounded memory."""
+"""Read a list, JSON Lines or a run of documents one value at a time, in bounded memory."""
 
 import codecs
 import json
@@ -20,7 +20,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 class _Text:
-    """A window on a file's text, which knows the number of the line that it is at."""
+    """This is a window on a file's text, which knows the number of the line that it is at."""
 
     def __init__(self, file: IO[bytes], name: str) -> None:
         start = file.read(4)

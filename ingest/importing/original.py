@@ -1,4 +1,4 @@
-"""Importing, once, what the original cly left in the library's own folder."""
+"""Import, once, what the original cly left in the library's own folder."""
 
 import os
 from contextlib import ExitStack, suppress

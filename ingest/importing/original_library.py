@@ -1,4 +1,4 @@
-"""Reading a library of the original cly: `index.json` and `sessions/**/*.json`."""
+"""Read a library of the original cly: `index.json` and `sessions/**/*.json`."""
 
 from collections.abc import Iterator
 from pathlib import Path

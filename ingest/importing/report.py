@@ -1,4 +1,4 @@
-"""What an import did."""
+"""Define what an import did."""
 
 from typing import Literal
 
@@ -40,7 +40,7 @@ class Report(Struct):
 
 
 class Refusal(Exception):
-    """Why a file, or one conversation in it, cannot be imported."""
+    """This says why a file, or one conversation in it, cannot be imported."""
 
     def __init__(
         self, cause: str, *, code: str = "import-invalid", line: int | None = None

@@ -1,1 +1,1 @@
-"""The steps of a capture, from looking at the stores to the commit."""
+"""Take the steps of a capture, from looking at the stores to the commit."""

@@ -1,4 +1,4 @@
-"""Whether what a source gave changes the library, and which archived copies it replaces."""
+"""Decide whether what a source gave changes the library, and which archived copies it replaces."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Reading changed sources into the library, in steps of bounded size, each with its own commit."""
+"""Read changed sources into the library, in steps of bounded size, each with its own commit."""
 
 from collections import Counter, deque
 from contextlib import ExitStack, closing

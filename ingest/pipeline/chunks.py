@@ -1,4 +1,4 @@
-"""Reading a source file as chunks of whole lines, from where the last capture stopped."""
+"""Read a source file as chunks of whole lines, from where the last capture stopped."""
 
 import codecs
 import os
@@ -23,7 +23,7 @@ _LONGEST_PEM = 64 << 10
 
 
 class Position(msgspec.Struct, frozen=True, array_like=True):
-    """How far a file was read, and how to tell whether it is still the same file."""
+    """This says how far a file was read, and how to tell whether it is still the same file."""
 
     stamp: str = ""
     inode: int = 0
@@ -74,7 +74,10 @@ def only_grew(file: SourceFile, position: Position) -> bool:
 
 
 class Chunks:
-    """The chunks of a file from `start`. After they are read, `position` says where to go on."""
+    """This holds the chunks of a file from `start`.
+
+    After they are read, `position` says where to go on.
+    """
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""Turning messages into a session's prose tree: once each, redacted, flagged and paged."""
+"""Turn messages into a session's prose tree: once each, redacted, flagged and paged."""
 
 from collections.abc import Iterable
 from itertools import islice
@@ -25,7 +25,7 @@ _ENCODER = msgspec.json.Encoder()
 
 
 class ProseState(msgspec.Struct, array_like=True):
-    """All that is needed to go on with the prose later."""
+    """This holds all that is needed to go on with the prose later."""
 
     ids: dict[str, int] = {}  # with a checksum of each message's text
     quarantined: int = 0

@@ -1,4 +1,4 @@
-"""How much of each agent's history is archived, and what stands in the way."""
+"""Tell how much of each agent's history is archived, and what stands in the way."""
 
 from collections import Counter
 from pathlib import PurePath

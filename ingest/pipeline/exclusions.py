@@ -1,4 +1,4 @@
-"""Work that must never be archived: the config file's [exclude] table."""
+"""Tell which work must never be archived, by the config file's [exclude] table."""
 
 import os
 from fnmatch import fnmatchcase

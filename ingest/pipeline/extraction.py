@@ -1,4 +1,4 @@
-"""One job: reading a source into a session's tree. Runs in a worker, and moves no ref."""
+"""Read one source into a session's tree. This runs in a worker, and moves no ref."""
 
 import errno
 import os

@@ -1,4 +1,4 @@
-"""A digest of a folder's file names, sizes and times: the cheapest sign that nothing changed."""
+"""Digest a folder's file names, sizes and times: the cheapest sign that nothing changed."""
 
 import hashlib
 import os

@@ -1,4 +1,4 @@
-"""What travels between a capture and its workers, and what the cursor cache keeps."""
+"""Define what travels between a capture and its workers, and what the cursor cache keeps."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,7 +27,7 @@ class FileCursor(msgspec.Struct, array_like=True):
 
 
 class Cursor(msgspec.Struct):
-    """Where reading a source goes on. It is valid only while `base` is in the library."""
+    """This says where reading a source goes on. It is valid only while `base` is in the library."""
 
     revision: str = ""  # what the source last gave, whether or not that was archived
     stamp: str = ""  # of the source when it gave that
@@ -48,7 +48,7 @@ class Cursor(msgspec.Struct):
 
 
 class Workplace(msgspec.Struct, frozen=True):
-    """What all jobs of one step share."""
+    """This says what all jobs of one step share."""
 
     git_folder: Path
     root: str  # the library's tree when the step began
@@ -73,7 +73,7 @@ class Job(msgspec.Struct, frozen=True):
 
 
 class Extracted(msgspec.Struct, frozen=True):
-    """A session as its source now gives it. Its new objects are in `batch`."""
+    """This is a session as its source now gives it. Its new objects are in `batch`."""
 
     entry: Entry
     batch: "Batch"

@@ -1,4 +1,4 @@
-"""Carrying a session's named secrets from one capture to the next without storing them.
+"""Carry a session's named secrets from one capture to the next without storing them.
 
 The cursor keeps only where in the source each was named, and the next capture reads that again.
 """

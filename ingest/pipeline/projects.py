@@ -1,4 +1,4 @@
-"""Finding the project of a session, as it is captured or after it was archived without one."""
+"""Find the project of a session, as it is captured or after it was archived without one."""
 
 import os
 import socket

@@ -1,4 +1,4 @@
-"""Recognising prose that looks like a prompt injection. Such text is kept, flagged and fenced."""
+"""Recognise prose that looks like a prompt injection. Such text is kept, flagged and fenced."""
 
 from functools import cache
 from typing import Any

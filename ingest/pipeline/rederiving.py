@@ -1,4 +1,4 @@
-"""Deriving prose again from the native copy, after a reader has improved."""
+"""Derive prose again from the native copy, after a reader has improved."""
 
 from collections.abc import Iterator
 

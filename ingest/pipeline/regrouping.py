@@ -1,4 +1,4 @@
-"""Joining the sides that an earlier reader made of one session's several files."""
+"""Join the sides that an earlier reader made of one session's several files."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain

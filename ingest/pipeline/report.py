@@ -1,4 +1,4 @@
-"""What a capture was asked to do, and what it did."""
+"""Define what a capture was asked to do, and what it did."""
 
 import msgspec
 from msgspec import Struct
@@ -9,7 +9,7 @@ from cly.store.config.settings import Table
 
 
 class CaptureSettings(Table, frozen=True):
-    """The config file's [capture] table."""
+    """This holds the config file's [capture] table."""
 
     prose_only: bool = False
 
@@ -33,7 +33,7 @@ class Captured(Struct, frozen=True):
 
 
 class Looked(Struct, frozen=True):
-    """A store that was looked for."""
+    """This is a store that was looked for."""
 
     agent: str
     path: str

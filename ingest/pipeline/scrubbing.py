@@ -1,4 +1,4 @@
-"""Applying today's redaction rules to what is already archived."""
+"""Apply today's redaction rules to what is already archived."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -23,7 +23,7 @@ _LONGEST_PEM = 64 << 10
 
 
 class RuleScrubber:
-    """A scrubber that scans each page once, however many states of a session share it."""
+    """This scrubber scans each page once, however many states of a session share it."""
 
     def __init__(self) -> None:
         self._clean_pages: set[str] = set()

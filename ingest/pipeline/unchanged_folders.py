@@ -1,4 +1,4 @@
-"""Passing over the folders of a store that are unchanged since all their sources were read.
+"""Pass over the folders of a store that are unchanged since all their sources were read.
 
 A group is a set of folders whose sources depend on nothing outside it. Looking at a source costs
 four times its stat call, so with many sessions this is most of what a small capture can save.
@@ -22,7 +22,7 @@ class _Group(NamedTuple):
 
 
 class UnchangedFolders:
-    """The groups of folders that one agent's capture may pass over.
+    """This holds the groups of folders that one agent's capture may pass over.
 
     `rules` differs whenever the same files would be read differently.
     """

@@ -1,4 +1,4 @@
-"""Looking through a store for files that seem to be conversations, and that no reader takes.
+"""Look through a store for files that seem to be conversations, and that no reader takes.
 
 An agent that moves its history to new files leaves the old ones behind, so a capture would go on
 succeeding. What was seen is remembered, and an unchanged store costs one stat call a folder.

@@ -1,4 +1,4 @@
-"""Telling which records of an unknown type look like messages, and remembering those."""
+"""Tell which records of an unknown type look like messages, and remember those."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -22,7 +22,7 @@ _SPEAKER_KEYS = (*_TYPE_KEYS, "sender", "author", "speaker")
 
 
 class WatchedParser:
-    """A wrapper of a parser, which looks at the records that the parser has counted as unknown."""
+    """This wraps a parser, and looks at the records that the parser has counted as unknown."""
 
     def __init__(self, parser: Parser) -> None:
         self.facts: Facts = parser.facts

@@ -1,4 +1,4 @@
-"""Running jobs on every core, when there is enough work to pay for the processes."""
+"""Run jobs on every core, when there is enough work to pay for the processes."""
 
 from collections.abc import Generator, Sequence
 from contextlib import closing

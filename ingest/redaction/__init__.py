@@ -1,4 +1,4 @@
-"""Removing secrets from transcripts before anything is hashed, stored or shown."""
+"""Remove secrets from transcripts before anything is hashed, stored or shown."""
 
 from cly.ingest.redaction.redactor import Redactor
 

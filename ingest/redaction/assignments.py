@@ -1,4 +1,4 @@
-"""Rules for a value that its name gives away: in a shell, a long flag, code or data."""
+"""Define rules for a value that its name gives away: in a shell, a long flag, code or data."""
 
 import re
 import string

@@ -1,4 +1,4 @@
-"""Rules for passwords on command lines, where a flag's meaning depends on its program."""
+"""Define rules for passwords on command lines, where a flag's meaning depends on its program."""
 
 import re
 

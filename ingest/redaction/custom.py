@@ -1,4 +1,4 @@
-"""Rules made from the patterns in the user's config file."""
+"""Make rules from the patterns in the user's config file."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Peeling one layer of JSON and terminal escapes off a text, and finding the way back."""
+"""Peel one layer of JSON and terminal escapes off a text, and find the way back."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -30,7 +30,7 @@ _MEANINGS = _Meanings(
 
 
 class Unescaped:
-    """A source, with the `text` that it says once its escapes are read and its colours are gone."""
+    """This holds the `text` that a source says once its escapes and colours are gone."""
 
     def __init__(self, source: bytes) -> None:
         self._source = source

@@ -1,4 +1,4 @@
-"""Finding every secret in a text, under any layers of escapes."""
+"""Find every secret in a text, under any layers of escapes."""
 
 from collections.abc import Sequence
 from functools import cache, cached_property

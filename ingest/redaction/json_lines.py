@@ -1,4 +1,4 @@
-"""Finding the secrets in one line of JSON without decoding and encoding the rest of it."""
+"""Find the secrets in one line of JSON without decoding and encoding the rest of it."""
 
 import re
 from bisect import bisect_left

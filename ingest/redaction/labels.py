@@ -1,4 +1,4 @@
-"""A rule for a value that merely stands next to its name, and so must be plainly random."""
+"""Define a rule for a value that merely stands next to its name, and so must be plainly random."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Secrets that only their name gave away, remembered so that they also go where they are bare."""
+"""Remember secrets that only their name gave away, so that they also go where they are bare."""
 
 import json
 import re
@@ -22,7 +22,7 @@ _OPEN_ESCAPE = re.compile(rb"(?<!\\)(?:\\\\)*\\(?:u[0-9a-fA-F]{0,3})?\Z")
 
 
 class NamedValues:
-    """The values of one session. They live in memory, and are never written anywhere."""
+    """This holds the values of one session. They live in memory, and are never written anywhere."""
 
     def __init__(self) -> None:
         self.values: set[bytes] = set()

@@ -1,4 +1,4 @@
-"""Rules for PEM private keys: whole, cut off at either end, or with a prefix on each line."""
+"""Find PEM private keys: whole, cut off at either end, or with a prefix on each line."""
 
 import binascii
 import re

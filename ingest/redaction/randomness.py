@@ -1,4 +1,4 @@
-"""Telling what a generator made from what a person wrote, by how much of it can be read."""
+"""Tell what a generator made from what a person wrote, by how much of it can be read."""
 
 import re
 from itertools import pairwise

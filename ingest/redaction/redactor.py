@@ -1,4 +1,4 @@
-"""The redactor: a fast scan for candidate lines, then exact edits on those alone."""
+"""Redact with a fast scan for candidate lines, and then exact edits on those alone."""
 
 import re
 import zlib

@@ -1,4 +1,4 @@
-"""What a redaction rule is, and the regular-expression engine that rules run on."""
+"""Define what a redaction rule is, and the regular-expression engine that rules run on."""
 
 from collections.abc import Callable, Iterator
 from functools import cache

@@ -1,4 +1,4 @@
-"""The pass over raw bytes that picks out the few lines on which a secret is possible."""
+"""Pick out, in one pass over raw bytes, the few lines on which a secret is possible."""
 
 import threading
 from bisect import bisect_left
@@ -13,7 +13,7 @@ HYPERSCAN_AFTER_BYTES = 8 << 20
 
 
 class Scanner:
-    """A quick search for the rules' triggers.
+    """This is a quick search for the rules' triggers.
 
     `rough` gives, for each pattern that Hyperscan looks for, the triggers that it stands for.
     """

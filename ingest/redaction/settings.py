@@ -1,4 +1,4 @@
-"""Rules for what cloud tools print and config files hold, where the layout gives a secret away."""
+"""Find secrets that the layout gives away, in what cloud tools print and config files hold."""
 
 import re
 

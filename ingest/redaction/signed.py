@@ -1,4 +1,4 @@
-"""Signed and encrypted reasoning that held a secret. Providers refuse an edited block."""
+"""Replace signed or encrypted reasoning that held a secret. Providers refuse an edited block."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Where secrets lie in a text, and the markers that take their place."""
+"""Describe where secrets lie in a text, and put markers in their place."""
 
 import re
 from bisect import bisect_right

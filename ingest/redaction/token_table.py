@@ -1,4 +1,4 @@
-"""The credentials that have a recognisable shape, one to a row."""
+"""List the credentials that have a recognisable shape, one to a row."""
 
 from typing import Literal, NamedTuple
 
@@ -7,7 +7,7 @@ Check = Literal["anywhere", "word-start", "whole-word", "random-word", "random-r
 
 
 class Shape(NamedTuple):
-    """The form of one issuer's tokens.
+    """This holds the form of one issuer's tokens.
 
     A token is `before`, `mark` and `rest`. The scan looks for `mark`, which should be rare.
     """

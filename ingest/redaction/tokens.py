@@ -1,4 +1,4 @@
-"""Rules for credentials that have a recognisable shape."""
+"""Define rules for credentials that have a recognisable shape."""
 
 import re
 

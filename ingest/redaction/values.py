@@ -1,4 +1,4 @@
-"""Telling a value that may be a secret from a word, a constant or a placeholder."""
+"""Tell a value that may be a secret from a word, a constant or a placeholder."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Rules for the credentials of HTTP: authorization headers, URLs and cookies."""
+"""Define rules for the credentials of HTTP: authorization headers, URLs and cookies."""
 
 import binascii
 import re

@@ -1,1 +1,1 @@
-"""The one search that the command, the picker, the viewer and MCP share."""
+"""Provide the one search that the command, the picker, the viewer and MCP share."""

@@ -1,4 +1,4 @@
-"""A search of libraries, with all that can add to it: subagents, tool calls and meaning."""
+"""Search libraries, with all that can add to a search: subagents, tool calls and meaning."""
 
 import math
 from collections.abc import Sequence

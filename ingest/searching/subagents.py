@@ -1,4 +1,4 @@
-"""Putting subagents' messages into the word index, at a search, so that no capture pays for it."""
+"""Put subagents' messages into the word index, at a search, so that no capture pays for it."""
 
 import math
 import sqlite3

@@ -1,1 +1,1 @@
-"""Publishing a project's sessions to a share, and fetching those of the teammates."""
+"""Publish a project's sessions to a share, and fetch those of the teammates."""

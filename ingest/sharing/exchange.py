@@ -1,4 +1,4 @@
-"""Syncing with the shares, one after another. One that fails stops no other."""
+"""Sync with the shares, one after another. One that fails stops no other."""
 
 import shutil
 from collections.abc import Iterator, Mapping

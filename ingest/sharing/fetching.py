@@ -1,4 +1,4 @@
-"""Bringing the library of teammates' sessions up to their verified parts."""
+"""Bring the library of teammates' sessions up to their verified parts."""
 
 import shlex
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""Making this member's part say what the library allows now, and leaving nothing else there."""
+"""Make this member's part say what the library allows now, and leave nothing else there."""
 
 import hashlib
 import time

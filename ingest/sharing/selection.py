@@ -1,4 +1,4 @@
-"""Which of the user's sessions a share may get. In doubt, a session stays here."""
+"""Decide which of the user's sessions a share may get. In doubt, a session stays here."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""One shared session as a file: a bundle whose first member is the session's prose."""
+"""Write and read one shared session as a bundle whose first member is the session's prose."""
 
 import re
 from collections.abc import Iterable

@@ -1,1 +1,1 @@
-"""Conversations as files to pass on: Markdown, JSON, one HTML file, or a static site."""
+"""Export conversations to pass on: as Markdown, JSON, one HTML file, or a static site."""

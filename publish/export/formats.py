@@ -1,4 +1,4 @@
-"""The three formats. Each turns sessions into one document, a piece at a time."""
+"""Turn sessions into one Markdown, JSON or HTML document, a piece at a time."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 

@@ -1,1 +1,1 @@
-"""The inbox: one short entry for each conversation, in a queue that someone curates."""
+"""Keep an inbox: one short entry for each conversation, in a queue that someone curates."""

@@ -1,4 +1,4 @@
-"""The folder that holds an inbox: its queues, and the record of what was ever put in them."""
+"""Read and write an inbox's folder: its queues, and the record of what was ever put in them."""
 
 import hashlib
 import os

@@ -1,4 +1,4 @@
-"""Putting each conversation into an inbox, once."""
+"""Put each conversation into an inbox, once."""
 
 import os
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""Distilling a conversation or a diary into an inbox entry."""
+"""Distil a conversation or a diary into an inbox entry."""
 
 import hashlib
 import re

@@ -1,1 +1,1 @@
-"""Notes in a vault: publishing conversations, and filing the plans that a model made."""
+"""Write notes to a vault: publish conversations, and file the plans that a model made."""

@@ -1,4 +1,4 @@
-"""Filing: creating a plan's notes, each uploaded once, and recording them step by step."""
+"""Create a plan's notes, uploading each once, and record them step by step."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext

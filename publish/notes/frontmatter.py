@@ -1,4 +1,4 @@
-"""The YAML block at the top of a note."""
+"""Render and parse the YAML block at the top of a note."""
 
 import json
 import re

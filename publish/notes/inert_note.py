@@ -1,4 +1,4 @@
-"""Conversations and models' answers as notes, in which a viewer runs and fetches nothing."""
+"""Render conversations and models' answers as notes, in which a viewer runs and fetches nothing."""
 
 from msgspec.structs import replace
 

@@ -1,4 +1,4 @@
-"""The paths that a conversation's new note may have."""
+"""Decide the paths that a conversation's new note may have."""
 
 import re
 import unicodedata

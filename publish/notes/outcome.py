@@ -1,4 +1,4 @@
-"""What became of each note, and how one note's failure is kept from stopping the others."""
+"""Record what became of each note, and keep one note's failure from stopping the others."""
 
 import os
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Where in a vault each conversation's note is, or will be."""
+"""Find where in a vault each conversation's note is, or will be."""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""Filing plans: their shape, and the checks that need no vault. A plan is untrusted."""
+"""Read filing plans, and make the checks that need no vault. A plan is untrusted."""
 
 import os
 import re
@@ -34,7 +34,7 @@ class Note(msgspec.Struct, frozen=True):
 
 
 class Proposal(msgspec.Struct, frozen=True):
-    """What a model answers."""
+    """This says what a model answers."""
 
     notes: tuple[Note, ...]
 

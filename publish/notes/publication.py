@@ -1,4 +1,4 @@
-"""Publishing: one note for each conversation, with a receipt once the vault has verified it."""
+"""Publish one note for each conversation, with a receipt once the vault has verified it."""
 
 from collections.abc import Sequence
 from contextlib import nullcontext

@@ -1,4 +1,4 @@
-"""A conversation as a note, and what stays of the note that was there before.
+"""Write a conversation as a note, and what stays of the note that was there before.
 
 A marker line parts the user's share of a note from the transcript. It holds a hash of the
 transcript, so any machine can tell from the note alone whether someone has edited it.

@@ -1,4 +1,4 @@
-"""The config file's [notes] table: the vault that is remembered, and how its notes are named."""
+"""Read and save the config file's [notes] table: the vault, and how its notes are named."""
 
 import os
 

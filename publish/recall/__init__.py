@@ -1,1 +1,1 @@
-"""The archive for agents: read-only tools over the Model Context Protocol."""
+"""Give agents read-only tools on the archive, over the Model Context Protocol."""

@@ -1,4 +1,4 @@
-"""The tools' answers: plain text of bounded size, with archived text fenced and marked."""
+"""Word the tools' answers: plain text of bounded size, with archived text fenced and marked."""
 
 from collections.abc import Iterable
 

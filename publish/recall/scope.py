@@ -1,4 +1,4 @@
-"""What an agent may see: everything, or one project."""
+"""Decide what an agent may see: everything, or one project."""
 
 from pathlib import Path
 

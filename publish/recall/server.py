@@ -1,4 +1,4 @@
-"""The MCP server: the tools, kept fresh, with failures as answers that a model can act on."""
+"""Serve the tools over MCP, with failures as answers that a model can act on."""
 
 import sqlite3
 import subprocess
@@ -30,7 +30,7 @@ _CAPTURE_WAIT_SECONDS = 15
 
 
 class _Capturer:
-    """A runner of captures in a child, because a capture forks and this process has threads."""
+    """This runs captures in a child, because a capture forks and this process has threads."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -1,4 +1,4 @@
-"""The tools. Their signatures and docstrings are what a model is shown."""
+"""Define the tools. Their signatures and docstrings are what a model is shown."""
 
 import os
 from collections.abc import Callable, Iterator

@@ -1,1 +1,1 @@
-"""Catching up: having one model review the conversations that are pending."""
+"""Have one model review the conversations that are pending."""

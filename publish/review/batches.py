@@ -1,4 +1,4 @@
-"""Packing conversations into batches of bounded size, losing no character."""
+"""Pack conversations into batches of bounded size, losing no character."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -20,7 +20,7 @@ _LEAST_ROOM_FOR_TEXT = 200
 
 
 class Part(NamedTuple):
-    """A stretch of one session as lines of data, its heading first."""
+    """This is a stretch of one session as lines of data, its heading first."""
 
     stretch: Stretch
     lines: list[bytes]

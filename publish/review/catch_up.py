@@ -1,4 +1,4 @@
-"""A catch-up with a model: decide on the calls, then make them, committing each result."""
+"""Catch up with a model: decide on the calls, then make them, committing each result."""
 
 import gc
 import os
@@ -51,7 +51,7 @@ class Call(msgspec.Struct, frozen=True):
 
 
 class Work(NamedTuple):
-    """What a catch-up is going to send."""
+    """This says what a catch-up is going to send."""
 
     entries: list[Entry]  # the oldest first
     unread: list[Stretch]

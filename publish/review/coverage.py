@@ -1,4 +1,4 @@
-"""Which stretches of the pending conversations no model has read yet."""
+"""Decide which stretches of the pending conversations no model has read yet."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Asking the chosen model one question."""
+"""Ask the chosen model one question."""
 
 import tempfile
 

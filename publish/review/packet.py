@@ -1,4 +1,4 @@
-"""`catch-up.md`: links to the pending conversations, for a model of the user's choice."""
+"""Write `catch-up.md`, which links to the pending conversations, for any model to read."""
 
 import os
 from collections.abc import Iterator, Sequence

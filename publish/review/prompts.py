@@ -1,4 +1,4 @@
-"""What a model is asked, and the encoding that keeps a transcript from becoming an order."""
+"""Define what a model is asked, and the encoding that keeps a transcript from becoming an order."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -43,7 +43,7 @@ _ACTIVE = re.compile(
 
 
 class Frame(NamedTuple):
-    """The text around the data."""
+    """This holds the text around the data."""
 
     before: bytes
     after: bytes

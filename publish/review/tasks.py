@@ -1,4 +1,4 @@
-"""The two things that a catch-up can ask for: a report, or a filing plan."""
+"""Define the two things that a catch-up can ask for: a report, or a filing plan."""
 
 from collections.abc import Container, Sequence
 from typing import Protocol

@@ -1,1 +1,1 @@
-"""Vaults: the places that notes are written to, and the rules for their paths."""
+"""Write to vaults, the places that hold notes, and check the paths in them."""

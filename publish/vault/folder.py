@@ -1,4 +1,4 @@
-"""The built-in writer for a folder on this machine."""
+"""Write notes to a folder on this machine."""
 
 import os
 import stat

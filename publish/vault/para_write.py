@@ -1,4 +1,4 @@
-"""A vault that only the user's `para-write` program may write to; cly reads its mount."""
+"""Write notes through the user's `para-write` program, and read the vault from its mount."""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""Where in a vault a note may go, judged alike for file systems that ignore letter case."""
+"""Decide where in a vault a note may go, judged alike for file systems that ignore letter case."""
 
 import re
 import unicodedata
@@ -71,7 +71,7 @@ def _is_unseen(letter: str) -> bool:
 
 
 class Survey:
-    """What is in a vault, with each folder listed once."""
+    """This says what is in a vault, with each folder listed once."""
 
     def __init__(self, vault: Vault) -> None:
         self._vault = vault

@@ -1,4 +1,4 @@
-"""Choosing the vault that a command line names."""
+"""Choose the vault that a command line names."""
 
 import re
 

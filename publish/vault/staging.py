@@ -1,4 +1,4 @@
-"""Local copies of the exact bytes that were given to a writer, kept until they are verified."""
+"""Keep local copies of the exact bytes that were given to a writer, until they are verified."""
 
 import hashlib
 import shutil
@@ -13,7 +13,10 @@ def fingerprint(data: bytes) -> str:
 
 
 class Stage:
-    """The files of one note. Each is named by its own hash, so a damaged one is never reused."""
+    """This holds the files of one note.
+
+    Each is named by its own hash, so a damaged one is never reused.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

@@ -1,4 +1,4 @@
-"""The built-in writer for a bucket, a server or any other URL that fsspec knows."""
+"""Write notes to a bucket, a server or any other URL that fsspec knows."""
 
 from collections.abc import Mapping
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""The contract between filing or publishing and the place that holds the notes."""
+"""Define the contract between filing or publishing and the place that holds the notes."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,14 +11,14 @@ NameKind = Literal["file", "folder", "other"]
 
 
 class Staged(NamedTuple):
-    """The exact bytes of a note, and the local file that holds them."""
+    """This holds the exact bytes of a note, and the local file that holds them."""
 
     data: bytes
     file: Path
 
 
 class Vault(Protocol):
-    """A place where notes are kept.
+    """This is a place where notes are kept.
 
     Paths are relative to the vault, with slashes. Every failure is a ClyError or an OSError.
     """

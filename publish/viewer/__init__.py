@@ -1,1 +1,1 @@
-"""The read-only local site, and the rendering that it shares with exports."""
+"""Serve the read-only local site, whose rendering exports share."""

@@ -1,4 +1,4 @@
-"""Who may ask: only this machine, by its own name, with the token. And what a page may do."""
+"""Admit only this machine, by its own name and with the token, and limit what a page may do."""
 
 from secrets import compare_digest
 
@@ -25,7 +25,7 @@ _HEADERS = {
 
 
 class Guard:
-    """A gate that admits only requests with the token.
+    """A gate admits only requests with the token.
 
     The token comes once in the address, and after that in a cookie.
     """

@@ -1,4 +1,4 @@
-"""The pages about the whole library: its activity, and its snapshots."""
+"""Render the pages about the whole library: its activity, and its snapshots."""
 
 import shlex
 from collections.abc import Sequence

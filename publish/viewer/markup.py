@@ -1,4 +1,4 @@
-"""Transcript text as HTML in which nothing can run or be fetched."""
+"""Render transcript text as HTML in which nothing can run or be fetched."""
 
 import re
 import threading

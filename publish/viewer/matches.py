@@ -1,4 +1,4 @@
-"""Showing where the words of a search stand in the text that it led to."""
+"""Show where the words of a search stand in the text that it led to."""
 
 import html
 import re

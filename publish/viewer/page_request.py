@@ -1,4 +1,4 @@
-"""What every page is given, and the filters that a page's address holds."""
+"""Define what every page is given, and the filters that a page's address holds."""
 
 import re
 import shlex
@@ -34,7 +34,10 @@ Continuing = Callable[[Library, Entry], list[str]]
 
 
 class Visit:
-    """One request. Nothing stays open after it, so writers can replace any file of the library."""
+    """This is one request.
+
+    Nothing stays open after it, so writers can replace any file of the library.
+    """
 
     def __init__(
         self,

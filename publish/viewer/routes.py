@@ -1,4 +1,4 @@
-"""The site's routes, and what a failure looks like there."""
+"""Define the site's routes, and what a failure looks like there."""
 
 import sqlite3
 import time

@@ -1,4 +1,4 @@
-"""The first page: sessions by recency, or the hits of a search, under the same filters."""
+"""Render the first page: sessions by recency, or the hits of a search, under the same filters."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Listening on loopback, and opening a browser without showing the token to other users."""
+"""Listen on loopback, and open a browser without showing the token to other users."""
 
 import errno
 import os
@@ -22,7 +22,7 @@ _ADDRESS = "127.0.0.1"
 
 
 class Server:
-    """The viewer's server.
+    """This is the viewer's server.
 
     It listens from the start, so its address works as soon as it is known.
     """

@@ -1,4 +1,4 @@
-"""The pages of one session: its messages, one message whole, a tool call, and its revisions."""
+"""Render one session's pages: its messages, one message whole, a tool call, and its revisions."""
 
 from collections.abc import Iterator
 from difflib import unified_diff

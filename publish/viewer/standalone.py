@@ -1,4 +1,4 @@
-"""Pages that load nothing: exports, and what a browser without the token is shown."""
+"""Render pages that load nothing: exports, and what a browser without the token is shown."""
 
 import base64
 import hashlib

@@ -1,4 +1,4 @@
-"""The templates, and how they spell times, numbers, paths and addresses."""
+"""Define the templates, and how they spell times, numbers, paths and addresses."""
 
 import os
 import re

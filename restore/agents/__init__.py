@@ -1,1 +1,1 @@
-"""The agents that cly starts, each in a folder with its flags, hooks and store."""
+"""Hold the agents that cly starts, each in a folder with its flags, hooks and store."""

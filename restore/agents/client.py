@@ -1,4 +1,4 @@
-"""The contract between cly and one agent's command-line client.
+"""Define the contract between cly and one agent's command-line client.
 
 The hook and the launcher import these modules, so heavy imports wait until a method needs them.
 """
@@ -17,14 +17,14 @@ Outcome = Literal["closed", "interrupted", "unknown"]
 
 
 class Place(NamedTuple):
-    """Where a client runs, which is what its relative paths and named settings refer to."""
+    """A client's relative paths and named settings refer to this place, where it runs."""
 
     directory: str
     store: str
 
 
 class Tracking(NamedTuple):
-    """What the launcher adds to a command line in order to follow the conversation."""
+    """This says what the launcher adds to a command line in order to follow the conversation."""
 
     arguments: Sequence[str] = ()
     session_id: str | None = None
@@ -32,7 +32,7 @@ class Tracking(NamedTuple):
 
 
 class Held(NamedTuple):
-    """A running client's own word on its conversation."""
+    """This is a running client's own word on its conversation."""
 
     session_id: str | None = None
     directory: str | None = None

@@ -1,4 +1,4 @@
-"""A client's flags: what becomes of each on a resume, and reading a command line by that table."""
+"""Declare what becomes of a client's flags on a resume, and read a command line by that table."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -25,7 +25,7 @@ RECORDED = (*PORTABLE, Role.TEXT)
 
 
 class Option(NamedTuple):
-    """One use of a flag."""
+    """This is one use of a flag."""
 
     name: str  # the flag's main spelling
     role: Role
@@ -58,7 +58,7 @@ class CommandLine(NamedTuple):
 
 
 class FlagTable:
-    """Declared as words such as `--model,-m=`: the spellings, the main one first, then a mark.
+    """A table of flags is declared in words such as `--model,-m=`: the spellings, then a mark.
 
     No mark: a switch. `=`: one value. `?`: a value if one follows. `+`: every value that follows.
     """

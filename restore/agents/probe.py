@@ -1,4 +1,4 @@
-"""Whether the installed release of a client takes a flag, asked once for each release."""
+"""Tell whether the installed release of a client takes a flag, asked once for each release."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""The file `sessions/PID.json`, in which Claude Code and Qwen Code name their conversation."""
+"""Read the file `sessions/PID.json`, in which Claude Code and Qwen Code name their conversation."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Profiles: an agent together with its executable, standing flags, environment and store."""
+"""Find profiles, each an agent with its executable, standing flags, environment and store."""
 
 import os
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from cly.store.errors import ClyError, ConfigInvalid
 
 
 class Profile(ProfileSettings):
-    """A profile together with what its agent's client makes of it."""
+    """This is a profile together with what its agent's client makes of it."""
 
     @property
     def client(self) -> Client:

@@ -1,4 +1,4 @@
-"""Which clients cly knows, and which of them a command line runs."""
+"""Tell which clients cly knows, and which of them a command line runs."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -14,7 +14,7 @@ _INTERPRETERS = ("node", "nodejs", "bun", "deno", "python", "sh", "bash", "dash"
 
 
 class OtherClient(Client):
-    """Any other program. Its runs are tracked, and cannot be resumed."""
+    """This is any other program. Its runs are tracked, and cannot be resumed."""
 
     def __init__(self, agent: str) -> None:
         self.agent = agent

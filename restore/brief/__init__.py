@@ -1,1 +1,1 @@
-"""The brief: a few lines about a project's earlier conversations, for an agent that starts."""
+"""Brief an agent that starts, with a few lines about the project's earlier conversations."""

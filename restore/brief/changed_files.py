@@ -1,4 +1,4 @@
-"""The files that differ in a checkout now, and the sessions that edited them."""
+"""Find the files that differ in a checkout now, and the sessions that edited them."""
 
 import os
 import time

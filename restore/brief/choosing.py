@@ -1,4 +1,4 @@
-"""Choosing the conversations that a brief tells of, and what it says of each."""
+"""Choose the conversations that a brief tells of, and what it says of each."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -23,7 +23,7 @@ _READ_FROM_END = 6
 
 
 class Item(Struct, frozen=True):
-    """One conversation. No text in it is quarantined."""
+    """This is one conversation. No text in it is quarantined."""
 
     entry: Entry
     name: str

@@ -1,4 +1,4 @@
-"""Which agents on this machine are given the brief. Each has a file, which a hook can stat."""
+"""Tell which agents on this machine are given the brief. Each has a file, which a hook can stat."""
 
 import os
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Giving the brief to an agent that is waiting for its hook: in time, or not at all."""
+"""Give the brief to an agent that is waiting for its hook: in time, or not at all."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""The brief's text. Archived words stand in quotes, on one line, and cannot end the block."""
+"""Word the brief. Archived words stand in quotes, on one line, and cannot end the block."""
 
 import shlex
 from collections.abc import Sequence

@@ -1,1 +1,1 @@
-"""The checks of `cly doctor`. None of them changes an agent, the registry or the archive."""
+"""Run the checks of `cly doctor`. None of them changes an agent, the registry or the archive."""

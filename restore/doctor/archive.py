@@ -1,4 +1,4 @@
-"""Checks of the library, and of sessions that an agent will delete before they are in it."""
+"""Check the library, and look for sessions that an agent will delete before they are in it."""
 
 import time
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""What this machine knows of each backup without contacting it."""
+"""Tell what this machine knows of each backup without contacting it."""
 
 import os
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Running every check, those of `cly status` among them."""
+"""Run every check, those of `cly status` among them."""
 
 from cly.restore.doctor import archive, hooks, internals, machine, versions
 from cly.restore.doctor.finding import Checks, Finding, run_checks

@@ -1,4 +1,4 @@
-"""What a check has found. A check that fails is itself a finding, and the others still run."""
+"""Run checks and gather their findings. One that fails is itself a finding, and stops no other."""
 
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping

@@ -1,4 +1,4 @@
-"""Checks that the hooks are in place and can run, and of what they have recorded."""
+"""Check that the hooks are in place and can run, and check what they have recorded."""
 
 import os
 import shlex

@@ -1,4 +1,4 @@
-"""Checks of what no agent documents, each against what the recent runs have left behind."""
+"""Check what no agent documents against what the recent runs have left behind."""
 
 import os
 import time

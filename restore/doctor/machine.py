@@ -1,4 +1,4 @@
-"""Checks of this machine: the config file, cly's folders, the terminal and the login service."""
+"""Check this machine: the config file, cly's folders, the terminal and the login service."""
 
 import os
 import shlex

@@ -1,4 +1,4 @@
-"""Whether the history is safe. These checks read no agent's store and use no network."""
+"""Tell whether the history is safe. These checks read no agent's store and use no network."""
 
 import os
 from collections.abc import Iterator
@@ -23,7 +23,10 @@ from cly.store.system.times import time_ago
 
 
 class Facts(Struct):
-    """What the checks have learned, for programs. A check that failed leaves its fields empty."""
+    """This says what the checks have learned, for programs.
+
+    A check that failed leaves its fields empty.
+    """
 
     sessions: int = 0
     agents: dict[str, int] = {}

@@ -1,4 +1,4 @@
-"""What this machine knows of each share without contacting it."""
+"""Tell what this machine knows of each share without contacting it."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Each installed agent's version against the release whose flags cly knows."""
+"""Compare each installed agent's version with the release whose flags cly knows."""
 
 import os
 import re

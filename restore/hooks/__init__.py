@@ -1,1 +1,1 @@
-"""Putting `cly hook` into the agents' settings, and taking it out again."""
+"""Put `cly hook` into the agents' settings, and take it out again."""

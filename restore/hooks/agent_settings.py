@@ -1,4 +1,4 @@
-"""What each agent's settings say about running hooks, and about deleting old sessions."""
+"""Tell what each agent's settings say about running hooks, and about deleting old sessions."""
 
 from collections.abc import Callable
 from importlib import import_module

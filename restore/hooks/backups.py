@@ -1,4 +1,4 @@
-"""What each settings file was before cly's hooks went in, kept in the state folder."""
+"""Keep what each settings file was before cly's hooks went in, kept in the state folder."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""Turning the brief on and off. The SessionStart hook gives it, so no further hook is added."""
+"""Turn the brief on and off. The SessionStart hook gives it, so no further hook is added."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""The settings files that take cly's hooks: one in each store of each agent that has hooks."""
+"""Find the settings files that take cly's hooks: one in each store of each agent with hooks."""
 
 import os
 import shutil

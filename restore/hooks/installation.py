@@ -1,4 +1,4 @@
-"""Deciding what `install` and `uninstall` do to each settings file, and doing it."""
+"""Decide what `install` and `uninstall` do to each settings file, and do it."""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""JSON with comments, parsed with positions, so that an edit leaves every other character alone."""
+"""Parse JSON with comments, with positions, so that an edit leaves every other character alone."""
 
 import json
 import re
@@ -23,7 +23,7 @@ class Malformed(ValueError):
 
 @dataclass
 class Node:
-    """A value. As a member of an object it also has a key, where `lead` points."""
+    """This is a value. As a member of an object it also has a key, where `lead` points."""
 
     kind: str  # "{", "[" or "" for a scalar
     start: int

@@ -1,4 +1,4 @@
-"""Registering `cly mcp` in an agent's settings, and taking it out again byte for byte."""
+"""Register `cly mcp` in an agent's settings, and take it out again byte for byte."""
 
 import hashlib
 import os
@@ -25,7 +25,10 @@ _NAME = "cly"
 
 
 class McpFile(NamedTuple):
-    """Where and how an agent lists its servers. The file is TOML, or JSON with comments."""
+    """This says where and how an agent lists its servers.
+
+    The file is TOML, or JSON with comments.
+    """
 
     path: Callable[[str], str]  # given the agent's store
     table: str = "mcpServers"
@@ -36,7 +39,10 @@ class McpFile(NamedTuple):
 
 
 class _Registration(msgspec.Struct, frozen=True):
-    """How to undo an edit. Settings may hold keys, so only the replaced bytes are kept."""
+    """This says how to undo an edit.
+
+    Settings may hold keys, so only the replaced bytes are kept.
+    """
 
     agent: str
     path: str

@@ -1,4 +1,4 @@
-"""cly's two hooks within the bytes of a settings file: find, add and remove them."""
+"""Find, add and remove cly's two hooks within the bytes of a settings file."""
 
 import re
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ class _Found(NamedTuple):
 
 
 class SettingsText(NamedTuple):
-    """Decoded without loss: bytes that are not text, and the byte-order mark, come back."""
+    """Settings are decoded without loss: a byte-order mark and bytes that are no text come back."""
 
     body: str
     mark: str

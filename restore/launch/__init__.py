@@ -1,1 +1,1 @@
-"""Starting agents: profiles, the launcher, and the windows that reopen conversations."""
+"""Start agents from their profiles, and record the runs."""

@@ -1,4 +1,4 @@
-"""Starting an agent in this terminal, and recording the run."""
+"""Start an agent in this terminal, and record the run."""
 
 import os
 import sys
@@ -19,7 +19,7 @@ Warn = Callable[[str], None]
 
 
 class Start(NamedTuple):
-    """Everything that starting one agent takes."""
+    """This holds everything that starting one agent takes."""
 
     client: Client
     profile: str

@@ -1,4 +1,4 @@
-"""Showing profiles, and changing them in the config file."""
+"""Show profiles, and change them in the config file."""
 
 import os
 import re
@@ -21,7 +21,7 @@ _SECRET_FLAG = r"(?i)(?:--config=)?[\w.-]*(?:key|token|secret|password)"
 
 
 class ProfileView(msgspec.Struct, frozen=True):
-    """Fit for the screen: its secrets are masked."""
+    """This shows a profile on the screen, with its secrets masked."""
 
     name: str
     kind: str
@@ -35,7 +35,7 @@ class ProfileView(msgspec.Struct, frozen=True):
 
 
 class ProfileEdit(NamedTuple):
-    """None leaves a part as it is, and an empty text clears it."""
+    """This changes a profile. None leaves a part as it is, and an empty text clears it."""
 
     bin: str | None
     kind: str | None

@@ -1,4 +1,4 @@
-"""Telling a signal that was sent to the whole process group from one sent to this process.
+"""Tell a signal that was sent to the whole process group from one sent to this process.
 
 The kernel does not say which it was. An idle process of the same group, with the signals blocked,
 does: it has the first kind pending and never the second.
@@ -11,7 +11,7 @@ from contextlib import suppress
 
 
 class SignalOrigin:
-    """Create it while the signals are blocked. Where it cannot work, it has seen none."""
+    """This tells where a signal came from, if it can. Create it while the signals are blocked."""
 
     def __init__(self) -> None:
         self._seen: set[int] = set()

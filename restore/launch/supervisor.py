@@ -1,4 +1,4 @@
-"""Becoming the agent, or staying as its parent to learn its conversation and how it ends.
+"""Become the agent, or stay as its parent to learn its conversation and how it ends.
 
 The agent keeps the terminal and the process group, so keys and job control reach it directly.
 """
@@ -47,7 +47,7 @@ def end_as(status: int) -> int:
 
 
 class RunRecorder:
-    """Records what a parent learns about its run. `store` is None for a run that is not tracked."""
+    """A recorder notes what a parent learns about its run. `store` is None for an untracked run."""
 
     def __init__(self, client: Client, pid: int, store: str | None) -> None:
         self._client, self._store = client, store

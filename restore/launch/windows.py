@@ -1,4 +1,4 @@
-"""Starting an agent on Windows, where npm installs it as a `.cmd` file that cmd.exe interprets."""
+"""Start an agent on Windows, where npm installs it as a `.cmd` file that cmd.exe interprets."""
 
 import os
 import re

@@ -1,1 +1,1 @@
-"""Crash recovery: which conversations died, and bringing them back."""
+"""Find the conversations that died in a crash, and bring them back."""

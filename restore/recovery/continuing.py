@@ -1,4 +1,4 @@
-"""The command that takes an archived conversation up again on this machine."""
+"""Find the command that takes an archived conversation up again on this machine."""
 
 from cly.ingest.agents.catalog import DEFAULT_AGENT, can
 from cly.restore.reopen.plan import resume_arguments

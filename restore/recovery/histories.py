@@ -1,4 +1,4 @@
-"""Where a registered conversation's history is: in its agent's store, or only in the library."""
+"""Find a registered conversation's history: in its agent's store, or only in the library."""
 
 import os
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""At login: one window with the picker, if anything has died since the last one."""
+"""Open one window with the picker at login, if anything has died since the last one."""
 
 from cly.ingest.background.invocation import login_environment
 from cly.restore.recovery.selection import offer

@@ -1,4 +1,4 @@
-"""Bringing the chosen conversations back, each in a window, and each only once."""
+"""Bring the chosen conversations back, each in a window, and each only once."""
 
 import sqlite3
 import time

@@ -1,4 +1,4 @@
-"""The registry's conversations, each with its title and how it would reopen."""
+"""Plan how each of the registry's conversations would reopen, and find its title."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,10 @@ from cly.store.system.processes import has_lost_terminal
 
 
 class Recovery(Struct, frozen=True, gc=False):
-    """How one conversation would come back. It has either a `reopening` or a `problem`."""
+    """This says how one conversation would come back.
+
+    It has either a `reopening` or a `problem`.
+    """
 
     conversation: Conversation
     title: str

@@ -1,4 +1,4 @@
-"""A conversation's title and last words, from the two ends of a file that may be huge."""
+"""Read a conversation's title and last words from the two ends of a file that may be huge."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -17,7 +17,7 @@ _TITLE_LETTERS = 80
 
 
 class Preview(NamedTuple):
-    """Redacted. Empty for a history that cannot be read."""
+    """This holds a redacted title and last words, which are empty for an unreadable history."""
 
     title: str = ""
     last_words: tuple[tuple[str, str], ...] = ()  # role and text

@@ -1,4 +1,4 @@
-"""Continuing one conversation, archived or only registered, in this terminal."""
+"""Continue one conversation, archived or only registered, in this terminal."""
 
 import os
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Which conversations `recover` offers, and which of them it selects to begin with."""
+"""Decide which conversations `recover` offers, and which of them it selects to begin with."""
 
 import time
 from collections.abc import Sequence

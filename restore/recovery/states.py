@@ -1,4 +1,4 @@
-"""How each conversation in the registry stands, and which of them died together."""
+"""Tell how each conversation in the registry stands, and which of them died together."""
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -25,7 +25,7 @@ Key = tuple[str, str]
 
 
 class Conversation(Struct, gc=False):
-    """One conversation, by the run that speaks for it. Times are in the stored form."""
+    """This is one conversation, by the run that speaks for it. Times are in the stored form."""
 
     run: Run
     session_id: str

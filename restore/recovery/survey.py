@@ -1,4 +1,4 @@
-"""Reading the registry together with the machine, and noting what no hook could report."""
+"""Read the registry together with the machine, and note what no hook could report."""
 
 import os
 import time

@@ -1,4 +1,4 @@
-"""The titles of registered conversations, each history read again only when it has changed."""
+"""Find the titles of registered conversations, reading a history again only when it has changed."""
 
 import os
 from collections.abc import Mapping, Sequence

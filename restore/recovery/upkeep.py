@@ -1,4 +1,4 @@
-"""Taking conversations off the list: `forget` closes them, and `prune` drops their events."""
+"""Take conversations off the list: `forget` closes them, and `prune` drops their events."""
 
 import os
 import shutil

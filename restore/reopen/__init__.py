@@ -1,1 +1,1 @@
-"""Reopening a conversation: the plan, the bypass policy and the opener."""
+"""Reopen a conversation, with one plan, one bypass policy and one opener."""

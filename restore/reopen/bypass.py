@@ -1,4 +1,4 @@
-"""The one policy for which flags a reopened conversation gets, a permission bypass above all."""
+"""Decide which flags a reopened conversation gets, a permission bypass above all."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple

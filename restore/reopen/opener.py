@@ -1,4 +1,4 @@
-"""Carrying out a reopening: putting its history back, and starting it in this terminal."""
+"""Carry out a reopening: put its history back, and start it in this terminal."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The one plan for reopening a conversation: its checked command, and what that leaves out."""
+"""Plan the reopening of a conversation: its checked command, and what that leaves out."""
 
 import os
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from cly.store.errors import ClyError
 
 
 class Reopening(NamedTuple):
-    """A checked command. The profile adds its environment to it, and never its flags."""
+    """This is a checked command. The profile adds its environment to it, and never its flags."""
 
     agent: str
     session_id: str | None  # None for a new conversation, such as a fork
@@ -95,7 +95,7 @@ class Planned(NamedTuple):
 
 
 class Planner:
-    """Plans how runs reopen. Many share a profile, a directory and flags, so it remembers."""
+    """A planner decides how runs reopen. Many share a profile and flags, so it remembers."""
 
     def __init__(self, *, fork: bool = False) -> None:
         self._fork = fork

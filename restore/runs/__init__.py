@@ -1,1 +1,1 @@
-"""Runs: which client process held which conversation, and how it ended."""
+"""Record which client process held which conversation, and how it ended."""

@@ -1,4 +1,4 @@
-"""The user's word on a run: which conversation it holds, or that a process is one."""
+"""Take the user's word for which conversation a run holds, or that a process is a run."""
 
 import os
 import time

@@ -1,4 +1,4 @@
-"""The agent that started this process, as a hook or as an MCP server."""
+"""Find the agent that started this process, as a hook or as an MCP server."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""What a running client's processes tell about its run."""
+"""Find what a running client's processes tell about its run."""
 
 import os
 from typing import NamedTuple

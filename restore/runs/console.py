@@ -1,4 +1,4 @@
-"""Windows: finding an unbound client's conversation from the text on its console."""
+"""Find an unbound client's conversation on Windows, from the text on its console."""
 
 import re
 import subprocess

@@ -1,4 +1,4 @@
-"""Finding interactive clients that cly did not launch: this user's, on a configured store."""
+"""Find interactive clients that cly did not launch: this user's, on a configured store."""
 
 import os
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The run registry's events, and reading them."""
+"""Define and read the run registry's events."""
 
 import json
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""What the registry's events add up to: the runs, and how each one stands."""
+"""Add the registry's events up to runs, and tell how each one stands."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -16,7 +16,7 @@ _MID_SESSION = ("compact", "clear")
 
 
 class Run(msgspec.Struct, kw_only=True, gc=False):
-    """One client process while it held one conversation. A switch starts another run."""
+    """This is one client process while it held one conversation. A switch starts another run."""
 
     process: str  # a ProcessId
     agent: str

@@ -1,4 +1,7 @@
-"""The conversations that a client may hold, where it does not say which. None is ever assumed."""
+"""Find the conversations that a client may hold, where it does not say which.
+
+None is ever assumed.
+"""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence

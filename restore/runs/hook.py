@@ -1,4 +1,4 @@
-"""What `cly hook` does with an agent's SessionStart or SessionEnd."""
+"""Handle an agent's SessionStart or SessionEnd, as `cly hook`."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Matching the conversations that a daemon hosts with the windows that show them."""
+"""Match the conversations that a daemon hosts with the windows that show them."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""What is running now: the registry's live runs, and the clients that discovery finds."""
+"""Find what is running now: the registry's live runs, and the clients that discovery finds."""
 
 import os
 from collections.abc import Iterable

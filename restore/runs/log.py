@@ -1,4 +1,4 @@
-"""The run registry's file: a JSON line for each event, appended to by all but `rewrite`.
+"""Keep the run registry's file, which has a JSON line for each event. All but `rewrite` append.
 
 Hooks must not wait, so a writer that cannot get the lock leaves its line in a file of its own.
 """

@@ -1,1 +1,1 @@
-"""Snapshots: saving what is running, and bringing it back."""
+"""Save what is running as a snapshot, and bring it back."""

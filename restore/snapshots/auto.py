@@ -1,4 +1,4 @@
-"""The automatic checkpoint: keeping it current, and restoring it at login once a boot."""
+"""Keep the automatic checkpoint current, and restore it at login once a boot."""
 
 from collections.abc import Callable, Sequence
 

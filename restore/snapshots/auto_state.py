@@ -1,4 +1,4 @@
-"""The automatic checkpoint's last restore on this machine, and the hold on it."""
+"""Keep the automatic checkpoint's last restore on this machine, and the hold on it."""
 
 import json
 import os

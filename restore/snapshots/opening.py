@@ -1,4 +1,4 @@
-"""Carrying out a restore's plan."""
+"""Carry out a restore's plan."""
 
 import time
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The flags that a saved record reopens with. They are checked again: it may be anyone's file."""
+"""Check again the flags that a saved record reopens with, since it may be anyone's file."""
 
 from collections.abc import Sequence
 

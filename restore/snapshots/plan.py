@@ -1,4 +1,4 @@
-"""The preflight of a restore: what would open for each record, or why it cannot."""
+"""Plan a restore: what would open for each record, or why it cannot."""
 
 import os
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""A restore's steps as plain data, for JSON output and for the receipts in the state folder."""
+"""Turn a restore's steps into plain data, for JSON output and for receipts in the state folder."""
 
 import json
 
@@ -14,7 +14,7 @@ class Problem(msgspec.Struct, frozen=True):
 
 
 class Launch(msgspec.Struct, frozen=True, kw_only=True):
-    """`opened` is the terminal's word; the agent in it may still fail."""
+    """This is one step of a restore. `opened` is the terminal's word; the agent may still fail."""
 
     run_id: str
     agent: str

@@ -1,4 +1,4 @@
-"""What a snapshot says about each running agent."""
+"""Describe what a snapshot says about each running agent."""
 
 import os
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""A reload: stopping every running agent, then opening a snapshot's conversations."""
+"""Reload: stop every running agent, then open a snapshot's conversations."""
 
 import os
 from collections.abc import Callable
@@ -22,7 +22,7 @@ from cly.store.tree.snapshots import Snapshot
 
 
 class Target(msgspec.Struct, frozen=True):
-    """A running agent that would be stopped."""
+    """This is a running agent that would be stopped."""
 
     run_id: str
     agent: str

@@ -1,4 +1,4 @@
-"""Where a snapshot's directories are on this machine."""
+"""Find where a snapshot's directories are on this machine."""
 
 import os
 import platform

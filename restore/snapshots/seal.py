@@ -1,4 +1,4 @@
-"""Telling the records that this machine wrote from those that only claim so.
+"""Tell the records that this machine wrote from those that only claim so.
 
 A remote can put any file under this device's name. It cannot know a key that never leaves here.
 """

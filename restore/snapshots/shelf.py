@@ -1,4 +1,4 @@
-"""The saved snapshots: adding one, listing them, and choosing one by a selector."""
+"""Save a snapshot, list the saved ones, and choose one by a selector."""
 
 import os
 import platform

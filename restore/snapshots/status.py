@@ -1,4 +1,4 @@
-"""The running agents as a snapshot would save them, and what would keep each from coming back."""
+"""Describe the running agents as a snapshot would, and what would keep each from coming back."""
 
 import msgspec
 

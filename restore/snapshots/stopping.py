@@ -1,4 +1,4 @@
-"""Stopping running agents together with what they started, and never a shared daemon."""
+"""Stop running agents together with what they started, and never a shared daemon."""
 
 import os
 import signal

@@ -1,1 +1,1 @@
-"""Opening a command in a new window: one adapter for each terminal."""
+"""Open a command in a new window: one adapter for each terminal."""

@@ -1,4 +1,4 @@
-"""Alacritty: one process for each window."""
+"""Open windows in Alacritty, with one process for each."""
 
 import os
 

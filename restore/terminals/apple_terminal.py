@@ -1,4 +1,4 @@
-"""Terminal.app. The script is fixed; the command reaches it as an argument."""
+"""Open windows in Terminal.app. The script is fixed; the command reaches it as an argument."""
 
 import os
 import shlex

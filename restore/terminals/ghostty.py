@@ -1,4 +1,4 @@
-"""Ghostty. On macOS its executable opens no window, so the application is asked."""
+"""Open windows in Ghostty. On macOS its executable opens none, so the application is asked."""
 
 import os
 import shlex

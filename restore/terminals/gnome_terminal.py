@@ -1,4 +1,4 @@
-"""GNOME Terminal: the command asks the terminal's server for a window."""
+"""Open windows in GNOME Terminal, whose command asks the terminal's server for one."""
 
 import os
 

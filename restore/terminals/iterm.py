@@ -1,4 +1,4 @@
-"""iTerm. The script is fixed; the command reaches it as an argument."""
+"""Open windows in iTerm. The script is fixed; the command reaches it as an argument."""
 
 import os
 import shlex

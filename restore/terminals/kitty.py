@@ -1,4 +1,4 @@
-"""kitty: one process for each window."""
+"""Open windows in kitty, with one process for each."""
 
 import os
 

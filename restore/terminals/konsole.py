@@ -1,4 +1,4 @@
-"""Konsole: one process for each window."""
+"""Open windows in Konsole, with one process for each."""
 
 import os
 import shlex

@@ -1,4 +1,4 @@
-"""Finding a terminal's program, and starting it apart from cly."""
+"""Find a terminal's program, and start it apart from cly."""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""Which terminals exist, and which one to use."""
+"""List the terminals, and choose the one to use."""
 
 import os
 import sys

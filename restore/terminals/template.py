@@ -1,4 +1,4 @@
-"""Any other terminal, through the command template in CLY_LAUNCHER."""
+"""Open windows in any other terminal, through the command template in CLY_LAUNCHER."""
 
 import os
 import shlex

@@ -1,4 +1,4 @@
-"""The contract between cly and a terminal."""
+"""Define the contract between cly and a terminal."""
 
 import re
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ _LONGEST_TITLE = 40
 
 
 class Window(NamedTuple):
-    """What to open. It may inherit neither the caller's environment nor its directory."""
+    """This says what to open. It may inherit neither the caller's environment nor its directory."""
 
     title: str
     command: Sequence[str]

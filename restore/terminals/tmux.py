@@ -1,4 +1,4 @@
-"""tmux: windows in the current session, or else in a detached session of cly's."""
+"""Open tmux windows in the current session, or else in a detached session of cly's."""
 
 import os
 import shlex

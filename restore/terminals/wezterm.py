@@ -1,4 +1,4 @@
-"""WezTerm: a window of the running instance, or of a new one."""
+"""Open a window in the running instance of WezTerm, or in a new one."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""Windows Terminal: tabs of one window, in its own environment rather than the caller's."""
+"""Open tabs in one window of Windows Terminal, which has its own environment, not the caller's."""
 
 import os
 

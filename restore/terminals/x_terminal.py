@@ -1,4 +1,4 @@
-"""The system's default X terminal, which takes xterm's options; xterm where none is set."""
+"""Open windows in the default X terminal, which takes xterm's options, or else in xterm."""
 
 from cly.restore.terminals import programs
 from cly.restore.terminals.terminal import Terminal, Window

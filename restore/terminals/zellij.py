@@ -1,4 +1,4 @@
-"""Zellij: panes in the current session, or else in a background session of cly's."""
+"""Open Zellij panes in the current session, or else in a background session of cly's."""
 
 import os
 

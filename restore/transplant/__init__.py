@@ -1,1 +1,1 @@
-"""Putting an archived or bundled session into an agent's own store, where it resumes."""
+"""Put an archived or bundled session into an agent's own store, where it resumes."""

@@ -1,4 +1,4 @@
-"""Reading a settings file of an agent's, which a restore consults and never writes."""
+"""Read a settings file of an agent's, which a restore consults and never writes."""
 
 from collections.abc import Callable
 from pathlib import Path

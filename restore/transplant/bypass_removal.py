@@ -1,4 +1,4 @@
-"""Editing the few records of a bundled transcript that an agent would obey like launch flags."""
+"""Edit the few records of a bundled transcript that an agent would obey like launch flags."""
 
 import io
 import json

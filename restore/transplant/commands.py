@@ -1,4 +1,4 @@
-"""The line that a person types to start an agent in a directory and on a store."""
+"""Build the line that a person types to start an agent in a directory and on a store."""
 
 import os
 import shlex

@@ -1,4 +1,4 @@
-"""One `cly restore`: fetching what was named, planning every session, then writing them."""
+"""Carry out one `cly restore`: fetch what was named, plan every session, then write them."""
 
 import os
 import sqlite3

@@ -1,4 +1,4 @@
-"""Where a session goes: which store, which directory, and which paths change for that."""
+"""Decide where a session goes: which store, which directory, and which paths change for that."""
 
 import os
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Writing a session's files: all are staged first, and the transcript appears last."""
+"""Write a session's files: all are staged first, and the transcript appears last."""
 
 import os
 import shutil
@@ -57,7 +57,7 @@ def is_side_file(name: str, *folders: str) -> bool:
 
 
 class FileEdit(Edit):
-    """An edit that writes a session's files.
+    """This edit writes a session's files.
 
     Files get the present time, so an agent's clean-up does not take them for expired.
     """

@@ -1,4 +1,4 @@
-"""Continuing a conversation in another agent: as a session of its own, or through a file."""
+"""Continue a conversation in another agent: as a session of its own, or through a file."""
 
 import shutil
 import time

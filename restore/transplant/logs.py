@@ -1,4 +1,4 @@
-"""Comparing two copies of a transcript, and continuing the local one with what it lacks.
+"""Compare two copies of a transcript, and continue the local one with what it lacks.
 
 A local copy is only ever appended to. So it keeps the secrets that the other copy has lost to
 redaction, and the byte offsets that the agent has noted elsewhere stay true.

@@ -1,4 +1,4 @@
-"""Making a bundle from archived sessions."""
+"""Make a bundle from archived sessions."""
 
 from collections.abc import Iterable, Sequence
 

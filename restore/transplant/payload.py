@@ -1,4 +1,4 @@
-"""A session on its way into an agent's store, whether from the library or from a bundle."""
+"""Define a session on its way into an agent's store, whether from the library or from a bundle."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial

@@ -1,4 +1,4 @@
-"""Making sure that an agent has an archived session, before it is asked to resume it."""
+"""Make sure that an agent has an archived session, before it is asked to resume it."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Reading a bundle's conversations without restoring them, and without archiving them."""
+"""Read a bundle's conversations without restoring them, and without archiving them."""
 
 import weakref
 from collections.abc import Iterator

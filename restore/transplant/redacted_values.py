@@ -1,4 +1,4 @@
-"""Counting the markers in a session that is put back, since the model will read them."""
+"""Count the markers in a session that is put back, since the model will read them."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ from cly.restore.transplant.payload import Payload
 
 
 class MarkerCount:
-    """A count of markers that is taken while `payload` is read, so no file is read for it alone."""
+    """This counts markers while `payload` is read, so that no file is read for that alone."""
 
     def __init__(self, payload: Payload) -> None:
         self.payload = payload._replace(read=self._read)

@@ -1,4 +1,4 @@
-"""Which agents' stores cly can write a session into."""
+"""Tell which agents' stores cly can write a session into."""
 
 from functools import cache
 from importlib import import_module

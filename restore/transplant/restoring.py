@@ -1,4 +1,4 @@
-"""Restoring one session: deciding how it stands to a local copy, then writing it."""
+"""Restore one session: decide how it stands to a local copy, then write it."""
 
 import os
 from collections.abc import Iterator, Mapping

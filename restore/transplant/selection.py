@@ -1,4 +1,4 @@
-"""Which sessions a save packs."""
+"""Decide which sessions a save packs."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

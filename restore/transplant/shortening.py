@@ -1,4 +1,4 @@
-"""Fitting a conversation into a budget of characters, with a note in every gap."""
+"""Fit a conversation into a budget of characters, with a note in every gap."""
 
 from collections import deque
 from collections.abc import Iterable

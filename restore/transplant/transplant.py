@@ -1,4 +1,4 @@
-"""The contract between a restore and the store of one agent."""
+"""Define the contract between a restore and the store of one agent."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -19,7 +19,7 @@ class Diverged(Exception):
 
 
 class Copy(NamedTuple):
-    """The agent's own copy of a session."""
+    """This holds the agent's own copy of a session."""
 
     path: Path
     # What its prose is derived from, under the names that the agent's reader gives the files.
@@ -27,7 +27,7 @@ class Copy(NamedTuple):
 
 
 class Job(NamedTuple):
-    """Where one session goes, and what changes on the way."""
+    """This says where one session goes, and what changes on the way."""
 
     payload: Payload
     store: Path
@@ -48,7 +48,7 @@ class Job(NamedTuple):
 
 
 class Edit(Protocol):
-    """What is to be written. Making one changes nothing."""
+    """This says what is to be written. Making one changes nothing."""
 
     path: Path  # the transcript
     left_out: Sequence[str]  # native files that are no part of a transcript

@@ -1,1 +1,1 @@
-"""Bundles: a few sessions in one file, named by its hash, and the stores that hold them."""
+"""Pack a few sessions into one file that is named by its hash, and keep such bundles in stores."""

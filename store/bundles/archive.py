@@ -1,4 +1,4 @@
-"""A bundle's bytes: a tar archive under zstd, written the same way each time and read warily."""
+"""Write a bundle as a tar archive under zstd, the same way each time, and read one warily."""
 
 import errno
 import hashlib
@@ -31,7 +31,7 @@ _MOST_WINDOW_BYTES = 32 << 20
 
 
 class Bundle(NamedTuple):
-    """A manifest, and a spool that holds the manifest's members in order."""
+    """This is a manifest, and a spool that holds the manifest's members in order."""
 
     manifest: Manifest
     spool: Spool

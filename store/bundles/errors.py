@@ -1,4 +1,4 @@
-"""The ways in which a bundle fails."""
+"""Define the ways in which a bundle fails."""
 
 from cly.store.errors import ClyError
 

@@ -1,4 +1,4 @@
-"""The index of a store: small entries, derived from the bundles, each under a key of its own."""
+"""Index a store of bundles with small entries, each under a key of its own."""
 
 import hashlib
 from urllib.parse import quote
@@ -19,7 +19,7 @@ _LONGEST_FOLDER = 200
 
 
 class Summary(msgspec.Struct, frozen=True):
-    """What a listing shows of one session."""
+    """This says what a listing shows of one session."""
 
     agent: str
     session_id: str

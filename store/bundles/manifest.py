@@ -1,4 +1,4 @@
-"""What a bundle says about its content, and the limits that it must keep."""
+"""Define what a bundle says about its content, and check the limits that it must keep."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""The bundles in one store: putting, fetching, listing, deleting and indexing them."""
+"""Put, fetch, list, delete and index the bundles of one store."""
 
 import os
 import re
@@ -59,7 +59,7 @@ def default_store() -> str:
 
 
 class Shelf:
-    """The bundles in one store, and their index.
+    """This holds the bundles in one store, and their index.
 
     A bundle is written before its entries and deleted after them, so none points at nothing.
     """

@@ -1,4 +1,4 @@
-"""A bundle's files in the open, in one nameless temporary file that a crash cannot leave behind."""
+"""Hold a bundle's unpacked files in one nameless temporary file, which no crash leaves behind."""
 
 import os
 import shutil
@@ -17,7 +17,7 @@ _ABANDONED_SECONDS = 86400
 
 
 class Spool:
-    """A temporary file that holds many files.
+    """A spool is one temporary file that holds many files.
 
     They are added one after another, and read back by number as often as needed.
     """

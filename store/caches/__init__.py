@@ -1,1 +1,1 @@
-"""What can be rebuilt from the library: the catalog, the text index and the derived files."""
+"""Hold what can be rebuilt from the library: the catalog, the text index and the derived files."""

@@ -1,4 +1,4 @@
-"""Opening the SQLite files in `.cache`, any of which may be deleted at any time."""
+"""Open the SQLite files in `.cache`, any of which may be deleted at any time."""
 
 import os
 import sqlite3

@@ -1,4 +1,4 @@
-"""The cache of how far each source was read. Its contents mean something to ingest alone."""
+"""Cache how far each source was read. The contents mean something to ingest alone."""
 
 import os
 import sqlite3
@@ -22,7 +22,10 @@ def cursor_key(agent: str, session_id: str, path: str) -> bytes:
 
 
 class Discovery(NamedTuple):
-    """What looking at a store found out. It holds for as long as `version` is the same."""
+    """This says what looking at a store found out.
+
+    It holds for as long as `version` is the same.
+    """
 
     version: str
     value: bytes

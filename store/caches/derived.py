@@ -1,4 +1,4 @@
-"""The whole-conversation files beside `.git`, for editors, grep and models."""
+"""Write each whole conversation to files beside `.git`, for editors, grep and models."""
 
 import os
 from collections.abc import Iterable
@@ -33,7 +33,7 @@ class _Draft(NamedTuple):
 
 
 class Drafts:
-    """Files written ahead of their commit, which then only has to move them into place."""
+    """Drafts are written ahead of their commit, which then only has to move them into place."""
 
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch

@@ -1,4 +1,4 @@
-"""A whole conversation as one Markdown or JSON file, and continuing that file as it grows."""
+"""Write a whole conversation as one Markdown or JSON file, and continue that file as it grows."""
 
 import hashlib
 import os
@@ -21,7 +21,10 @@ _PAGES_WORTH_APPENDING = 3
 
 
 class End(msgspec.Struct, frozen=True, array_like=True):
-    """Where a long file's last page begins. All pages before it stay when the session grows."""
+    """This says where a long file's last page begins.
+
+    All pages before it stay when the session grows.
+    """
 
     pages: int
     offset: int

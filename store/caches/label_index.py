@@ -1,4 +1,4 @@
-"""The catalog's copy of the tags and chosen titles, so that listing reads no git object."""
+"""Copy the tags and chosen titles into the catalog, so that listing reads no git object."""
 
 import sqlite3
 

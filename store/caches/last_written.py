@@ -1,4 +1,4 @@
-"""The last commit that this machine wrote to a library, to notice when it falls off the branch.
+"""Note the last commit that this machine wrote, to notice when it falls off the branch.
 
 It is noted in the state folder, because a program that copies the library overwrites all in there.
 """

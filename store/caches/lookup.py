@@ -1,4 +1,4 @@
-"""Finding the one session that a name on a command line stands for."""
+"""Find the one session that a name on a command line stands for."""
 
 from cly.store.caches.catalog import Catalog
 from cly.store.errors import SessionAmbiguous, SessionNotFound

@@ -1,4 +1,4 @@
-"""What a person types, as an FTS5 expression in which no character is syntax."""
+"""Turn what a person types into an FTS5 expression in which no character is syntax."""
 
 import re
 import unicodedata
@@ -25,7 +25,7 @@ you your yours yourself"""
 
 
 class Term(NamedTuple):
-    """Words that must stand next to each other."""
+    """This holds words that must stand next to each other."""
 
     words: tuple[str, ...]
     is_prefix: bool = False

@@ -1,4 +1,4 @@
-"""What cly needs of the SQLite that Python was built with."""
+"""Check that Python's SQLite has what cly needs."""
 
 import sqlite3
 from contextlib import closing

@@ -1,4 +1,4 @@
-"""The full-text index. It goes by prose page, so growth indexes one page and a fork none."""
+"""Index the prose by page, so that growth indexes one page and a fork none."""
 
 import sqlite3
 from array import array

@@ -1,1 +1,1 @@
-"""The config file, the settings in it, and where cly keeps things."""
+"""Read the config file and the settings in it, and tell where cly keeps things."""

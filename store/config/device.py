@@ -1,4 +1,4 @@
-"""This machine's id, which names its snapshots and its head on a remote."""
+"""Keep this machine's id, which names its snapshots and its head on a remote."""
 
 import os
 import re

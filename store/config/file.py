@@ -1,4 +1,4 @@
-"""The config file as plain tables, read cheaply enough for the launcher, and edits to it."""
+"""Read the config file as plain tables, cheaply enough for the launcher, and edit it."""
 
 import os
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Where cly keeps things. Paths are strings: the hook and launcher cannot afford pathlib."""
+"""Tell where cly keeps things. Paths are strings: the hook and launcher cannot afford pathlib."""
 
 import os
 

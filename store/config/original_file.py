@@ -1,4 +1,4 @@
-"""The original cly's config file: lines such as `profile.work.bin=codex`."""
+"""Read the original cly's config file, which has lines such as `profile.work.bin=codex`."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""The config file's tables as structs. Each feature declares the table that it owns."""
+"""Parse the config file's tables into structs. Each feature declares the table that it owns."""
 
 from typing import TypeVar
 
@@ -28,7 +28,7 @@ _TABLES = (
 
 
 class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """The base of the config file's tables.
+    """This is the base of the config file's tables.
 
     A misspelt key is an error: ignoring one could archive what the user excluded.
     """

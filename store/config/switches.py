@@ -1,4 +1,4 @@
-"""Environment variables that turn something on or off."""
+"""Read environment variables that turn something on or off."""
 
 import os
 

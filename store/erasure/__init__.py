@@ -1,1 +1,1 @@
-"""Removing sessions and secrets from all history, alike on every device."""
+"""Remove sessions and secrets from all history, alike on every device."""

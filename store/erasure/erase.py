@@ -1,4 +1,4 @@
-"""Erasing sessions from this library: what that would reach, and doing it."""
+"""Work out what an erasure of sessions would reach in this library, and carry it out."""
 
 from collections.abc import Mapping, Sequence
 

@@ -1,4 +1,4 @@
-"""Copies of what another device erased or redacted, kept aside for the grace period."""
+"""Keep copies of what another device erased or redacted aside for the grace period."""
 
 import shutil
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Redacting a session's earlier states by what its newest state knows.
+"""Redact a session's earlier states by what its newest state knows.
 
 A value may stand bare long before a name gives it away, and no rule finds it in the states between.
 """
@@ -19,7 +19,7 @@ from cly.store.tree.sessions import read_session
 
 
 class Hindsight:
-    """A scrubber that applies the rules, and then the markers of each session's newest state."""
+    """This scrubber applies the rules, and then the markers of each session's newest state."""
 
     def __init__(self, objects: Writable, rules: Scrubber, newest: str) -> None:
         self._objects, self._rules = objects, rules

@@ -1,4 +1,4 @@
-"""Joining two histories. The result depends on the two commits alone, on no clock or order."""
+"""Join two histories. The result depends on the two commits alone, on no clock or order."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""What can be saved of a commit whose history or files were copied only in part."""
+"""Save what can be saved of a commit whose history or files were copied only in part."""
 
 from contextlib import suppress
 

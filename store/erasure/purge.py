@@ -1,4 +1,4 @@
-"""After history was rewritten: removing every trace of the old one from this machine."""
+"""Remove every trace of a rewritten history from this machine."""
 
 import shutil
 from collections.abc import Container, Iterator

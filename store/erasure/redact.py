@@ -1,4 +1,4 @@
-"""Applying today's redaction rules to all history."""
+"""Apply today's redaction rules to all history."""
 
 from contextlib import closing
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What rewritten commits became, so that a remote's older heads are still known to be merged."""
+"""Record what rewritten commits became, so that a remote's older heads still count as merged."""
 
 import struct
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""The history filter. It is part of the format: every device must derive the same commits.
+"""Filter the history. This is part of the format: every device must derive the same commits.
 
 It keeps each commit, with its time and author, even one that it leaves empty. A message that
 names sessions is derived again from what is left. So filtering in several steps, in any order,
@@ -21,7 +21,7 @@ _Leaf = Callable[[str, Node], str]
 
 
 class Swap(Protocol):
-    """A redaction, which gives the id that takes the place of one, which may be the same."""
+    """A swap gives the id that takes an object's place in a redaction. It may be the same id."""
 
     def session(self, folder: str, tree: str) -> str: ...
 

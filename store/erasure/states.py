@@ -1,4 +1,4 @@
-"""Scrubbing one state of a session. Sync checks only the newest, so it may be malformed."""
+"""Scrub one state of a session. Sync checks only the newest, so it may be malformed."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -25,7 +25,7 @@ from cly.store.tree.sessions import decode_page, native_trees, read_session
 
 
 class Scrubber(Protocol):
-    """This machine's redaction rules. What is clean is returned as it is."""
+    """A scrubber applies this machine's redaction rules. What is clean is returned as it is."""
 
     def session(self, objects: Writable, entry: Entry) -> Entry: ...
 

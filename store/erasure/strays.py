@@ -1,4 +1,4 @@
-"""Commits that have fallen off the branch: finding them, and merging them as a sync would.
+"""Find the commits that have fallen off the branch, and merge them as a sync would.
 
 That happens when a program copies the library between machines, or after a `git reset`.
 """
@@ -136,7 +136,7 @@ def _join_whole(objects: Writable, head: str, stray: str, scrubber: Scrubber) ->
 
 
 class _NoRules:
-    """A stand-in for the redaction rules where they are not at hand."""
+    """This is a stand-in for the redaction rules where they are not at hand."""
 
     def session(self, objects: Writable, entry: Entry) -> Entry:
         raise StrayNeedsRules

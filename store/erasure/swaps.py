@@ -1,4 +1,4 @@
-"""What a redaction puts in the place of a session, a review or a label."""
+"""Decide what a redaction puts in the place of a session, a review or a label."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -29,7 +29,7 @@ def scrubbed_label(scrubber: Scrubber, data: bytes) -> bytes:
 
 
 class ByRules:
-    """A redaction that applies this machine's rules, and notes what each object became."""
+    """This redaction applies this machine's rules, and notes what each object became."""
 
     def __init__(self, objects: Writable, scrubber: Scrubber, newest: str = EMPTY_TREE) -> None:
         """Prepare to redact.
@@ -81,7 +81,7 @@ class ByRules:
 
 
 class ByRecord:
-    """Other devices' redactions, repeated.
+    """This repeats the redactions of other devices.
 
     A state that they never saw goes by our own rules, and by the markers in their root `redacted`.
     """

@@ -1,4 +1,4 @@
-"""Where a session's text may live on, out of reach of an erasure or a redaction."""
+"""Find where a session's text may live on, out of reach of an erasure or a redaction."""
 
 import json
 import re

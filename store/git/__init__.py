@@ -1,1 +1,1 @@
-"""Git's own formats: objects, trees, packs and the ref."""
+"""Read and write git's own formats: objects, trees, packs and the ref."""

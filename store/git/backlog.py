@@ -1,4 +1,4 @@
-"""Which packs are to be merged next. It only lists a folder, since every writer asks."""
+"""Decide which packs are to be merged next. It only lists a folder, since every writer asks."""
 
 import os
 from collections.abc import Iterable, Mapping

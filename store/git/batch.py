@@ -1,4 +1,4 @@
-"""New objects, hashed and compressed as pack entries, on their way into a pack."""
+"""Hash and compress new objects as pack entries, on their way into a pack."""
 
 import io
 import os
@@ -59,7 +59,7 @@ def deflated_part(entry: bytes) -> bytes:
 
 
 class Batch:
-    """A set of new objects that one process fills, and that is cheap to send to another.
+    """This is a set of new objects that one process fills, and that is cheap to send to another.
 
     A large one spills into `scratch`.
 

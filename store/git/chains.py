@@ -1,4 +1,4 @@
-"""Choosing the base against which each earlier state of a page or a tree becomes a delta."""
+"""Choose the base against which each earlier state of a page or a tree becomes a delta."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,7 +13,7 @@ _DEEPEST_FOLDER = 32
 
 
 class Link(NamedTuple):
-    """A proposal to store one object as a delta against another."""
+    """This is a proposal to store one object as a delta against another."""
 
     oid: str
     base: str
@@ -21,7 +21,10 @@ class Link(NamedTuple):
 
 
 class Chains:
-    """The deltas of one pack. It admits no link that would close a loop or make a read slow."""
+    """This holds the deltas of one pack.
+
+    It admits no link that would close a loop or make a read slow.
+    """
 
     def __init__(self, bases: Mapping[str, str]) -> None:
         self._bases = dict(bases)
@@ -104,7 +107,7 @@ def _roots(objects: Readable, oids: list[str]) -> list[str]:
 
 
 class _Recent:
-    """A reader of objects that keeps the last ones, since each tree is compared twice."""
+    """This is a reader of objects that keeps the last ones, since each tree is compared twice."""
 
     def __init__(self, objects: Readable) -> None:
         self._read = lru_cache(64)(objects.read)

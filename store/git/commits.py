@@ -1,4 +1,4 @@
-"""Commits, and walking their history."""
+"""Read and write commits, and walk their history."""
 
 import heapq
 import re

@@ -1,4 +1,4 @@
-"""Reading a repository's objects, however git or cly has packed them."""
+"""Read a repository's objects, however git or cly has packed them."""
 
 from collections.abc import Container
 from contextlib import suppress
@@ -18,7 +18,7 @@ _MAPPED_BY_A_READ = 64 << 10
 
 
 class Database:
-    """A repository's objects.
+    """This is a repository's objects.
 
     Reading leaves to dulwich what only git writes: loose objects and deltas by offset.
     """

@@ -1,4 +1,4 @@
-"""zlib's format, from ISA-L where it has a wheel: five times as fast, and the same object ids."""
+"""Compress in zlib's format, with ISA-L where it has a wheel, which is five times as fast."""
 
 import struct
 import zlib

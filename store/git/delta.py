@@ -1,4 +1,4 @@
-"""Storing an object as git's delta against a similar one."""
+"""Store an object as git's delta against a similar one."""
 
 import re
 import zlib

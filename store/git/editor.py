@@ -1,4 +1,4 @@
-"""Changing a tree, reading and rewriting only the folders on the way to each change."""
+"""Change a tree, reading and rewriting only the folders on the way to each change."""
 
 from cly.store.git.objects import EMPTY_TREE, TREE, Node, Writable, read_tree, write_tree
 

@@ -1,4 +1,4 @@
-"""Objects as pack entries: checking one, and getting many without compressing them again."""
+"""Check a pack entry, and get many of them without compressing them again."""
 
 import hashlib
 import zlib

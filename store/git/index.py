@@ -1,4 +1,4 @@
-"""A pack's index, in version 2. Importing dulwich for it would take a sixth of a small capture."""
+"""Write and search pack indexes. Importing dulwich would take a sixth of a small capture."""
 
 import hashlib
 import mmap
@@ -38,7 +38,7 @@ def encode_index(places: Mapping[str, Place], pack_checksum: bytes) -> bytes:
 
 
 class PackIndex:
-    """A pack's index file, searched in place.
+    """This is a pack's index file, searched in place.
 
     Opening a file that is cut short or of another version raises ValueError.
     """

@@ -1,4 +1,4 @@
-"""Object ids and the encoding of trees. An id is forty hex digits."""
+"""Compute object ids, and encode and decode trees. An id is forty hex digits."""
 
 import hashlib
 import re
@@ -16,7 +16,7 @@ _TREE_ENTRY = re.compile(rb"(\d+) ([^\0]+)\0(.{20})", re.DOTALL)
 
 
 class Node(Struct, frozen=True, gc=False):
-    """What a name in a tree points at. A named tuple takes five times as long to make."""
+    """This says what a name in a tree points at. A named tuple takes five times as long to make."""
 
     kind: int
     oid: str

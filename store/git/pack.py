@@ -1,4 +1,4 @@
-"""Writing one pack so that a crash leaves all of it or none, and reading its entries."""
+"""Write one pack so that a crash leaves all of it or none, and read its entries."""
 
 import hashlib
 import shutil
@@ -31,7 +31,7 @@ _HASHED_AT_ONCE = 4 << 20
 
 
 class PackWriter(Batch):
-    """A batch that becomes a pack. With `fresh_only`, it leaves out what the database has.
+    """This batch becomes a pack. With `fresh_only`, it leaves out what the database has.
 
     With `aside`, the pack is made and left in that folder, which needs no lock on the library.
     """

@@ -1,4 +1,4 @@
-"""Reading the objects of a pack as cly writes them: whole, or as a delta that names its base."""
+"""Read the objects of a pack as cly writes them: whole, or as a delta that names its base."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -15,7 +15,7 @@ _KEPT_BASES, _LARGEST_KEPT_BASE = 128, 256 << 10
 
 
 class Packed:
-    """The objects in some packs. One whose index cannot be read counts as empty."""
+    """This reads the objects in some packs. One whose index cannot be read counts as empty."""
 
     def __init__(self, packs: Iterable[Path]) -> None:
         self._indexes = []

@@ -1,4 +1,4 @@
-"""Which commits and objects a commit reaches."""
+"""Find which commits and objects a commit reaches."""
 
 import heapq
 from collections.abc import Container, Iterable, Mapping

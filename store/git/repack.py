@@ -1,4 +1,4 @@
-"""Merging packs, with earlier states as deltas, and only then removing the old ones."""
+"""Merge packs, with earlier states as deltas, and only then remove the old ones."""
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
@@ -61,7 +61,7 @@ def loose_objects(database: Database) -> dict[str, Path]:
 
 
 class Merge:
-    """Some packs and the loose objects, on their way into one pack.
+    """A merge turns some packs and the loose objects into one pack.
 
     A delta stays one, unless its base is not kept. Git wants that base in the same pack.
     """

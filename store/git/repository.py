@@ -1,4 +1,4 @@
-"""The `.git` folder and its one branch. Reading the ref imports nothing heavy."""
+"""Create the `.git` folder, and read and move its one branch, without a heavy import."""
 
 import re
 import shutil

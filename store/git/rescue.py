@@ -1,4 +1,4 @@
-"""Reading a pack without its index."""
+"""Read a pack without its index."""
 
 import zlib
 from collections.abc import Iterator

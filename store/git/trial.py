@@ -1,10 +1,10 @@
-"""Objects that exist only in memory, for a check that may write nothing."""
+"""Hold objects in memory alone, for a check that may write nothing."""
 
 from cly.store.git.objects import Readable, object_id
 
 
 class Trial:
-    """A repository as it would be with more objects."""
+    """This is a repository as it would be with more objects."""
 
     def __init__(self, base: Readable) -> None:
         self._base, self._added = base, dict[str, bytes]()

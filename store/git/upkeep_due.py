@@ -1,4 +1,4 @@
-"""What a writer does about the packs that it leaves behind."""
+"""Decide what a writer does about the packs that it leaves behind."""
 
 import os
 import time

@@ -1,1 +1,1 @@
-"""The user's own repositories, which sessions belong to."""
+"""Read the user's own repositories, to which sessions belong."""

@@ -1,4 +1,4 @@
-"""Finding the folder on this machine in which a session from elsewhere can go on."""
+"""Find the folder on this machine in which a session from elsewhere can go on."""
 
 import os
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Reading the user's commits: what they changed, who last changed a line, and a file's names."""
+"""Read the user's commits: what they changed, who last changed a line, and a file's names."""
 
 import codecs
 import os
@@ -22,7 +22,7 @@ _BLAME_HEADER = re.compile(r"([0-9a-f]{40,64}) \d+ (\d+) (\d+)")
 
 
 class FileDiff(Struct):
-    """The lines that a commit adds to one file and removes from it, run by run."""
+    """This holds the lines that a commit adds to one file and removes from it, run by run."""
 
     paths: list[str] = []  # its name before the commit and after it
     added: list[list[str]] = []
@@ -30,7 +30,10 @@ class FileDiff(Struct):
 
 
 class Commit(Struct):
-    """Its times are in the stored form, and name the end of the second that git recorded."""
+    """This is one of the user's commits.
+
+    Each time names the end of the second that git recorded.
+    """
 
     sha: str
     authored: str = ""  # A rebase or an amendment keeps this time.

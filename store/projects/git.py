@@ -1,4 +1,4 @@
-"""Running the user's `git` to read a repository, and nothing that the repository configures."""
+"""Run the user's `git` to read a repository, and nothing that the repository configures."""
 
 import os
 import subprocess

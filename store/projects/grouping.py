@@ -1,4 +1,4 @@
-"""Grouping sessions by project, for tables and menus."""
+"""Group sessions by project, for tables and menus."""
 
 import os
 from collections import Counter
@@ -12,7 +12,7 @@ _Checkout = tuple[str, str | None, str | None]  # its top, its root commit and i
 
 
 class ProjectFolders:
-    """A name for each project: the top of one checkout, on this machine and the most used."""
+    """This names each project by the top of its most used checkout on this machine."""
 
     def __init__(self, counted: Iterable[tuple[Session, int]]) -> None:
         uses = Counter[_Checkout]()

@@ -1,4 +1,4 @@
-"""Which project a folder belongs to."""
+"""Tell which project a folder belongs to."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""What this machine remembers about its clones. It stays in the state folder, and never travels."""
+"""Remember this machine's clones. That stays in the state folder, and never travels."""
 
 import os
 from contextlib import suppress

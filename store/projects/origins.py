@@ -1,4 +1,4 @@
-"""One spelling for the many addresses of a repository."""
+"""Give the many addresses of a repository one spelling."""
 
 import re
 

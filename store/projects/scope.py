@@ -1,4 +1,4 @@
-"""Choosing a project's sessions, from a folder of any of its clones."""
+"""Choose a project's sessions, from a folder of any of its clones."""
 
 import os
 from pathlib import Path
@@ -21,7 +21,7 @@ _SAMPLE = 100
 
 
 class ProjectSettings(Table, frozen=True):
-    """The config file's [projects] table."""
+    """This holds the config file's [projects] table."""
 
     separate: tuple[str, ...] = ()  # origins or folders, each a project of its own
 

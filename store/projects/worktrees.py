@@ -1,4 +1,4 @@
-"""The user's own repository: its worktrees and its current branch, read from its files."""
+"""Read the worktrees and the current branch of the user's repository from its files."""
 
 import os
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class Checkout(NamedTuple):
-    """One working tree of a repository."""
+    """This is one working tree of a repository."""
 
     top: Path
     git_folder: Path

@@ -1,1 +1,1 @@
-"""The steps of a search: a query's forms, where they stand, the scores and the snippets."""
+"""Rank a search: find a query's forms and where they stand, then score them and cut snippets."""

@@ -1,4 +1,4 @@
-"""A word's other forms. The index holds words as they were written, so that quotes stay exact."""
+"""Find a word's other forms. The index holds words as written, so that quotes stay exact."""
 
 import sqlite3
 from collections.abc import Iterator

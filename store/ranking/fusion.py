@@ -1,4 +1,4 @@
-"""Adding likeness in meaning to the scores of the words."""
+"""Add likeness in meaning to the scores of the words."""
 
 import math
 from collections.abc import Collection, Mapping

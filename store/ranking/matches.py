@@ -1,4 +1,4 @@
-"""Reading from the index where a query's terms stand, and which sessions those messages are in."""
+"""Read from the index where a query's terms stand, and which sessions those messages are in."""
 
 import sqlite3
 from array import array
@@ -38,7 +38,7 @@ class Occurrences(NamedTuple):
 
 
 class Index:
-    """The word index, narrowed to the sessions that a filter chooses."""
+    """This reads the word index, narrowed to the sessions that a filter chooses."""
 
     def __init__(self, connection: sqlite3.Connection, which: Filter) -> None:
         self._run = connection.execute

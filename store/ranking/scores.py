@@ -1,4 +1,4 @@
-"""Scoring conversations: BM25 of the session as a whole, plus that of its best message."""
+"""Score conversations: BM25 of the session as a whole, plus that of its best message."""
 
 import math
 from collections import Counter, defaultdict
@@ -18,7 +18,7 @@ _POSITION = (1 << PAGE_BITS) - 1
 
 
 class Candidate(NamedTuple):
-    """A message, or a title, that could be a hit."""
+    """This is a message, or a title, that could be a hit."""
 
     exact: bool
     score: float
@@ -27,7 +27,10 @@ class Candidate(NamedTuple):
 
 
 class Scores:
-    """The scores of one query. Tens of thousands of rows pass through, as plain numbers."""
+    """This holds the scores of one query.
+
+    Tens of thousands of rows pass through, as plain numbers.
+    """
 
     def __init__(self, index: Index, terms: list[Term], matches: Matches) -> None:
         self._index, self._matches = index, matches

@@ -1,4 +1,4 @@
-"""The part of a message that a hit shows."""
+"""Cut out the part of a message that a hit shows."""
 
 import unicodedata
 from bisect import bisect_right

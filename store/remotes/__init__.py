@@ -1,1 +1,1 @@
-"""Places outside the library: reaching them, naming them, and encrypting what goes there."""
+"""Reach and name places outside the library, and encrypt what goes there."""

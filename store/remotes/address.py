@@ -1,4 +1,4 @@
-"""A store's URL, and the spelling of it that is safe to print and to keep."""
+"""Parse a store's URL, and spell it in a way that is safe to print and to keep."""
 
 import os
 import re
@@ -14,7 +14,7 @@ _USER_IS_SECRET = ("http", "https", "s3", "s3a")
 
 
 class Address:
-    """A remote's address. `str` of it holds no credential; `full` may.
+    """This is a remote's address. `str` of it holds no credential; `full` may.
 
     A git repository is `git+URL` or `USER@HOST:PATH`. `recognised` finds the other spellings.
     """

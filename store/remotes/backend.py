@@ -1,4 +1,4 @@
-"""What one kind of store must do. `Storage` adds retries and turns failures into errors."""
+"""Define what one kind of store must do. `Storage` adds retries and turns failures into errors."""
 
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -15,7 +15,7 @@ class Stored(NamedTuple):
 
 
 class Backend(Protocol):
-    """The file operations that each kind of store provides.
+    """A backend provides the file operations of one kind of store.
 
     Every call may be repeated. A missing file raises FileNotFoundError.
     """

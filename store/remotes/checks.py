@@ -1,4 +1,4 @@
-"""Checking the name, the address and the key that a user gives for a remote or a share."""
+"""Check the name, the address and the key that a user gives for a remote or a share."""
 
 import os
 import re

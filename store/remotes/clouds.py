@@ -1,4 +1,4 @@
-"""Google Cloud Storage and Azure, whose libraries would try a dead endpoint for minutes."""
+"""Reach Google Cloud Storage and Azure, whose libraries would try a dead endpoint for minutes."""
 
 import logging
 from contextlib import suppress
@@ -12,7 +12,7 @@ _ANSWER_SECONDS = 8
 
 
 class Cloud(Generic):
-    """A cloud store that asks for its bucket once, with a time limit.
+    """A cloud store asks for its bucket once, with a time limit.
 
     Both clouds' libraries would call a missing bucket empty.
     """

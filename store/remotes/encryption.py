@@ -1,4 +1,4 @@
-"""Streaming encryption in the age format, which the stock `age` program reads too."""
+"""Encrypt and decrypt streams in the age format, which the stock `age` program reads too."""
 
 import base64
 import io
@@ -34,7 +34,7 @@ class Sink(Protocol):
 
 
 class Keys:
-    """Who can read what is written (`recipients`), and what this machine reads with."""
+    """This says who can read what is written (`recipients`), and what this machine reads with."""
 
     def __init__(self, recipients: Iterable[str] = (), key_file: str | Path = "") -> None:
         self._key_file = key_file
@@ -88,7 +88,7 @@ def new_key() -> bytes:
 
 
 class _Bridge:
-    """A source and a sink for pyrage that keep a file's error, and raise it afterwards.
+    """This is a source and a sink for pyrage that keep a file's error, and raise it afterwards.
 
     pyrage itself changes or swallows such an error.
     """

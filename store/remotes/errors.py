@@ -1,4 +1,4 @@
-"""The ways in which reaching a store fails, each with its own code."""
+"""Define the ways in which reaching a store fails, each with its own code."""
 
 from importlib import import_module
 from types import ModuleType

@@ -1,4 +1,4 @@
-"""A store in a folder. Files are synced and then renamed into place."""
+"""Keep a store in a folder. Files are synced and then renamed into place."""
 
 import shutil
 import stat

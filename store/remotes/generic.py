@@ -1,4 +1,4 @@
-"""Any file system that fsspec knows. The other backends change only what theirs does otherwise."""
+"""Keep a store on any file system that fsspec knows. The other backends build on this one."""
 
 from pathlib import Path
 from threading import Lock
@@ -15,7 +15,7 @@ UNCACHED = {"use_listings_cache": False, "skip_instance_cache": True}
 
 
 class Generic(Backend):
-    """A backend on an fsspec file system.
+    """This backend keeps its files on an fsspec file system.
 
     It relies on the file system to make a file appear whole, as object stores do.
     """

@@ -1,4 +1,4 @@
-"""Trying a request again when the store did not answer."""
+"""Try a request again when the store did not answer."""
 
 import random
 import time
@@ -15,7 +15,7 @@ _FIRST_CONTACT_SECONDS = 3.0
 
 
 class Retries:
-    """A policy for retries, which is patient with a store once that store has answered."""
+    """This is a policy for retries, which is patient with a store once that store has answered."""
 
     def __init__(self, reset: Callable[[], None] = lambda: None) -> None:
         self._reset, self._has_answered = reset, False

@@ -1,4 +1,4 @@
-"""S3 and its look-alikes through s3fs, with one request for each call and no retries of its own."""
+"""Reach S3 and its look-alikes through s3fs, with one request for each call and no retries."""
 
 import os
 from pathlib import Path

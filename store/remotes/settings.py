@@ -1,4 +1,4 @@
-"""The config file's [remotes.NAME] tables."""
+"""Read the config file's [remotes.NAME] tables."""
 
 import hashlib
 import os

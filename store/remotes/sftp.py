@@ -1,4 +1,4 @@
-"""SFTP through sshfs, by the user's own ~/.ssh: its config, keys, agent and known hosts."""
+"""Reach SFTP servers through sshfs, with the user's SSH config, keys, agent and known hosts."""
 
 import os
 import shutil

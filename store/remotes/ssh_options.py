@@ -1,4 +1,4 @@
-"""The user's OpenSSH set-up as options for asyncssh.
+"""Turn the user's OpenSSH set-up into options for asyncssh.
 
 asyncssh parses the files. This covers where it then acts otherwise than `ssh`: it stops at a file
 that is absent or a line that it cannot read, trusts a key that is known only for the host's

@@ -1,4 +1,4 @@
-"""A store of files behind a path, a URL or a remote's name: retried, and with typed errors."""
+"""Open the store behind a path, a URL or a remote's name, with retries and clear errors."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -33,7 +33,7 @@ _HINTS: dict[type[ClyError], str] = {
 
 
 class Storage:
-    """The files of one remote. Keys are relative, with slashes. A file appears whole or not at all.
+    """This reads and writes a remote's files. Keys are relative. A file appears whole or never.
 
     Raises FileMissing, StoreMissing, StoreUnreachable, StoreDenied, StoreFailed and DiskFailed.
     """

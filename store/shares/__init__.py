@@ -1,1 +1,1 @@
-"""Shares: one project's sessions, exchanged with a team through signed parts."""
+"""Exchange one project's sessions with a team, through signed parts."""

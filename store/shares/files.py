@@ -1,4 +1,4 @@
-"""The files of a share: its marker, each member's part, and their sessions."""
+"""Read and write the files of a share: its marker, each member's part, and their sessions."""
 
 import hashlib
 import re
@@ -29,7 +29,10 @@ _MOST_PART_BYTES = 64 << 20
 
 
 class Marker(msgspec.Struct, frozen=True):
-    """What a newcomer is told. Nobody signs it, so it is followed only while a share is added."""
+    """This says what a newcomer is told.
+
+    Nobody signs it, so it is followed only while a share is added.
+    """
 
     format: int
     project: tuple[str, ...] = ()  # see `Share.project_marks`
@@ -48,7 +51,7 @@ def member_id(name: str) -> str:
 
 
 class ShareFiles:
-    """The files of a share. It reads every member's, and writes only those of `share.member`."""
+    """This reads every member's files in a share, and writes only those of `share.member`."""
 
     def __init__(self, share: Share, storage: Storage, keys: Keys | None) -> None:
         if Address(share.url).is_relative:

@@ -1,4 +1,4 @@
-"""Adding a share: which project it is of, what is there already, and this member's name."""
+"""Add a share: find its project, look at what is there already, and choose this member's name."""
 
 import getpass
 import os
@@ -30,7 +30,7 @@ from cly.store.system.text import well_formed
 
 
 class Request(msgspec.Struct, frozen=True, kw_only=True):
-    """What the user asked for. None leaves a setting as it is."""
+    """This says what the user asked for. None leaves a setting as it is."""
 
     remote: Remote
     encrypt: bool = False
@@ -41,7 +41,7 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Joining(msgspec.Struct):
-    """What `share add` found, and will write."""
+    """This says what `share add` found, and will write."""
 
     name: str
     share: Share

@@ -1,4 +1,4 @@
-"""The user's library together with the teammates' sessions, for whatever only reads.
+"""Read the user's library together with the teammates' sessions.
 
 Those lie in a library of their own, outside the user's. Whatever backs up, shares, reviews or
 counts is given a `Library`, and so cannot come upon one.
@@ -25,7 +25,7 @@ def teammates_library() -> Library:
 
 
 class Libraries:
-    """The user's library and the teammates', which together answer as a `Library` does.
+    """The user's library and the teammates' together answer as a `Library` does.
 
     Use it as a context manager, which closes both.
     """

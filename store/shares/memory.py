@@ -1,4 +1,4 @@
-"""What this machine keeps about a share: its signing key, the members' keys and what it sent."""
+"""Keep on this machine a share's signing key, the members' keys and what was sent."""
 
 import os
 from collections.abc import Iterator
@@ -34,7 +34,7 @@ class Memory(msgspec.Struct):
 
 
 class Sent(msgspec.Struct, frozen=True, omit_defaults=True):
-    """What became of one session, so that it is read again only when it has changed."""
+    """This says what became of one session, so that it is read again only when it has changed."""
 
     source: str  # a hash of all that this outcome follows from
     listed: Listed | None = None

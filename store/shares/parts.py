@@ -1,4 +1,4 @@
-"""A member's part: the signed list of the sessions that they share."""
+"""Sign and verify a member's part, which lists the sessions that they share."""
 
 import hashlib
 from typing import Annotated
@@ -22,7 +22,7 @@ class PartRefused(ClyError):
 
 
 class Listed(msgspec.Struct, frozen=True):
-    """One session of a part."""
+    """This is one session of a part."""
 
     file: _Hash  # its name in the member's folder
     size: int  # of that file

@@ -1,4 +1,4 @@
-"""What one sync with one share did, or would do."""
+"""Define what one sync with one share did, or would do."""
 
 import msgspec
 
@@ -6,7 +6,7 @@ from cly.store.sync.report import Problem
 
 
 class HeldBack(msgspec.Struct, frozen=True):
-    """A session of the project that is not shared, because it tells of something that is not."""
+    """This session of the project is not shared, because it tells of something that is not."""
 
     session: str
     cause: str

@@ -1,4 +1,4 @@
-"""The config file's [shares.NAME] tables."""
+"""Read the config file's [shares.NAME] tables."""
 
 import hashlib
 from functools import cached_property
@@ -21,7 +21,7 @@ MemberName = Annotated[str, msgspec.Meta(pattern=MEMBER_NAME)]
 
 
 class Share(Remote, frozen=True, omit_defaults=True, kw_only=True, dict=True):
-    """A place, and the project whose sessions go there."""
+    """This is a place, and the project whose sessions go there."""
 
     member: MemberName  # what the teammates call this machine's user
     project: str

@@ -1,4 +1,7 @@
-"""The tags by which a user withholds or allows a session. Tags reach their other machines too."""
+"""Define the tags by which a user withholds or allows a session.
+
+Tags reach their other machines too.
+"""
 
 from cly.store.model import Entry
 from cly.store.tree.labels import tag_key

@@ -1,4 +1,4 @@
-"""Changing the library of teammates' sessions. It has no history, and a sync can build it anew."""
+"""Change the library of teammates' sessions. It has no history, and a sync can build it anew."""
 
 import shutil
 import time
@@ -38,14 +38,17 @@ class Held(msgspec.Struct, frozen=True, array_like=True):
 
 
 class Holding(msgspec.Struct):
-    """What the library has of one member's part. It changes in one commit with the sessions."""
+    """This says what the library has of one member's part.
+
+    It changes in one commit with the sessions.
+    """
 
     stamp: str = ""  # of the part's files, once nothing of them remains to be fetched
     sessions: dict[str, Held] = {}  # by their folders in the member's library
 
 
 class TeamLibrary:
-    """A writer that gathers changes to the teammates' library into commits of bounded size.
+    """This writer gathers changes to the teammates' library into commits of bounded size.
 
     `changing_team_library` makes the last one.
     """

@@ -1,1 +1,1 @@
-"""Keeping the library and its remotes in step, with no server and no locks."""
+"""Keep the library and its remotes in step, with no server and no locks."""

@@ -1,4 +1,4 @@
-"""Taking one fetched commit into the library: merge it, check all that is new, then install it."""
+"""Take one fetched commit into the library: merge it, check all that is new, then install it."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
@@ -42,7 +42,10 @@ _WORTH_A_THREAD = 1000  # objects
 
 
 class Arrival(Batch):
-    """The objects of a merge, over those of the pool. Nothing here is in the library yet."""
+    """This holds the objects of a merge, over those of the pool.
+
+    Nothing here is in the library yet.
+    """
 
     def __init__(self, library: Library, pool: Pool) -> None:
         pool.refresh()

@@ -1,4 +1,4 @@
-"""Keeping out of the library what another device stored under weaker redaction rules.
+"""Keep out of the library what another device stored under weaker redaction rules.
 
 A pattern may itself be a secret, so rules never travel. This device applies its own to the
 history that arrives, and the others follow as they follow `cly redact --rewrite`.
@@ -24,7 +24,7 @@ from cly.store.tree.sessions import read_session
 
 
 class _InSessions(ByRules):
-    """A redaction that passes over every session but some."""
+    """This redaction passes over every session but some."""
 
     def __init__(
         self, objects: Writable, scrubber: Scrubber, newest: str, keys: Collection[str]

@@ -1,4 +1,4 @@
-"""Adding, choosing and removing the remotes of the config file."""
+"""Add, choose and remove the remotes of the config file."""
 
 import shutil
 from contextlib import suppress
@@ -26,7 +26,7 @@ _PEEK_SECONDS = 8
 
 
 class Addition(msgspec.Struct):
-    """What `remote add` found, and will write."""
+    """This says what `remote add` found, and will write."""
 
     name: str
     remote: Remote

@@ -1,4 +1,4 @@
-"""One sync with one remote: look, pull, push, look again, and only then delete."""
+"""Sync with one remote: look, pull, push, look again, and only then delete."""
 
 import os
 import time
@@ -42,7 +42,7 @@ class Options(Struct, frozen=True, kw_only=True):
 
 
 class Exchange:
-    """One sync with a file remote. The caller holds the sync lock."""
+    """This is one sync with a file remote. The caller holds the sync lock."""
 
     def __init__(
         self, library: Library, remote_files: RemoteFiles, options: Options, report: SyncReport

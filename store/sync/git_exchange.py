@@ -1,4 +1,4 @@
-"""One sync with a plain git remote, whose branch `main` is the library's own history.
+"""Sync with a plain git remote, whose branch `main` is the library's own history.
 
 The branch moves only by compare-and-swap, from a commit that the library has merged. So a device
 that loses a race merges and tries again, and a rewritten history replaces nothing unseen.
@@ -47,7 +47,7 @@ def is_plain_git(remote: Remote) -> bool:
 
 
 class GitExchange:
-    """One sync with a git remote. The caller holds the sync lock."""
+    """This is one sync with a git remote. The caller holds the sync lock."""
 
     def __init__(
         self, library: Library, remote: Remote, options: Options, report: SyncReport

@@ -1,4 +1,4 @@
-"""The library's objects together with those of a plain git remote."""
+"""Read the library's objects together with those of a plain git remote."""
 
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -24,7 +24,7 @@ _RUN = 2000  # objects that one thread checks at a time
 
 
 class GitPool(Pool):
-    """A pool of the objects in git's own packs.
+    """This is a pool of the objects in git's own packs.
 
     It uses whole entries where they lie, and expands a delta when it is needed.
     """

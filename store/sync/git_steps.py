@@ -1,4 +1,4 @@
-"""Cutting a long history into pushes that a git host accepts."""
+"""Cut a long history into pushes that a git host accepts."""
 
 from collections.abc import Collection, Iterator, Mapping
 

@@ -1,4 +1,4 @@
-"""What this machine last wrote to a remote, by which it notices a rollback or a clone of itself."""
+"""Remember what this machine last wrote to a remote, to notice a rollback or a clone of itself."""
 
 import os
 from contextlib import suppress

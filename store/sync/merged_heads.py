@@ -1,4 +1,4 @@
-"""Which of a remote's heads the library has already merged."""
+"""Find which of a remote's heads the library has already merged."""
 
 from collections.abc import Container, Iterable
 from contextlib import suppress
@@ -15,7 +15,7 @@ from cly.store.tree.markers import epoch_of
 
 
 class MergedHeads:
-    """The library at one commit. History is read only as far back as the heads in question."""
+    """This judges heads against one commit, reading history only as far back as they lie."""
 
     def __init__(self, library: Library) -> None:
         self._library = library

@@ -1,4 +1,4 @@
-"""Finding the devices that cannot sync any more, because their cly is older than the library."""
+"""Find the devices that cannot sync any more, because their cly is older than the library."""
 
 import time
 from collections.abc import Iterable

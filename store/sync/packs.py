@@ -1,4 +1,4 @@
-"""Writing a remote's pack, and checking one that arrived.
+"""Write a remote's pack, and check one that arrived.
 
 In format 1 it is a git pack. In format 2 it is a git pack whose entries are not deflated, inside
 one zstd frame. zstd sees the whole pack at once, so a page or tree that repeats an earlier state
@@ -33,7 +33,7 @@ _ZSTD_LEVEL, _WINDOW_LOG = 3, 24
 
 
 class Sound(NamedTuple):
-    """An entry that is what its id says, and its place in a file on this machine."""
+    """This is an entry that is what its id says, and its place in a file on this machine."""
 
     oid: str
     offset: int
@@ -43,7 +43,7 @@ class Sound(NamedTuple):
 
 
 class Run:
-    """The entries of one pack, in memory until they are written."""
+    """This holds the entries of one pack, in memory until they are written."""
 
     def __init__(self, version: int) -> None:
         self._version, self._entries = version, deque[bytes]()

@@ -1,4 +1,4 @@
-"""Deciding what a push sends, which packs its head names, and which it then deletes.
+"""Decide what a push sends, which packs its head names, and which it then deletes.
 
 One rule keeps devices that tidy at the same time from losing an object between them: a pack is
 deleted only if all that is needed of it is in packs written later than it.

@@ -1,4 +1,4 @@
-"""The library's objects together with a remote's, which are fetched and checked when needed."""
+"""Read the library's objects together with a remote's, which are fetched and checked on demand."""
 
 import re
 import shutil
@@ -41,7 +41,10 @@ def is_loose(database: Database, oid: str) -> bool:
 
 
 class FetchedReader:
-    """A reader of fetched entries. It keeps one pack open, since neighbours are read together."""
+    """This is a reader of fetched entries.
+
+    It keeps one pack open, since neighbours are read together.
+    """
 
     def __init__(self, paths: list[Path], place_of: Callable[[str], _Place]) -> None:
         self._paths, self._place_of = paths, place_of
@@ -65,7 +68,7 @@ class FetchedReader:
 
 
 class Pool:
-    """The library's objects together with those fetched from a remote.
+    """A pool reads the library's objects together with those fetched from a remote.
 
     Fetched objects wait in `folder`, outside the library. A subclass finds them.
     """
@@ -168,7 +171,7 @@ class Pool:
 
 
 class PackPool(Pool):
-    """A pool that fetches a file remote's packs.
+    """This pool fetches a file remote's packs.
 
     The next sync finds those that an interrupted one left behind.
     """

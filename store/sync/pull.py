@@ -1,4 +1,4 @@
-"""Merging every head of a remote that can be merged, and saying why another cannot."""
+"""Merge every head of a remote that can be merged, and say why another cannot."""
 
 from contextlib import closing
 

@@ -1,4 +1,4 @@
-"""The files of a remote, as in docs/remote-format.md: its mark, heads and pack indexes."""
+"""Define the files of a remote, as in docs/remote-format.md: its mark, heads and pack indexes."""
 
 import hashlib
 import struct
@@ -32,7 +32,7 @@ class RemoteDamaged(ClyError):
 
 
 class Mark(msgspec.Struct, frozen=True):
-    """The file that marks a place as a remote. Every device writes the same bytes."""
+    """This file marks a place as a remote. Every device writes the same bytes."""
 
     format: Version
     encrypted: bool
@@ -65,7 +65,7 @@ class PackFacts(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class PackIndex(NamedTuple):
-    """The index of a remote's pack.
+    """This is the index of a remote's pack.
 
     It is a line of JSON, then the id and the entry's length of each object, in the pack's order.
     """

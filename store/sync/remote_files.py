@@ -1,4 +1,4 @@
-"""A remote's files: reading and writing them, with encryption where the remote has it."""
+"""Read and write a remote's files, with encryption where the remote has it."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -37,7 +37,7 @@ _OWN_NAMES = (MARK, HEADS, PACKS, "bundles", "index")
 
 
 class Survey(msgspec.Struct):
-    """What the remote held a moment ago."""
+    """This says what the remote held a moment ago."""
 
     mark: int = 0  # the format that the mark names, if there is one
     format: int = 0  # the newest that any file has, since the mark may be late or lost

@@ -1,4 +1,4 @@
-"""What one sync with one remote did, or would do."""
+"""Define what one sync with one remote did, or would do."""
 
 import msgspec
 

@@ -1,4 +1,4 @@
-"""Syncing with the configured remotes, one after another, as the only sync of this library."""
+"""Sync with the configured remotes, one after another, as the only sync of this library."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, nullcontext

@@ -1,4 +1,4 @@
-"""Sending objects in packs of bounded size, each while the next is gathered."""
+"""Send objects in packs of bounded size, each while the next is gathered."""
 
 import os
 import shutil

@@ -1,1 +1,1 @@
-"""The operating system: files, locks, text, time and processes."""
+"""Deal with the operating system: files, locks, text, time and processes."""

@@ -1,4 +1,4 @@
-"""Keeping control characters out of bytes that may end up on a terminal."""
+"""Keep control characters out of bytes that may end up on a terminal."""
 
 import re
 

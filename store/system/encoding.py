@@ -1,4 +1,4 @@
-"""Turning the bytes of a file into text."""
+"""Turn the bytes of a file into text."""
 
 import math
 from collections.abc import Callable, Iterator

@@ -1,4 +1,4 @@
-"""Private folders, and files that appear whole or not at all."""
+"""Make private folders, and write files that appear whole or not at all."""
 
 import errno
 import io

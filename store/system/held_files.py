@@ -1,4 +1,4 @@
-"""Files that another program holds, as Windows and its network drives let a reader do."""
+"""Wait for a file that another program holds, as a reader can on Windows and its network drives."""
 
 import errno
 import sys

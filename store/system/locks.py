@@ -1,4 +1,4 @@
-"""Locks between processes. The kernel frees one when its holder dies."""
+"""Lock between processes. The kernel frees a lock when its holder dies."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""The two ends of an agent's log, which may be far too large to read for a quick answer."""
+"""Read the two ends of an agent's log, which may be far too large to read for a quick answer."""
 
 import os
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Paths past Windows' limit of 260 characters, which it reports as missing."""
+"""Handle paths past Windows' limit of 260 characters, which it reports as missing."""
 
 import os
 import sys

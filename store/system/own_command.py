@@ -1,4 +1,4 @@
-"""How another program calls this installation of cly."""
+"""Tell another program how to call this installation of cly."""
 
 import os
 import sys

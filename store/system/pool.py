@@ -1,4 +1,4 @@
-"""Running tasks in processes that never outlive their parent."""
+"""Run tasks in processes that never outlive their parent."""
 
 import os
 import signal

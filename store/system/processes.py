@@ -1,4 +1,4 @@
-"""What the system tells about a running process: from /proc on Linux, else through psutil.
+"""Ask the system about a running process: through /proc on Linux, and else through psutil.
 
 A process that has ended, or may not be inspected, gives an empty answer.
 """

@@ -1,4 +1,4 @@
-"""How long work tells its caller how far it is."""
+"""Define how long work tells its caller how far it is."""
 
 from collections.abc import Callable
 

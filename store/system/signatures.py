@@ -1,4 +1,4 @@
-"""Declaring once the arguments that several commands or tools take."""
+"""Declare once the arguments that several commands or tools take."""
 
 import inspect
 from collections.abc import Callable

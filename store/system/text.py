@@ -1,4 +1,4 @@
-"""Making text safe to store."""
+"""Make text safe to store."""
 
 
 def well_formed(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Doing two things at once, where one of them mostly waits for the disk or for C code."""
+"""Do two things at once, where one of them mostly waits for the disk or for C code."""
 
 from collections.abc import Callable
 from typing import TypeVar

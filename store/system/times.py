@@ -1,4 +1,4 @@
-"""Times: stored as UTC text that sorts, read from any spelling that is not ambiguous."""
+"""Store times as UTC text that sorts, and read them from any spelling that is not ambiguous."""
 
 import re
 import time

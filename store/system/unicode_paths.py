@@ -1,4 +1,4 @@
-"""Paths in either Unicode form: Finder writes `é` as two characters, and Claude Code as one."""
+"""Compare paths in either Unicode form: Finder writes `é` as two characters, agents as one."""
 
 import os
 from pathlib import PurePath

@@ -1,4 +1,4 @@
-"""What cly asks of Windows itself about a process: to end it, and when its user logged on."""
+"""Ask Windows itself to end a process, or to tell when its user logged on."""
 
 import sys
 from collections.abc import Callable

@@ -1,1 +1,1 @@
-"""The committed tree: its layout, its sessions, and what must be true of them."""
+"""Read and write the committed tree, and check what must be true of it."""

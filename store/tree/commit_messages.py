@@ -1,4 +1,4 @@
-"""Commit messages that name projects and titles.
+"""Write commit messages that name projects and titles.
 
 Such a message follows from its action and two trees alone. The history filter writes it again
 from what it leaves, so no erased title stays and every device derives the same commit. That

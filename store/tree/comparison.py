@@ -1,4 +1,4 @@
-"""Whether one copy of a session holds all the messages, or all of a file, that another holds."""
+"""Decide whether one copy of a session holds all the messages, or all of a file, of another."""
 
 import json
 import re
@@ -20,14 +20,14 @@ Unplace = Callable[[str], str]
 
 
 class Version(NamedTuple):
-    """A native file with its content."""
+    """This is a native file with its content."""
 
     file: NativeFile
     tree: str
 
 
 class Comparison:
-    """A comparison of copies that reads only the pages that they do not share."""
+    """This is a comparison of copies that reads only the pages that they do not share."""
 
     def __init__(self, objects: Writable) -> None:
         self.objects = objects

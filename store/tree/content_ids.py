@@ -1,4 +1,4 @@
-"""Ids for messages that came without the agent's own, made from what the messages say."""
+"""Make ids from what messages say, for those that came without the agent's own."""
 
 import hashlib
 from collections import Counter

@@ -1,4 +1,4 @@
-"""How the copies of one session are united. Capture, import and sync all go by this rule."""
+"""Unite the copies of one session. Capture, import and sync all go by this rule."""
 
 import hashlib
 from collections import Counter

@@ -1,4 +1,4 @@
-"""What changed between two revisions of a session."""
+"""Find what changed between two revisions of a session."""
 
 from collections.abc import Iterator
 from typing import Literal

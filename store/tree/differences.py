@@ -1,4 +1,4 @@
-"""The sessions in which two commits' trees differ, found without listing those that they share."""
+"""Find the sessions in which two commits' trees differ, without listing those that they share."""
 
 from collections.abc import Iterable, Iterator
 

@@ -1,4 +1,4 @@
-"""The session folders of a commit's tree, listed without reading any session."""
+"""List the session folders of a commit's tree, without reading any session."""
 
 from collections.abc import Iterator, Mapping
 

@@ -1,4 +1,4 @@
-"""Carrying redaction markers from one copy of a session into another, without knowing a rule."""
+"""Carry redaction markers from one copy of a session into another, without knowing a rule."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator

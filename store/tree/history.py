@@ -1,4 +1,4 @@
-"""The past: commits by name, and the states that one session went through."""
+"""Find commits by name, and list the states that one session went through."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from cly.store.tree.sessions import copies_in
 
 
 class SessionChange(Struct, frozen=True):
-    """A commit, with the state in which it left the session that was asked about."""
+    """This is a commit, with the state in which it left the session that was asked about."""
 
     commit: str
     time: int

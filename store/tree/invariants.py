@@ -1,4 +1,4 @@
-"""What must be true of a session, a tree and a commit. Sync checks what arrives by it too."""
+"""Check what must be true of a session, a tree and a commit, also when a sync brings them."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Tags and chosen titles. They lie outside a session's folder, so that a capture leaves them."""
+"""Read tags and chosen titles. They lie outside a session's folder, so a capture leaves them."""
 
 from contextlib import suppress
 
@@ -14,7 +14,10 @@ TAG_PREFIX = "tag-"
 
 
 class Label(msgspec.Struct, frozen=True, omit_defaults=True):
-    """One file: a title or a tag. Of two about the same thing, the higher sequence counts."""
+    """This is one file: a title or a tag.
+
+    Of two about the same thing, the higher sequence counts.
+    """
 
     sequence: int
     text: str
@@ -25,7 +28,7 @@ class Label(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Labels(msgspec.Struct, frozen=True):
-    """What a session's label files add up to."""
+    """This says what a session's label files add up to."""
 
     title: str = ""
     tags: tuple[str, ...] = ()

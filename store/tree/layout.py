@@ -1,4 +1,4 @@
-"""The paths of the committed tree, and names that are safe on every file system."""
+"""Define the paths of the committed tree, and names that are safe on every file system."""
 
 import re
 

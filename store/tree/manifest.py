@@ -1,4 +1,4 @@
-"""The files at the root: `cly.json`, which makes a tree a library, and those for plain git."""
+"""Define the root's files: `cly.json`, which makes a tree a library, and those for plain git."""
 
 import msgspec
 

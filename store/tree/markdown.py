@@ -1,4 +1,4 @@
-"""Messages as Markdown, with suspicious text fenced and no control character left."""
+"""Render messages as Markdown, with suspicious text fenced and no control character left."""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""The files that order an erasure or a redaction, and travel with the history."""
+"""Define the files that order an erasure or a redaction, and travel with the history."""
 
 import hashlib
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ _FORMAT = 1
 
 
 class Tombstone(msgspec.Struct, frozen=True, kw_only=True):
-    """The marker of an erased session.
+    """This is the marker of an erased session.
 
     A reprieve has the same form, and lifts the tombstones up to its sequence.
     """
@@ -32,7 +32,7 @@ class Tombstone(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Redaction(msgspec.Struct, frozen=True, kw_only=True):
-    """What each state of these sessions, and each review, became. It holds no rule."""
+    """This says what each state of these sessions, and each review, became. It holds no rule."""
 
     format: int = _FORMAT
     sessions: tuple[str, ...] = ()
@@ -40,7 +40,7 @@ class Redaction(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Markers(NamedTuple):
-    """The blob of each marker, by its path in its folder without `.json`."""
+    """This holds the blob of each marker, by its path in its folder without `.json`."""
 
     tombstones: dict[str, str]
     reprieves: dict[str, str]

@@ -1,4 +1,4 @@
-"""Cutting a file into pages by its content, and naming the pages in a tree."""
+"""Cut a file into pages by its content, and name the pages in a tree."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -13,14 +13,14 @@ _FOLDER_WIDTH = 256
 
 
 class Mark(NamedTuple):
-    """A position in a paged file: so many whole pages, and so many bytes of the next."""
+    """This is a position in a paged file: so many whole pages, and so many bytes of the next."""
 
     pages: int = 0
     extra: int = 0
 
 
 class PageWriter:
-    """A writer that cuts a file into pages at line ends.
+    """This writer cuts a file into pages at line ends.
 
     Once a page is half full, each line ends it with a chance that grows with its length.
 

@@ -1,4 +1,4 @@
-"""A session's `README.md`, which a git host shows for its folder: its title, and its pages.
+"""Write a session's `README.md`, which a git host shows for its folder: its title, and its pages.
 
 It follows from the rest of the folder alone, so that every device writes the same one.
 """

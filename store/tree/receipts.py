@@ -1,4 +1,4 @@
-"""Receipts: empty files whose paths say which work was done on which revision of a session.
+"""Record in the paths of empty files which work was done on which revision of a session.
 
 A receipt is `receipts/KIND/AGENT/ID/REVISION[.DETAIL]`. All that it says is in its path, so
 two devices cannot disagree about its content, and sync unites receipts by path.
@@ -41,7 +41,7 @@ def write_receipt(transaction: "Transaction", kind: Kind, entry: Entry, detail: 
 
 
 class Receipts:
-    """The receipts of one kind, as the newest commit had them when this was made."""
+    """This holds the receipts of one kind, as the newest commit had them when this was made."""
 
     def __init__(self, library: "Library", kind: Kind) -> None:
         self._names = _load(library, kind)

@@ -1,4 +1,4 @@
-"""Recognising one text in two copies that different redaction rules have been applied to."""
+"""Recognise one text in two copies that different redaction rules have been applied to."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -63,7 +63,7 @@ def _ends(marker: re.Match[str], text: str, start: int) -> list[int]:
 
 
 class HiddenLines:
-    """The lines that one copy has with markers, which hide the same lines in another copy."""
+    """The lines that one copy has with markers hide the same lines in another copy."""
 
     def __init__(self, hidden: Iterable[str], shown: Iterable[str]) -> None:
         """Take the lines of both copies. Only those that differ are looked at later."""

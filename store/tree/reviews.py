@@ -1,4 +1,4 @@
-"""What models wrote about sessions: reports, plans and batch results, and their copies on disk.
+"""Store the reports, plans and batch results that models wrote, and copy them to disk.
 
 Each is a folder `reviews/NAME/` with `sources.json` and `text`. NAME holds a hash of both, so
 two devices never write different content to one path.
@@ -47,7 +47,7 @@ _PACKETS = ("catch-up.md", "catch-up.cly.md")
 
 
 class Span(msgspec.Struct, frozen=True):
-    """A stretch of one revision's prose that a model read."""
+    """This is a stretch of one revision's prose that a model read."""
 
     agent: str
     session_id: str
@@ -79,7 +79,7 @@ def write_review(transaction: "Transaction", suffix: Suffix, sources: Sources, t
 
 
 class Reviews:
-    """The reviews in the newest commit."""
+    """This holds the reviews in the newest commit."""
 
     def __init__(self, library: "Library") -> None:
         self._objects = library.objects

@@ -1,4 +1,4 @@
-"""One session's tree: writing it, and reading its messages and native files page by page."""
+"""Write one session's tree, and read its messages and native files page by page."""
 
 from collections.abc import Iterator, Mapping
 

@@ -1,4 +1,4 @@
-"""Snapshots as the library keeps them: `snapshots/DEVICE/ID.json`, and `auto.json` beside it."""
+"""Encode and read the snapshots at `snapshots/DEVICE/ID.json`, and `auto.json` beside them."""
 
 import json
 from typing import TYPE_CHECKING
@@ -25,7 +25,7 @@ class ResumeOptions(Struct, frozen=True):
 
 
 class SavedRun(Struct, frozen=True, kw_only=True):
-    """One window. Nothing here is trusted until `seal` shows that this machine wrote it."""
+    """This is one window. Nothing here is trusted until `seal` shows that this machine wrote it."""
 
     run_id: str = ""
     profile: str = ""

@@ -1,4 +1,4 @@
-"""Uniting two trees path by path: the merge rule for all that is not a session."""
+"""Unite two trees path by path. This is the merge rule for all that is not a session."""
 
 from contextlib import suppress
 

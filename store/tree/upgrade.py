@@ -1,4 +1,4 @@
-"""Raising a root tree to the newest format. Every device derives the same tree, and loses none."""
+"""Raise a root tree to the newest format. Every device derives the same tree, and loses none."""
 
 from contextlib import suppress
 

@@ -1,4 +1,4 @@
-"""Turning the markers that ChatGPT's own pages draw as widgets into the words that they show.
+"""Turn the markers that ChatGPT's own pages draw as widgets into the words that they show.
 
 The library's rule for copies needs this too, because earlier imports stored the markers.
 """

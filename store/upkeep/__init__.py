@@ -1,1 +1,1 @@
-"""Checking, repairing and compacting the library."""
+"""Check, repair and compact the library."""

@@ -1,4 +1,4 @@
-"""Checking a remote by reading all of it, and mending it from this library."""
+"""Check a remote by reading all of it, and mend it from this library."""
 
 from contextlib import suppress
 

@@ -1,4 +1,4 @@
-"""Checking the caches and the derived files against the commit that they claim to describe."""
+"""Check the caches and the derived files against the commit that they claim to describe."""
 
 import os
 import sqlite3

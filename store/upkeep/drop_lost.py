@@ -1,4 +1,4 @@
-"""The last step of a repair: a history without what is lost, and the best copy of each session."""
+"""End a repair with a history without what is lost, and with the best copy of each session."""
 
 from contextlib import suppress
 

@@ -1,4 +1,4 @@
-"""What the history holds and the newest state has dropped, although nobody erased it."""
+"""Find what the history holds and the newest state has dropped, although nobody erased it."""
 
 from collections.abc import Iterable
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""What a check found wrong, and which sessions that touches."""
+"""Define what a check found wrong, and which sessions that touches."""
 
 from typing import Literal
 

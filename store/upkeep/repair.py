@@ -1,4 +1,4 @@
-"""Mending the library: first with what it still has, then from remotes, then from the sources."""
+"""Mend the library: first with what it still has, then from remotes, then from the sources."""
 
 import os
 import shutil
@@ -34,7 +34,7 @@ Recapture = Callable[[Library, list[str]], object]
 
 
 class _Both:
-    """The library's sound objects, and those that a helper gives for the rest."""
+    """This reads the library's sound objects, and asks a helper for the rest."""
 
     def __init__(self, inspection: Inspection, give: Callable[[str], tuple[int, bytes]]) -> None:
         self._scan, self._give = inspection.scan, give
@@ -52,7 +52,7 @@ class _Both:
 
 
 class Repair:
-    """One repair of the library. The caller holds the sync lock."""
+    """This is one repair of the library. The caller holds the sync lock."""
 
     def __init__(self, library: Library, progress: Progress) -> None:
         self._library, self._progress = library, progress
@@ -194,7 +194,7 @@ class Repair:
 
 
 class _Regrown:
-    """A new capture's objects, and the earlier states of its pages, which are their first lines."""
+    """This reads a new capture's objects, and regrows earlier pages from their first lines."""
 
     def __init__(self, fresh: Library, walk: Walk) -> None:
         self._fresh, self._earlier = fresh, dict[str, bytes]()

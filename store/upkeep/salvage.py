@@ -1,4 +1,4 @@
-"""Merging a remote history that a sync passes over, or else what is whole of it."""
+"""Merge a remote history that a sync passes over, or else what is whole of it."""
 
 from collections.abc import Container, Iterator
 from contextlib import closing, suppress

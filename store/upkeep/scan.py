@@ -1,4 +1,4 @@
-"""Reading every stored object of the library, and hashing it."""
+"""Read every stored object of the library, and hash it."""
 
 import hashlib
 import os
@@ -19,7 +19,7 @@ _CHECKSUM_BYTES = 20
 
 
 class Scan:
-    """The objects that are sound. Reading any other raises LibraryDamaged."""
+    """This holds the objects that are sound. Reading any other raises LibraryDamaged."""
 
     def __init__(self, database: Database, progress: Progress) -> None:
         self._database = database

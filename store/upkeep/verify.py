@@ -1,4 +1,4 @@
-"""Checking the library: every object, the invariants of docs/format.md, and the caches."""
+"""Check the library: every object, the invariants of docs/format.md, and the caches."""
 
 from msgspec.structs import replace
 
@@ -18,7 +18,7 @@ from cly.store.upkeep.walk import Walk
 
 
 class Inspection:
-    """One look at the library's health, which takes no lock and changes nothing."""
+    """This is one look at the library's health, which takes no lock and changes nothing."""
 
     def __init__(self, library: Library, progress: Progress) -> None:
         self.verdict = Verdict()

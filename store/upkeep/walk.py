@@ -1,4 +1,4 @@
-"""Walking a history that may be damaged, to find what is missing and whose it is."""
+"""Walk a history that may be damaged, to find what is missing and whose it is."""
 
 from collections.abc import Iterator
 from contextlib import suppress

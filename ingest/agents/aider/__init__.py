@@ -1,1 +1,1 @@
-"""Reading the history of Aider."""
+"""Read the history of Aider."""

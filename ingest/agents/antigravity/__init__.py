@@ -1,1 +1,1 @@
-"""Reading the history of Antigravity."""
+"""Read the history of Antigravity."""

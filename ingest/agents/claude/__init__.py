@@ -1,1 +1,1 @@
-"""Reading the history of Claude Code."""
+"""Read the history of Claude Code."""

@@ -1,4 +1,4 @@
-"""Claude Code: one content block a record, each repeating the usage of its whole answer."""
+"""Extract Claude Code's activity. Each record is one block, and repeats its answer's usage."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""What a person types into Claude Code's dialogs, which it records as a tool's result."""
+"""Read what a person types into Claude Code's dialogs, which it records as a tool's result."""
 
 import re
 from collections.abc import Collection

@@ -1,4 +1,4 @@
-"""Telling what a person typed from what Claude Code writes in their name."""
+"""Tell what a person typed from what Claude Code writes in their name."""
 
 import re
 

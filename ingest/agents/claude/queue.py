@@ -1,4 +1,4 @@
-"""Prompts that are typed during a turn, which older versions record only as queue operations.
+"""Read prompts that are typed during a turn, which older versions record only as queue operations.
 
 An `enqueue` alone proves nothing: scripts queue too, and a person may take a prompt back. It
 counts once a `remove` shows that the running turn took it in, unless a record repeats it.

@@ -1,4 +1,4 @@
-"""Asking Claude Code for a review, with no tools."""
+"""Ask Claude Code for a review, with no tools."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""The records of a Claude Code transcript, and its prose."""
+"""Read the records of a Claude Code transcript, and its prose."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -56,7 +56,7 @@ class _Attachment(msgspec.Struct, rename="camel", gc=False):
 
 
 class _Record(msgspec.Struct, rename="camel", gc=False):
-    """One line of a transcript.
+    """This is one line of a transcript.
 
     Most fields take any type, so that an unknown kind of record is no error.
     """
@@ -96,7 +96,7 @@ _RECORDS = Records(_Record)
 
 
 class _Dialog(msgspec.Struct):
-    """A question or a plan that awaits the person's answer."""
+    """This is a question or a plan that awaits the person's answer."""
 
     labels: list[str] = msgspec.field(default_factory=list)
     plan: str | None = None  # None for a question

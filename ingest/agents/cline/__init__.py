@@ -1,1 +1,1 @@
-"""Reading the history of Cline."""
+"""Read the history of Cline."""

@@ -1,1 +1,1 @@
-"""Reading the history of Codex."""
+"""Read the history of Codex."""

@@ -1,4 +1,4 @@
-"""Codex: calls are response items; usage is a record of its own, or in older versions an event."""
+"""Extract Codex's activity. Calls are response items; usage is a record, or earlier an event."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The sessions of the first Codex, from spring 2025: one document each, in `sessions/`."""
+"""Read the sessions of the first Codex, from spring 2025: one document each, in `sessions/`."""
 
 import os
 from collections.abc import Iterator

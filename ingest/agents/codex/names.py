@@ -1,4 +1,4 @@
-"""The names of Codex's rollouts, on disk and in the library.
+"""Name Codex's rollouts, on disk and in the library.
 
 A thread begins in `rollout-TIME-THREAD.jsonl`. Each time that an earlier prompt is edited, it goes
 on in a segment, `rollout-TIME-THREAD_SEGMENT.jsonl`. A rollout's id is the last id in its name.

@@ -1,4 +1,4 @@
-"""Telling what a person typed from what Codex, its app and its editor extension add."""
+"""Tell what a person typed from what Codex, its app and its editor extension add."""
 
 import json
 import re

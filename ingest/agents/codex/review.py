@@ -1,4 +1,4 @@
-"""Asking Codex for a review, in its read-only sandbox."""
+"""Ask Codex for a review, in its read-only sandbox."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""The records of a Codex rollout: its header, and its prose."""
+"""Read the records of a Codex rollout: its header, and its prose."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -27,7 +27,7 @@ _MOST_UNPAIRED = 50
 
 
 class Base(msgspec.Struct):
-    """The point in another rollout from which a fork or a segment goes on."""
+    """This holds the point in another rollout from which a fork or a segment goes on."""
 
     thread_id: str = ""  # that rollout's id, which may be a segment's
     end_ordinal_exclusive: int | None = None
@@ -66,7 +66,7 @@ class _Item(msgspec.Struct, gc=False):
 
 
 class _Payload(msgspec.Struct, gc=False):
-    """The payload of a rollout's record.
+    """This holds the payload of a rollout's record.
 
     Most fields take any type, so that an unknown kind of record is no error.
     """
@@ -96,7 +96,7 @@ class _Payload(msgspec.Struct, gc=False):
 
 
 class _Record(_Payload, gc=False):
-    """One line of a rollout. Rollouts from 2025 have the payload's fields at the top."""
+    """This is one line of a rollout. Rollouts from 2025 have the payload's fields at the top."""
 
     ordinal: Any = None
     payload: _Payload | str | list[Any] | None = None
@@ -144,7 +144,7 @@ class _State(Remembered):
 
 
 class CodexParser(Resumable[_State], Parser):
-    """The parser of Codex's rollouts.
+    """This is the parser of Codex's rollouts.
 
     A message is written as an event and as a response item, and only events are all prose.
     """

@@ -1,4 +1,4 @@
-"""Finding the threads in a Codex store, each with its name, ancestors and subagents."""
+"""Find the threads in a Codex store, each with its name, ancestors and subagents."""
 
 import os
 import re
@@ -29,7 +29,10 @@ class Name(msgspec.Struct):
 
 
 class Family(msgspec.Struct, omit_defaults=True):
-    """What discovery knows of a thread beyond its newest rollout. Paths are by rollout id."""
+    """This says what discovery knows of a thread beyond its newest rollout.
+
+    Paths are by rollout id.
+    """
 
     name: str = ""
     earlier: dict[str, str] = {}
@@ -45,7 +48,7 @@ class _Rollout(msgspec.Struct):
 
 
 class _Members(msgspec.Struct, array_like=True):
-    """The rollouts of one folder, and those that they name as thread, parent or base."""
+    """This holds the rollouts of one folder, and those that they name as thread, parent or base."""
 
     threads: list[str]
     relatives: list[str]

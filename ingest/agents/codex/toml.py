@@ -1,4 +1,4 @@
-"""Codex's settings are TOML 1.1, where an inline table may span lines; tomllib reads 1.0."""
+"""Parse Codex's settings, which are TOML 1.1; tomllib reads only 1.0."""
 
 from typing import Any
 

@@ -1,1 +1,1 @@
-"""Reading the history of GitHub Copilot CLI."""
+"""Read the history of GitHub Copilot CLI."""

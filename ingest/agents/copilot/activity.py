@@ -1,4 +1,4 @@
-"""Copilot CLI: an event for each request, or in older versions only the totals at shutdown."""
+"""Extract Copilot CLI's activity. Each request has an event; older versions have only totals."""
 
 from collections.abc import Iterator
 

@@ -1,1 +1,1 @@
-"""Reading the history of Copilot Chat in VS Code."""
+"""Read the history of Copilot Chat in VS Code."""

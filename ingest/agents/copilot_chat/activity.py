@@ -1,4 +1,4 @@
-"""Copilot Chat: calls are parts of a response, and each request counts its tokens."""
+"""Extract Copilot Chat's activity. Calls are parts of a response; each request counts tokens."""
 
 from collections.abc import Iterator
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Replaying the log in which VS Code records each change to a chat."""
+"""Replay the log in which VS Code records each change to a chat."""
 
 from typing import Any
 
@@ -23,7 +23,10 @@ class Mutation(Struct, gc=False):
 
 
 class Chat:
-    """A chat's state so far. It also keeps each request that an edit or an undo took out."""
+    """This is a chat's state so far.
+
+    It also keeps each request that an edit or an undo took out.
+    """
 
     def __init__(self) -> None:
         self.fields: dict[str, Any] = {}

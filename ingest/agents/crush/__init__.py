@@ -1,1 +1,1 @@
-"""Reading the history of Crush."""
+"""Read the history of Crush."""

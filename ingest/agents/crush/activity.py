@@ -1,4 +1,4 @@
-"""Crush: calls and results are parts of messages, and only a session's row counts tokens."""
+"""Extract Crush's activity. Calls are parts of messages; only a session's row counts tokens."""
 
 from collections.abc import Iterator
 

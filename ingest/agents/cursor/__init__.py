@@ -1,1 +1,1 @@
-"""Reading the history of Cursor."""
+"""Read the history of Cursor."""

@@ -1,1 +1,1 @@
-"""Reading the history of Gemini CLI."""
+"""Read the history of Gemini CLI."""

@@ -1,4 +1,4 @@
-"""Gemini CLI: an answer is written again, under its id, each time that it gains tool calls."""
+"""Extract Gemini CLI's activity. An answer is written again each time that it gains tool calls."""
 
 from collections.abc import Iterator
 

@@ -1,1 +1,1 @@
-"""Reading the history of Markdown diaries."""
+"""Read the history of Markdown diaries."""

@@ -1,1 +1,1 @@
-"""Reading the history of Goose."""
+"""Read the history of Goose."""

@@ -1,4 +1,4 @@
-"""Goose: calls and results are blocks of messages, and a ledger or the session counts tokens."""
+"""Extract Goose's activity. Calls are blocks of messages; a ledger or the session counts tokens."""
 
 from collections.abc import Iterator
 

@@ -1,1 +1,1 @@
-"""Reading the history of Kilo Code."""
+"""Read the history of Kilo Code."""

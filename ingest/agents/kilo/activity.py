@@ -1,4 +1,4 @@
-"""Kilo Code: rows are read as OpenCode's, and tasks as Roo Code's."""
+"""Extract Kilo Code's activity, from rows as OpenCode's and from tasks as Roo Code's."""
 
 from collections.abc import Iterator
 

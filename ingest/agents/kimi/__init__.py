@@ -1,1 +1,1 @@
-"""Reading the history of Kimi."""
+"""Read the history of Kimi."""

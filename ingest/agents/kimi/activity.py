@@ -1,4 +1,4 @@
-"""Kimi: the wire logs of Kimi Code and of its predecessor, kimi-cli."""
+"""Extract the activity in the wire logs of Kimi Code and of its predecessor, kimi-cli."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The two logs of kimi-cli, the Python predecessor of Kimi Code: its wire and its context."""
+"""Read the two logs of kimi-cli, the Python predecessor of Kimi Code: its wire and its context."""
 
 from msgspec import Struct, field
 

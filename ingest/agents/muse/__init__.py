@@ -1,1 +1,1 @@
-"""Reading the history of Muse Code."""
+"""Read the history of Muse Code."""

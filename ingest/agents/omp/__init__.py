@@ -1,1 +1,1 @@
-"""Reading the history of Oh My Pi."""
+"""Read the history of Oh My Pi."""

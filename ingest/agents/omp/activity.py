@@ -1,4 +1,4 @@
-"""Oh My Pi: calls, results and usage are recorded as pi records them."""
+"""Extract Oh My Pi's activity, which it records as pi does."""
 
 from cly.ingest.agents.pi.activity import PiExtractor
 

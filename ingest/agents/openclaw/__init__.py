@@ -1,1 +1,1 @@
-"""Reading the history of OpenClaw."""
+"""Read the history of OpenClaw."""

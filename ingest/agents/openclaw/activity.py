@@ -1,4 +1,4 @@
-"""OpenClaw: calls, results and usage are recorded as pi records them, with its own tools."""
+"""Extract OpenClaw's activity, which it records as pi does, with tools of its own."""
 
 from cly.ingest.activity.values import Tools
 from cly.ingest.agents.pi.activity import PiExtractor

@@ -1,4 +1,4 @@
-"""The prose of an OpenClaw transcript, which is pi's with a gateway's additions to each message."""
+"""Parse an OpenClaw transcript, which is pi's with a gateway's additions to each message."""
 
 import re
 

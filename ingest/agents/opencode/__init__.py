@@ -1,1 +1,1 @@
-"""Reading the history of OpenCode."""
+"""Read the history of OpenCode."""

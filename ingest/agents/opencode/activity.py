@@ -1,4 +1,4 @@
-"""OpenCode: usage on each answer's row, and one part that holds both a call and its result."""
+"""Extract OpenCode's activity. An answer's row has its usage; one part holds a call and result."""
 
 from collections.abc import Iterator
 

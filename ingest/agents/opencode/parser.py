@@ -1,4 +1,4 @@
-"""The prose in the rows of one OpenCode session, from version 1, version 2 or both."""
+"""Read the prose in the rows of one OpenCode session, from version 1, version 2 or both."""
 
 import re
 from collections.abc import Iterable
@@ -61,7 +61,7 @@ class _Part(Struct, gc=False):
 
 
 class _Data(_Part, gc=False):
-    """The `data` of any row: a part, a message or a session."""
+    """This holds the `data` of any row: a part, a message or a session."""
 
     role: str | None = None
     content: str | list[_Part] | None = None
@@ -93,7 +93,7 @@ class _Line(Struct, gc=False):
 
 
 class _Open(Struct):
-    """A message whose parts may still follow."""
+    """This is a message whose parts may still follow."""
 
     id: str | None
     role: Role

@@ -1,1 +1,1 @@
-"""Reading the history of pi."""
+"""Read the history of pi."""

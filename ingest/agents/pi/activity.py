@@ -1,4 +1,7 @@
-"""pi: each answer holds its calls and its usage, and each result is a message."""
+"""Extract pi's activity.
+
+Each answer holds its calls and its usage, and each result is a message.
+"""
 
 from collections.abc import Iterator
 

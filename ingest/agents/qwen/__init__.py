@@ -1,1 +1,1 @@
-"""Reading the history of Qwen Code."""
+"""Read the history of Qwen Code."""

@@ -1,4 +1,4 @@
-"""Qwen Code: Google's message parts, and a telemetry record for every request, subagents' too."""
+"""Extract Qwen Code's activity, from Google's message parts and each request's telemetry record."""
 
 from collections.abc import Iterator
 

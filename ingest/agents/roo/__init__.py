@@ -1,1 +1,1 @@
-"""Reading the history of Roo Code."""
+"""Read the history of Roo Code."""

@@ -1,4 +1,4 @@
-"""Roo Code: its chat view shows each call, however the model wrote it, and all token counts."""
+"""Extract Roo Code's activity from its chat view, which shows each call and all token counts."""
 
 from collections.abc import Iterator
 from typing import Any

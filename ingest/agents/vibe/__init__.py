@@ -1,1 +1,1 @@
-"""Reading the history of Mistral Vibe."""
+"""Read the history of Mistral Vibe."""

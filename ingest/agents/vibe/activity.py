@@ -1,4 +1,4 @@
-"""Mistral Vibe: calls are entries of the history, and only a whole session counts tokens."""
+"""Extract Mistral Vibe's activity. Calls are entries; only a whole session counts tokens."""
 
 from collections.abc import Iterator
 from contextlib import suppress

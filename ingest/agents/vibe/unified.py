@@ -1,4 +1,4 @@
-"""The store of Mistral Vibe 3: a snapshot of the history in chunks, and a journal after it."""
+"""Read the store of Mistral Vibe 3: a snapshot of the history in chunks, and a journal after it."""
 
 import io
 import os
@@ -73,7 +73,10 @@ def _lines(folder: str) -> Iterator[bytes]:
 
 
 class _Journal:
-    """A collector of the entries that came or changed after the snapshot. Removed ones stay."""
+    """This is a collector of the entries that came or changed after the snapshot.
+
+    Removed ones stay.
+    """
 
     def __init__(self, envelope: Entry) -> None:
         self.entries: dict[str, Entry] = {}

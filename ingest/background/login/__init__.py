@@ -1,1 +1,1 @@
-"""Login services: one file for each way that a system runs a command when its user logs in."""
+"""Run a command when the user logs in, with one file for each way that a system has for that."""

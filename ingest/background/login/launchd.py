@@ -1,4 +1,4 @@
-"""launchd agents on macOS. launchd loads every file in the folder at login."""
+"""Write launchd agents on macOS. launchd loads every file in the folder at login."""
 
 import os
 

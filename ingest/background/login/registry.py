@@ -1,4 +1,4 @@
-"""Turning a cly command on and off at login, through the service that suits this system."""
+"""Turn a cly command on and off at login, through the service that suits this system."""
 
 import os
 import sys
@@ -21,7 +21,7 @@ SERVICES: tuple[LoginService, ...] = (Systemd(), XdgAutostart(), Launchd(), Wind
 
 
 class LoginJob(Struct, frozen=True):
-    """`cly ARGUMENTS`, run once at each login. What it starts, such as a worker, stays running."""
+    """A login job runs `cly ARGUMENTS` once at each login. What it starts stays running."""
 
     name: str
     description: str

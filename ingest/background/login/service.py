@@ -1,4 +1,4 @@
-"""What a login service is asked to run, and what it must provide."""
+"""Define what a login service is asked to run, and what it must provide."""
 
 from typing import Protocol
 
@@ -6,7 +6,7 @@ from msgspec import Struct
 
 
 class Launch(Struct, frozen=True):
-    """A command that runs once at each login. What it leaves running must outlive it."""
+    """This is a command that runs once at each login. What it leaves running must outlive it."""
 
     name: str
     description: str
@@ -15,7 +15,7 @@ class Launch(Struct, frozen=True):
 
 
 class LoginService(Protocol):
-    """A system's way to run commands at login.
+    """This is a system's way to run commands at login.
 
     Each service is one file that the system reads at login.
     """
@@ -50,7 +50,7 @@ class LoginService(Protocol):
 
 
 class FileOnly:
-    """The base of a service that needs nothing but its file."""
+    """This is the base of a service that needs nothing but its file."""
 
     def suits(self, *, graphical: bool) -> bool:
         return True

@@ -1,4 +1,4 @@
-"""systemd user units."""
+"""Write systemd user units."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""Scripts in the Startup folder of Windows, which need no administrator."""
+"""Write scripts to the Startup folder of Windows, which needs no administrator."""
 
 import os
 import re

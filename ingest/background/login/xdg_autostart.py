@@ -1,4 +1,4 @@
-"""XDG autostart entries, which desktops on Linux and the BSDs run."""
+"""Write XDG autostart entries, which desktops on Linux and the BSDs run."""
 
 import os
 import re

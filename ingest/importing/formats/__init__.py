@@ -1,1 +1,1 @@
-"""The shapes of conversation that import reads, one file each."""
+"""Define the shapes of conversation that import reads, one file each."""

@@ -1,4 +1,4 @@
-"""A conversation of a ChatGPT data export: a tree of nodes, whose every branch is kept."""
+"""Read a conversation of a ChatGPT data export: a tree of nodes, whose every branch is kept."""
 
 from collections import defaultdict
 from collections.abc import Iterator

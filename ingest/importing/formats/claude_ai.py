@@ -1,4 +1,4 @@
-"""A conversation of a claude.ai data export."""
+"""Read a conversation of a claude.ai data export."""
 
 from cly.ingest.importing.formats.format import (
     Conversation,

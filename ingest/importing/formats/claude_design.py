@@ -1,4 +1,4 @@
-"""A chat of Claude Design, as `design_chats/ID.json` of a claude.ai data export holds it."""
+"""Read a chat of Claude Design, as `design_chats/ID.json` of a claude.ai data export holds it."""
 
 from collections.abc import Iterator
 from itertools import groupby

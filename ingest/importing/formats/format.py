@@ -1,4 +1,4 @@
-"""What every import format provides, and the readings of fields that they share."""
+"""Define what every import format provides, and the readings of fields that they share."""
 
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol
@@ -12,7 +12,7 @@ Fields = Mapping[str, object]
 
 
 class Conversation(NamedTuple):
-    """A conversation as the file has it: not redacted, and with no message ids."""
+    """This is a conversation as the file has it: not redacted, and with no message ids."""
 
     session: Session
     messages: list[Message]

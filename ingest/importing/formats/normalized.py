@@ -1,4 +1,4 @@
-"""cly's own shape: an agent, a session id, and messages with a role and content."""
+"""Read cly's own shape: an agent, a session id, and messages with a role and content."""
 
 from contextlib import suppress
 

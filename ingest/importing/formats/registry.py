@@ -1,4 +1,4 @@
-"""Recognising the format of a JSON value, and checking the names that it gives its session."""
+"""Recognise the format of a JSON value, and check the names that it gives its session."""
 
 import re
 

@@ -1,1 +1,1 @@
-"""Search by meaning. It is off until the config file names a model, and needs the extra."""
+"""Search by meaning. This is off until the config file names a model, and needs the extra."""

@@ -1,4 +1,4 @@
-"""Embedding the messages that have no vectors yet, for as long as the caller allows."""
+"""Embed the messages that have no vectors yet, for as long as the caller allows."""
 
 import math
 import sqlite3

@@ -1,4 +1,4 @@
-"""How near in meaning the embedded messages are to a query."""
+"""Measure how near in meaning the embedded messages are to a query."""
 
 import sqlite3
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Turning text into a vector with a sentence-embedding model in ONNX form."""
+"""Turn text into a vector with a sentence-embedding model in ONNX form."""
 
 from functools import lru_cache
 from typing import Any

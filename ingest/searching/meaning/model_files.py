@@ -1,4 +1,4 @@
-"""Finding a model's two files, in a folder or on the Hugging Face Hub."""
+"""Find a model's two files, in a folder or on the Hugging Face Hub."""
 
 import hashlib
 import os

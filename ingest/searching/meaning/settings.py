@@ -1,4 +1,4 @@
-"""The config file's [search] table."""
+"""Read the config file's [search] table."""
 
 from cly.store.config.settings import Table, read_table
 

@@ -1,4 +1,4 @@
-"""The cache of vectors. It goes by prose page, as the word index does, and holds no text."""
+"""Cache vectors by prose page, as the word index does. The cache holds no text."""
 
 import sqlite3
 
@@ -19,7 +19,10 @@ DIGEST_BYTES = 8
 
 
 class Source(msgspec.Struct, frozen=True):
-    """The model that the vectors are from. A search loads it from here, and so needs no network."""
+    """This holds the model that the vectors are from.
+
+    A search loads it from here, and so needs no network.
+    """
 
     settings: SearchSettings
     files: ModelFiles

@@ -1,1 +1,1 @@
-"""Starting and resuming Claude Code."""
+"""Start and resume Claude Code."""

@@ -1,4 +1,4 @@
-"""Claude Code's client."""
+"""Describe Claude Code's client: its flags, and how to find and resume it."""
 
 import json
 import os

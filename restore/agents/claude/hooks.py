@@ -1,4 +1,4 @@
-"""What Claude Code's settings say about hooks, and about deleting old sessions."""
+"""Tell what Claude Code's settings say about hooks, and about deleting old sessions."""
 
 from cly.restore.hooks.agent_settings import AgentSettings, Retention, Setting
 

@@ -1,4 +1,4 @@
-"""Where Claude Code lists its MCP servers."""
+"""Tell where Claude Code lists its MCP servers."""
 
 import os
 

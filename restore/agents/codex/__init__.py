@@ -1,1 +1,1 @@
-"""Starting and resuming Codex."""
+"""Start and resume Codex."""

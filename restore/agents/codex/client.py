@@ -1,4 +1,4 @@
-"""Codex's client."""
+"""Describe Codex's client: its flags, and how to find and resume it."""
 
 import os
 import re

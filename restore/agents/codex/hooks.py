@@ -1,4 +1,4 @@
-"""Whether the user has told Codex to trust cly's hooks."""
+"""Tell whether the user has told Codex to trust cly's hooks."""
 
 import os
 import re

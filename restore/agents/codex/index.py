@@ -1,4 +1,4 @@
-"""What Codex keeps about a rollout outside it: its picker's row, its name, and byte offsets."""
+"""Update what Codex keeps about a rollout outside it: its picker's row, its name and offsets."""
 
 import os
 import sqlite3

@@ -1,4 +1,4 @@
-"""Where Codex lists its MCP servers."""
+"""Tell where Codex lists its MCP servers."""
 
 import os
 

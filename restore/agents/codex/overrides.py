@@ -1,4 +1,4 @@
-"""Codex's `-c key=value` overrides and profiles: which are saved, and which are a bypass."""
+"""Judge Codex's `-c key=value` overrides and profiles: which are saved, and which are a bypass."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""A Codex session's permissions as its last turn recorded them, turned back into flags."""
+"""Turn the permissions that a Codex session's last turn recorded back into flags."""
 
 import json
 import os

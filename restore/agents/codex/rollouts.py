@@ -1,4 +1,4 @@
-"""The rollouts that make up one Codex session, each in the form that it is to have here."""
+"""Give each rollout of one Codex session the form that it is to have here."""
 
 import re
 from collections import Counter
@@ -50,7 +50,7 @@ _record_key = keyed_by(_Record, lambda record: (record.timestamp, record.type))
 
 
 class ForkPoint(NamedTuple):
-    """Where a fork or a segment leaves the rollout that it goes on from."""
+    """This says where a fork or a segment leaves the rollout that it goes on from."""
 
     offset: int
     ordinal: int | None

@@ -1,1 +1,1 @@
-"""Starting and resuming GitHub Copilot CLI."""
+"""Start and resume GitHub Copilot CLI."""

@@ -1,4 +1,4 @@
-"""GitHub Copilot CLI's client."""
+"""Describe GitHub Copilot CLI's client: its flags, and how to find and resume it."""
 
 import os
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Where Copilot CLI lists its MCP servers."""
+"""Tell where Copilot CLI lists its MCP servers."""
 
 import os
 

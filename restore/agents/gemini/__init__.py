@@ -1,1 +1,1 @@
-"""Starting and resuming Gemini CLI."""
+"""Start and resume Gemini CLI."""

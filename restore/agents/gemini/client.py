@@ -1,4 +1,4 @@
-"""Gemini CLI's client."""
+"""Describe Gemini CLI's client: its flags, and how to find and resume it."""
 
 import os
 from collections.abc import Collection, Mapping

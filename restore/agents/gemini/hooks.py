@@ -1,4 +1,4 @@
-"""What Gemini CLI's settings say about hooks, and about deleting old sessions."""
+"""Tell what Gemini CLI's settings say about hooks, and about deleting old sessions."""
 
 import re
 

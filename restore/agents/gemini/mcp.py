@@ -1,4 +1,4 @@
-"""Where Gemini CLI lists its MCP servers."""
+"""Tell where Gemini CLI lists its MCP servers."""
 
 import os
 

@@ -1,1 +1,1 @@
-"""Starting and resuming Kimi."""
+"""Start and resume Kimi."""

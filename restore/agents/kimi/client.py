@@ -1,4 +1,4 @@
-"""The client of Kimi Code, and of the older kimi-cli, whose executable has the same name."""
+"""Describe the client of Kimi Code, and the older kimi-cli, whose executable has the same name."""
 
 import os
 from collections.abc import Mapping

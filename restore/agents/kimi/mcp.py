@@ -1,4 +1,4 @@
-"""Where Kimi lists its MCP servers."""
+"""Tell where Kimi lists its MCP servers."""
 
 import os
 

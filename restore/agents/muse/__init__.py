@@ -1,1 +1,1 @@
-"""Starting and resuming Muse Code."""
+"""Start and resume Muse Code."""

@@ -1,4 +1,4 @@
-"""Muse Code's client. The table follows a user's copy of its --help, and was never run."""
+"""Describe Muse Code's client. The table follows a user's copy of its --help, and was never run."""
 
 import os
 from collections.abc import Collection, Mapping, Sequence

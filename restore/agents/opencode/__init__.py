@@ -1,1 +1,1 @@
-"""Starting and resuming OpenCode."""
+"""Start and resume OpenCode."""

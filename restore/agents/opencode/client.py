@@ -1,4 +1,4 @@
-"""OpenCode's client."""
+"""Describe OpenCode's client: its flags, and how to find and resume it."""
 
 import os
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Adding a session's rows to OpenCode's database, and to none of its other tables."""
+"""Add a session's rows to OpenCode's database, and to none of its other tables."""
 
 import base64
 import json
@@ -77,7 +77,7 @@ def _is_migrated(connection: sqlite3.Connection) -> bool:
 
 
 class Database:
-    """One transaction. It is committed only if the block ends without an error."""
+    """This writes in one transaction, which commits only if the block ends without an error."""
 
     def __init__(self, path: Path, unfit: Callable[[str], ClyError]) -> None:
         self._path, self._unfit = path, unfit

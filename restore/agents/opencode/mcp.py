@@ -1,4 +1,4 @@
-"""Where OpenCode lists its MCP servers."""
+"""Tell where OpenCode lists its MCP servers."""
 
 import os
 

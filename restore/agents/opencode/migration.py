@@ -1,4 +1,4 @@
-"""Writing a session of OpenCode 1 as rows of OpenCode 2, which migrates a database only once."""
+"""Write a session of OpenCode 1 as rows of OpenCode 2, which migrates a database only once."""
 
 import json
 from collections.abc import Iterable, Iterator

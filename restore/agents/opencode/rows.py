@@ -1,4 +1,4 @@
-"""A row on its way into OpenCode's database."""
+"""Define a row on its way into OpenCode's database."""
 
 import json
 from contextlib import suppress

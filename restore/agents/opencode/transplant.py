@@ -57,7 +57,7 @@ class OpenCodeTransplant(Transplant):
 
 
 class _RowEdit(Edit):
-    """One SQLite transaction, which takes the place of staged files."""
+    """This is one SQLite transaction, which takes the place of staged files."""
 
     def __init__(self, job: Job) -> None:
         self._job = job

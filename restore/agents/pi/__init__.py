@@ -1,1 +1,1 @@
-"""Starting and resuming pi."""
+"""Start and resume pi."""

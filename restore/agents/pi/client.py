@@ -1,4 +1,4 @@
-"""pi's client."""
+"""Describe pi's client: its flags, and how to find and resume it."""
 
 from collections.abc import Mapping, Sequence
 

@@ -1,1 +1,1 @@
-"""Starting and resuming Qwen Code."""
+"""Start and resume Qwen Code."""

@@ -1,4 +1,4 @@
-"""Qwen Code's client."""
+"""Describe Qwen Code's client: its flags, and how to find and resume it."""
 
 from collections.abc import Collection, Mapping, Sequence
 

@@ -1,4 +1,4 @@
-"""What Qwen Code's settings say about hooks."""
+"""Tell what Qwen Code's settings say about hooks."""
 
 from cly.restore.hooks.agent_settings import AgentSettings
 

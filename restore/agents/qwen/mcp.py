@@ -1,4 +1,4 @@
-"""Where Qwen Code lists its MCP servers."""
+"""Tell where Qwen Code lists its MCP servers."""
 
 import os
 

@@ -1,1 +1,1 @@
-"""Changing the origin's paths in a transcript to those of this machine."""
+"""Change the origin's paths in a transcript to those of this machine."""

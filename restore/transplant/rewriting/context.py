@@ -1,4 +1,4 @@
-"""What surrounds a place in a chunk of JSON Lines: a sealed block, or JSON within a string."""
+"""Tell what surrounds a place in a chunk of JSON Lines: a sealed block, or JSON within a string."""
 
 import re
 
@@ -9,7 +9,7 @@ _OWN_FIELDS = (b'"cwd":"', b'"sessionId":"')
 
 
 class Context:
-    """What surrounds a place in a chunk.
+    """This says what surrounds a place in a chunk.
 
     Ask about places in rising order; then each byte is looked at a bounded number of times.
     """

@@ -1,4 +1,4 @@
-"""One pass over a transcript that replaces whole paths and names, the longest first."""
+"""Replace whole paths and names in one pass over a transcript, the longest first."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -71,7 +71,7 @@ class Rewriter:
 
 
 class _Pass:
-    """One pass of the renames over JSON or plain text.
+    """This is one pass of the renames over JSON or plain text.
 
     It finds candidates with `bytes.find`, which is many times as fast as an alternation.
     """

@@ -1,4 +1,4 @@
-"""The ways in which one path is written in a transcript, and how its replacement is written."""
+"""List the ways in which a transcript writes one path, and write its replacement alike."""
 
 import json
 import re
@@ -12,7 +12,7 @@ _FILE_URL = "file://"
 
 
 class Spelling(NamedTuple):
-    """One way to write a path: as `text`, with `separator` between its components."""
+    """This is one way to write a path: as `text`, with `separator` between its components."""
 
     text: bytes
     separator: bytes

@@ -1,1 +1,1 @@
-"""Git hosts, reached through the git program so that the user's own set-up works."""
+"""Reach git hosts through the git program, so that the user's own set-up works."""

@@ -1,4 +1,4 @@
-"""Finding out whether anyone can read a repository over HTTP, without credentials."""
+"""Find out whether anyone can read a repository over HTTP, without credentials."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Telling from git's messages why a host refused, in the words of git, GitHub, GitLab and Gitea."""
+"""Tell from git's messages why a host refused, in the words of git, GitHub, GitLab and Gitea."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""A git repository as a store of files, on a branch of their own.
+"""Keep a store of files in a git repository, on a branch of their own.
 
 Each change is a commit that is pushed at once. Reads come from a mirror, which is fetched at the
 first one, after `refresh`, and when a push finds that another device was quicker.
@@ -32,7 +32,7 @@ _Changes = Mapping[str, _Parts | None]  # None deletes
 
 
 class GitFiles(Backend):
-    """A backend that keeps its files on a branch of a git repository.
+    """This backend keeps its files on a branch of a git repository.
 
     A deletion drops the branch's history, so that nothing deleted stays within reach.
     """

@@ -1,4 +1,4 @@
-"""A git repository on a host: listing its refs, fetching one, and moving one without a lock."""
+"""List the refs of a repository on a git host, fetch one, and move one without a lock."""
 
 import random
 import re
@@ -33,7 +33,7 @@ _UNITS = {"bytes": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
 
 
 class Host:
-    """A git repository on its host. Each call makes one connection and may be repeated."""
+    """This is a git repository on its host. Each call makes one connection and may be repeated."""
 
     def __init__(self, remote: Remote) -> None:
         address = Address(remote.url)

@@ -1,4 +1,4 @@
-"""This machine's copy of the newest commit of a host's branch of files. It is only a cache."""
+"""Cache on this machine the newest commit of a host's branch of files."""
 
 import shutil
 import time
@@ -31,7 +31,7 @@ def mirror_folder(remote: Remote) -> Path:
 
 
 class Mirror:
-    """A shallow local copy of a git remote.
+    """This is a shallow local copy of a git remote.
 
     From a shallow repository git sends only new files, even across a dropped history.
     """

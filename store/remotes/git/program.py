@@ -1,4 +1,4 @@
-"""Running git on one of cly's repositories, with no prompt and no endless wait."""
+"""Run git on one of cly's repositories, with no prompt and no endless wait."""
 
 import os
 import signal
@@ -142,7 +142,7 @@ def _text_of(file: IO[bytes]) -> str:
 
 
 class _Watch:
-    """A watchdog that ends a git that has fallen silent, with the ssh or helper that it started."""
+    """A watchdog ends a git that has fallen silent, with the ssh or helper that it started."""
 
     def __init__(
         self,
