@@ -93,8 +93,9 @@ def _listed_model(name: str) -> "ModelInfo | None":
 
     bare = name.rpartition("/")[2]
     places: list[tuple[str | None, str]] = [("openrouter", name)] if "/" in name else []
-    # The list tells the other makers by a model's name. It has Qwen's only through resellers.
-    places += [(None, bare), ("aws", bare), ("zai", bare), ("openrouter", f"qwen/{bare}")]
+    # The list tells a maker by the model's name, but gives GLM its prices within China in place of
+    # Z.ai's, and has Qwen's only through resellers.
+    places += [("zai", bare), (None, bare), ("aws", bare), ("openrouter", f"qwen/{bare}")]
     for provider, model in places:
         with suppress(LookupError):
             return get_snapshot().find_provider_model(model, None, provider, None)[1]

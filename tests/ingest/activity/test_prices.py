@@ -33,15 +33,22 @@ def test_worked_example_from_each_providers_own_records(home):
     messages = [each | {"timestamp": MARCH, "content": "Hi"} for each in ({"type": "user"}, reply)]
     chat = {"sessionId": "g", "startTime": MARCH, "messages": messages}
     home.write(".gemini/tmp/api/chats/session-g.json", json.dumps(chat))
+    used = {"promptTokenCount": 101_000, "cachedContentTokenCount": 100_000}
+    used |= {"candidatesTokenCount": 1500, "totalTokenCount": 103_000}
+    reply = {"uuid": "2", "type": "assistant", "model": "qwen3-coder-plus", "usageMetadata": used}
+    said = {"timestamp": MARCH, "message": {"parts": [{"text": "Hi"}]}}
+    lines = (json.dumps(each | said) + "\n" for each in ({"uuid": "1", "type": "user"}, reply))
+    home.write(".qwen/projects/api/chats/q.jsonl", "".join(lines))
     report = home.json("stats")
     assert costs(report, "agent") == pytest.approx(
         {
             "claude": 0.003 + 0.03 + 0.03 + 0.075 + 0.06,  # $3, $15, $0.30, $3.75 and $6
             "codex": 0.00125 + 0.02 + 0.0125,  # $1.25, $10 and $0.125
             "gemini": 0.00125 + 0.02 + 0.0125,
+            "qwen": 0.00065 + 0.0065 + 0.013,  # $0.65, $3.25 and $0.13 at OpenRouter
         }
     )
-    assert (report["total"]["cost_usd"], report["unpriced_models"]) == (0.2655, [])
+    assert (report["total"]["cost_usd"], report["unpriced_models"]) == (0.28565, [])
 
 
 @pytest.mark.parametrize(
@@ -50,6 +57,8 @@ def test_worked_example_from_each_providers_own_records(home):
         ("kimi-k2-0905-preview", 0.0006 + 0.005 + 0.015),  # $0.60, $2.50 and $0.15
         ("grok-code-fast-1", 0.0002 + 0.003 + 0.002),  # $0.20, $1.50 and $0.02
         ("deepseek-chat", 0.00027 + 0.0022 + 0.007),  # $0.27, $1.10 and $0.07 by day
+        ("glm-4.6", 0.0006 + 0.0044 + 0.011),  # Z.ai: $0.60, $2.20 and $0.11
+        ("GLM-4.7", 0.0006 + 0.0044 + 0.011),
         ("claude-haiku-4.5", 0.001 + 0.01 + 0.01),  # as Copilot spells it: $1, $5 and $0.10
         ("anthropic/claude-haiku-4.5", 0.001 + 0.01 + 0.01),
         ("global.anthropic.claude-haiku-4-5-20251001-v1:0", 0.001 + 0.01 + 0.01),
