@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from enum import StrEnum
@@ -12,7 +13,7 @@ import typer
 
 from cly.cli import options
 from cly.cli.interaction import progress_bar
-from cly.cli.output import Reply, wants_json
+from cly.cli.output import Reply, wants_json, warn
 from cly.cli.refresh import refresh
 from cly.cli.text import count
 from cly.store.errors import UsageError
@@ -99,7 +100,7 @@ def export(
     if images is None:
         is_file = everything or str(output or "-") != "-"
         images = form is ExportFormat.html or (form is ExportFormat.md and is_file)
-    contents = Contents(tools, images)
+    contents, embedded = Contents(tools, images), Counter[str]()
     with Library.open() as library:
         refresh(library, skip=no_refresh)
         if everything:
@@ -107,19 +108,34 @@ def export(
             # All at once, indexing uses every core.
             indexing = indexed(library) if any(contents) and which == Filter() else nullcontext()
             with indexing, progress_bar("Exporting") as progress:
-                writing.write_site(library, entries, output, form, contents, progress)
+                writing.write_site(library, entries, output, form, contents, embedded, progress)
+            _warn_of(embedded)
         else:
             entries = list({e.folder: e for e in map(library.find, names or ())}.values())
     payload = {"format": form, "sessions": [entry.name for entry in entries]}
     if not everything:
-        pieces = writing.document(library, entries, form, contents)
+        pieces = _then_warn(writing.document(library, entries, form, contents, embedded), embedded)
         if not output or str(output) == "-":
             content = b"".join(pieces).decode() if wants_json() else None
-            return Reply(payload | {"content": content}, _lines(pieces))
+            return Reply(payload | {"content": content, "images": embedded.total()}, _lines(pieces))
         writing.write_file(output, pieces)
     assert output
     done = f"Exported {count(len(entries), 'session')} to {output}."
-    return Reply(payload | {"path": output.absolute()}, [done])
+    return Reply(payload | {"path": output.absolute(), "images": embedded.total()}, [done])
+
+
+def _then_warn(pieces: Iterable[bytes], images: Counter[str]) -> Iterator[bytes]:
+    yield from pieces
+    _warn_of(images)
+
+
+def _warn_of(images: Counter[str]) -> None:
+    if images:
+        names = ", ".join([*images][:3]) + " and others" * (len(images) > 3)
+        warn(
+            f"The export holds {count(images.total(), 'pasted image')}, from {names}. Images "
+            "cannot be redacted, so look at them before you share it, or pass --no-images."
+        )
 
 
 def _lines(pieces: Iterable[bytes]) -> Iterator[str]:

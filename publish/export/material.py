@@ -1,5 +1,6 @@
 """What goes into an export, redacted once more: the rules may have grown since the capture."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -42,8 +43,15 @@ class Material:
     """One session. Everything is read as it is written out, so length costs no memory."""
 
     def __init__(
-        self, activity: Activity, entry: Entry, redactor: Redactor, contents: Contents
+        self,
+        activity: Activity,
+        entry: Entry,
+        redactor: Redactor,
+        contents: Contents,
+        image_counts: Counter[str],
     ) -> None:
+        """`image_counts` gains each image that is given out, under the session's name."""
+        self._image_counts = image_counts
         self._library, self._entry, self._clean = activity.library, entry, redactor.text
         if any(contents):
             activity.update_one(entry)
@@ -78,7 +86,9 @@ class Material:
 
     def _pasted(self, message: Message, subagent: str | None) -> Iterator[Image]:
         if self._images:
-            yield from map(self._images.open, self._images.keys(message, subagent))
+            for key in self._images.keys(message, subagent):
+                self._image_counts[self.name] += 1
+                yield self._images.open(key)
 
     def _messages(self, subagent: str | None) -> Iterator[Message]:
         if subagent:

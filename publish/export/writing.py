@@ -1,5 +1,6 @@
 """Where an export goes: one file, or a folder with a file for each session."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -21,12 +22,12 @@ _INDEX = "index.html"
 
 
 def document(
-    library: Library, entries: list[Entry], form: str, contents: Contents
+    library: Library, entries: list[Entry], form: str, contents: Contents, images: Counter[str]
 ) -> Iterator[bytes]:
     redactor = Redactor.configured()
     with library, Activity(library) as activity:
         yield from FORMATS[form](
-            [Material(activity, entry, redactor, contents) for entry in entries]
+            [Material(activity, entry, redactor, contents, images) for entry in entries]
         )
 
 
@@ -47,6 +48,7 @@ def write_site(
     folder: Path,
     form: str,
     contents: Contents,
+    images: Counter[str],
     progress: Progress,
 ) -> None:
     redactor, earlier = Redactor.configured(), _claim(folder)
@@ -57,7 +59,8 @@ def write_site(
     with Activity(library) as activity:
         for done, (entry, name) in enumerate(zip(entries, names, strict=True)):
             progress(done, len(entries))
-            material, index = Material(activity, entry, redactor, contents), "../" * name.count("/")
+            material = Material(activity, entry, redactor, contents, images)
+            index = "../" * name.count("/")
             pieces = (
                 as_html([material], index + _INDEX) if form == "html" else FORMATS[form]([material])
             )

@@ -7,6 +7,7 @@ import pytest
 from cly.ingest.activity.images import images_in
 from tests.rig.fuzz import rounds
 from tests.rig.pictures import png
+from tests.rig.transcripts import ClaudeTranscript
 
 TIME = "2026-03-01T10:00:00.000Z"
 DATA = png(8)
@@ -47,6 +48,15 @@ def test_damaged_records_give_no_error_and_nothing_but_pictures():
         at = rng.randrange(len(line))
         damaged = line[:at] + rng.randbytes(rng.randrange(3)) + line[at + rng.randrange(5) :]
         assert all(image.data.startswith(b"\x89PNG") for image in images_in(damaged))
+
+
+def test_an_export_says_when_it_holds_images(home):
+    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": DATA}}
+    ClaudeTranscript(home, "shot").user([{"type": "text", "text": "Look"}, image])
+    for how in ("shot -o one.md", "shot --format html", "--all"):
+        assert "1 pasted image, from claude:shot" in home.cly("export", *how.split()).err
+    assert home.json("export", "shot", "--images")["images"] == 1
+    assert not home.cly("export", "shot", "-o", "one.html", "--no-images").err
 
 
 def test_an_image_given_to_the_real_codex_is_exported(home, agents):
