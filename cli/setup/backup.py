@@ -26,7 +26,12 @@ def plan_backup(url: str, key: str | None) -> Addition | None:
         return None
     names = (f"backup-{number}" if number > 1 else "backup" for number in count(1))
     name = name or next(each for each in names if each not in remotes)
-    plan = plan_addition(name, Remote(url, key=key or ""), encrypt=True)
+    try:
+        plan = plan_addition(name, Remote(url, key=key or ""), encrypt=True)
+    except ClyError as error:
+        if error.code == "key-required":
+            error.hint = "It holds a backup. Add --key FILE, with your copy of that backup's key."
+        raise
     if problem := plan.warning:  # It may hold a backup already, for which a new key would be wrong.
         raise ClyError(problem.error, hint=problem.hint, code=problem.code)
     known = remotes.get(name)

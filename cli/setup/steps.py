@@ -87,7 +87,7 @@ class Setup:
     def _hooks(self) -> Iterator[_Result]:
         files = [file for file in hook_files_in_use() if file.agent in self._choices.agents]
         if not files:
-            yield "skipped", "No agent that has hooks was found."
+            yield "skipped", "No agent that has hooks was found. Run setup again once you have one."
         for planned in plan_install(files):
             change = planned if self._dry_run else carry_out(planned)
             yield self._edit(change, "the hooks for crash recovery")

@@ -128,7 +128,8 @@ def _collector(facts: Facts) -> Iterator[Finding]:
         message += f", but a login would run {gone}, which is gone."
         yield Finding("collector", "problem", message, "cly document startup enable")
     else:
-        yield Finding("collector", "ok", f"{message}, and starts at login.")
+        when = "at a login to the desktop" if login.service == "xdg-autostart" else "at login"
+        yield Finding("collector", "ok", f"{message}, and starts {when}.")
 
 
 def _jobs() -> Iterator[Finding]:

@@ -54,6 +54,24 @@ def test_what_is_captured_during_a_merging_sync_counts_as_unsent(device, tmp_pat
     assert device.do("status", ok=False)["remotes"][0]["unsent"] == 1
 
 
+@pytest.mark.parametrize("answer", [("--undo", "gone"), ("--held",)])
+def test_another_devices_erasure_needs_attention_until_it_is_answered(device, tmp_path, answer):
+    device.talk("Doomed", "gone")
+    device.sync()
+    other = Device(tmp_path / "other")
+    other.do(
+        "remote", "add", "disk", device / "disk", "--key", device / ".config/cly/keys/disk.key"
+    )
+    other.sync()
+    other.do("erase", "gone", "--yes")
+    assert not amiss(device, "erasures")
+    device.sync()
+    [finding] = amiss(device, "erasures")
+    assert "claude:gone" in finding["message"] and f"cly erase {answer[0]}" in finding["fix"]
+    device.do("erase", *answer, "--yes")
+    assert not amiss(device, "erasures")
+
+
 @pytest.mark.parametrize("lost", ["disk", ".config/cly/keys"])
 def test_a_lost_backup_or_key_is_a_problem_for_status_and_doctor(device, lost):
     shutil.rmtree(device / lost)

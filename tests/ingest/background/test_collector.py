@@ -7,6 +7,7 @@ import pytest
 
 from cly.ingest.background import service
 from cly.ingest.background.collector import collector_status
+from tests.rig.embedding import model_folder, use_model
 from tests.rig.home import CLY
 from tests.rig.login import run_login
 from tests.rig.processes import is_alive
@@ -39,6 +40,27 @@ def test_the_collector_commits_what_is_appended_until_it_is_stopped(home):
     assert [each["session_id"] for each in home.sessions()] == [transcript.id]
     assert home.prose(transcript.id)[-1] == ("user", "Second")
     home.fsck()
+
+
+@pytest.mark.slow
+def test_the_service_embeds_and_status_tells_while_it_cannot(home):
+    def failures():
+        findings = home.json("status", status=1)["findings"]
+        return [each["message"] for each in findings if each["check"] == "service"]
+
+    ClaudeTranscript(home, "bread").turn("Knead the dough and let it rise.", "Noted.")
+    use_model(home, home / "nowhere")
+    home.cly("document", "start")
+    first_round()
+    [failure] = failures()
+    assert "The embed job began to fail" in failure
+    home.cly("document", "stop")
+
+    use_model(home, model_folder())
+    home.cly("document", "start")
+    first_round()
+    assert not failures()
+    assert home.json("search", "making a loaf")["hits"][0]["session_id"] == "bread"
 
 
 @pytest.mark.slow
