@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from cly.cli.text import Line, short_path
+from cly.cli.text import Line, count, short_path
 from cly.ingest.background import service
 from cly.restore.hooks import mcp
 from cly.restore.hooks.briefing import remove_brief
@@ -14,6 +14,9 @@ from cly.store.config.locations import config_home, library_home, state_home
 from cly.store.errors import ClyError
 from cly.store.remotes.address import Address
 from cly.store.remotes.settings import configured_remotes
+from cly.store.system.detached import running_detached
+
+_FINISH_SECONDS = 10
 
 
 class Removal(Struct):
@@ -38,6 +41,24 @@ def remove_all_but_hooks(*, dry_run: bool) -> Removal:
         if change.action == "removed":
             removal.lines.append(f"{verb} the MCP server from {short_path(change.file.path)}")
     return removal
+
+
+def end_detached(*, dry_run: bool) -> list[Line]:
+    """Let each background capture and upkeep finish, and stop one that takes long, as is safe."""
+    if dry_run:
+        running = len(running_detached(state_home()))
+        return [f"Would end {count(running, 'background task')}."] if running else []
+    lines: list[Line] = []
+    while found := running_detached(state_home()):  # A capture may start upkeep as it ends.
+        task = f"a background task (process {found[0].pid})"
+        if found[0].has_ended_within(_FINISH_SECONDS):
+            lines.append(f"Waited for {task} to finish.")
+        elif found[0].stop(_FINISH_SECONDS):
+            lines.append(f"Stopped {task}. `cly capture` and `cly gc` do what it left undone.")
+        else:
+            hint = "Run the command again in a moment."
+            raise ClyError(f"cly could not stop {task}.", hint=hint, code="worker-failed")
+    return lines
 
 
 def parts_left() -> list[str]:

@@ -9,6 +9,7 @@ from cly.store.caches.catalog import Catalog
 from cly.store.caches.cursors import CursorRow
 from cly.store.caches.derived import Drafts, MonthPlan, Written, plan_derived, write_derived
 from cly.store.caches.last_written import has_fallen_off, note_written
+from cly.store.config.locations import state_home
 from cly.store.config.switches import switch
 from cly.store.git.batch import Batch
 from cly.store.git.commits import new_commit, read_commit, write_commit
@@ -138,7 +139,7 @@ class Transaction:
         merge_if_overdue(self._database)
         if switch("CLY_UPKEEP") is not False and is_upkeep_due(self._database):
             with suppress(OSError):  # The commit stands, and the next one tries again.
-                start_detached("_upkeep", str(self._root.absolute()))
+                start_detached(state_home(), "_upkeep", str(self._root.absolute()))
 
     def close(self) -> None:
         self.objects.discard()

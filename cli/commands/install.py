@@ -115,12 +115,14 @@ def uninstall(
         more = uninstalling.remove_all_but_hooks(dry_run=dry_run)
     hook_files = [] if login and not agent else hook_files_ever_used(agent or ())
     changes = [each if dry_run else carry_out(each) for each in plan_uninstall(hook_files)]
+    # Only now, since a hook would start another.
+    ended = uninstalling.end_detached(dry_run=dry_run) if everything else []
     removed = more.files
     if not everything and (login or not agent):
         removed = service.disable_recovery(dry_run=dry_run)
     failure = _failure(changes) or more.failure
     removed += upkeep.purge(dry_run=dry_run) if purge and not failure else []
-    text = [*more.lines, *_lines(changes, dry_run, "no hooks in")]
+    text = [*more.lines, *_lines(changes, dry_run, "no hooks in"), *ended]
     text += [f"{'Would remove' if dry_run else 'Removed'} {short_path(path)}" for path in removed]
     payload = {"dry_run": dry_run, "hooks": [*map(_describe, changes)], "removed": removed}
     text = text or ["Nothing was installed."]

@@ -1,7 +1,6 @@
 """The service's process as others see it: at most one, which can be started, asked and stopped."""
 
 import os
-import signal
 import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -123,13 +122,8 @@ class Worker:
         process = self.process()
         if not process:
             return False
-        for number in (signal.SIGTERM, getattr(signal, "SIGKILL", signal.SIGTERM)):
-            process.signal(number)
-            deadline = time.monotonic() + _STOP_SECONDS
-            while process.is_alive() and time.monotonic() < deadline:
-                time.sleep(0.02)
-            if not process.is_alive():
-                return True
+        if process.stop(_STOP_SECONDS):
+            return True
         message = f"The {self.name} (process {process.pid}) did not stop."
         raise ClyError(message, hint="Try again in a moment.", code="worker-failed")
 

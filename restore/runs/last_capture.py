@@ -3,6 +3,7 @@
 import os
 import time
 
+from cly.store.config.locations import state_home
 from cly.store.config.switches import switch
 from cly.store.system.detached import start_detached
 
@@ -12,7 +13,7 @@ _LAST_WRITES_SECONDS = 1.0  # An agent still appends to its transcript after the
 def capture_detached(agent: str, store: str, transcript: str) -> None:
     """Start the capture. An agent waits for its hook's output, and ends its process group."""
     if switch("CLY_HOOK_CAPTURE") is not False and store:
-        start_detached("_capture", agent, store, transcript)
+        start_detached(state_home(), "_capture", agent, store, transcript)
 
 
 def capture_ended(agent: str, store: str, transcript: str) -> None:

@@ -5,6 +5,7 @@ On Linux this reads /proc and imports nothing, so the hook and the launcher can 
 
 import os
 import sys
+import time
 from functools import cache
 
 _PROC = sys.platform == "linux"
@@ -54,6 +55,22 @@ class ProcessId:
             return _signal_pinned(self, number) if _PROC else _signal_checked(self, number)
         except ProcessLookupError:
             return False
+
+    def has_ended_within(self, seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while self.is_alive() and time.monotonic() < deadline:
+            time.sleep(0.02)
+        return not self.is_alive()
+
+    def stop(self, seconds: float) -> bool:
+        """Ask it to end, and kill it after `seconds`. Return False if it survives that too."""
+        import signal
+
+        for number in (signal.SIGTERM, getattr(signal, "SIGKILL", signal.SIGTERM)):
+            self.signal(number)
+            if self.has_ended_within(seconds):
+                return True
+        return False
 
 
 def identify(pid: int) -> ProcessId | None:

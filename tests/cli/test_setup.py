@@ -5,7 +5,10 @@ import shutil
 
 import pytest
 
+from cly.store.errors import ClyError
 from cly.store.remotes.encryption import new_key
+from cly.store.system.detached import running_detached
+from cly.store.system.locks import locked
 from tests.rig.devices import Device
 from tests.rig.home import CLY
 from tests.rig.login import FakeSystemctl
@@ -44,6 +47,16 @@ def test_without_a_terminal_or_with_dry_run_nothing_changes(home):
     assert set(home.path.rglob("*")) == before
 
 
+def test_an_existing_backup_asks_for_its_key_in_setups_own_terms(home, other_home):
+    first = Device(home.path)
+    first.talk("First")
+    first.do("remote", "add", "disk", home / "disk", "--encrypt")
+    first.sync()
+    planned = Device(other_home.path).do("setup", "--dry-run", "--backup", home / "disk", ok=False)
+    [failed] = [each for each in planned["steps"] if each["status"] == "failed"]
+    assert failed["code"] == "key-required" and "Add --key FILE" in failed["hint"]
+
+
 @pytest.mark.slow
 def test_failed_steps_are_named_a_second_run_completes_them_and_all_can_be_undone(
     home, systemctl, tmp_path
@@ -77,6 +90,34 @@ def test_failed_steps_are_named_a_second_run_completes_them_and_all_can_be_undon
     assert "backup.key" in home.cly("uninstall", "--all", "--yes").out
     assert not is_alive(pid)
     assert files_of(home) == before
+
+
+def end_a_session(home):
+    """Return a session whose hook has just started its capture, and that process."""
+    transcript = ClaudeTranscript(home).turn("Last", "Words")
+    event = {"hook_event_name": "SessionEnd", "session_id": transcript.id}
+    event["transcript_path"] = str(transcript.path)
+    home.cly("hook", "claude", stdin=json.dumps(event).encode())
+    [process] = running_detached(str(home.state))
+    return transcript, process
+
+
+@pytest.mark.slow
+def test_uninstalling_all_lets_the_capture_of_an_ended_session_finish(home):
+    transcript, process = end_a_session(home)
+    Device(home.path).do("uninstall", "--all", "--yes")
+    assert not is_alive(process.pid)
+    assert [each["session_id"] for each in Device(home.path).listed()] == [transcript.id]
+
+
+def test_uninstalling_all_stops_a_background_task_that_does_not_finish(home, monkeypatch):
+    monkeypatch.setattr("cly.cli.uninstalling._FINISH_SECONDS", 0.3)
+    with locked(home.library / ".cly.lock", wait=0, busy=ClyError("The lock is held.")):
+        _, process = end_a_session(home)
+        Device(home.path).do("uninstall", "--all", "--dry-run")
+        assert is_alive(process.pid)
+        Device(home.path).do("uninstall", "--all", "--yes")
+        assert not is_alive(process.pid)
 
 
 @pytest.mark.slow

@@ -154,7 +154,7 @@ def test_an_erasure_starts_no_upkeep_on_the_packs_that_it_replaces(device, monke
     started = []
     monkeypatch.setattr("cly.store.git.upkeep_due._RAW_PACKS_DUE", 1)
     monkeypatch.setattr(
-        "cly.store.transaction.start_detached", lambda *words: started.append(words)
+        "cly.store.transaction.start_detached", lambda _, *words: started.append(words)
     )
     device.env["CLY_UPKEEP"] = "1"
     device.do("erase", "tiny", "--yes")
