@@ -1,7 +1,7 @@
 """A reader to build on, for an agent whose sessions are rows of a database."""
 
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +19,7 @@ Row = tuple[str, dict[str, object]]  # the table's name, and the values by colum
 
 ROWS = "rows.jsonl"
 _ROW_BYTES = 2000  # This is for planning only: measuring would read every row.
+_MOST_CHECKED_BYTES = 256_000_000
 
 
 class Listed(Struct, array_like=True):
@@ -117,6 +118,34 @@ def stamped_rows(connection: "Connection", table: str) -> Iterator[tuple[dict[st
     names = database.columns(connection, table)
     for values in connection.execute(f"SELECT * FROM {table}") if names else ():
         yield dict(zip(names, values, strict=True)), str(zlib.crc32(repr(values).encode()))
+
+
+def checksums(connection: "Connection", table: str, key: str, where: str = "1") -> dict[str, int]:
+    """Return a checksum of a table's rows for each value of the SQL expression `key`.
+
+    It shows an edit that leaves ids and times alone. A large database gets none, since all of it
+    would be read whenever its agent writes.
+    """
+    from cly.store.git.deflate import crc32
+
+    names = database.columns(connection, table)
+    measure = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+    if not names or connection.execute(measure).fetchone()[0] > _MOST_CHECKED_BYTES:
+        return {}
+    connection.create_function("crc32", 1, crc32)
+    row = " || ".join([f"ifnull({database.quoted(name)}, '')" for name in names])
+    rows = f"SELECT {key} AS owner, crc32(CAST({row} AS BLOB)) AS crc FROM {table} WHERE {where}"
+    # The limit keeps SQLite from sorting the rows' text, which would go to a temporary file.
+    return dict(connection.execute(f"SELECT owner, sum(crc) FROM ({rows} LIMIT -1) GROUP BY 1"))
+
+
+def stamp_content(
+    connection: "Connection", sessions: Mapping[str, Listed], table: str, key: str = "session_id"
+) -> None:
+    """Make the stamp of each session depend on what its rows in a table hold."""
+    for name, checksum in checksums(connection, table, key).items():
+        if name in sessions:
+            sessions[name].stamp += f",{checksum}"
 
 
 def still_there(rows: Iterable[Row], session_id: str) -> list[Row]:

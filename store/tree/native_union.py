@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from cly.store.model import Entry, NativeFile
 from cly.store.tree.comparison import Comparison, Version, place_remover
+from cly.store.tree.native_texts import holds_texts
 
 _OTHER_VERSION = re.compile(r"~[0-9]+/")
 _DOCUMENTS = (".json", ".yaml", ".yml", ".toml")
@@ -56,7 +57,11 @@ def unite_native(comparison: Comparison, first: Entry, second: Entry) -> list[Ve
             continue
         elif own and holds(version, own):
             current[file.name] = Version(replace(own.file, size=file.size), version.tree)
-        elif not own or not _is_outdated(file, own.file, is_elsewhere=is_elsewhere):
+        elif not (
+            own
+            and _is_earlier_state(file, own.file, is_elsewhere=is_elsewhere)
+            and holds_texts(comparison, own, version, unplace)
+        ):
             displaced.append(version)
     for version in displaced:
         keep(version)
@@ -68,8 +73,8 @@ def unite_native(comparison: Comparison, first: Entry, second: Entry) -> list[Ve
     return sorted(files, key=lambda each: "" if each.file.parsed else each.file.name)
 
 
-def _is_outdated(old: NativeFile, new: NativeFile, *, is_elsewhere: bool) -> bool:
-    """Return whether `old` is only an earlier state of a file that its agent writes anew."""
+def _is_earlier_state(old: NativeFile, new: NativeFile, *, is_elsewhere: bool) -> bool:
+    """Return whether `old` may be only an earlier state of a file that its agent writes anew."""
     if is_appended(old) or (is_elsewhere and not old.parsed):
         return False
     return old.name.endswith(_DOCUMENTS) or old.size <= new.size

@@ -170,6 +170,7 @@ def _list_sessions(connection: "Connection") -> list[Listed]:
     for session_id, count, changes in totals:
         if listed := sessions.get(session_id):
             listed.count(count, changes)
+    tables.stamp_content(connection, sessions, "messages")
     return [listed for listed in sessions.values() if listed.size]
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from cly.ingest import database, layout
+from cly.ingest import database, layout, tables
 from cly.ingest.parsing import decode_document
 from cly.ingest.reader import Source
 from cly.ingest.scan import Scan
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 _TABLE = "cursorDiskKV"
 _IN_RANGE = "key >= :prefix || ':' AND key < :prefix || ';'"
+_IS_BUBBLE = _IN_RANGE.replace(":prefix", "'bubbleId'")
+_CHAT_OF_BUBBLE = "substr(key, 10, instr(substr(key, 10), ':') - 1)"
 _OLD_CHATS = "workbench.panel.aichat.view.aichat.chatdata"
 _PANES = "workbench.panel.composerChatViewPane*"
 _PANE_VIEW = r'"workbench\.panel\.aichat\.view\.([\w-]+)"'
@@ -116,11 +118,11 @@ def _list_chats(connection: "Connection") -> list[_Chat]:
     database.require(connection, _TABLE, "key", "value")
     # Writing a key replaces its row, so row numbers show a change without reading any bubble.
     totals = connection.execute(
-        "SELECT substr(key, 10, instr(substr(key, 10), ':') - 1), count(*), sum(rowid)"
-        f" FROM {_TABLE} WHERE {_IN_RANGE} GROUP BY 1",
-        {"prefix": "bubbleId"},
+        f"SELECT {_CHAT_OF_BUBBLE}, count(*), sum(rowid) FROM {_TABLE}"
+        f" WHERE {_IS_BUBBLE} GROUP BY 1"
     )
     bubbles = {chat_id: (count, rows) for chat_id, count, rows in totals}
+    checksums = tables.checksums(connection, _TABLE, _CHAT_OF_BUBBLE, _IS_BUBBLE)
     query = f"SELECT key, CAST(value AS BLOB) FROM {_TABLE} WHERE {_IN_RANGE} AND value NOTNULL"
     chats = []
     for key, value in connection.execute(query, {"prefix": "composerData"}):
@@ -128,7 +130,7 @@ def _list_chats(connection: "Connection") -> list[_Chat]:
         count, rows = bubbles.get(chat_id, (0, 0))
         if count or outline.conversation:
             parent = outline.subagent_info.parent_composer_id if outline.subagent_info else None
-            version = f"{zlib.crc32(value)}:{count}:{rows}"
+            version = f"{zlib.crc32(value)}:{count}:{rows}:{checksums.get(chat_id)}"
             chats.append(_Chat(chat_id, parent, version, len(value) + count * _ROW_BYTES))
     return chats
 

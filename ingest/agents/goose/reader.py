@@ -212,6 +212,7 @@ def _list_sessions(connection: "Connection") -> list[Listed]:
         for key, count, changes in connection.execute(query) if is_there else ():
             if key in sessions:
                 sessions[key].count(count, changes)
+        tables.stamp_content(connection, sessions, table)
     return [listed for listed in sessions.values() if listed.size]
 
 

@@ -120,13 +120,13 @@ def _list_sessions(connection: "Connection") -> list[Listed]:
         return []  # Before it took the transcripts, the database held only logins and memories.
     database.require(connection, "transcript_events", "session_id", "seq", "event_json")
     sessions = {}
-    # Counting in the index alone reads no event. A rewrite shows in the session's own row.
     query = "SELECT session_id, count(*), max(seq) FROM transcript_events GROUP BY session_id"
     if database.columns(connection, _COLD):
         query += f" UNION ALL SELECT session_id, event_count, last_seq FROM {_COLD}"
     for name, count, last in connection.execute(query):
         sessions[name] = Listed(name, None, "", 0, 0)
         sessions[name].count(count, last)
+    tables.stamp_content(connection, sessions, "transcript_events")
     labels = _labels(connection)
     for row, stamp in tables.stamped_rows(connection, "session_windows"):
         if listed := sessions.get(row.get("session_id")):

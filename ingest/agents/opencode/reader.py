@@ -23,6 +23,7 @@ _OTHER_TABLES = """account account_state control_account credential permission p
     project_directory workspace worktree migration data_migration __drizzle_migrations kv event
     event_sequence job schedule blob blob_ref instruction_* session_share session_input
     session_context_epoch"""
+_SESSION_OF_PART = "(SELECT session_id FROM message WHERE message.id = part.message_id)"
 _MESSAGE_BYTES = 8000  # This is for planning only.
 
 
@@ -94,7 +95,12 @@ def _list_database(connection: "Connection") -> list[Listed]:
                 listed.modified, updated / 1000 if isinstance(updated, int) else 0
             )
     for table in _CHILD_TABLES:
-        for session_id, count, changes, latest in _child_totals(connection, table):
+        present = database.columns(connection, table)
+        if not present or ("session_id" not in present and table != "part"):
+            continue
+        key = "session_id" if "session_id" in present else _SESSION_OF_PART
+        tables.stamp_content(connection, sessions, table, key)
+        for session_id, count, changes, latest in _child_totals(connection, table, key):
             if session := sessions.get(session_id):
                 session.count(count, changes)
                 if table == "session_message":  # Such a row holds all the parts of its message.
@@ -103,19 +109,18 @@ def _list_database(connection: "Connection") -> list[Listed]:
     return list(sessions.values())
 
 
-def _child_totals(connection: "Connection", table: str) -> Iterable[tuple[str, int, int, int]]:
+def _child_totals(
+    connection: "Connection", table: str, key: str
+) -> Iterable[tuple[str, int, int, int]]:
     """Sum up each session's rows, since those change without a mark on the session's own."""
     present = database.columns(connection, table)
-    if not present or ("session_id" not in present and table != "part"):
-        return ()
-    join = "" if "session_id" in present else "JOIN message ON message.id = t.message_id"
-    changed = "t.time_updated" if "time_updated" in present else "length(t.data)"
+    changed = "time_updated" if "time_updated" in present else "length(data)"
     if not {"time_updated", "data"} & set(present):
         changed = "0"
     changed = f"ifnull(CAST({changed} AS INTEGER), 0)"
     return connection.execute(
-        f"SELECT session_id, count(*), sum({changed} % 1000000007), max({changed})"
-        f" FROM {table} t {join} GROUP BY session_id"
+        f"SELECT {key}, count(*), sum({changed} % 1000000007), max({changed})"
+        f" FROM {table} GROUP BY 1"
     )
 
 

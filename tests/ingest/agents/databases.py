@@ -186,9 +186,11 @@ def add_goose_session(database, session, turns, **columns):
     times = dict.fromkeys(["created_at", "updated_at"], "2026-09-21 14:13:20")
     fixed = {"working_dir": DIRECTORY, "extension_data": {"envs": {"KEY": LOGIN}}}
     insert(database, "sessions", id=session, **{"name": "Pool", **fixed, **times, **columns})
-    known = database.execute("SELECT count(*) FROM messages WHERE session_id = ?", [session])
-    for turn, role, content, metadata in [*goose_messages(turns)][known.fetchone()[0] :]:
-        add_goose_message(database, session, role, content, turn.ms // 1000, metadata_json=metadata)
+    known = database.execute("SELECT id FROM messages WHERE session_id = ? ORDER BY id", [session])
+    ids = (number for (number,) in known.fetchall())
+    for turn, role, content, metadata in goose_messages(turns):
+        columns = {"id": next(ids, None), "metadata_json": metadata}
+        add_goose_message(database, session, role, content, turn.ms // 1000, **columns)
 
 
 def goose(home, session, turns, **columns):
