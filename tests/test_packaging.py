@@ -48,7 +48,8 @@ sys.addaudithook(refuse)
 _IMPORT_EVERYTHING = """
 import cly, importlib.util, pkgutil, sys
 for module in pkgutil.walk_packages(cly.__path__, "cly."):
-    assert importlib.import_module(module.name).__file__.startswith(sys.prefix)
+    if module.name != "cly.store.remotes.ssh_options":  # Only the sftp extra loads it.
+        assert importlib.import_module(module.name).__file__.startswith(sys.prefix)
 assert not any(map(importlib.util.find_spec, ["store", "ingest", "cli", "tests"]))
 """
 # Loads the store's library and makes no request.
