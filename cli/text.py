@@ -9,6 +9,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from cly.store.system.text import count as count
+
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 _CODES |= {"match": "1;33"}
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -63,10 +65,6 @@ def labelled(label: str, style: str, what: object) -> Line:
 def one_line(text: str, limit: int | None = None) -> str:
     flat = " ".join(text.split())
     return flat if limit is None or len(flat) <= limit else flat[: limit - 1] + "…"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def size(number: float) -> str:

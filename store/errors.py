@@ -56,6 +56,11 @@ class SessionNotFound(ClyError):
 class SessionAmbiguous(ClyError):
     code = "session-ambiguous"
 
+    def __init__(self, name: str, fitting: list[str]) -> None:
+        shown = ", ".join(fitting[:5]) + ", …" * (len(fitting) > 5)
+        hint = "Give more of the id, or write it as AGENT:ID."
+        super().__init__(f"{name!r} fits {len(fitting)} sessions: {shown}.", hint=hint)
+
 
 class LibraryBusy(ClyError):
     code = "library-busy"

@@ -4,6 +4,7 @@ import os
 
 import msgspec
 
+from cly.store.config.locations import absolute
 from cly.store.model import OWNER_MARK, Session
 from cly.store.system.text import well_formed
 from cly.store.system.unicode_paths import as_on_disk, nfc
@@ -111,5 +112,5 @@ def directory_spellings(directory: str) -> tuple[str, ...]:
     """Return a folder as the user named it, and with links resolved, as most agents record it."""
     if directory[1:3] in (":\\", ":/") and os.name != "nt":
         return (directory,)
-    path = as_on_disk(os.path.abspath(os.path.expanduser(directory)))
+    path = as_on_disk(absolute(directory))
     return tuple(dict.fromkeys([path, os.path.realpath(path)]))

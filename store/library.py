@@ -16,8 +16,9 @@ from cly.store.filters import Filter
 from cly.store.git import repository
 from cly.store.git.commits import read_commit
 from cly.store.git.database import Database
-from cly.store.git.objects import BLOB, EMPTY_TREE, TREE, look_up, walk_blobs
+from cly.store.git.objects import BLOB, EMPTY_TREE, look_up, tree_at, walk_blobs
 from cly.store.model import Entry, Message
+from cly.store.system.files import remove_drafts
 from cly.store.system.locks import locked
 from cly.store.tree.manifest import NotALibrary, check_format
 from cly.store.tree.sessions import read_messages, read_native
@@ -122,9 +123,8 @@ class Library:
 
     def walk(self, folder: str) -> Iterator[tuple[str, str]]:
         """Yield the whole path and the blob id of each file below `folder` in the newest commit."""
-        node = look_up(self.objects, self._checked_tree(), folder)
-        if node and node.kind == TREE:
-            yield from walk_blobs(self.objects, node.oid, f"{folder}/")
+        tree = tree_at(self.objects, self._checked_tree(), folder)
+        yield from walk_blobs(self.objects, tree, f"{folder}/")
 
     @contextmanager
     def lock(self, wait: float = _WAIT_SECONDS) -> Iterator[None]:
@@ -207,8 +207,7 @@ class Library:
     def _clear_leftovers(self) -> None:
         """Remove the temporary files of a writer that was killed."""
         shutil.rmtree(self.objects.scratch(), ignore_errors=True)
-        for file in self.objects.pack_folder.glob(".cly-*.tmp"):
-            file.unlink(missing_ok=True)
+        remove_drafts(self.objects.pack_folder)
 
 
 def discard_caches_after(error: sqlite3.DatabaseError) -> bool:

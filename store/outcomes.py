@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from zlib import crc32
 
 import msgspec
 
 from cly.store.config.locations import library_home, state_home
 from cly.store.errors import ClyError, LibraryBusy
-from cly.store.system.files import write_atomic
+from cly.store.system.files import names_in
+from cly.store.system.json_files import read_state, write_state
 from cly.store.system.text import well_formed
 from cly.store.system.times import now
 
@@ -29,15 +30,11 @@ class Outcome(msgspec.Struct, frozen=True):
 
 
 def last_outcome(work: str) -> Outcome:
-    try:
-        with open(_path(work), "rb") as file:
-            return msgspec.json.decode(file.read(), type=Outcome)
-    except (OSError, ValueError):
-        return Outcome()
+    return read_state(_path(work), Outcome)
 
 
 def all_outcomes() -> dict[str, Outcome]:
-    names = os.listdir(_folder()) if os.path.isdir(_folder()) else []
+    names = names_in(_folder())
     return {name[:-5]: last_outcome(name[:-5]) for name in sorted(names) if name.endswith(".json")}
 
 
@@ -71,8 +68,7 @@ def record_outcome(
         notes=tuple(map(well_formed, notes)),
         commit=before.commit if commit is None else commit,
     )
-    with suppress(OSError):
-        write_atomic(_path(work), msgspec.json.encode(outcome), durable=False)
+    write_state(_path(work), outcome)
 
 
 def _path(work: str) -> str:

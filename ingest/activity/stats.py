@@ -12,6 +12,7 @@ from cly.ingest.activity.prices import Prices, dollars
 from cly.store.filters import Filter
 from cly.store.model import Entry
 from cly.store.projects.grouping import ProjectFolders
+from cly.store.system.text import count
 
 _NAMED_MODELS = 5
 _IN_PERIOD = "(:since IS NULL OR time >= :since) AND (:until IS NULL OR time < :until)"
@@ -75,7 +76,7 @@ class Stats(Struct, frozen=True):
             names[_NAMED_MODELS:] = ["others"] if names[_NAMED_MODELS:] else []
             gaps.append(f"{tokens:,} tokens of unpriced models ({', '.join(names)})")
         if number := self.sessions_without_tokens:
-            gaps.append(f"{number:,} session{'s' * (number != 1)} without token counts")
+            gaps.append(f"{count(number, 'session')} without token counts")
         return f"The cost leaves out {' and '.join(gaps)}." if gaps else ""
 
 

@@ -7,6 +7,7 @@ from cly.ingest.agents.catalog import CATALOG
 from cly.ingest.agents.registry import store_variables
 from cly.ingest.agents.stores import listed_stores, profile_variables
 from cly.ingest.pipeline.exclusions import Exclusions
+from cly.store.config.locations import absolute
 
 _LOCATION = re.compile(r"CLY_CONFIG|(?:CLY|XDG)_(?:\w+_)?(?:HOME|DIR)")
 _PER_LOGIN = ("XDG_RUNTIME_DIR",)
@@ -17,7 +18,7 @@ def locations() -> dict[str, str]:
     """Return the variables that say where the library and the stores are, made absolute."""
     stores = store_variables()
     return {
-        name: os.path.abspath(os.path.expanduser(value))
+        name: absolute(value)
         for name, value in sorted(os.environ.items())
         if value and (name in stores or _LOCATION.fullmatch(name)) and name not in _PER_LOGIN
     }

@@ -9,6 +9,7 @@ import msgspec
 from cly.ingest.background.login import registry as login
 from cly.ingest.background.worker import CHECKPOINTS, COLLECTOR, Worker
 from cly.store.config.locations import state_home
+from cly.store.system.json_files import read_state
 
 # Each login file's name, by the setting that it became.
 LOGIN_NAMES = {"collect": "collector", "checkpoint": "snapshot", "offer_recovery": "recover"}
@@ -70,8 +71,4 @@ def _options(words: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _snapshot_state() -> _SnapshotState:
-    try:
-        with open(os.path.join(state_home(), "snapshot-auto.json"), "rb") as file:
-            return msgspec.json.decode(file.read(), type=_SnapshotState)
-    except (FileNotFoundError, ValueError):
-        return _SnapshotState()
+    return read_state(os.path.join(state_home(), "snapshot-auto.json"), _SnapshotState)

@@ -13,7 +13,7 @@ from cly.publish.viewer.templating import STATIC
 from cly.store.errors import ClyError
 from cly.store.library import Library
 from cly.store.model import Entry
-from cly.store.system.files import make_private_folder, replacing, write_atomic
+from cly.store.system.files import is_draft, make_private_folder, names_in, replacing, write_atomic
 from cly.store.system.progress import Progress
 
 # Lists the files that cly wrote, so that a later export replaces and removes only those.
@@ -78,9 +78,7 @@ def write_site(
 def _claim(folder: Path) -> set[str]:
     if (folder / _MARK).is_file():
         return set((folder / _MARK).read_text("utf-8", "replace").split())
-    if folder.exists() and (
-        not folder.is_dir() or any(not path.match(".cly-*.tmp") for path in folder.iterdir())
-    ):
+    if folder.exists() and (not folder.is_dir() or not all(map(is_draft, names_in(folder)))):
         raise ClyError(
             f"{folder} already holds something that is not an export.",
             hint="Name a new or empty folder with --output.",

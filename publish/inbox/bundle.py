@@ -15,7 +15,7 @@ from cly.publish.inbox.entries import keys_in
 from cly.store.config.locations import state_home
 from cly.store.errors import ClyError, FormatTooNew
 from cly.store.system.encoding import decode_text, text_encoding
-from cly.store.system.files import write_atomic
+from cly.store.system.files import remove_drafts, write_atomic
 from cly.store.system.locks import locked
 from cly.store.tree.layout import safe_name
 
@@ -125,8 +125,7 @@ def _read(path: Path) -> bytes:
 
 
 def _replace(path: Path, data: bytes) -> None:
-    for leftover in path.parent.glob(".cly-*.tmp"):  # from a command that was killed
-        leftover.unlink(missing_ok=True)
+    remove_drafts(path.parent)
     write_atomic(path, data, mode=stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o600)
 
 

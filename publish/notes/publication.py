@@ -20,6 +20,7 @@ from cly.store.filters import Filter
 from cly.store.library import Library
 from cly.store.model import Entry
 from cly.store.system.progress import Progress, no_progress
+from cly.store.system.text import count
 from cly.store.tree.receipts import Receipts, write_receipt
 from cly.store.tree.reviews import staging_folder
 
@@ -155,6 +156,6 @@ def _record(library: Library, entries: Sequence[Entry]) -> None:
     with library.transaction() as transaction:
         for entry in entries:
             write_receipt(transaction, "publication", entry)
-        transaction.commit(f"Publish {len(entries):,} {'note' if len(entries) == 1 else 'notes'}")
+        transaction.commit(f"Publish {count(len(entries), 'note')}")
     for entry in entries:
         Stage(_stages(library, entry)).clear()

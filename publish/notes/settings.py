@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from cly.publish.notes.naming import SESSIONS_FOLDER
 from cly.store.config.file import editing_config
+from cly.store.config.locations import absolute
 from cly.store.config.settings import Table, read_table
 from cly.store.errors import UsageError
 from cly.store.remotes.address import Address
@@ -43,13 +44,9 @@ def save_settings(settings: NotesSettings) -> None:
         raise UsageError(message, hint="Leave it out of the URL.", code="url-has-credentials")
     settings = replace(
         settings,
-        to=_absolute(to) if to and "://" not in to else to,
-        para_write=_absolute(writer) if writer and os.path.dirname(writer) else writer,
-        vault_root=root and _absolute(root),
+        to=absolute(to) if to and "://" not in to else to,
+        para_write=absolute(writer) if writer and os.path.dirname(writer) else writer,
+        vault_root=root and absolute(root),
     )
     with editing_config() as document:
         document["notes"] = msgspec.to_builtins(settings)
-
-
-def _absolute(path: str) -> str:
-    return os.path.abspath(os.path.expanduser(path))

@@ -1,6 +1,5 @@
 """Write `catch-up.md`, which links to the pending conversations, for any model to read."""
 
-import os
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -9,7 +8,7 @@ from cly.publish.inert import inert_line
 from cly.store.library import Library
 from cly.store.model import Entry
 from cly.store.system.controls import without_controls
-from cly.store.system.files import write_atomic
+from cly.store.system.files import names_in, write_atomic
 from cly.store.tree.reviews import PACKET_MARK, packet_path
 
 _ADVICE = """\
@@ -28,8 +27,8 @@ def write_packet(library: Library, entries: Sequence[Entry]) -> Path:
 
 def _lines(root: Path, entries: Sequence[Entry]) -> Iterator[str]:
     @cache
-    def names_in(month: str) -> frozenset[str]:
-        return frozenset(os.listdir(root / month) if (root / month).is_dir() else ())
+    def listing(month: str) -> frozenset[str]:
+        return frozenset(names_in(root / month))
 
     yield f"# Catch-up\n\nConversations that wait for a review: {len(entries):,}.\n\n"
     yield f"{_ADVICE}\n" if entries else ""
@@ -37,7 +36,7 @@ def _lines(root: Path, entries: Sequence[Entry]) -> Iterator[str]:
         session = entry.session
         month, _, stem = entry.folder.rpartition("/")
         # One listing for a month, where `derived_path` would open every file.
-        suffix = ".cly.md" if f"{stem}.cly.md" in names_in(month) else ".md"
+        suffix = ".cly.md" if f"{stem}.cly.md" in listing(month) else ".md"
         facts = [entry.name, (session.updated or "")[:10], session.directory]
         title = inert_line(session.title or session.session_id)
         about = inert_line(" · ".join(filter(None, facts)))

@@ -7,7 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from cly.publish.vault.vault import NameKind, NoteChanged, Staged, Vault
+from cly.store.config.locations import absolute
 from cly.store.errors import ClyError
+from cly.store.system.files import remove_drafts
 from cly.store.system.files import replacing as replacing_file
 
 
@@ -15,7 +17,7 @@ class FolderVault(Vault):
     is_direct = True
 
     def __init__(self, root: str) -> None:
-        self.root = Path(os.path.abspath(os.path.expanduser(root)))
+        self.root = Path(absolute(root))
         self._swept: set[Path] = set()
         if os.path.lexists(self.root) and not self.root.is_dir():
             raise ClyError(
@@ -52,8 +54,7 @@ class FolderVault(Vault):
         """Remove the temporary files of a command that was killed."""
         if folder not in self._swept:
             self._swept.add(folder)
-            for leftover in folder.glob(".cly-*.tmp"):
-                leftover.unlink(missing_ok=True)
+            remove_drafts(folder)
 
 
 def _kind(child: "os.DirEntry[str]") -> NameKind:

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from cly.ingest.agents.catalog import CATALOG
 from cly.publish.vault.vault import NameKind, Vault
 from cly.store.errors import ClyError
+from cly.store.tree.layout import WINDOWS_DEVICE
 
 _FORBIDDEN = re.compile(r'[<>:"\\|?*]')
-_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 # Agents obey these files, so a note of such a name would carry a transcript's orders to them.
 _INSTRUCTIONS = {"skill.md"} | {
     name.lower().replace(".md", f"{variant}.md")
@@ -51,7 +51,7 @@ def _objections(path: str) -> Iterator[str]:
     if any(name.startswith(".") for name in names):
         yield "it is hidden"
     if path.startswith("-") or any(
-        not name or name != name.strip() or name.endswith(".") or _DEVICE.fullmatch(name)
+        not name or name != name.strip() or name.endswith(".") or WINDOWS_DEVICE.fullmatch(name)
         for name in names
     ):
         yield "a part of it is not a portable name"

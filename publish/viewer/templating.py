@@ -17,7 +17,7 @@ from cly.ingest.activity.prices import dollars
 from cly.ingest.agents.catalog import CATALOG
 from cly.publish.viewer import markup
 from cly.store.search import Hit
-from cly.store.system.text import well_formed
+from cly.store.system.text import count, well_formed
 from cly.store.system.times import stored_time
 
 STATIC = Path(__file__).with_name("static")
@@ -72,10 +72,6 @@ def compact(number: float) -> str:
     return f"{number / 1e3:.3g}k"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def tilde(path: str | None, home: str | None = None) -> str:
     return below_home(path or "", home or os.path.expanduser("~"))
 
@@ -112,9 +108,10 @@ def environment() -> jinja2.Environment:
         auto_reload=False,
         undefined=jinja2.StrictUndefined,
     )
-    spellings = (local, day, compact, counted, tilde, project, within, dollars)
+    spellings = (local, day, compact, tilde, project, within, dollars)
     renderings = (markup.markdown, markup.highlighted, markup.marked, markup.as_typed)
     templates.filters |= {function.__name__: function for function in (*spellings, *renderings)}
+    templates.filters["counted"] = count
     templates.globals |= {
         f.__name__: f for f in (url, message_url, call_url, hit_url, is_date, short_names)
     }

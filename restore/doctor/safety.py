@@ -19,6 +19,7 @@ from cly.restore.doctor.shares import ShareStatus, share_findings, share_statuse
 from cly.store.caches.last_written import has_fallen_off
 from cly.store.library import Library
 from cly.store.outcomes import last_outcome
+from cly.store.system.text import count
 from cly.store.system.times import time_ago
 
 
@@ -58,7 +59,7 @@ def _archive(library: Library, facts: Facts) -> Iterator[Finding]:
     facts.sessions = sum(facts.agents.values())
     if rows:
         shares = ", ".join(f"{number:,} {agent}" for agent, number in facts.agents.items())
-        message = f"{facts.sessions:,} session{'s' * (facts.sessions != 1)}: {shares}."
+        message = f"{count(facts.sessions, 'session')}: {shares}."
         if newest := max(updated or "" for *_, updated in rows):
             message += f" The newest was active {time_ago(newest)}."
         yield Finding("archive", "ok", message)

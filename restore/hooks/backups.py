@@ -3,13 +3,12 @@
 import hashlib
 import json
 import os
-from contextlib import suppress
 
 import msgspec
 
 from cly.store.config.locations import state_home
 from cly.store.errors import FormatTooNew
-from cly.store.system.files import write_atomic
+from cly.store.system.files import names_in, remove_file, write_atomic
 
 _VERSION = 1
 
@@ -49,13 +48,12 @@ def load(path: str) -> tuple[Backup | None, bytes]:
 
 def discard(path: str) -> None:
     for file in (f"{_stem(path)}.json", copy_path(path)):
-        with suppress(FileNotFoundError):
-            os.unlink(file)
+        remove_file(file)
 
 
 def every() -> list[Backup]:
     folder = backup_folder()
-    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+    names = sorted(names_in(folder))
     records = (_read(os.path.join(folder, name)) for name in names if name.endswith(".json"))
     return [record for record in records if record]
 

@@ -25,7 +25,6 @@ from cly.store.errors import SessionAmbiguous, SessionNotFound
 from cly.store.system.process_identity import boot_id, identify
 from cly.store.system.processes import own_pids
 
-_SHOWN_MATCHES = 5
 _MOST_NOTICES = 100
 
 
@@ -69,11 +68,7 @@ def find(found: Sequence[Conversation], name: str) -> Conversation:
 
 
 def ambiguous(name: str, keys: Sequence[Key]) -> SessionAmbiguous:
-    shown = ", ".join(":".join(key) for key in keys[:_SHOWN_MATCHES])
-    return SessionAmbiguous(
-        f"{name!r} fits {len(keys)} sessions: {shown}{', …' * (len(keys) > _SHOWN_MATCHES)}.",
-        hint="Give more of the id, or write it as AGENT:ID.",
-    )
+    return SessionAmbiguous(name, [":".join(key) for key in keys])
 
 
 def abandoned_process_files() -> Iterator[tuple[str, str, ProcessFile]]:

@@ -4,13 +4,11 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-import msgspec
-
 from cly.ingest import database
 from cly.restore.recovery.histories import History, archived, chosen_titles
 from cly.restore.recovery.states import Conversation, Key
 from cly.store.config.locations import config_path, state_home
-from cly.store.system.files import write_atomic
+from cly.store.system.json_files import read_state, write_state
 
 _Cache = dict[str, tuple[str, str]]  # AGENT:ID -> the history's stamp, and the title
 
@@ -48,8 +46,7 @@ def titles(
             found[each.key] = read_preview(*each.key, path, redactor).title
             cache[":".join(each.key)] = stamp, found[each.key]
     if record and cache != known:
-        with suppress(OSError, UnicodeError):
-            write_atomic(cache_path(), msgspec.json.encode(cache), durable=False)
+        write_state(cache_path(), cache)
     return found | chosen_titles(list(found))
 
 
@@ -58,14 +55,10 @@ def _load() -> _Cache:
 
     A cache from before the last change to the config may have missed a redaction pattern.
     """
-    try:
-        with suppress(FileNotFoundError):
-            if os.path.getmtime(config_path()) >= os.path.getmtime(cache_path()):
-                return {}
-        with open(cache_path(), "rb") as file:
-            return msgspec.json.decode(file.read(), type=_Cache)
-    except (OSError, ValueError, msgspec.MsgspecError):
-        return {}
+    with suppress(OSError):
+        if os.path.getmtime(config_path()) >= os.path.getmtime(cache_path()):
+            return {}
+    return read_state(cache_path(), _Cache)
 
 
 def _stamp(path: str) -> str:

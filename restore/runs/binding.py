@@ -14,6 +14,7 @@ from cly.restore.runs import log
 from cly.restore.runs.client_process import find_client
 from cly.restore.runs.fold import Run
 from cly.restore.runs.inventory import find_histories, live_runs, record_start
+from cly.store.config.locations import absolute
 from cly.store.errors import ClyError, UsageError
 from cly.store.system import processes
 from cly.store.system.process_identity import identify
@@ -58,7 +59,7 @@ def adopt(
     flags, dropped = recorded([option for option in seen if option not in stated] + stated)
     pid = running.pid if running else pid
     process = identify(pid)
-    directory = os.path.abspath(os.path.expanduser(directory or processes.directory_of(pid)))
+    directory = absolute(directory or processes.directory_of(pid))
     if not process or not os.path.isdir(directory):
         message = f"The directory {directory} does not exist."
         raise ClyError(message, hint="Name it with --directory.", code="directory-missing")

@@ -14,6 +14,7 @@ from cly.restore.brief.consent import is_briefed
 from cly.restore.runs import log
 from cly.restore.runs.caller import calling_process
 from cly.restore.runs.client_process import ClientProcess, find_client
+from cly.store.system.files import write_atomic
 from cly.store.system.process_identity import ProcessId, identify
 from cly.store.system.processes import (
     arguments_of,
@@ -165,8 +166,6 @@ def _read_input() -> bytes:
 
 def _note_failure(error: Exception) -> None:
     """Keep the latest failure for `cly doctor`."""
-    from cly.store.system.files import write_atomic
-
     text = f"{log.timestamp(time.time())} {type(error).__name__}: {error}\n"
     write_atomic(failure_path(), text.encode(errors="replace"), durable=False)
 

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 
 from cly.store.config.locations import state_home
 from cly.store.errors import ClyError
-from cly.store.system.files import make_private_folder, write_atomic
+from cly.store.system.files import make_private_folder, remove_file, write_atomic
 from cly.store.system.locks import try_lock
 
 VERSION = 1
@@ -151,5 +151,4 @@ def _read(path: str) -> bytes:
 
 def _remove(paths: list[str]) -> None:
     for path in paths:
-        with suppress(FileNotFoundError):
-            os.unlink(path)
+        remove_file(path)

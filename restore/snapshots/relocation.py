@@ -4,7 +4,7 @@ import os
 import platform
 from collections.abc import Sequence
 
-from cly.store.config.locations import home
+from cly.store.config.locations import absolute, home
 from cly.store.errors import UsageError
 from cly.store.system.unicode_paths import as_on_disk, nfc
 from cly.store.tree.snapshots import SavedRun, Snapshot
@@ -19,7 +19,7 @@ def parse_mappings(texts: Sequence[str]) -> Mappings:
         old, equals, new = text.partition("=")
         if not (old and equals and new):
             raise UsageError(f"--map-dir {text!r} is not OLD=NEW.", hint="Like /old/code=~/code.")
-        mappings.append((os.path.expanduser(old), os.path.abspath(os.path.expanduser(new))))
+        mappings.append((os.path.expanduser(old), absolute(new)))
     return mappings
 
 

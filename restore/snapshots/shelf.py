@@ -14,6 +14,7 @@ from cly.store.config.device import device_id
 from cly.store.config.locations import home, state_home
 from cly.store.errors import ClyError, FormatTooNew, NothingSelected
 from cly.store.library import Library
+from cly.store.system.files import names_in
 from cly.store.system.times import now, parse_time
 from cly.store.tree.layout import is_portable, safe_name
 from cly.store.tree.snapshots import (
@@ -38,7 +39,7 @@ def read_shelf(library: Library) -> Shelf:
     snapshots, failures = read_snapshots(library)
     known = {snapshot.snapshot_id for snapshot in snapshots}
     folder = os.path.join(state_home(), "snapshots")
-    for name in os.listdir(folder) if os.path.isdir(folder) else ():
+    for name in names_in(folder):
         stem, suffix = os.path.splitext(name)
         snapshot_id = stem if is_portable(stem.lower()) else safe_name(stem)
         path = os.path.join(folder, name)

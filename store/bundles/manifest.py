@@ -6,8 +6,10 @@ import re
 import msgspec
 
 from cly.store.bundles.errors import BundleOverLimit, BundleUnreadable
-from cly.store.errors import ConfigInvalid, FormatTooNew
+from cly.store.errors import ConfigInvalid
 from cly.store.model import Session
+from cly.store.system.json_files import decode_versioned
+from cly.store.tree.layout import WINDOWS_DEVICE
 
 FORMAT = 1
 MOST_MANIFEST_BYTES = 32 << 20
@@ -16,11 +18,6 @@ MOST_LINE_BYTES = 256 << 20
 _MOST_BYTES = 64 << 30
 _MOST_NAME_LETTERS = 1024
 _FORBIDDEN = re.compile(r'[\x00-\x1f\x7f\\:*?"<>|]')
-_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
-
-
-class _Versioned(msgspec.Struct):
-    format: int
 
 
 class Manifest(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -52,10 +49,7 @@ def encode_manifest(manifest: Manifest) -> bytes:
 
 def decode_manifest(data: bytes) -> Manifest:
     try:
-        version = msgspec.json.decode(data, type=_Versioned).format
-        if version > FORMAT:
-            raise FormatTooNew("The bundle", version)
-        manifest = msgspec.json.decode(data, type=Manifest)
+        manifest = decode_versioned(data, Manifest, FORMAT, "The bundle")
     except (ValueError, RecursionError) as error:
         raise BundleUnreadable(f"its manifest is not valid ({error})") from None
     if cause := objection(manifest):
@@ -99,7 +93,7 @@ def stays_inside(name: str) -> bool:
         len(name) <= _MOST_NAME_LETTERS
         and not _FORBIDDEN.search(name)
         and all(
-            part and part[-1] not in ". " and not _DEVICE.fullmatch(part)
+            part and part[-1] not in ". " and not WINDOWS_DEVICE.fullmatch(part)
             for part in name.split("/")
         )
     )

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from cly.store.caches.sqlite_features import require_features
-from cly.store.system.files import make_private_folder
+from cly.store.system.files import draft_name, make_private_folder
 
 _WAIT_SECONDS = 120
 _PAGE_BYTES = 16384
@@ -88,7 +88,7 @@ def _create(path: Path, schema: str) -> None:
     pages = bytearray(image.serialize())
     image.close()
     pages[18:20] = b"\2\2"  # The header's mark for write-ahead logging.
-    draft = path.with_name(f".cly-{os.urandom(6).hex()}.tmp")
+    draft = path.with_name(draft_name())
     try:
         draft.touch(0o600)
         draft.write_bytes(pages)

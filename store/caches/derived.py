@@ -11,7 +11,15 @@ from cly.store.caches.catalog import Catalog
 from cly.store.caches.documents import MARKS, Document, End
 from cly.store.git.objects import Readable
 from cly.store.model import Entry
-from cly.store.system.files import create_private, make_private_folder, remove_file, replacing
+from cly.store.system.files import (
+    begins_with,
+    create_private,
+    is_draft,
+    make_private_folder,
+    names_in,
+    remove_file,
+    replacing,
+)
 from cly.store.tree.layout import SESSIONS
 
 
@@ -74,11 +82,7 @@ def derived_path(root: Path, entry: Entry, suffix: str = ".md") -> Path:
 
 
 def is_derived(path: Path) -> bool:
-    mark = MARKS.get(path.suffix)
-    if not mark or not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(len(mark)) == mark
+    return path.suffix in MARKS and begins_with(path, MARKS[path.suffix])
 
 
 def stale_months(root: Path, catalog: Catalog) -> list[str]:
@@ -102,7 +106,7 @@ def plan_derived(root: Path, catalog: Catalog) -> list[MonthPlan]:
 
 def _plan_month(root: Path, catalog: Catalog, month: str) -> MonthPlan:
     """Plan by whole sets, since each new message has a month of thousands of sessions planned."""
-    present = set(os.listdir(root / month)) if (root / month).is_dir() else set()
+    present = set(names_in(root / month))
     is_current = catalog.derived_sessions(month)
     usual = _usual_names(is_current)
     missing, others = usual - present, present - usual
@@ -134,7 +138,7 @@ def write_derived(
             written.add(path.name)
         for name in unclaimed - written:
             path = root / month / name
-            if is_derived(path) or (name.startswith(".cly-") and name.endswith(".tmp")):
+            if is_derived(path) or is_draft(name):
                 remove_file(path)
     return Written({plan.month: _stamp(root / plan.month) for plan in plans}, ends)
 

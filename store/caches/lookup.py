@@ -4,7 +4,6 @@ from cly.store.caches.catalog import Catalog
 from cly.store.errors import SessionAmbiguous, SessionNotFound
 from cly.store.model import OWNER_MARK, Entry
 
-_SHOWN_MATCHES = 5
 _WHOLE_LETTERS = 20
 
 
@@ -23,12 +22,7 @@ def find_session(catalog: Catalog, name: str, owner: str | None = None) -> Entry
         if len(matches) == 1:
             return matches[0]
         if matches:
-            shown = ", ".join(entry.name for entry in matches[:_SHOWN_MATCHES])
-            more = ", …" if len(matches) > _SHOWN_MATCHES else ""
-            raise SessionAmbiguous(
-                f"{name!r} fits {len(matches)} sessions: {shown}{more}.",
-                hint="Give more of the id, or write it as AGENT:ID.",
-            )
+            raise SessionAmbiguous(name, [entry.name for entry in matches])
     hint = "`cly list --all` shows the ids."
     if OWNER_MARK in name:
         hint += " A teammate's session is only for `show`, `resume`, `restore` and `handoff`."

@@ -35,8 +35,13 @@ def config_path() -> str:
 
 def _chosen(variable: str) -> str:
     value = os.environ.get(variable)
-    return os.path.abspath(os.path.expanduser(value)) if value else ""
+    return absolute(value) if value else ""
 
 
 def _xdg(variable: str, *default: str) -> str:
     return os.path.join(_chosen(variable) or os.path.join(home(), *default), "cly")
+
+
+def absolute(path: str) -> str:
+    """Return a path that the user gave, so that it means the same in every directory."""
+    return os.path.abspath(os.path.expanduser(path))

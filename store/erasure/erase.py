@@ -130,6 +130,5 @@ def _only(name: str, targets: list[Target]) -> Target | None:
     fits = [t for t in targets if spellings[t.name][":" in wanted].startswith(wanted)]
     found = {target.name: target for target in exact or fits if wanted}
     if len(found) > 1:
-        hint = "Give more of the id, or write it as AGENT:ID."
-        raise SessionAmbiguous(f"{name!r} fits {', '.join(sorted(found)[:5])}.", hint=hint)
+        raise SessionAmbiguous(name, sorted(found))
     return next(iter(found.values()), None)

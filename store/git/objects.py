@@ -90,3 +90,9 @@ def walk_blobs(objects: Readable, tree: str, prefix: str = "") -> Iterator[tuple
             yield from walk_blobs(objects, node.oid, f"{prefix}{name}/")
         else:
             yield prefix + name, node.oid
+
+
+def tree_at(objects: Readable, tree: str, path: str) -> str:
+    """Return the folder at a path, or the empty tree if there is none."""
+    node = look_up(objects, tree, path)
+    return node.oid if node and node.kind == TREE else EMPTY_TREE

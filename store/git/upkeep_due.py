@@ -1,12 +1,12 @@
 """Decide what a writer does about the packs that it leaves behind."""
 
-import os
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from cly.store.git.backlog import is_raw, of_like_size, weights
 from cly.store.git.database import Database
+from cly.store.system.files import names_in
 
 # The folder of `.git` in which upkeep works. It stays after a failure, to delay the next try.
 WORKSHOP = "cly-upkeep"
@@ -40,6 +40,6 @@ def merge_if_overdue(database: Database) -> None:
 
 
 def _raw_packs(database: Database) -> list[Path]:
-    names = os.listdir(database.pack_folder) if database.pack_folder.is_dir() else []
+    names = names_in(database.pack_folder)
     stems = [name.removesuffix(".idx") for name in names if name.endswith(".idx") and is_raw(name)]
     return [database.pack_folder / f"{stem}.pack" for stem in stems if f"{stem}.pack" in names]

@@ -1,12 +1,11 @@
 """Remember this machine's clones. That stays in the state folder, and never travels."""
 
 import os
-from contextlib import suppress
 
 import msgspec
 
 from cly.store.config.locations import state_home
-from cly.store.system.files import write_atomic
+from cly.store.system.json_files import read_state, write_state
 from cly.store.system.text import well_formed
 
 
@@ -21,38 +20,25 @@ class _Memory(msgspec.Struct, frozen=True):
 
 
 def known_clones() -> dict[str, Clone]:
-    return _read().clones
+    return read_state(_path(), _Memory).clones
 
 
 def chosen_folders() -> dict[str, str]:
-    return _read().chosen
+    return read_state(_path(), _Memory).chosen
 
 
 def remember_clone(top: str, clone: Clone) -> None:
-    memory = _read()
+    memory = read_state(_path(), _Memory)
     if memory.clones.get(top) != clone and well_formed(top) == top:
-        _write(_Memory(memory.clones | {top: clone}, memory.chosen))
+        write_state(_path(), _Memory(memory.clones | {top: clone}, memory.chosen))
 
 
 def remember_folder(old: str, new: str) -> None:
     """Note that the user chose `new` for a session of `old`. The latest choice comes last."""
-    memory = _read()
+    memory = read_state(_path(), _Memory)
     if well_formed(new) == new:
         earlier = {key: folder for key, folder in memory.chosen.items() if key != old}
-        _write(_Memory(memory.clones, earlier | {old: new}))
-
-
-def _read() -> _Memory:
-    try:
-        with open(_path(), "rb") as file:
-            return msgspec.json.decode(file.read(), type=_Memory)
-    except (OSError, ValueError):
-        return _Memory()
-
-
-def _write(memory: _Memory) -> None:
-    with suppress(OSError):  # A command that only reads must also work on a read-only disk.
-        write_atomic(_path(), msgspec.json.encode(memory), durable=False)
+        write_state(_path(), _Memory(memory.clones, earlier | {old: new}))
 
 
 def _path() -> str:

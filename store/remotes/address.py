@@ -4,6 +4,7 @@ import os
 import re
 from urllib.parse import unquote
 
+from cly.store.config.locations import absolute
 from cly.store.errors import UsageError
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
@@ -38,7 +39,7 @@ class Address:
                 re.sub(r"^localhost(?=/)|^/(?=[A-Za-z]:)", "", _unescaped(rest)) if found else rest
             )
             self.is_relative = not os.path.isabs(os.path.expanduser(path))
-            self.folder = self.git_url = os.path.abspath(os.path.expanduser(path))
+            self.folder = self.git_url = absolute(path)
             self.full = self._shown = _git_folder_url(self.folder) if self.is_git else self.folder
         elif found:
             self.git_url = f"{self.scheme}://{rest}".rstrip("/")

@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from cly.store.config.locations import config_home, library_home
+from cly.store.config.locations import absolute, config_home, library_home
 from cly.store.config.settings import read_table
 from cly.store.errors import ClyError, UsageError
 from cly.store.remotes.address import Address
@@ -92,7 +92,7 @@ def _merged(kind: Kind, name: str, old: Remote | None, wanted: Remote) -> Remote
         url=wanted.url,
         endpoint=_checked_endpoint(wanted.endpoint) or old.endpoint,
         region=wanted.region or old.region,
-        key=os.path.abspath(os.path.expanduser(wanted.key)) if wanted.key else old.key,
+        key=absolute(wanted.key) if wanted.key else old.key,
         recipients=(*old.recipients, *wanted.recipients),
         bundles_only=wanted.bundles_only or old.bundles_only,
         allow_public=wanted.allow_public or old.allow_public,

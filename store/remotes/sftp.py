@@ -1,6 +1,5 @@
 """Reach SFTP servers through sshfs, with the user's SSH config, keys, agent and known hosts."""
 
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,6 +18,7 @@ from cly.store.remotes.errors import (
     import_extra,
 )
 from cly.store.remotes.generic import Generic
+from cly.store.system.files import draft_name
 
 # A server that falls silent is given up after a minute.
 _LIMITS = {"connect_timeout": 8, "keepalive_interval": 15, "keepalive_count_max": 3}
@@ -105,7 +105,7 @@ class Sftp(Generic):
     def _replacing(self, key: str) -> Iterator[Any]:
         folder = self.path(key).rpartition("/")[0]
         self._make_folder(folder)
-        files, draft = self.files, f"{folder}/.cly-{os.urandom(6).hex()}.tmp"
+        files, draft = self.files, f"{folder}/{draft_name()}"
         try:
             with files.open(draft, "wb") as target:
                 yield target

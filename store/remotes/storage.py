@@ -19,6 +19,7 @@ from cly.store.remotes.errors import (
 )
 from cly.store.remotes.retries import Retries
 from cly.store.remotes.settings import Remote, find_remote
+from cly.store.system.files import is_draft
 
 T = TypeVar("T")
 
@@ -150,11 +151,6 @@ class Storage:
 def is_litter(name: str) -> bool:
     """Tell whether a system or a sync program leaves this name in any folder."""
     return bool(_LITTER.fullmatch(name))
-
-
-def is_draft(key: str) -> bool:
-    name = key.rpartition("/")[2]
-    return name.startswith(".cly-") and name.endswith(".tmp")
 
 
 def _backend_for(address: Address, remote: Remote) -> Backend:

@@ -7,9 +7,10 @@ import msgspec
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from cly.store.errors import ClyError, FormatTooNew
+from cly.store.errors import ClyError
 from cly.store.model import Session
 from cly.store.shares.settings import MemberName
+from cly.store.system.json_files import decode_versioned
 
 FORMAT = 1
 
@@ -39,10 +40,6 @@ class Part(msgspec.Struct, frozen=True):
     readers: tuple[str, ...] = ()  # the keys that it was encrypted to
 
 
-class _Versioned(msgspec.Struct):
-    format: int
-
-
 def origin_mark(session: Session) -> str:
     origin = session.origin
     return hashlib.sha256(msgspec.json.encode(origin)).hexdigest()[:16] if origin else ""
@@ -68,9 +65,7 @@ def verified(data: bytes) -> Part:
     """Return the part if the key that it names has signed it. Whose key that is remains open."""
     signature, _, body = data.partition(b"\n")
     try:
-        if (version := msgspec.json.decode(body, type=_Versioned).format) > FORMAT:
-            raise FormatTooNew("It", version)
-        part = msgspec.json.decode(body, type=Part)
+        part = decode_versioned(body, Part, FORMAT, "It")
         key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(part.key))
         key.verify(bytes.fromhex(signature.decode()), body)
     except InvalidSignature:

@@ -7,7 +7,8 @@ from typing import Annotated, NamedTuple, TypeVar
 
 import msgspec
 
-from cly.store.errors import ClyError, FormatTooNew
+from cly.store.errors import ClyError
+from cly.store.system.json_files import decode_versioned
 
 FORMAT = 2
 MARK = "cly-remote.json"
@@ -99,10 +100,6 @@ class PackIndex(NamedTuple):
         return position >= 0
 
 
-class _Versioned(msgspec.Struct):
-    format: int
-
-
 def leading(heads: Collection[Head]) -> list[Head]:
     """Return the heads that no head at another commit includes. The rest may have lost packs."""
     included = {commit for head in heads for commit in head.includes if commit != head.commit}
@@ -115,10 +112,7 @@ def name_of(index: bytes) -> str:
 
 def decode_record(data: bytes, shape: type[T], what: str) -> T:
     try:
-        version = msgspec.json.decode(data, type=_Versioned).format
-        if version > FORMAT:
-            raise FormatTooNew(what, version)
-        return msgspec.json.decode(data, type=shape)
+        return decode_versioned(data, shape, FORMAT, what)
     except (ValueError, RecursionError) as error:
         raise RemoteDamaged(f"{what} cannot be read: {error}.") from None
 

@@ -12,7 +12,7 @@ import msgspec
 from cly.store.errors import ClyError
 from cly.store.remotes.encryption import Keys, Undecryptable, WrongKey
 from cly.store.remotes.errors import FileMissing, FileTooLarge
-from cly.store.remotes.storage import Storage, is_draft, is_litter
+from cly.store.remotes.storage import Storage, is_litter
 from cly.store.sync.records import (
     HEADS,
     MARK,
@@ -25,7 +25,7 @@ from cly.store.sync.records import (
     decode_record,
     name_of,
 )
-from cly.store.system.files import create_private, write_atomic
+from cly.store.system.files import create_private, is_draft, write_atomic
 
 T = TypeVar("T")
 U = TypeVar("U")

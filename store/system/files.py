@@ -90,7 +90,7 @@ def replacing(
     """Yield a file that takes the place of `path` when the block ends without an error."""
     folder = os.path.dirname(os.path.abspath(path))
     make_private_folder(folder)
-    temporary = os.path.join(folder, f".cly-{os.urandom(6).hex()}.tmp")
+    temporary = os.path.join(folder, draft_name())
     try:
         with create_private(temporary, mode) as out:
             yield out
@@ -109,3 +109,32 @@ def replacing(
 def write_atomic(path: StrPath, data: bytes, *, mode: int = 0o600, durable: bool = True) -> None:
     with replacing(path, mode=mode, durable=durable) as out:
         out.write(data)
+
+
+def draft_name() -> str:
+    """Return a name for a file that is still being written."""
+    return f".cly-{os.urandom(6).hex()}.tmp"
+
+
+def is_draft(path: str) -> bool:
+    name = path.rpartition("/")[2]
+    return name.startswith(".cly-") and name.endswith(".tmp")
+
+
+def remove_drafts(folder: StrPath) -> None:
+    """Delete the unfinished files that a killed command left in a folder."""
+    for name in filter(is_draft, names_in(folder)):
+        remove_file(os.path.join(folder, name))
+
+
+def names_in(folder: StrPath) -> list[str]:
+    """Return the names in a folder, in no order, or none if there is no such folder."""
+    return os.listdir(folder) if os.path.isdir(folder) else []
+
+
+def begins_with(path: StrPath, mark: bytes) -> bool:
+    """Tell whether a path is a file that has this mark at its start."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(len(mark)) == mark

@@ -1,4 +1,4 @@
-"""Make text safe to store."""
+"""Make text safe to store, and put a number before its noun."""
 
 
 def well_formed(text: str) -> str:
@@ -6,3 +6,7 @@ def well_formed(text: str) -> str:
     if text.isascii():
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

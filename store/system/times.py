@@ -5,6 +5,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from cly.store.errors import UsageError
+from cly.store.system.text import count
 
 _UNITS = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "y": 365 * 86400}
 _LARGEST_EPOCH_SECONDS = 1e11
@@ -45,7 +46,7 @@ def time_ago(stored: str) -> str:
     seconds = datetime.now(UTC).timestamp() - epoch_seconds(stored)
     for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
         if (number := int(seconds // length)) > 0:
-            return f"{number:,} {unit}{'s' * (number > 1)} ago"
+            return f"{count(number, unit)} ago"
     return "just now"
 
 

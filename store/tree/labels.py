@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import msgspec
 
-from cly.store.git.objects import BLOB, EMPTY_TREE, TREE, Readable, look_up, read_tree
+from cly.store.git.objects import BLOB, Readable, read_tree, tree_at
 from cly.store.system.controls import escape_json_controls, plain_line
 from cly.store.system.unicode_paths import nfc
 from cly.store.tree.layout import LABELS
@@ -48,8 +48,7 @@ def decode_label(data: bytes) -> Label | None:
 
 def labels_tree(objects: Readable, root: str, key: str) -> str:
     """Return the folder that holds the labels of the session with this key."""
-    node = look_up(objects, root, f"{LABELS}/{key}")
-    return node.oid if node and node.kind == TREE else EMPTY_TREE
+    return tree_at(objects, root, f"{LABELS}/{key}")
 
 
 def label_files(objects: Readable, tree: str) -> dict[str, Label]:

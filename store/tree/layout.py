@@ -14,12 +14,13 @@ PROSE = "prose"
 NATIVE = "native"
 
 _PLAIN = re.compile(r"[a-z0-9_](?:[a-z0-9_.-]{0,98}[a-z0-9_-])?")
-_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|.*\.cly", re.IGNORECASE)
+WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
 def is_portable(name: str) -> bool:
     """Tell whether every system keeps this file name as it is, and apart from all others."""
-    return bool(_PLAIN.fullmatch(name)) and not _RESERVED.fullmatch(name)
+    is_reserved = WINDOWS_DEVICE.fullmatch(name) or name.endswith(".cly")
+    return bool(_PLAIN.fullmatch(name)) and not is_reserved
 
 
 def safe_name(name: str) -> str:
@@ -45,7 +46,7 @@ def owner_prefix(owner: str | None) -> str:
 
 
 def tombstone_path(agent: str, session_id: str) -> str:
-    return f"tombstones/{safe_name(agent)}/{safe_name(session_id)}.json"
+    return f"tombstones/{session_key(agent, session_id)}.json"
 
 
 def session_key(agent: str, session_id: str) -> str:

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from cly.store.caches.connection import open_cache, writing
-from cly.store.git.objects import EMPTY_TREE, TREE, Readable, look_up, read_tree
+from cly.store.git.objects import Readable, read_tree, tree_at
 from cly.store.model import Entry, Session
-from cly.store.tree.layout import safe_name
+from cly.store.tree.folders import subfolders
+from cly.store.tree.layout import session_key
 
 if TYPE_CHECKING:
     from cly.store.library import Library
@@ -59,7 +60,7 @@ class Receipts:
 
 
 def _folder(session: Session) -> str:
-    return f"{safe_name(session.agent)}/{safe_name(session.session_id)}"
+    return session_key(session.agent, session.session_id)
 
 
 def _load(library: "Library", kind: Kind) -> Mapping[str, str]:
@@ -87,8 +88,7 @@ def _load_through(
         ).fetchone():
             return dict(cache.execute(query, [kind]))
         cache.rollback()
-        node = look_up(library.objects, library.tree(head), f"{RECEIPTS}/{kind}")
-        tree = node.oid if node and node.kind == TREE else EMPTY_TREE
+        tree = tree_at(library.objects, library.tree(head), f"{RECEIPTS}/{kind}")
         with writing(cache):
             known = cache.execute("SELECT tree FROM kinds WHERE kind = ?", [kind]).fetchone()
             if known != (tree,):
@@ -99,11 +99,9 @@ def _load_through(
 
 def _follow(cache: sqlite3.Connection, objects: Readable, kind: Kind, tree: str) -> None:
     wanted = {
-        (f"{agent}/{name}", node.oid)
-        for agent, sessions in read_tree(objects, tree).items()
-        if sessions.kind == TREE
-        for name, node in read_tree(objects, sessions.oid).items()
-        if node.kind == TREE
+        (f"{agent}/{name}", oid)
+        for agent, sessions in subfolders(objects, tree).items()
+        for name, oid in subfolders(objects, sessions).items()
     }
     known = set(cache.execute("SELECT folder, tree FROM folders WHERE kind = ?", [kind]))
     cache.executemany(

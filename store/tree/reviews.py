@@ -14,19 +14,20 @@ from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
-from cly.store.errors import FormatTooNew, LibraryDamaged
+from cly.store.errors import LibraryDamaged
 from cly.store.git.objects import (
     BLOB,
     EMPTY_TREE,
-    TREE,
     Readable,
     Writable,
-    look_up,
     read_tree,
+    tree_at,
     write_tree,
 )
-from cly.store.system.files import write_atomic
+from cly.store.system.files import begins_with, names_in, remove_drafts, write_atomic
+from cly.store.system.json_files import decode_versioned
 from cly.store.system.times import now
+from cly.store.tree.folders import subfolders
 
 if TYPE_CHECKING:
     from cly.store.library import Library
@@ -63,10 +64,6 @@ class Sources(msgspec.Struct, frozen=True, kw_only=True):
     batches: tuple[str, ...] = ()  # the results that this one was made from
 
 
-class _Versioned(msgspec.Struct):
-    format: int
-
-
 def write_review(transaction: "Transaction", suffix: Suffix, sources: Sources, text: str) -> str:
     """Store text that is already redacted, and return its name."""
     described, data = msgspec.json.encode(sources) + b"\n", text.encode()
@@ -83,8 +80,9 @@ class Reviews:
 
     def __init__(self, library: "Library") -> None:
         self._objects = library.objects
-        node = look_up(library.objects, library.tree(), REVIEWS)
-        self.folders = _folders(library.objects, node.oid if node else EMPTY_TREE)
+        self.folders = subfolders(
+            library.objects, tree_at(library.objects, library.tree(), REVIEWS)
+        )
 
     def sources(self, name: str) -> Sources:
         return read_sources(self._objects, name, self.folders[name])
@@ -96,7 +94,7 @@ class Reviews:
 def without_sessions(objects: Writable, tree: str, is_erased: Callable[[str, str], bool]) -> str:
     """Return the tree `reviews/` without all that was made from an erased (agent, session id)."""
     entries = read_tree(objects, tree)
-    for name, folder in _folders(objects, tree).items():
+    for name, folder in subfolders(objects, tree).items():
         spans = read_sources(objects, name, folder).spans
         if any(is_erased(span.agent, span.session_id) for span in spans):
             del entries[name]
@@ -111,15 +109,16 @@ def refresh_copies(library: "Library", *, purge: bool = False) -> None:
     """
     reviews, folder = Reviews(library), library.root / REVIEWS
     wanted = set(filter(_COPIED.fullmatch, reviews.folders))
-    present = set(filter(_COPIED.fullmatch, os.listdir(folder) if folder.is_dir() else ()))
+    present = set(filter(_COPIED.fullmatch, names_in(folder)))
     for name in present - wanted:
         (folder / name).unlink(missing_ok=True)
     for name in wanted if purge else wanted - present:
         write_atomic(folder / name, reviews.text(name))
     if purge:
         shutil.rmtree(staging_folder(library), ignore_errors=True)
-        leftovers = [*folder.glob(".cly-*.tmp"), *library.root.glob(".cly-*.tmp")]
-        for path in [*filter(_is_packet, _packet_paths(library)), *leftovers]:
+        remove_drafts(folder)
+        remove_drafts(library.root)
+        for path in filter(_is_packet, _packet_paths(library)):
             path.unlink(missing_ok=True)
 
 
@@ -141,14 +140,7 @@ def _packet_paths(library: "Library") -> Sequence[Path]:
 
 
 def _is_packet(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(len(PACKET_MARK)) == PACKET_MARK
-
-
-def _folders(objects: Readable, tree: str) -> dict[str, str]:
-    return {name: node.oid for name, node in read_tree(objects, tree).items() if node.kind == TREE}
+    return begins_with(path, PACKET_MARK)
 
 
 def _read_file(objects: Readable, name: str, folder: str, file: str) -> bytes:
@@ -161,9 +153,6 @@ def _read_file(objects: Readable, name: str, folder: str, file: str) -> bytes:
 def read_sources(objects: Readable, name: str, folder: str) -> Sources:
     data = _read_file(objects, name, folder, _SOURCES)
     try:
-        version = msgspec.json.decode(data, type=_Versioned).format
-        if version > _FORMAT:
-            raise FormatTooNew(f"{REVIEWS}/{name}", version)
-        return msgspec.json.decode(data, type=Sources)
+        return decode_versioned(data, Sources, _FORMAT, f"{REVIEWS}/{name}")
     except (ValueError, RecursionError) as error:
         raise LibraryDamaged(f"{REVIEWS}/{name}/{_SOURCES} cannot be read: {error}.") from None

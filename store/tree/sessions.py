@@ -26,6 +26,7 @@ from cly.store.tree.layout import (
     SESSIONS,
     safe_name,
     session_folder,
+    session_key,
 )
 from cly.store.tree.pages import list_pages
 from cly.store.tree.readme import render_readme
@@ -64,7 +65,7 @@ def read_session(objects: Readable, tree: str, folder: str = "") -> Entry:
 
 def copies_in(objects: Readable, root: str, agent: str, session_id: str) -> list[Entry]:
     """Return every side of a session in any commit's tree, the main one first."""
-    return find_copies(objects, root, f"{safe_name(agent)}/{safe_name(session_id)}")
+    return find_copies(objects, root, session_key(agent, session_id))
 
 
 def find_copies(objects: Readable, root: str, key: str) -> list[Entry]:

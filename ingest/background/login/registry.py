@@ -13,7 +13,7 @@ from cly.ingest.background.login.systemd import Systemd
 from cly.ingest.background.login.windows_startup import WindowsStartup
 from cly.ingest.background.login.xdg_autostart import XdgAutostart
 from cly.store.errors import ClyError
-from cly.store.system.files import write_atomic
+from cly.store.system.files import remove_file, write_atomic
 from cly.store.system.own_command import own_command
 
 # In order of preference.
@@ -118,5 +118,4 @@ def _installed(name: str) -> list[LoginService]:
 
 def _remove(service: LoginService, name: str) -> None:
     service.unregister(name)
-    with suppress(FileNotFoundError):
-        os.unlink(service.path(name))
+    remove_file(service.path(name))

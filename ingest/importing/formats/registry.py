@@ -11,11 +11,11 @@ from cly.ingest.importing.formats.claude_design import ClaudeDesign
 from cly.ingest.importing.formats.format import Conversation, Format
 from cly.ingest.importing.formats.normalized import Normalized
 from cly.ingest.importing.report import Refusal
+from cly.store.tree.layout import WINDOWS_DEVICE
 
 FORMATS: tuple[Format, ...] = (ChatGpt(), ClaudeAi(), ClaudeDesign(), Normalized())
 
 _SLUG = re.compile(r"[a-z0-9](?:[a-z0-9._-]{0,62}[a-z0-9_-])?")
-_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 _PATH_LIKE = re.compile(r"[/\\\x00-\x1f\x7f]|\A\.+\Z|\A[A-Za-z]:")
 _LONGEST_ID = 200
 
@@ -41,7 +41,7 @@ def _agent(name: str) -> str:
         raise Refusal("`agent` is missing")
     if not _SLUG.fullmatch(name):
         raise Refusal(f"the agent {name!r} is not a lowercase slug such as my-agent")
-    if _RESERVED.fullmatch(name):
+    if WINDOWS_DEVICE.fullmatch(name):
         raise Refusal(f"the agent {name!r} is a reserved name on Windows; choose another")
     return next((agent.name for agent in CATALOG.values() if name in agent.imported_as), name)
 
@@ -54,6 +54,6 @@ def _id(written: str) -> str:
         raise Refusal(f"`session_id` is longer than {_LONGEST_ID} characters")
     if _PATH_LIKE.search(name):
         raise Refusal(f"the session id {name!r} looks like a path; use a plain name")
-    if _RESERVED.fullmatch(name):
+    if WINDOWS_DEVICE.fullmatch(name):
         raise Refusal(f"the session id {name!r} is a reserved name on Windows; choose another")
     return name
