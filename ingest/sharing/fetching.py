@@ -1,12 +1,14 @@
 """Bring the library of teammates' sessions up to their verified parts."""
 
 import shlex
+from concurrent.futures import Future
+from contextlib import closing
 from functools import cached_property
+from pathlib import Path
 
 from cly.ingest.redaction import Redactor
 from cly.ingest.sharing.session_file import owned_folder, unpack
 from cly.store.bundles.errors import BundleOverLimit, BundleUnreadable
-from cly.store.bundles.spool import scratch_folder
 from cly.store.errors import ClyError, FormatTooNew, MalformedState
 from cly.store.library import Library
 from cly.store.remotes.encryption import Keys, WrongKey
@@ -115,7 +117,7 @@ class Fetcher:
         holding.stamp, is_whole = "", True
         for folder in holding.sessions.keys() - part.sessions.keys():
             self._drop(holding, folder)
-        self._team.keep(self._share.id, member, holding)
+        wanted = {}
         for folder, listed in _changed(part, holding).items():
             held = holding.sessions.get(folder)
             if (held and not held.folder) or self._is_own(folder, listed):
@@ -123,18 +125,22 @@ class Fetcher:
                 holding.sessions[folder] = Held(listed.digest, "")
             elif not held and self._team.has(owned_folder(folder, part.member)):
                 is_whole = False  # Another share has brought it.
-            elif not self._fetch(part.member, folder, listed, holding):
-                is_whole = False
-            self._team.keep(self._share.id, member, holding)
+            else:
+                wanted[folder] = listed
+        self._team.keep(self._share.id, member, holding)
+        with closing(self._files.downloads(part.member, [*wanted.values()])) as files:
+            for (folder, listed), file in zip(wanted.items(), files, strict=True):
+                is_whole &= self._store(part.member, folder, listed, file, holding)
+                self._team.keep(self._share.id, member, holding)
         return is_whole
 
-    def _fetch(self, owner: str, folder: str, listed: Listed, holding: Holding) -> bool:
+    def _store(
+        self, owner: str, folder: str, listed: Listed, file: Future[Path], holding: Holding
+    ) -> bool:
         transaction = self._team.transaction
         batch = transaction.batch()
         try:
-            with scratch_folder() as scratch:
-                path = self._files.download(owner, listed, scratch)
-                entry = unpack(batch, path, folder, owner, self._share, self._redactor)
+            entry = unpack(batch, file.result(), folder, owner, self._share, self._redactor)
             transaction.objects.adopt(batch)
         except _BAD_SESSION as error:
             # The state that is here may be one that its owner has redacted since.

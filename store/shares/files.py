@@ -2,7 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +12,7 @@ from typing import NamedTuple
 import msgspec
 
 from cly.store.bundles.archive import hash_file
+from cly.store.bundles.spool import scratch_folder
 from cly.store.config.locations import config_path
 from cly.store.errors import ClyError, ConfigInvalid, FormatTooNew
 from cly.store.remotes.address import Address
@@ -107,13 +110,30 @@ class ShareFiles:
         data = sign(part, secret)
         self.storage.write(self.part_key(part), self.keys.seal(data) if self.keys else data)
 
-    def download(self, member: str, listed: Listed, folder: Path) -> Path:
-        """Fetch a session into an empty folder, and return its file once it matches its part."""
-        path, key = folder / "session", self._session_key(member_id(member), listed.file)
-        self.storage.download(key, sealed := folder / "sealed" if self.keys else path)
+    def downloads(
+        self, member: str, wanted: Sequence[Listed]
+    ) -> Generator[Future[Path], None, None]:
+        """Yield each session's file in turn, while the next few are being fetched.
+
+        A file is deleted when the next one is asked for.
+        """
+        at_once, started = self.storage.concurrency, deque[Future[Path]]()
+        with scratch_folder() as folder, ThreadPoolExecutor(at_once) as threads:
+            for turn in range(len(wanted)):
+                for number in range(turn + len(started), min(turn + at_once + 1, len(wanted))):
+                    path = folder / str(number)
+                    started.append(threads.submit(self._download, member, wanted[number], path))
+                yield started.popleft()
+                (folder / str(turn)).unlink(missing_ok=True)
+
+    def _download(self, member: str, listed: Listed, path: Path) -> Path:
+        """Fetch a session, and return its file once it matches its part."""
+        key = self._session_key(member_id(member), listed.file)
+        self.storage.download(key, sealed := path.with_suffix(self._suffix))
         if self.keys:
             with sealed.open("rb") as source, create_private(path) as sink:
                 self.keys.decrypt(source, sink, "It")
+            sealed.unlink()
         if hash_file(path) != listed.digest:
             raise PartRefused("It is not what was signed, so it is forged or damaged.")
         return path

@@ -42,6 +42,7 @@ class GitFiles(Backend):
         self._is_encrypted = remote.is_encrypted
         self._refs: dict[str, str] | None = None  # None until the host is asked again
         self._waiting: dict[str, _Parts | None] | None = None  # within `gathering`
+        self._waiting_bytes = 0
         self._turn, self._is_held = threading.RLock(), False
         self._grouped: tuple[Mapping[str, Blob], _Files] = {}, {}
 
@@ -89,7 +90,7 @@ class GitFiles(Backend):
     @contextmanager
     def gathering(self) -> Iterator[None]:
         with self._held():
-            self._waiting = {}
+            self._waiting, self._waiting_bytes = {}, 0
             try:
                 yield
             finally:
@@ -98,7 +99,7 @@ class GitFiles(Backend):
     def flush(self) -> None:
         if self._waiting:
             self._publish(self._waiting)
-            self._waiting = {}
+            self._waiting, self._waiting_bytes = {}, 0
 
     def classify(self, error: Exception) -> type[ClyError] | None:
         if isinstance(error, FileNotFoundError):
@@ -171,8 +172,10 @@ class GitFiles(Backend):
         if self._waiting is None:
             self._publish(changes)
             return
-        if _size_in(self._waiting) + _size_in(changes) > host.STEP_BYTES:
+        size = sum(_size_of(parts or []) for parts in changes.values())
+        if self._waiting_bytes + size > host.STEP_BYTES:
             self.flush()
+        self._waiting_bytes += size
         self._waiting.update(changes)
 
     def _publish(self, changes: _Changes) -> None:
@@ -192,10 +195,6 @@ class GitFiles(Backend):
 
 def _size_of(parts: _Parts) -> int:
     return sum(part.size for part in parts)
-
-
-def _size_in(changes: _Changes) -> int:
-    return sum(_size_of(parts or []) for parts in changes.values())
 
 
 def _paths(files: _Files) -> dict[str, Blob]:
