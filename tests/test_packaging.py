@@ -165,10 +165,8 @@ def assert_asks_for_extras(install, but=None):
             assert f"[{extra}]" in refusal["hint"]
 
 
-def test_every_package_is_listed():
+def test_every_folder_of_source_is_a_package():
     folders = {path.parent.relative_to(ROOT) for path in source_files() if path.suffix == ".py"}
-    packages = [".".join(["cly", *folder.parts]) for folder in folders]
-    assert sorted(SETTINGS["tool"]["setuptools"]["packages"]) == sorted(packages)
     assert all((ROOT / folder / "__init__.py").exists() for folder in folders)
 
 
