@@ -2,11 +2,13 @@
 
 asyncssh parses the files. This covers where it then acts otherwise than `ssh`: it stops at a file
 that is absent or a line that it cannot read, trusts a key that is known only for the host's
-address, and checks no key at all under `UserKnownHostsFile none`.
+address, checks no key at all under `UserKnownHostsFile none`, and ignores `RevokedHostKeys`.
 """
 
 import getpass
 import os
+import subprocess
+import tempfile
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -23,6 +25,13 @@ _KNOWN_HOSTS = {
     "GlobalKnownHostsFile": ["/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2"],
 }
 _MOST_HOPS = 8
+_BINARY_LIST = b"SSHKRL\n"
+
+
+class _Config(SSHClientConfig):
+    _handlers = SSHClientConfig._handlers | {
+        "revokedhostkeys": ("RevokedHostKeys", SSHClientConfig._set_string)
+    }
 
 
 class Login(NamedTuple):
@@ -51,9 +60,9 @@ def route_to(login: Login, hops: int = 0) -> list[dict[str, Any]]:
 def _options(login: Login) -> tuple[dict[str, Any], list[Login]]:
     files, port, user = _present(_CONFIGS), login.port or (), login.user or ()
     whom = (getpass.getuser(), user, login.host, port)
-    config: Any = SSHClientConfig.load(None, files, False, False, False, *whom)
+    config: Any = _Config.load(None, files, False, False, False, *whom)
     if config.has_match_final():
-        config = SSHClientConfig.load(config, files, True, False, True, *whom)
+        config = _Config.load(config, files, True, False, True, *whom)
     options: dict[str, Any] = {"host": login.host, "port": port, "username": user, "config": files}
     options |= {"known_hosts": _known_hosts(config), "agent_forwarding": False, "tunnel": None}
     jumps = config.get("ProxyJump")
@@ -67,8 +76,35 @@ def _known_hosts(config: Any) -> Callable[[str, str, int | None], Any]:
         for line in Path(file).read_text("utf-8", "replace").splitlines():
             with suppress(ValueError):
                 known.load(line)
-    has_alias = bool(config.get("HostKeyAlias"))
-    return lambda host, _address, port: known.match(host, "", None if has_alias else port)[:3]
+
+    def match(host: str, _address: str, port: int | None) -> tuple[Any, Any, Any]:
+        keys, authorities, revoked, *_ = known.match(
+            host, "", None if config.get("HostKeyAlias") else port
+        )
+        if not (name := config.get("RevokedHostKeys")):
+            return keys, authorities, revoked
+        path = Path(name).expanduser()
+        try:
+            if not path.read_bytes().startswith(_BINARY_LIST):
+                return keys, authorities, [*revoked, *_listed_keys(path)]
+            # Such a list can name single certificates, which asyncssh does not let us see.
+            return [key for key in keys if not _is_revoked(key, path)], [], revoked
+        except (OSError, ValueError):
+            return [], [], []  # Like `ssh`, trust no host while the list cannot be read.
+
+    return match
+
+
+def _listed_keys(path: Path) -> list[asyncssh.SSHKey]:
+    lines = map(bytes.strip, path.read_bytes().splitlines())
+    return [asyncssh.import_public_key(line) for line in lines if line[:1] not in (b"", b"#")]
+
+
+def _is_revoked(key: asyncssh.SSHKey, binary_list: Path) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        key.write_public_key(file := os.path.join(folder, "host.pub"))
+        query = ["ssh-keygen", "-Q", "-f", os.fspath(binary_list), file]
+        return subprocess.run(query, capture_output=True).returncode != 0
 
 
 def _identities(config: Any) -> dict[str, Any]:

@@ -17,6 +17,7 @@ DIRECT = "Host nas\nHostName 127.0.0.1\nPort {port}\nIdentityFile {key}\n"
 KEYLESS = DIRECT.replace("IdentityFile {key}", "IdentityFile {ssh}/absent")
 KNOWN = "[127.0.0.1]:{port} {host}\n"
 JUMP = "Host jump\nHostName 127.0.0.1\nPort {port}\nIdentityFile {ssh}/absent\nIdentityFile {key}\n"
+REVOKING = DIRECT + "RevokedHostKeys {ssh}/"
 # The config, the known hosts, and whether OpenSSH gets in.
 CASES = {
     "plain": (DIRECT, KNOWN, True),
@@ -28,6 +29,13 @@ CASES = {
     "revoked": (DIRECT, "@revoked * {host}\n" + KNOWN, False),
     "revoked below": (DIRECT, KNOWN + "@revoked [127.0.0.1]:{port} {host}\n", False),
     "revoked authority": (DIRECT, "@cert-authority * {authority}\n@revoked * {authority}\n", False),
+    "listed as revoked": (REVOKING + "host.txt\n", KNOWN, False),
+    "other listed": (REVOKING + "other.txt\n", KNOWN, True),
+    "authority listed": (REVOKING + "authority.txt\n", "@cert-authority * {authority}\n", False),
+    "in a binary list": (REVOKING + "host.krl\n", KNOWN, False),
+    "other in a binary list": (REVOKING + "other.krl\n", KNOWN, True),
+    "absent list": (REVOKING + "absent\n", KNOWN, False),
+    "broken list": (REVOKING + "nas.conf\n", KNOWN, False),
     "old key above": (DIRECT, "[127.0.0.1]:{port} {other}\n" + KNOWN, True),
     "broken lines": (DIRECT, "torn\n@new-marker x y\n# caf\xe9\n|1|x y z\n" + KNOWN, True),
     "known by address only": (DIRECT.replace("127.0.0.1", "localhost"), KNOWN, False),
@@ -88,6 +96,9 @@ def test_sftp_agrees_with_openssh(case, server, home, tmp_path, monkeypatch):
     facts = server | {"ssh": ssh, "other": new_ssh_key(ssh / "other")}
     if "locked" in config:
         new_ssh_key(ssh / "locked", "a passphrase")
+    for name in ("host", "authority", "other") if REVOKING in config else ():
+        listed = home.write(f".ssh/{name}.txt", f"# Revoked\n\n{facts[name]}\n")
+        assert home.run(require("ssh-keygen"), "-k", "-f", ssh / f"{name}.krl", listed).status == 0
     # OpenSSH takes `~` from the password file and not from HOME, so it is told every path.
     rest = "Host *\nUserKnownHostsFile {ssh}/known_hosts\nBatchMode yes\nUpdateHostKeys no\n"
     home.write(".ssh/config", (config + rest).format(**facts))
