@@ -244,8 +244,8 @@ class Exchange:
         verdict = judge(self._memory, device, survey.heads.get(key))
         if verdict == "older" and key not in survey.unreadable:
             self._is_rolled_back = True
-            message = f"{url} was emptied or rolled back. Nothing here is lost."
-            self._report.warn("remote-rolled-back", message, "A push fills it again.")
+            is_host = self._files.storage.is_git and bool(survey.heads)
+            self._report.rolled_back(is_error=is_host and not self._options.tidying)
         elif verdict == "cloned":
             message = "Another machine syncs with a copy of this one's state folder."
             self._report.warn("device-cloned", message, "This machine takes a new device id.")

@@ -160,8 +160,7 @@ class GitExchange:
 
     def _notice(self, tip: str | None) -> None:
         if is_rolled_back(self._library, self._memory.commit, tip):
-            message = f"{self._host.url} was emptied or rolled back. Nothing here is lost."
-            self._report.warn("remote-rolled-back", message, "A push fills it again.")
+            self._report.rolled_back(is_error=bool(tip) and not self._options.tidying)
         else:
             self._memory.commit = tip or ""
 

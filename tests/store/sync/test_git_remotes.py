@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from tests.rig.devices import Device, Requests, remote_text
+from tests.rig.git_hosts import BareRepository
 from tests.rig.home import CLY
 from tests.rig.programs import ROOT
 from tests.rig.stores import GIT_KINDS
@@ -156,7 +157,10 @@ def test_a_host_that_was_rolled_back_brings_nothing_erased_back(place, tmp_path,
     assert a.do("sync", ok=False)["code"] == "store-not-found"
     shutil.copytree(tmp_path / "backup", place.folder)
     assert a.do("verify", "--remote", "origin", ok=False)["code"] == "remote-damaged"
-    assert warnings_in(a.sync()) == ["remote-rolled-back"] and not warnings_in(a.sync())
+    assert a.do("sync", ok=False)["code"] == "remote-rolled-back" and not warnings_in(a.sync())
+    a.do("verify", "--remote", "origin")
+    shutil.rmtree(place.folder), BareRepository(place.folder)
+    assert warnings_in(a.sync()) == ["remote-rolled-back"]
     assert a.prompts() == {"two"} and "doomed" not in remote_text(place, a if encrypted else None)
 
 
