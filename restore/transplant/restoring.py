@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from cly.ingest.agents.catalog import can
 from cly.restore.agents.registry import client_for
 from cly.restore.transplant.destination import (
     mapped,
@@ -114,7 +115,9 @@ def plan_restore(payload: Payload, request: RestoreOptions) -> Plan:
     if copy:
         local, own = _compare(transplant, payload, copy, store)
         if own and own != directory and _is_found_in(own, transplant, payload, copy, store):
-            directory = own
+            # An agent that finds its copy from anywhere can leave a folder that is gone.
+            is_stuck = not wanted or can(session.agent, "keeps-directory")
+            directory = own if is_stuck or os.path.isdir(own) else directory
     if not copy:
         require_text(directory)
     ids = transplant.new_ids(payload, store) if request.new_id else {}

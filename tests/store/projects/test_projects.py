@@ -163,6 +163,16 @@ def test_a_session_goes_on_in_this_machines_clone(device, api, tmp_path):
     assert restored(ids[2]) == str(chosen.top / "src")
 
 
+@pytest.mark.parametrize("kind", [ClaudeTranscript, CodexTranscript])
+def test_a_session_that_its_agent_still_has_leaves_a_removed_worktree(device, api, kind):
+    worktree = api.worktree(device / "code/api-fix", "fix")
+    session = kind(device, None, worktree.top).turn("The pool", "Yes")
+    device.do("document")
+    api.git("worktree", "remove", worktree.top)
+    restored = device.do("restore", session.id, ok=kind is ClaudeTranscript)
+    assert restored["sessions"][0]["directory"] == str(api.top)
+
+
 def test_the_viewer_has_one_entry_for_a_project_whose_checkouts_are_gone(home, device, api):
     talk(device, "first", api.top / "src")
     talk(device, "second", api.clone(device / "code/copy").top)
