@@ -85,7 +85,7 @@ def _listed(found: Survey, rules: str) -> dict[bytes, ChangedSource]:
     """Return each source by the key of its cursor, since two stores may lead to one source."""
     listed = {}
     for root in found.roots:
-        suffix = stamp_suffix(root.agent, rules)
+        suffix = stamp_suffix(root.agent, rules) if root.sources else ""
         for source in root.sources:
             listed[source_key(root.agent, source)] = ChangedSource(
                 root.agent, source, source.stamp + suffix
@@ -119,7 +119,7 @@ def _settle(found: Survey, unread: Collection[ChangedSource]) -> None:
 
 
 def _outdated(catalog: Catalog, found: Survey) -> list[Entry]:
-    agents = {root.agent for root in found.roots}
+    agents = filter(catalog.has_read, {root.agent for root in found.roots})
     return [e for agent in agents for e in catalog.read_by_older(agent, reader_for(agent).version)]
 
 

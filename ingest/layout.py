@@ -2,12 +2,13 @@
 
 import os
 import re
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal, TypeVar
 
+from cly.ingest.agents.places import chosen as chosen  # Plug-ins name their stores with these.
+from cly.ingest.agents.places import home as home
 from cly.ingest.parsing import DIRECTORY, decode_document
 from cly.ingest.reader import Archive, Reader, Source, SourceFile
 from cly.ingest.scan import Found, Scan, stamp
@@ -17,27 +18,8 @@ from cly.store.system.text import well_formed
 
 T = TypeVar("T")
 
-EDITORS = ("Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf")
-
 _HEAD_BYTES = 65536
 _SIDE_SUFFIXES = (".jsonl", ".json", ".txt", ".md")
-
-
-def home(env: Mapping[str, str]) -> Path:
-    return Path(env.get("USERPROFILE" if os.name == "nt" else "HOME") or Path.home())
-
-
-def chosen(env: Mapping[str, str], variable: str) -> Path | None:
-    """Return the path in an environment variable, with `~` expanded."""
-    value = env.get(variable)
-    if not value:
-        return None
-    is_own = value == "~" or value[:2] in ("~/", "~\\")
-    return home(env) / value[2:] if is_own else Path(os.path.expanduser(value))
-
-
-def data_home(env: Mapping[str, str]) -> Path:
-    return chosen(env, "XDG_DATA_HOME") or home(env) / ".local/share"
 
 
 def local_path(address: str) -> str:
@@ -49,20 +31,6 @@ def local_path(address: str) -> str:
         return ""
     path = unquote(rest if scheme == "file" else "/" + rest.partition("/")[2])
     return path[1:] if path[2:3] == ":" else path
-
-
-def editor_folders(env: Mapping[str, str], editors: Sequence[str] = EDITORS) -> list[Path]:
-    """Return the `User` folder of each of these editors, and then that of VS Code's server."""
-    return [*(editor_data(env, name) for name in editors), home(env) / ".vscode-server/data/User"]
-
-
-def editor_data(env: Mapping[str, str], editor: str) -> Path:
-    """Return the `User` folder of VS Code or one of its forks."""
-    base = {
-        "darwin": home(env) / "Library/Application Support",
-        "win32": chosen(env, "APPDATA") or home(env) / "AppData/Roaming",
-    }.get(sys.platform)
-    return (base or chosen(env, "XDG_CONFIG_HOME") or home(env) / ".config") / editor / "User"
 
 
 def find(scan: Scan, store: Path | str, *patterns: str) -> list[Found]:

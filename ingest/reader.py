@@ -13,6 +13,7 @@ from typing import Literal, Protocol
 from msgspec import Struct
 
 from cly.ingest.agents.catalog import store_variable
+from cly.ingest.agents.places import declared_stores
 from cly.ingest.scan import Scan
 from cly.store.model import Message, NativeFile
 
@@ -120,7 +121,11 @@ class Reader(Protocol):
         return store_variable(self.agent)
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        """Return where the agent keeps its sessions under this environment, existing or not."""
+        """Return where the agent keeps its sessions under this environment, existing or not.
+
+        A built-in agent has its places in the catalog.
+        """
+        return declared_stores(self.agent, env)
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         """Yield every session under `store`, which `--source` may point at a subfolder or one file.

@@ -22,6 +22,8 @@ Capability = Literal[
 class Agent(NamedTuple):
     name: str
     title: str  # what its makers call it
+    stores: tuple[str, ...] = ()  # where it keeps its sessions, in the notation of `places`
+    further_stores: tuple[str, ...] = ()  # those that count only where they exist
     can: tuple[Capability, ...] = ()
     aliases: tuple[str, ...] = ()  # other names that a user may type
     imported_as: tuple[str, ...] = ()  # the names in imported files that are stored as `name`
@@ -36,10 +38,26 @@ class Agent(NamedTuple):
         return self.name.replace("-", "_")
 
 
+_VS_CODE = (
+    "{apps}/Code/User",
+    "{apps}/Code - Insiders/User",
+    "{apps}/VSCodium/User",
+    "~/.vscode-server/data/User",
+)
+
+
+def _extension(name: str) -> tuple[str, ...]:
+    """Return the folders of an extension in VS Code and its forks."""
+    editors = (*_VS_CODE, "{apps}/Cursor/User", "{apps}/Windsurf/User")
+    return tuple(f"{editor}/globalStorage/{name}" for editor in editors)
+
+
 _ROWS = (
     Agent(
         "claude",
         "Claude Code",
+        stores=("$CLAUDE_CONFIG_DIR or ~/.claude",),
+        further_stores=("{apps}/Claude/local-agent-mode-sessions",),
         can=("activity", "review", "launch", "mcp", "hooks", "restore", "names-session"),
         aliases=("claude-code",),
         imported_as=("claude-code",),
@@ -51,6 +69,7 @@ _ROWS = (
     Agent(
         "codex",
         "Codex",
+        stores=("$CODEX_HOME or ~/.codex",),
         can=(
             "activity",
             "review",
@@ -68,6 +87,7 @@ _ROWS = (
     Agent(
         "gemini",
         "Gemini CLI",
+        stores=("$GEMINI_CLI_HOME/.gemini or ~/.gemini",),
         can=("activity", "launch", "mcp", "hooks", "restore"),
         variables=("GEMINI_CLI_HOME",),
         prefixes=("GEMINI_",),
@@ -77,6 +97,7 @@ _ROWS = (
     Agent(
         "qwen",
         "Qwen Code",
+        stores=("$QWEN_RUNTIME_DIR", "$QWEN_HOME or ~/.qwen"),
         can=("activity", "launch", "mcp", "hooks", "restore", "names-session"),
         aliases=("qwen-code",),
         variables=("QWEN_HOME", "QWEN_RUNTIME_DIR"),
@@ -87,6 +108,8 @@ _ROWS = (
     Agent(
         "opencode",
         "OpenCode",
+        stores=("$CLY_OPENCODE_HOME or {data}/opencode",),
+        further_stores=("$CLY_OPENCODE_HOME/$OPENCODE_DB or {data}/opencode/$OPENCODE_DB",),
         can=("activity", "launch", "mcp", "restore", "keeps-directory"),
         variables=("CLY_OPENCODE_HOME",),
         relative_variables=("OPENCODE_DB",),
@@ -96,6 +119,7 @@ _ROWS = (
     Agent(
         "copilot",
         "GitHub Copilot CLI",
+        stores=("$COPILOT_HOME or ~/.copilot",),
         can=("activity", "launch", "mcp"),
         variables=("COPILOT_HOME",),
         prefixes=("COPILOT_",),
@@ -105,6 +129,7 @@ _ROWS = (
     Agent(
         "pi",
         "pi",
+        stores=("$PI_CODING_AGENT_DIR or ~/.pi/agent", "$PI_CODING_AGENT_SESSION_DIR"),
         can=("activity", "launch"),
         variables=("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR"),
         prefixes=("PI_",),
@@ -113,6 +138,7 @@ _ROWS = (
     Agent(
         "kimi",
         "Kimi",
+        stores=("$KIMI_CODE_HOME or ~/.kimi-code", "$KIMI_SHARE_DIR or ~/.kimi"),
         can=("activity", "launch", "mcp"),
         aliases=("kimi-code",),
         variables=("KIMI_CODE_HOME", "KIMI_SHARE_DIR"),
@@ -122,33 +148,56 @@ _ROWS = (
     Agent(
         "muse",
         "Muse Code",
+        stores=("$CLY_MUSE_HOME or {data}/muse",),
         can=("launch",),
         aliases=("muse-code",),
         variables=("CLY_MUSE_HOME",),
     ),
-    Agent("antigravity", "Antigravity", instructions=("GEMINI.md",)),
+    Agent(
+        "antigravity",
+        "Antigravity",
+        stores=("~/.gemini/antigravity",),
+        further_stores=("~/.gemini/antigravity*",),
+        instructions=("GEMINI.md",),
+    ),
     Agent(
         "cursor",
         "Cursor",
+        stores=("{apps}/Cursor/User", "$CURSOR_DATA_DIR or $CURSOR_CONFIG_DIR or ~/.cursor"),
         variables=("CURSOR_DATA_DIR", "CURSOR_CONFIG_DIR"),
         prefixes=("CURSOR_",),
     ),
     Agent(
         "cline",
         "Cline",
+        stores=("$CLINE_DATA_DIR or $CLINE_DIR/data or ~/.cline/data", "$CLINE_SESSION_DATA_DIR"),
+        further_stores=_extension("saoudrizwan.claude-dev"),
         variables=("CLINE_DIR", "CLINE_DATA_DIR", "CLINE_SESSION_DATA_DIR"),
         prefixes=("CLINE_",),
     ),
-    Agent("aider", "Aider", variables=("AIDER_CHAT_HISTORY_FILE",), prefixes=("AIDER_",)),
+    Agent(
+        "aider",
+        "Aider",
+        stores=("$AIDER_CHAT_HISTORY_FILE or ~/.aider.chat.history.md",),
+        variables=("AIDER_CHAT_HISTORY_FILE",),
+        prefixes=("AIDER_",),
+    ),
     Agent(
         "copilot-chat",
         "Copilot Chat in VS Code",
+        stores=("{apps}/Code/User",),
+        further_stores=_VS_CODE,
         can=("activity",),
         instructions=("AGENTS.md", "copilot-instructions.md"),
     ),
     Agent(
         "openclaw",
         "OpenClaw",
+        stores=("$OPENCLAW_STATE_DIR or $OPENCLAW_HOME/.openclaw or ~/.openclaw",),
+        further_stores=tuple(
+            f"$OPENCLAW_HOME/{name} or ~/{name}"
+            for name in (".clawdbot", ".moltbot", ".openclaw-*")
+        ),
         can=("activity",),
         variables=("OPENCLAW_STATE_DIR", "OPENCLAW_HOME"),
         prefixes=("OPENCLAW_",),
@@ -156,6 +205,12 @@ _ROWS = (
     Agent(
         "omp",
         "Oh My Pi",
+        stores=("~/$PI_CONFIG_DIR/agent or ~/.omp/agent",),
+        further_stores=(
+            "{data}/omp",
+            "{data}/omp/profiles/*",
+            "~/$PI_CONFIG_DIR/profiles/*/agent or ~/.omp/profiles/*/agent",
+        ),
         can=("activity",),
         relative_variables=("PI_CONFIG_DIR",),
         prefixes=("OMP_",),
@@ -163,16 +218,34 @@ _ROWS = (
     Agent(
         "kilo",
         "Kilo Code",
+        stores=("$CLY_KILO_HOME or {data}/kilo",),
+        further_stores=(
+            "$CLY_KILO_HOME/$KILO_DB or {data}/kilo/$KILO_DB",
+            *_extension("kilocode.kilo-code"),
+            "~/.kilocode/cli/global",
+        ),
         can=("activity",),
         aliases=("kilo-code",),
         variables=("CLY_KILO_HOME",),
         relative_variables=("KILO_DB",),
         prefixes=("KILO_",),
     ),
-    Agent("roo", "Roo Code", can=("activity",), aliases=("roo-code",)),
+    Agent(
+        "roo",
+        "Roo Code",
+        stores=("{apps}/Code/User/globalStorage/rooveterinaryinc.roo-cline",),
+        further_stores=(
+            *_extension("rooveterinaryinc.roo-cline"),
+            *_extension("rooveterinaryinc.roo-code-nightly"),
+            "~/.vscode-mock/global-storage",
+        ),
+        can=("activity",),
+        aliases=("roo-code",),
+    ),
     Agent(
         "crush",
         "Crush",
+        stores=("$CRUSH_GLOBAL_DATA or $XDG_DATA_HOME/crush or {local}/crush or {data}/crush",),
         can=("activity",),
         variables=("CRUSH_GLOBAL_DATA",),
         prefixes=("CRUSH_",),
@@ -181,6 +254,7 @@ _ROWS = (
     Agent(
         "vibe",
         "Mistral Vibe",
+        stores=("$VIBE_HOME or ~/.vibe",),
         can=("activity",),
         variables=("VIBE_HOME",),
         prefixes=("VIBE_",),
@@ -188,6 +262,7 @@ _ROWS = (
     Agent(
         "goose",
         "Goose",
+        stores=("$GOOSE_PATH_ROOT/data or {roaming}/Block/goose/data or {data}/goose",),
         can=("activity",),
         variables=("GOOSE_PATH_ROOT",),
         prefixes=("GOOSE_",),

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from cly.ingest.agents.catalog import DEFAULT_AGENT, canonical_agent
+from cly.ingest.agents.catalog import CATALOG, DEFAULT_AGENT, canonical_agent
+from cly.ingest.agents.places import declared_stores
 from cly.ingest.agents.profiles import ProfileSettings, parse_profile, profile_tables
 from cly.ingest.agents.registry import agents, reader_for
 from cly.store.config.locations import config_path, home
@@ -18,8 +19,7 @@ def configured_stores(agent: str) -> list[Path]:
 
     One that several names lead to comes once.
     """
-    reader = reader_for(agent)
-    roots = [*reader.stores(os.environ), *_listed(agent)]
+    roots = [*_usual_stores(agent, os.environ), *_listed(agent)]
     for profile in _profiles():
         roots += _stores_of(profile, os.environ) if profile.kind == agent else []
     by_target: dict[str, Path] = {}
@@ -57,6 +57,13 @@ def profile_variables() -> list[str]:
     ]
 
 
+def _usual_stores(agent: str, env: Mapping[str, str]) -> Sequence[Path]:
+    """Return the reader's stores. An agent that is not on this machine costs no import."""
+    declared = declared_stores(agent, env)
+    is_absent = agent in CATALOG and not any(map(os.path.lexists, declared))
+    return declared if is_absent else reader_for(agent).stores(env)
+
+
 def _profiles() -> list[ProfileSettings]:
     """Return the configured profiles of the agents that have a reader."""
     known = agents()
@@ -68,12 +75,12 @@ def _stores_of(profile: ProfileSettings, base: Mapping[str, str]) -> list[Path]:
     # A variable that only the agent needs, such as its key, may be unset during a capture.
     env = profile.with_variables(base, strict=False)
     own = [Path(profile.expand(profile.store, env, strict=False))] if profile.store else []
-    return [*own, *reader_for(profile.kind).stores(env)]
+    return [*own, *_usual_stores(profile.kind, env)]
 
 
 def _as_usual(agent: str, path: Path) -> Iterator[Path]:
     """Yield `path` if it lies in a folder named like the agent's store; for a home, its store."""
-    for default in reader_for(agent).stores({"HOME": home()}):
+    for default in _usual_stores(agent, {"HOME": home()}):
         if default.is_relative_to(home()):
             usual = default.relative_to(home())
             if f"/{usual.as_posix()}/" in f"{path.as_posix()}/":

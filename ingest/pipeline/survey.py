@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from cly.ingest.agents.catalog import canonical_agent
+from cly.ingest.agents.catalog import CATALOG, canonical_agent
 from cly.ingest.agents.registry import agents, reader_for
 from cly.ingest.agents.stores import configured_stores, stores_at
 from cly.ingest.pipeline.exclusions import Exclusions
@@ -63,15 +63,11 @@ def survey(
         ]
     for agent, root in dict.fromkeys(stores):
         if not exclusions.has_agent(agent):
-            if agent not in result.scans:
-                may_pass_over, cursors = rules and not paths, catalog.cursors
-                unchanged = (
-                    UnchangedFolders(agent, cursors, stamp_suffix(agent, rules))
-                    if may_pass_over
-                    else None
-                )
-                result.scans[agent] = Scan(agent, cursors, unchanged)
-            result.roots.append(_discover(root, result.scans[agent], is_whole=not paths))
+            scan = result.scans.setdefault(agent, Scan(agent, catalog.cursors))
+            if rules and not paths and not scan.unchanged and os.path.lexists(root):
+                suffix = stamp_suffix(agent, rules)
+                scan.unchanged = UnchangedFolders(agent, catalog.cursors, suffix)
+            result.roots.append(_discover(root, scan, is_whole=not paths))
     if paths and not any(root.sources for root in result.roots):
         _refuse_empty(result)
     return result
@@ -88,7 +84,8 @@ def stamp_suffix(agent: str, rules: str) -> str:
 
 def _roots(agent: str, chosen: Sequence[str], result: Survey) -> list[Path]:
     try:
-        reader_for(agent)
+        if agent not in CATALOG:
+            reader_for(agent)
     except ClyError as error:
         result.scans[agent] = Scan(agent)
         result.scans[agent].fail(agent, cause_of(error), code=error.code)

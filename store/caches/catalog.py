@@ -137,6 +137,11 @@ class Catalog:
         exact = (entry for entry in found if entry.session.session_id == session_id)
         return sorted(exact, key=lambda entry: entry.variant)
 
+    def has_read(self, agent: str) -> bool:
+        """Return whether any session came from this agent's reader."""
+        query = "SELECT 1 FROM sessions WHERE agent = ? AND reader_version > 0 LIMIT 1"
+        return bool(self.connection.execute(query, [agent]).fetchone())
+
     def read_by_older(self, agent: str, reader_version: int) -> list[Entry]:
         return self._stored(
             "agent = ? AND reader_version BETWEEN 1 AND ?", agent, reader_version - 1

@@ -5,7 +5,7 @@ import io
 import os
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -121,9 +121,6 @@ class AiderReader(Reader):
     agent = "aider"
     version = 2
     formats = "Markdown chat history"
-
-    def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        return [layout.chosen(env, self.variable) or layout.home(env) / _HISTORY]
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         is_folder = store.is_dir()

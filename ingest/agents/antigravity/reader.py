@@ -1,7 +1,7 @@
 """Antigravity, editor and CLI: the transcript that it writes beside its own binary store."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Struct
@@ -67,10 +67,6 @@ class AntigravityReader(layout.FileReader):
         "cache/",
         "log/",
     )
-
-    def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        root = layout.home(env) / ".gemini"
-        return sorted({root / "antigravity", *filter(Path.is_dir, root.glob("antigravity*"))})
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         # The full transcript, where there is one, comes last and wins.

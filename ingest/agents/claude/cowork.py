@@ -1,7 +1,7 @@
 """Claude Desktop's Cowork, which gives each of its sessions a Claude Code store of its own."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 from cly.ingest import layout
@@ -9,12 +9,6 @@ from cly.ingest.scan import Scan
 
 COWORK = "local-agent-mode-sessions"
 _DEEPEST = 4  # ACCOUNT/ORGANIZATION/local_ID, and one more for `agent/local_ID`
-
-
-def cowork_stores(env: Mapping[str, str]) -> list[Path]:
-    """Return Cowork's folder where there is one."""
-    folder = layout.editor_data(env, "Claude").with_name(COWORK)
-    return [folder] if os.path.lexists(folder) else []
 
 
 def session_stores(folder: Path, scan: Scan, depth: int = _DEEPEST) -> Iterator[Path]:

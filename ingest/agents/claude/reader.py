@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from cly.ingest.agents.claude.cowork import COWORK, cowork_stores, session_stores
+from cly.ingest.agents.claude.cowork import COWORK, session_stores
 from cly.ingest.agents.claude.transcript import TITLE_FILE, ClaudeParser, Owner
-from cly.ingest.layout import chosen, home
 from cly.ingest.pipeline.folder_digest import folder_digests
 from cly.ingest.reader import Archive, Parser, Reader, Source, SourceFile
 from cly.ingest.records import first_record
@@ -50,9 +49,6 @@ class ClaudeReader(Reader):
         "uploads/",
         "*plugin*/",
     )
-
-    def stores(self, env: Mapping[str, str]) -> list[Path]:
-        return [chosen(env, self.variable) or home(env) / ".claude", *cowork_stores(env)]
 
     def discover(self, store: Path, scan: Scan) -> Iterator[Source]:
         if store.name == COWORK:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Struct
@@ -88,13 +88,6 @@ class ClineReader(layout.FileReader):
     version = 2
     formats = "JSON sessions and tasks"
     known_files = ("sessions/*/*.json", "db/", "logs/", "workspaces/", *tasks.KNOWN_FILES)
-
-    def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        root = layout.chosen(env, self.variable) or layout.home(env) / ".cline"
-        data = layout.chosen(env, "CLINE_DATA_DIR") or root / "data"
-        sessions = layout.chosen(env, "CLINE_SESSION_DATA_DIR")
-        editors = tasks.extension_stores(env, "saoudrizwan.claude-dev")
-        return [data, *filter(None, [sessions]), *filter(os.path.isdir, editors)]
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         top = store / "data" if (store / "data").is_dir() else store

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -90,12 +90,6 @@ def _unpacked(text: str) -> str:
     except ClyError:
         return text
     return asked.question or asked.response
-
-
-def extension_stores(env: Mapping[str, str], *extensions: str) -> list[Path]:
-    """Return the folders that these extensions would have, with those in VS Code first."""
-    folders = layout.editor_folders(env)
-    return [folder / "globalStorage" / name for folder in folders for name in extensions]
 
 
 def task_sources(scan: Scan, store: Path, top: Path) -> Iterator[Source]:

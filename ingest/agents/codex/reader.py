@@ -1,6 +1,6 @@
 """Codex: a thread is a rollout and its segments. A fork points into its parent."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +11,6 @@ from cly.ingest.agents.codex.names import ANCESTORS, NAME_FILE, ROLLOUT, SEGMENT
 from cly.ingest.agents.codex.rollout import Base, CodexParser, Header, read_header
 from cly.ingest.agents.codex.store import Family, Name, discover
 from cly.ingest.compressed import blocks
-from cly.ingest.layout import chosen, home
 from cly.ingest.reader import Archive, Parser, Reader, Source, SourceFile
 from cly.ingest.records import lines_of
 from cly.ingest.scan import Scan
@@ -48,9 +47,6 @@ class CodexReader(Reader):
         "log/",
         "tmp/",
     )
-
-    def stores(self, env: Mapping[str, str]) -> list[Path]:
-        return [chosen(env, self.variable) or home(env) / ".codex"]
 
     def discover(self, store: Path, scan: Scan) -> Iterator[Source]:
         yield from discover(store, scan) if store.suffix != SUFFIX else ()

@@ -1,7 +1,7 @@
 """GitHub Copilot CLI: one event log a session."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Raw, Struct, field
@@ -148,9 +148,6 @@ class CopilotReader(layout.FileReader):
         "pkg/",
         "logs/",
     )
-
-    def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        return [layout.chosen(env, self.variable) or layout.home(env) / ".copilot"]
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         logs = layout.find(scan, store, "session-state/*/events.jsonl", "session-state/*.jsonl")

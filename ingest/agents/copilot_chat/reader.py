@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,6 @@ from cly.ingest.scan import Found, Scan
 from cly.store.model import Message, Role
 from cly.store.system.times import stored_time
 
-_EDITORS = ("Code", "Code - Insiders", "VSCodium")
 _FOLDERS = (
     "workspaceStorage/*/chatSessions",
     "globalStorage/emptyWindowChatSessions",
@@ -156,10 +155,6 @@ class CopilotChatReader(layout.FileReader):
         "sync/",
         "transferredChatSessions/",
     )
-
-    def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        usual, *others = layout.editor_folders(env, _EDITORS)
-        return [usual, *filter(os.path.isdir, others)]
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         patterns = [f"{folder}/*.json*" for folder in _FOLDERS]

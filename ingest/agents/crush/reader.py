@@ -2,8 +2,7 @@
 
 import base64
 import os
-import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -99,12 +98,6 @@ class CrushParser(BaseParser[State]):
 class CrushReader(tables.RowReader):
     agent = "crush"
     formats = "SQLite, one database in each project"
-
-    def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        data = layout.data_home(env)
-        if sys.platform == "win32" and not env.get("XDG_DATA_HOME"):
-            data = layout.chosen(env, "LOCALAPPDATA") or layout.home(env) / "AppData/Local"
-        return [layout.chosen(env, self.variable) or data / "crush"]
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         for path, directory in _databases(store, scan).items():

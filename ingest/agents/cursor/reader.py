@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -170,10 +170,6 @@ class CursorReader(layout.FileReader):
     def __init__(self) -> None:
         # The editor also writes its chats as transcripts, which lack ids and times.
         self._in_editor: dict[Scan, set[str]] = {}  # for the latest scan only
-
-    def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        moved = layout.chosen(env, "CURSOR_DATA_DIR") or layout.chosen(env, "CURSOR_CONFIG_DIR")
-        return [layout.editor_data(env, "Cursor"), moved or layout.home(env) / ".cursor"]
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         top = store / "User" if (store / "User/globalStorage").is_dir() else store

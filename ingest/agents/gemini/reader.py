@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from msgspec import Raw, Struct, field
@@ -284,9 +284,6 @@ class GeminiReader(layout.FileReader):
         "history/",
         "antigravity*/",
     )
-
-    def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        return [(layout.chosen(env, self.variable) or layout.home(env)) / ".gemini"]
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         # GEMINI_CLI_HOME, and so a profile's store, names the folder above `.gemini`.

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -72,9 +72,6 @@ def _heading(text: str) -> str | None:
 class MarkdownReader(Reader):
     agent = "generic-markdown"
     formats = "Markdown files"
-
-    def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        return []
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         top = str(store if store.is_dir() else store.parent)

@@ -1,9 +1,8 @@
 """Goose: the rows of one session in `sessions.db`, or the JSONL file of older versions."""
 
 import re
-import sys
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -154,14 +153,6 @@ class GooseReader(tables.RowReader):
     agent = "goose"
     formats = "SQLite, JSONL sessions"
     known_files = ("sessions/sessions.db", "sessions/*.jsonl", "projects.json", "logs/", "models/")
-
-    def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        if root := layout.chosen(env, self.variable):
-            return [root / "data"]
-        if sys.platform == "win32":
-            roaming = layout.chosen(env, "APPDATA") or layout.home(env) / "AppData/Roaming"
-            return [roaming / "Block/goose/data"]
-        return [layout.data_home(env) / "goose"]
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         sessions: list[Listed] = []

@@ -1,7 +1,6 @@
 """Kilo Code: a database in the form of OpenCode's, and before that tasks like Roo Code's."""
 
-import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from cly.ingest import layout
@@ -22,11 +21,6 @@ class KiloReader(OpenCodeReader):
     formats = "SQLite, JSON files and tasks"
     known_files = (*OpenCodeReader.known_files, "kilo*.db", *tasks.KNOWN_FILES)
     known_tables = f"{OpenCodeReader.known_tables} kilo_board kilo_board_message"
-
-    def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        earlier = tasks.extension_stores(env, "kilocode.kilo-code")
-        earlier.append(layout.home(env) / ".kilocode/cli/global")
-        return [*super().stores(env), *filter(os.path.isdir, earlier)]
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         return [*super().discover(store, scan), *tasks.task_sources(scan, store, store)]

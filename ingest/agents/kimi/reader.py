@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Raw, Struct, field
@@ -168,12 +168,6 @@ class KimiReader(layout.FileReader):
         "logs/",
         "telemetry/",
     )
-
-    def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        return [
-            layout.chosen(env, self.variable) or layout.home(env) / ".kimi-code",
-            layout.chosen(env, "KIMI_SHARE_DIR") or layout.home(env) / ".kimi",
-        ]
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         top = str(store if store.is_dir() else store.parent)

@@ -1,7 +1,7 @@
 """Muse Code: one event log a session, in folders by date."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -122,9 +122,6 @@ class MuseReader(layout.FileReader):
     agent = "muse"
     formats = "JSONL event logs"
     known_files = ("session.jsonl", "subagent/")
-
-    def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        return [layout.chosen(env, self.variable) or layout.data_home(env) / "muse"]
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         top = store / "sessions" if (store / "sessions").is_dir() else store

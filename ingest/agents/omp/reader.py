@@ -1,9 +1,5 @@
 """Oh My Pi: sessions in the form of pi's, with a title first and a folder for their subagents."""
 
-import os
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-
 from cly.ingest import layout
 from cly.ingest.activity.values import items, word
 from cly.ingest.agents.pi.reader import Body, Entry, PiParser, PiReader
@@ -56,12 +52,6 @@ class OmpReader(PiReader):
         "history.db",
         "models.db",
     )
-
-    def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        root = layout.home(env) / (env.get("PI_CONFIG_DIR") or ".omp")
-        moved = layout.data_home(env) / "omp"
-        profiles = [*root.glob("profiles/*/agent"), *moved.glob("profiles/*")]
-        return [root / "agent", *filter(os.path.isdir, [moved, *sorted(profiles)])]
 
     def files_for(self, scan: Scan, log: Found) -> layout.Files:
         artifacts = log[0].removesuffix(".jsonl")

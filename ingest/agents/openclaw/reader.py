@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -75,14 +75,6 @@ class OpenClawReader(Reader):
         "delivery-queue/",
     )
     known_files += ("session-sqlite-import-archive/", "subagents/")
-
-    def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        home = layout.chosen(env, "OPENCLAW_HOME") or layout.home(env)
-        others = [home / ".clawdbot", home / ".moltbot", *sorted(home.glob(".openclaw-*"))]
-        return [
-            layout.chosen(env, self.variable) or home / ".openclaw",
-            *filter(os.path.isdir, others),
-        ]
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         sessions: list[Listed] = []

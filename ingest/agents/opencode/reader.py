@@ -43,10 +43,9 @@ class OpenCodeReader(tables.RowReader):
     known_tables = " ".join([*_SESSION_TABLES, *_CHILD_TABLES, _OTHER_TABLES])
 
     def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        root = layout.chosen(env, self.variable) or layout.data_home(env) / self.agent
-        named = root / env.get(f"{self.agent.upper()}_DB", "")
-        is_found = named == root or (named.parent == root and named.match(f"{self.agent}*.db"))
-        return [root] if is_found or named.name == ":memory:" else [root, named]
+        root, *others = super().stores(env)
+        found = [each for each in others if each.parent == root and each.match(f"{self.agent}*.db")]
+        return [root, *(each for each in others if each not in found)]
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         is_database = store.is_file() and store.suffix != ".json"

@@ -1,7 +1,7 @@
 """pi: a header and then a tree of entries, one JSONL file a session."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -145,11 +145,6 @@ class PiReader(layout.FileReader):
         "skills/",
         "git/",
     )
-
-    def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        usual = layout.chosen(env, self.variable) or layout.home(env) / ".pi/agent"
-        sessions = layout.chosen(env, "PI_CODING_AGENT_SESSION_DIR")
-        return [usual, sessions] if sessions else [usual]
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         top = store / "agent" if (store / "agent/sessions").is_dir() else store

@@ -1,7 +1,7 @@
 """Qwen Code: one JSONL log a session. Its first versions wrote Gemini CLI's documents."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Raw, Struct
@@ -152,11 +152,6 @@ class QwenReader(layout.FileReader):
         "skills/",
         "history/",
     )
-
-    def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        usual = layout.chosen(env, self.variable) or layout.home(env) / ".qwen"
-        runtime = layout.chosen(env, "QWEN_RUNTIME_DIR")
-        return [runtime, usual] if runtime else [usual]
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         patterns = ("projects/*/chats/*.jsonl", "projects/*/chats/archive/*.jsonl")

@@ -1,7 +1,7 @@
 """Mistral Vibe: a folder for each session, in one of two layouts, or one file in its first."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -150,9 +150,6 @@ class VibeReader(layout.FileReader):
         "unified/*/*/",
     )
     known_files += ("unified/*/meta.json", "scheduled-loops.json", "worktrees/", "plugins/")
-
-    def stores(self, env: Mapping[str, str]) -> Sequence[Path]:
-        return [layout.chosen(env, self.variable) or layout.home(env) / ".vibe"]
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         for found in layout.find(scan, store, "logs/session/unified/*/CURRENT"):

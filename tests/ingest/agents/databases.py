@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 from contextlib import closing, contextmanager
 
-from cly.ingest.layout import editor_data
+from cly.ingest.agents.places import application_data
 from tests.rig.home import SAMPLES
 
 OPENCODE = ".local/share/opencode/opencode.db"
@@ -14,7 +14,7 @@ LOGIN = "LOGIN-OF-ALICE"
 
 
 def editor(home, name):
-    return editor_data(home.env, name)
+    return application_data(home.env) / name / "User"
 
 
 def connect(path):

@@ -14,6 +14,7 @@ from cly.restore.agents.registry import client_for
 from cly.store.errors import SessionNotFound
 from cly.store.library import Library
 from tests.rig.programs import ROOT
+from tests.rig.transcripts import ClaudeTranscript
 
 LAYERS = ("store", "ingest", "restore", "publish", "cli")
 MODULES = {
@@ -108,3 +109,10 @@ def test_an_alias_names_the_agent_in_a_sessions_name_too(home):
         assert found == [canonical_agent(alias) for alias in aliases]
         with pytest.raises(SessionNotFound):
             library.find("claude-ai:one")
+
+
+def test_a_capture_imports_only_the_readers_of_agents_that_are_there(home):
+    ClaudeTranscript(home).turn("Hello", "Hi.")
+    home.cly("document")
+    imports = home.cly("document", env={"PYTHONPROFILEIMPORTTIME": "1"}).err
+    assert set(re.findall(r"cly\.ingest\.agents\.(\w+)\.", imports)) == {"claude"}

@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from cly.ingest import layout
+from cly.ingest.agents.places import application_data
 from tests.rig.transcripts import ClaudeTranscript
 
 
 def test_cowork_sessions_are_captured_and_their_folder_gets_no_hooks(home):
-    folder = layout.editor_data(home.env, "Claude").with_name("local-agent-mode-sessions")
+    folder = application_data(home.env) / "Claude/local-agent-mode-sessions"
     chat = ClaudeTranscript(folder / "account/team/local_1").turn("Sort my receipts", "Sorted.")
     ClaudeTranscript(folder / "account/team/local_1/outputs").turn("A working file", "Yes.")
     assert home.json("document")["warnings"] == []
