@@ -150,6 +150,10 @@ class Reader(Protocol):
         """
         return file.name
 
+    def gives_prose(self, file: NativeFile, lines: Iterator[bytes]) -> bool:
+        """Return whether this version parses an archived file."""
+        return file.parsed
+
     def reading_order(self, name: str, lines: Iterator[bytes]) -> tuple[int, str]:
         """Return a key that sorts a session's parsed files."""
         return 0, ""

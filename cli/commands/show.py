@@ -99,7 +99,8 @@ def _source_path(entry: Entry) -> str | None:
     """Return the transcript or diary, relative to the store that it was read from."""
     parsed = [file for file in entry.session.native if file.parsed]
     own = [file for file in parsed if entry.session.session_id in (file.path or "")]
-    return max(own or parsed, key=lambda file: file.size).path if parsed else None
+    named = [file for file in own if entry.session.session_id in str(file.path).rpartition("/")[2]]
+    return max(named or own or parsed, key=lambda file: file.size).path if parsed else None
 
 
 def _messages(library: Library, entry: Entry, start: int) -> Iterator[Message]:

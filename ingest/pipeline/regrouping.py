@@ -49,7 +49,9 @@ def regroup(
 def _renamed(objects: Batch, copy: Entry, reader: Reader) -> list[_File]:
     trees, session = native_trees(objects, copy), copy.session
     names = ((file, reader.current_name(session.session_id, file)) for file in session.native)
-    return [_File(replace(file, name=name), trees[file.name]) for file, name in names if name]
+    files = (_File(replace(file, name=name), trees[file.name]) for file, name in names if name)
+    parsed = ((each, reader.gives_prose(each.native, _lines(objects, each))) for each in files)
+    return [_File(replace(each.native, parsed=is_parsed), each.tree) for each, is_parsed in parsed]
 
 
 def _agree(objects: Batch, files: list[_File], others: dict[str, _File]) -> bool:

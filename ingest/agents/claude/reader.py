@@ -2,27 +2,34 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from cly.ingest.agents.claude.cowork import COWORK, session_stores
-from cly.ingest.agents.claude.transcript import TITLE_FILE, ClaudeParser, Owner
+from cly.ingest.agents.claude.transcript import (
+    TITLE_FILE,
+    TRANSCRIPT,
+    ClaudeParser,
+    Owner,
+    has_typed_words,
+)
 from cly.ingest.pipeline.folder_digest import folder_digests
 from cly.ingest.reader import Archive, Parser, Reader, Source, SourceFile
 from cly.ingest.records import first_record
 from cly.ingest.scan import Found, Scan, stamp
+from cly.store.model import NativeFile
 from cly.store.system.text import well_formed
 
-TRANSCRIPT = "transcript.jsonl"
+_BLOCK_BYTES = 1 << 20
 
 
 class ClaudeReader(Reader):
     agent = "claude"
-    version = 2
+    version = 3
     formats = "JSONL transcripts, with subagents and side files"
     known_files = (
         "local_*/",
-        "local_*.json",
         "projects/*/*.jsonl",
         "projects/*/*/",
         "sessions-index.json",
@@ -69,7 +76,10 @@ class ClaudeReader(Reader):
         for path in map(Path, source.related):
             is_inside = path.is_relative_to(side_folder)
             name = well_formed(path.relative_to(side_folder).as_posix() if is_inside else path.name)
-            if path.suffix == ".jsonl":
+            if path.suffix == ".jsonl" and _has_typed_words(path):
+                # Before the transcript, so that its words find their place there.
+                files.insert(0, SourceFile(name, str(path), parsed=True, settled=True))
+            elif path.suffix == ".jsonl":
                 files.append(SourceFile(name, str(path)))
             elif path.suffix == ".json":
                 files.append(SourceFile(name, str(path), format="json", parsed=name == TITLE_FILE))
@@ -79,6 +89,21 @@ class ClaudeReader(Reader):
 
     def parser(self, checkpoint: bytes | None) -> Parser:
         return ClaudeParser(checkpoint)
+
+    def gives_prose(self, file: NativeFile, lines: Iterator[bytes]) -> bool:
+        is_log = bool(file.path) and file.name.endswith(".jsonl")
+        return file.parsed or (is_log and has_typed_words(lines))
+
+    def reading_order(self, name: str, lines: Iterator[bytes]) -> tuple[int, str]:
+        return {TRANSCRIPT: 1, TITLE_FILE: 2}.get(name, 0), name
+
+
+def _has_typed_words(subagent: Path) -> bool:
+    with suppress(OSError), subagent.open("rb") as file:  # The capture reports a failure.
+        return has_typed_words(
+            iter(lambda: file.read(_BLOCK_BYTES) + file.readline(_BLOCK_BYTES), b"")
+        )
+    return False
 
 
 def _projects(store: Path) -> list[str] | None:

@@ -1,11 +1,12 @@
 """Read the records of a Claude Code transcript, and its prose."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 from zlib import crc32
 
 import msgspec
 
+from cly.ingest.activity.values import word
 from cly.ingest.agents.claude.dialogs import answer_words, refusal_words
 from cly.ingest.agents.claude.prompts import carried_plan, command_as_typed, typed
 from cly.ingest.agents.claude.queue import Queue
@@ -16,12 +17,15 @@ from cly.ingest.records import NULL, Records, count_unknown, text_of, value_of
 from cly.store.model import Message, Role
 from cly.store.system.times import stored_time
 
+TRANSCRIPT = "transcript.jsonl"
 TITLE_FILE = "custom-title.json"
 _OTHER_RECORDS = """agent-color agent-name agent-setting api-request api-request-blob
     api-request-shape atis-latch attribution-snapshot content-replacement cost-state
-    file-history-delta file-history-snapshot last-prompt mode permission-mode pr-link progress
+    file-history-delta file-history-snapshot last-prompt mode permission-mode pr-link
     system tag tools-used worktree-state api-request-route call-started"""
 _SILENT = frozenset(_OTHER_RECORDS.split())
+_SUBAGENT_REFUSAL = "Permission for this tool use was denied"
+_SUBAGENT_MARKS = (_SUBAGENT_REFUSAL.encode(), b'"permissionDecision"')
 _QUESTION_TOOL = "AskUserQuestion"
 _PLAN_TOOLS = ("ExitPlanMode", "exit_plan_mode")
 _MESSAGE_TOOL = "SendUserMessage"
@@ -55,6 +59,10 @@ class _Attachment(msgspec.Struct, rename="camel", gc=False):
     is_meta: Any = None
 
 
+class _Progress(msgspec.Struct, gc=False):
+    message: "_Record | str | list[Any] | None" = None  # a subagent's record, in some versions
+
+
 class _Record(msgspec.Struct, rename="camel", gc=False):
     """This is one line of a transcript.
 
@@ -80,7 +88,9 @@ class _Record(msgspec.Struct, rename="camel", gc=False):
     summary: Any = None
     leaf_uuid: Any = None
     user_feedback: Any = None
+    permission_decision: msgspec.Raw = NULL
     image_paste_ids: Any = None
+    data: _Progress | str | list[Any] | None = None
     tool_use_result: msgspec.Raw = NULL
     operation: Any = None
     reason: Any = None
@@ -110,6 +120,8 @@ class _State(Remembered):
     has_prompt: bool = False
     dialogs: dict[str, _Dialog] = msgspec.field(default_factory=dict)
     queue: Queue = msgspec.field(default_factory=Queue)
+    # What was typed into subagents' dialogs, until the transcript has reached its time.
+    to_subagents: list[Message] = msgspec.field(default_factory=list)
     # A summary titles the session that holds its leaf, which may come before or after it.
     summaries: dict[str, str] = msgspec.field(default_factory=dict)
     uuid_checksums: bytearray = msgspec.field(default_factory=bytearray)
@@ -120,9 +132,8 @@ class ClaudeParser(Resumable[_State], Parser):
         super().__init__(_State, checkpoint)
 
     def feed(self, name: str, chunk: bytes, complain: Complain) -> Iterator[Message]:
-        if name == TITLE_FILE:
-            for record in _RECORDS.decode(chunk, ignore_damage):
-                self._note_title("file", record.custom_title)
+        if name != TRANSCRIPT:
+            self._side_file(name, chunk)
             return
         for record in _RECORDS.decode(chunk, complain):
             self.state.records += 1
@@ -131,11 +142,13 @@ class ClaudeParser(Resumable[_State], Parser):
                 if not self.facts.started and not self.facts.subagent_of:
                     self.facts.subagent_of = _parent_in(chunk)
                 self.facts.directory = self.facts.directory or text_of(record.cwd)
+                self._subagent(record)
                 continue
             if isinstance(record.uuid, str):
                 self._note_uuid(record.uuid)
             if kind == "assistant" or kind == "user":
                 for message in self._turn(record):
+                    yield from self._typed_before(message) if self.state.to_subagents else ()
                     yield from self.state.queue.release() if self.state.queue.taken else ()
                     yield message
             elif kind == "attachment":
@@ -144,10 +157,31 @@ class ClaudeParser(Resumable[_State], Parser):
                 self._bookkeeping(record)
 
     def finish(self) -> list[Message]:
-        return self.state.queue.taken
+        return [*self.state.to_subagents, *self.state.queue.taken]
+
+    def _side_file(self, name: str, chunk: bytes) -> None:
+        for record in _RECORDS.decode(chunk, ignore_damage):
+            if name == TITLE_FILE:
+                self._note_title("file", record.custom_title)
+            else:
+                self._subagent(record)
+
+    def _subagent(self, record: _Record) -> None:
+        if words := _typed_to_subagent(record):
+            message, waiting = self._message(record, "user", words), self.state.to_subagents
+            if message not in waiting:
+                self.state.to_subagents = sorted([*waiting, message], key=lambda m: m.time or "")
+
+    def _typed_before(self, message: Message) -> Iterator[Message]:
+        waiting = self.state.to_subagents
+        while waiting and (waiting[0].time or "") <= (message.time or "~"):
+            yield waiting.pop(0)
 
     def _bookkeeping(self, record: _Record) -> None:
-        if record.type == "queue-operation":
+        if record.type == "progress":
+            if isinstance(record.data, _Progress) and isinstance(record.data.message, _Record):
+                self._subagent(record.data.message)
+        elif record.type == "queue-operation":
             self._queued(record)
         elif record.type == "summary":
             self._note_summary(record)
@@ -300,6 +334,27 @@ class ClaudeParser(Resumable[_State], Parser):
             titles[kind] = title
         ranked = map(titles.get, ("custom-title", "file", "ai-title", "summary", "plan"))
         self.facts.title = next(filter(None, ranked), None)
+
+
+def has_typed_words(chunks: Iterable[bytes]) -> bool:
+    """Return whether these chunks of a subagent's file hold words that the person typed."""
+    likely = (each for each in chunks if any(mark in each for mark in _SUBAGENT_MARKS))
+    records = (record for each in likely for record in _RECORDS.decode(each, ignore_damage))
+    return any(map(_typed_to_subagent, records))
+
+
+def _typed_to_subagent(record: _Record) -> str:
+    """Return the words with which the person refused or approved a subagent's call."""
+    if record.type != "user" or not isinstance(record.message, _Body):
+        return ""
+    blocks = _blocks(record.message.content)
+    results = ("\n".join(_texts(_blocks_in(each.content))) for each in blocks if each.is_error)
+    refusals = [result for result in results if result.startswith(_SUBAGENT_REFUSAL)]
+    words = [refusal_words(result, record.user_feedback, ()) for result in refusals]
+    # Without a person's decision, the text beside a result is the parent's order.
+    if len(blocks) > 1 and word(value_of(record.permission_decision), "source").startswith("user"):
+        words.append(typed(_texts(blocks)))
+    return paragraphs(words) if words else ""
 
 
 def _blocks(content: _Content) -> list[_Block]:

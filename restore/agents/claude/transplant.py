@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from cly.ingest.agents.claude.reader import TRANSCRIPT
+from cly.ingest.agents.claude.transcript import TRANSCRIPT
 from cly.restore.transplant.bypass_removal import Document, subagent_without_bypass, without_bypass
 from cly.restore.transplant.file_edit import FileEdit, is_side_file, log_change, side_change
 from cly.restore.transplant.logs import json_line, keyed_by, read_local

@@ -1,5 +1,7 @@
 """Prose that Claude Code records in other places than a prompt or an answer, and what is none."""
 
+import json
+
 import pytest
 
 from cly.ingest.agents.claude.transcript import ClaudeParser
@@ -10,6 +12,7 @@ from tests.rig.transcripts import ClaudeTranscript
 
 REFUSED = "The user doesn't want to proceed with this tool use. The tool use was rejected (…)."
 SAID = f"{REFUSED} To tell you how to proceed, the user said:\n"
+DENIED = "Permission for this tool use was denied. It was. The user said:\n"
 IMAGE = {"type": "image", "source": {"data": "AAAA"}}
 QUESTIONS = [{"question": "Which?", "options": [{"label": "Red, dark"}, {"label": "Blue"}]}]
 
@@ -162,13 +165,60 @@ def test_a_summary_is_the_title_only_of_the_session_that_holds_its_leaf(home, ch
     assert read(earlier.assistant("Hi", uuid="leaf"))[0].title == "Written first"
 
 
+def in_subagent(chat, output, *beside, failed=False, **fields):
+    """A subagent's record of a tool's result."""
+    result = {"type": "tool_result", "tool_use_id": "s1", "content": output, "is_error": failed}
+    time = chat.tick()
+    record = {"type": "user", "uuid": f"at-{time}", "timestamp": time, "isSidechain": True}
+    return record | {"sessionId": chat.id, "message": {"content": [result, *beside]}} | fields
+
+
+def subagent_file(chat, *records):
+    path = chat.path.with_suffix("") / "subagents/agent-a1.jsonl"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a") as file:
+        file.writelines(f"{json.dumps(record)}\n" for record in records)
+    return path
+
+
+def test_a_subagents_dialog_counts_once_wherever_it_is_recorded(chat):
+    refusal = in_subagent(chat, f"{DENIED}not that folder", failed=True)
+    chat.append(refusal).record("progress", data={"message": refusal}).assistant("Left it.")
+    chat.record("progress", data={"message": in_subagent(chat, f"{DENIED}stop", failed=True)})
+    expected = [("user", "not that folder"), ("assistant", "Left it."), ("user", "stop")]
+    assert after_start(chat) == expected
+
+
+def test_words_typed_into_a_subagents_dialog_take_their_place_in_the_session(home, chat):
+    def captured():
+        assert not home.json("document")["warnings"]
+        [session] = home.sessions()
+        return [content for _, content in home.prose(session["session_id"])]
+
+    subagent_file(chat, in_subagent(chat, "ok", text("an order from the parent")))
+    chat.assistant("Sent.")
+    assert captured() == ["Start", "Sent."]
+    subagent_file(chat, in_subagent(chat, f"{DENIED}not that folder", failed=True))
+    chat.assistant("Waiting.")
+    decision = {"permissionDecision": {"source": "user_temporary"}}
+    path = subagent_file(chat, in_subagent(chat, "ok", text("then tag it"), **decision))
+    expected = ["Start", "Sent.", "not that folder", "Waiting.", "then tag it"]
+    assert captured() == expected
+    assert home.json("show", chat.id)["session"]["path"].endswith(f"{chat.id}.jsonl")
+    path.unlink()
+    chat.assistant("Tagged.")
+    assert captured() == [*expected, "Tagged."]
+
+
 @pytest.mark.parametrize("is_source_gone", [False, True])
 def test_what_the_release_archived_is_read_again_on_every_device(
     tmp_path, released, is_source_gone
 ):
     laptop, desktop = Device(tmp_path / "laptop"), Device(tmp_path / "desktop")
     chat = ClaudeTranscript(laptop).user("Start").user("Operation stopped by hook: busy")
-    call(chat, f"{SAID}use the trash", failed=True).assistant("Moved.")
+    call(chat, f"{SAID}use the trash", failed=True)
+    subagent_file(chat, in_subagent(chat, f"{DENIED}not that folder", failed=True))
+    chat.assistant("Moved.")
     laptop.cly("document", program=released)
     for each in (laptop, desktop):
         each.cly("remote", "add", "shelf", tmp_path / "shelf", program=released)
@@ -186,4 +236,4 @@ def test_what_the_release_archived_is_read_again_on_every_device(
         each.sync()
         assert len(each.sessions()) == 1
         said = [content for _, content in each.prose(chat.id)]
-        assert said == ["Start", "use the trash", "Moved.", "Thanks"]
+        assert said == ["Start", "use the trash", "not that folder", "Moved.", "Thanks"]
