@@ -1,15 +1,18 @@
 """Antigravity, editor and CLI: the transcript that it writes beside its own binary store."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Raw, Struct, field
 
 from cly.ingest import layout
+from cly.ingest.activity.values import items
 from cly.ingest.parsing import BaseParser, State, Time, between, records
+from cly.ingest.prose import paragraphs, typed_answer
 from cly.ingest.reader import Complain, Parser, Source
-from cly.ingest.records import count_unknown
+from cly.ingest.records import NULL, count_unknown, value_of
 from cly.ingest.scan import Found, Scan, stamp
 
 _LOGS = "brain/*/.system_generated/logs"
@@ -21,6 +24,11 @@ class _Step(Struct, gc=False):
     type: str | None = None
     created_at: Time = None
     content: str | None = None
+    tool_calls: Raw = NULL
+
+
+class _State(State):
+    labels: list[str] = field(default_factory=list)  # the choices of the last questions
 
 
 class _Prompt(Struct, rename="camel"):
@@ -28,7 +36,7 @@ class _Prompt(Struct, rename="camel"):
     workspace: str = ""
 
 
-class AntigravityParser(BaseParser[State]):
+class AntigravityParser(BaseParser[_State]):
     def lines(self, name: str, chunk: bytes, complain: Complain) -> None:
         for step in records(_Step, chunk, complain):
             # Going back in a conversation uses its step numbers again.
@@ -37,8 +45,20 @@ class AntigravityParser(BaseParser[State]):
                 self.say(identity, "user", step.created_at, _typed(step.content or ""))
             elif step.source == "MODEL" and step.type in (None, "PLANNER_RESPONSE"):
                 self.say(identity, "assistant", step.created_at, step.content)
+                if b'"ask_question"' in bytes(step.tool_calls):
+                    self.state.labels = _choices(value_of(step.tool_calls))
+            elif step.type == "ASK_QUESTION" and self.state.labels:
+                answers = re.split(r"(?m)^A\d+: ", step.content or "")[1:]
+                typed = (typed_answer(each.strip(), self.state.labels) for each in answers)
+                self.say(identity, "user", step.created_at, paragraphs(typed))
             elif not step.source.startswith(("MODEL", "SYSTEM", "USER_")):
                 count_unknown(self.facts, step.source)
+
+
+def _choices(calls: object) -> list[str]:
+    questions = (each for call in items(calls) for each in items(call, "args", "questions"))
+    options = (each.get("options") for each in questions)
+    return [str(label) for each in options if isinstance(each, list) for label in each]
 
 
 def _typed(content: str) -> str:
@@ -52,6 +72,7 @@ def _typed(content: str) -> str:
 
 class AntigravityReader(layout.FileReader):
     agent = "antigravity"
+    version = 2
     formats = "JSONL transcripts"
     known_files = (
         "brain/*/",
@@ -85,7 +106,7 @@ class AntigravityReader(layout.FileReader):
             scan.needs_export(binary, why)
 
     def parser(self, checkpoint: bytes | None) -> Parser:
-        return AntigravityParser(State, checkpoint)
+        return AntigravityParser(_State, checkpoint)
 
 
 def _workspaces(scan: Scan, log: Found) -> dict[str, str]:

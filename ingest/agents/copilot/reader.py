@@ -18,9 +18,19 @@ from cly.store.system.encoding import decode_text
 from cly.store.system.times import stored_time
 
 _REFUSAL = r"The user rejected this tool call\. User feedback: "
+_PLAN_FEEDBACK = r"Plan not approved\. User feedback:\s*"
+_AFTER_FEEDBACK = "\n\nPlease update the plan based on this feedback"
+# Each kind of event in the assistant's name is listed, since a new one may well be a message.
+_NOT_SAID = frozenset(
+    {
+        "turn_start", "turn_end", "turn_retry", "intent", "idle", "usage", "reasoning",
+        "reasoning_delta", "message_start", "message_delta", "streaming_delta", "tool_call_delta",
+        "server_tool_progress",
+    }
+)  # fmt: skip
 _FAMILIES = frozenset(
     {
-        "abort", "assistant", "auto_mode_switch", "capabilities", "command", "commands",
+        "abort", "auto_mode_switch", "capabilities", "command", "commands",
         "elicitation", "exit_plan_mode", "external_tool", "factory", "hook", "mcp", "mcp_app",
         "model", "pending_messages", "permission", "sampling", "session", "skill", "subagent",
         "system", "tool", "tool_search", "ui", "user_input",
@@ -39,6 +49,7 @@ class _Data(Struct, rename="camel", gc=False):
     model: object = None
     context: object = None
     title: object = None
+    summary: object = None
     parent_tool_call_id: object = None
     is_autopilot_continuation: object = None
     attachments: Raw = NULL
@@ -59,6 +70,7 @@ class _Event(Struct, rename="camel", gc=False):
 
 class _State(State):
     questions: list[str] = field(default_factory=list)  # the calls that await an answer
+    plans: list[str] = field(default_factory=list)  # those that await an approval
 
 
 class CopilotParser(BaseParser[_State]):
@@ -75,7 +87,9 @@ class CopilotParser(BaseParser[_State]):
                 self._context(event)
             elif event.type == "session.title_changed" and isinstance(event.data.title, str):
                 self.facts.title = event.data.title
-            elif event.type.partition(".")[0] not in _FAMILIES:
+            elif event.type == "session.task_complete" and not event.agent_id:
+                self.say(event.id, "assistant", event.timestamp, text_of(event.data.summary))
+            elif not _is_silent(event.type):
                 count_unknown(self.facts, event.type)
 
     def document(self, name: str, data: bytes) -> None:
@@ -114,11 +128,16 @@ class CopilotParser(BaseParser[_State]):
             if data.tool_name == "ask_user":
                 self.state.questions.append(call)
             elif data.tool_name == "exit_plan_mode":
+                self.state.plans.append(call)
                 plan = dig(value_of(data.arguments), "summary")
                 self.say(event.id, "assistant", event.timestamp, text_of(plan))
         elif call in self.state.questions:
             self.state.questions.remove(call)
             words = words or words_after(dig(value_of(data.result), "content"), "User responded: ")
+        elif call in self.state.plans:
+            self.state.plans.remove(call)
+            result = dig(value_of(data.result), "content") or dig(data.error, "message")
+            words = words or words_after(result, _PLAN_FEEDBACK).partition(_AFTER_FEEDBACK)[0]
         self.say(event.id, "user", event.timestamp, words)
 
     def _context(self, event: _Event) -> None:
@@ -131,9 +150,14 @@ class CopilotParser(BaseParser[_State]):
                 facts.enter_branch(branch)
 
 
+def _is_silent(kind: str) -> bool:
+    family, _, name = kind.partition(".")
+    return name in _NOT_SAID if family == "assistant" else family in _FAMILIES
+
+
 class CopilotReader(layout.FileReader):
     agent = "copilot"
-    version = 2
+    version = 3
     formats = "JSONL event logs"
     known_files = (
         "events.jsonl",

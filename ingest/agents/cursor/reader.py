@@ -6,13 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from msgspec import Struct, field
+from msgspec import Raw, Struct, field
 
 from cly.ingest import layout
+from cly.ingest.activity.values import decoded, dig, word
 from cly.ingest.agents.cursor import editor
-from cly.ingest.parsing import BaseParser, Content, State, Time, between, digest, records, texts
+from cly.ingest.parsing import BaseParser, State, Time, between, digest, records
+from cly.ingest.prose import dictionaries, marked_images, paragraphs, with_images
 from cly.ingest.reader import Archive, Complain, Parser, Source, SourceFile
-from cly.ingest.records import count_unknown
+from cly.ingest.records import NULL, count_unknown, value_of
 from cly.ingest.scan import Scan
 from cly.store.system.encoding import decode_text
 from cly.store.system.times import parse_time, stored_time
@@ -21,6 +23,7 @@ _TRANSCRIPTS = [
     f"projects/*/agent-transcripts/{name}" for name in ("*.txt", "*/*.txt", "*.jsonl", "*/*.jsonl")
 ]
 _TIMESTAMP = r"<timestamp>\w+, ([^<(]{1,40}) \(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)</timestamp>"
+_CONTEXT = r"\A(?:\s*(?:\[Image\]|<timestamp>[^<]*</timestamp>|<image_files>.*?</image_files>))+"
 # Reasoning and tool blocks: a marker, then indented lines.
 _TEXT_BLOCKS = r"(?m)^\[(?:Thinking|Tool call|Tool result)\].*\n(?:[ \t].*\n|\n)*"
 
@@ -34,6 +37,12 @@ class _Named(Struct, rename="camel", gc=False):
     uri: "_Named | str | None" = None
 
 
+class _Tool(Struct, rename="camel", gc=False):
+    name: object = None
+    params: Raw = NULL
+    raw_args: Raw = NULL
+
+
 class _Value(Struct, rename="camel", gc=False):
     """A chat, or one bubble of it."""
 
@@ -43,6 +52,9 @@ class _Value(Struct, rename="camel", gc=False):
     raw_text: str | None = None
     created_at: Time = None
     timestamp: Time = None
+    images: Raw = NULL
+    context: Raw = NULL
+    tool_former_data: _Tool | None = None
     is_thought: bool | None = None
     is_simulated_msg: bool | None = None
     workspace_project_dir: str | None = None
@@ -64,8 +76,15 @@ class _Line(Struct, gc=False):
     row: _Row
 
 
+class _Block(Struct, gc=False):
+    type: str | None = "text"
+    text: str | None = None
+    name: object = None
+    input: Raw = NULL
+
+
 class _Body(Struct, gc=False):
-    content: Content = None
+    content: str | list[_Block] | None = None
 
 
 class _Turn(Struct, gc=False):
@@ -97,7 +116,7 @@ class CursorParser(BaseParser[_State]):
             return
         for turn in records(_Turn, chunk, complain):
             if isinstance(turn.message, _Body):
-                self._turn(turn.role, "\n\n".join(texts(turn.message.content)))
+                self._blocks(turn.role, turn.message.content or [])
             elif turn.type != "turn_ended":
                 count_unknown(self.facts, turn.type)
 
@@ -106,12 +125,21 @@ class CursorParser(BaseParser[_State]):
         for role, text in zip(pieces[1::2], pieces[2::2], strict=True):
             self._turn(role, text if role == "user" else re.sub(_TEXT_BLOCKS, "", text))
 
-    def _turn(self, role: str, text: str) -> None:
+    def _blocks(self, role: str, content: str | list[_Block]) -> None:
+        blocks = [_Block(text=content)] if isinstance(content, str) else content
+        texts = [block.text for block in blocks if block.text and block.type == "text"]
+        self._turn(role, "\n\n".join(texts), sum(block.type == "image" for block in blocks))
+        for block in blocks:
+            if block.name == "CreatePlan":
+                self.say(None, "assistant", None, _plan(block.input))
+
+    def _turn(self, role: str, text: str, images: int = 0) -> None:
         if role == "user":
-            query = between(text, "user_query")
-            self.say(None, "user", _prompt_time(text), text if query is None else query)
+            self.say(None, "user", _prompt_time(text), _typed(text, images))
         elif role == "assistant":  # The mark stands for reasoning that was left out.
             self.say(None, "assistant", None, text.rstrip().removesuffix("[REDACTED]"))
+        else:
+            count_unknown(self.facts, role)
 
     def _chat(self, chat: _Value) -> None:
         facts, nothing = self.facts, _Named()
@@ -133,12 +161,39 @@ class CursorParser(BaseParser[_State]):
         if bubble.type not in (1, 2):
             count_unknown(self.facts, f"bubble {bubble.type}")
         elif not (bubble.is_thought or bubble.is_simulated_msg):
-            time, text = bubble.created_at or bubble.timestamp, bubble.text or bubble.raw_text
-            mark, state = digest(str(bubble.type), text or ""), self.state
+            time, text = bubble.created_at or bubble.timestamp, _shown(bubble)
+            mark, state = digest(str(bubble.type), text), self.state
             # A bubble that the chat no longer lists is an abandoned branch, or a mere copy.
             if identity in state.listed or not state.listed or mark not in state.digests:
                 state.digests.add(mark)
                 self.say(identity, "user" if bubble.type == 1 else "assistant", time, text)
+
+
+def _shown(bubble: _Value) -> str:
+    """Return a bubble's text, with a prompt's images or the plan that an answer presents."""
+    text, tool = bubble.text or bubble.raw_text or "", bubble.tool_former_data
+    if bubble.type == 1:
+        selected = dig(value_of(bubble.context), "selectedImages")
+        return with_images(text, len(dictionaries(value_of(bubble.images) or selected)))
+    if tool and tool.name == "create_plan":
+        return paragraphs([text, _plan(tool.params) or _plan(tool.raw_args)])
+    return text
+
+
+def _plan(arguments: Raw) -> str:
+    """Return the plan in a call's arguments, which the editor stores as JSON within a string."""
+    return word(decoded(value_of(arguments)), "plan")
+
+
+def _typed(text: str, images: int) -> str:
+    """Return a transcript's prompt without the context that Cursor puts before it."""
+    context, query = text.partition("<user_query>")[0], between(text, "user_query")
+    if query is None:
+        query = re.sub(_CONTEXT, "", text, flags=re.DOTALL)
+        context = text.removesuffix(query)
+    listed = re.findall(r"(?m)^\d+\. ", between(context, "image_files") or "")
+    marks = marked_images("".join(re.findall(r"(?m)^\[Image\].*", context)))
+    return with_images(query, max(images, len(listed), marks, "<image_files>" in context))
 
 
 def _prompt_time(text: str) -> str | None:
@@ -157,6 +212,7 @@ def _prompt_time(text: str) -> str | None:
 
 class CursorReader(layout.FileReader):
     agent = "cursor"
+    version = 2
     formats = "SQLite, JSONL and text transcripts"
     known_files: tuple[str, ...] = (
         "state.vscdb*",

@@ -9,6 +9,7 @@ from msgspec import Raw, Struct, field
 
 from cly.ingest import layout
 from cly.ingest.activity.values import dig
+from cly.ingest.agents.gemini.plans import Drafts
 from cly.ingest.dialogs import typed_answers, words_after
 from cly.ingest.parsing import (
     DIRECTORY,
@@ -107,6 +108,7 @@ class _State(State):
     # Some versions keep a subagent's chat beside its parent's, under the same id.
     in_subagent: bool = False
     has_main_chat: bool = False
+    drafts: Drafts = field(default_factory=Drafts)
 
 
 class _Projects(Struct):
@@ -192,10 +194,13 @@ class GeminiParser(BaseParser[_State]):
         if record.type != "user" and isinstance(record.content, str):
             self._settle()
         calls = bytes(record.tool_calls)
-        if b'"ask_user"' in calls or b'"exit_plan_mode"' in calls:
+        if b'"ask_user"' in calls or b'"exit_plan_mode"' in calls or b'.md"' in calls:
             for call in dictionaries(value_of(record.tool_calls)):
                 time = stored_time(call.get("timestamp") or record.timestamp)
-                self.say(f"{record.id}/{call.get('id')}", "user", time, _dialog_words(call))
+                identity = f"{record.id}/{call.get('id')}"
+                plan = self.state.drafts.presented(call, identity)
+                self.say(f"{identity}/plan", "assistant", time, plan)
+                self.say(identity, "user", time, _dialog_words(call))
 
     def _drop_copies(self, listed: Collection[str | None]) -> None:
         state = self.state
@@ -269,7 +274,7 @@ def _typed(content: Parts) -> str:
 
 class GeminiReader(layout.FileReader):
     agent = "gemini"
-    version = 3
+    version = 4
     formats = "JSONL and JSON chats"
     known_files = (
         "chats/session-*.jsonl",

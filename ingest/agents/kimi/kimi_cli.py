@@ -1,11 +1,13 @@
 """Read the two logs of kimi-cli, the Python predecessor of Kimi Code: its wire and its context."""
 
-from msgspec import Struct, field
+from msgspec import Raw, Struct, field
 
+from cly.ingest.activity.values import dig
+from cly.ingest.dialogs import typed_answers, words_after
 from cly.ingest.parsing import BaseParser, Content, State, Time, digest, is_wrapped, records, texts
-from cly.ingest.prose import with_images
+from cly.ingest.prose import offered_labels, with_images
 from cly.ingest.reader import Complain
-from cly.ingest.records import count_unknown
+from cly.ingest.records import NULL, count_unknown, text_of, value_of
 
 INJECTED_TAGS = ("system", "system-reminder", "notification")
 
@@ -14,6 +16,11 @@ _LOCAL_COMMANDS = frozenset(
         "/add-dir", "/afk", "/clear", "/compact", "/export", "/import", "/plan", "/reset", "/yolo",
     }
 )  # fmt: skip
+_OTHER_EVENTS = (
+    "Approval", "Btw", "Compaction", "ContentPart", "Hook", "MCP", "Notification", "Question",
+    "StatusUpdate", "SubagentEvent", "ToolCall", "ToolResult",
+)  # fmt: skip
+_PLAN_FEEDBACK = r"User wants to revise the plan\.[^\n]*\n\nUser feedback: "
 _IMPORT_MARK = "[Imported context from "
 _SUMMARY_MARK = "<system>Previous context has been compacted."
 
@@ -24,6 +31,10 @@ class _Payload(Struct, gc=False):
     user_input: Content = None
     response: object = None
     feedback: object = None
+    content: object = None
+    tool_call_id: object = None
+    questions: Raw = NULL
+    return_value: Raw = NULL
 
 
 class _Envelope(Struct, gc=False):
@@ -89,6 +100,17 @@ class KimiCliParser(BaseParser[_State]):
             self.release()
         elif payload.type == "text" and isinstance(payload.text, str) and not self.state.in_command:
             self.reply(None, time, payload.text)
+        elif kind in ("PlanDisplay", "BtwEnd"):
+            self.say(None, "assistant", time, text_of(payload.content or payload.response))
+        elif kind == "QuestionRequest":
+            labels = offered_labels(value_of(payload.questions))
+            self.state.questions[str(payload.tool_call_id)] = labels
+        elif kind == "ToolResult" and str(payload.tool_call_id) in self.state.questions:
+            output = dig(value_of(payload.return_value), "output")
+            answers = typed_answers(output, self.state.questions.pop(str(payload.tool_call_id)))
+            self.say(None, "user", time, answers or words_after(output, _PLAN_FEEDBACK))
+        elif not kind.startswith(_OTHER_EVENTS):
+            count_unknown(self.facts, kind)
 
     def _entry(self, entry: _ContextLine) -> None:
         if entry.role not in ("user", "assistant"):

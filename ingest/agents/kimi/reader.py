@@ -151,7 +151,7 @@ class KimiParser(KimiCliParser):
 
 class KimiReader(layout.FileReader):
     agent = "kimi"
-    version = 2
+    version = 3
     formats = "JSONL wire logs and contexts"
     known_files = (
         "wire*.jsonl",

@@ -110,3 +110,100 @@ def test_aiders_own_prompts_and_a_commands_output_are_not_prose():
         "U:/help how?", "A:So.", "U:/architect plan", "A:Step one.\nTwo.", "A:Edited.", "A:Fixed.",
         "A:Mended.", "U:# Question: my own", "A:> A quote\nand more.",
     ]  # fmt: skip
+
+
+def test_gemini_presents_a_plan_as_its_file_stood():
+    def answer(number, *calls):
+        return {"id": f"a{number}", "type": "gemini", "content": "", "toolCalls": calls}
+
+    def call(number, name, **fields):
+        return {"id": f"c{number}", "name": name, "status": "success"} | fields
+
+    file = {"file_path": "C:\\plans\\cards.md"}
+    write = call(1, "write_file", args=file | {"content": "# Cards\nSlowly"})
+    present = call(2, "exit_plan_mode", args={"plan_filename": "cards.md"})
+    edit = call(3, "replace", args=file | {"old_string": "Slowly", "new_string": "Quickly"})
+    failed = call(4, "write_file", args=file | {"content": "Lost"}, status="error")
+    other = call(5, "write_file", args={"file_path": "README.md", "content": "No plan"})
+    chat = [answer(1, write), answer(1, write, present | {"resultDisplay": "Feedback: faster"})]
+    chat += [answer(2, edit, failed, other), answer(3, present | {"id": "c6"})]
+    expected = ["A:# Cards\nSlowly", "U:faster", "A:# Cards\nQuickly"]
+    assert prose("gemini", ("chat.jsonl", chat)) == expected
+
+
+def test_copilot_keeps_words_on_a_plan_and_the_summary_of_a_task():
+    refusal = "Plan not approved. User feedback:\n\nshorter\n\nPlease update the plan based on"
+    events = [
+        ("tool.execution_start", {"toolName": "exit_plan_mode", "toolCallId": "p"}),
+        ("tool.execution_complete", {"toolCallId": "other", "result": {"content": refusal}}),
+        (
+            "tool.execution_complete",
+            {"toolCallId": "p", "result": {"content": f"{refusal} this feedback."}},
+        ),
+        ("session.task_complete", {"summary": "All done."}),
+    ]
+    log = [{"id": str(n), "type": kind, "data": data} for n, (kind, data) in enumerate(events)]
+    assert prose("copilot", ("events.jsonl", log)) == ["U:shorter", "A:All done."]
+
+
+def test_kimi_cli_keeps_plans_and_answers():
+    revise = "User wants to revise the plan. Stay in plan mode.\n\nUser feedback: shorter"
+    events = [
+        ("PlanDisplay", {"content": "# Plan"}),
+        ("QuestionRequest", {"tool_call_id": "p"}),
+        ("ToolResult", {"tool_call_id": "p", "return_value": {"output": revise}}),
+        ("QuestionRequest", {"tool_call_id": "q"} | QUESTIONS),
+        ("ToolResult", {"tool_call_id": "other", "return_value": {"output": ANSWERS}}),
+        ("ToolResult", {"tool_call_id": "q", "return_value": {"output": ANSWERS}}),
+    ]
+    log = [{"timestamp": 1, "message": {"type": kind, "payload": data}} for kind, data in events]
+    assert prose("kimi", ("wire.jsonl", log)) == ["A:# Plan", "U:shorter", "U:pale green"]
+
+
+def test_cline_keeps_answers_summaries_and_images():
+    def exchange(name, arguments, result):
+        call = {"type": "tool_use", "id": "t", "name": name, "input": arguments}
+        answer = {"type": "tool_result", "tool_use_id": "t", "content": result}
+        return [{"role": "assistant", "content": [call]}, {"role": "user", "content": [answer]}]
+
+    turns = [{"role": "user", "content": [{"type": "image"}]}]
+    for answer in ("Red", "pale green", "[User dismissed the question]"):
+        turns += exchange("ask_question", {"options": ["Red"]}, answer)
+    turns += exchange("read_files", {}, "A file") + exchange(
+        "submit_and_exit", {"summary": "Done"}, ""
+    )
+    said = prose("cline", ("messages.json", [{"messages": turns}]))
+    assert said == ["U:[Image]", "U:pale green", "A:Done"]
+
+
+def test_antigravity_keeps_typed_answers():
+    call = {"name": "ask_question", "args": {"questions": [{"options": ["Red"]}]}}
+    steps = [{"source": "MODEL", "type": "PLANNER_RESPONSE", "tool_calls": [call]}]
+    steps += [
+        {"source": "MODEL", "type": "ASK_QUESTION", "content": "At 1\nA1: Red\nA2: pale green"}
+    ]
+    assert prose("antigravity", ("transcript.jsonl", steps)) == ["U:pale green"]
+
+
+def test_cursor_keeps_plans_and_images():
+    def turn(role, *blocks):
+        return {"role": role, "message": {"content": blocks}}
+
+    def bubble(number, **value):
+        return {"table": "cursorDiskKV", "row": {"key": f"bubbleId:c:{number}", "value": value}}
+
+    files = "[Image]\n<image_files>\nThey are saved:\n1. /a.png\n2. /b.png\n</image_files>\n"
+    chat = [turn("user", {"text": f"{files}<user_query>\nThese\n</user_query>"})]
+    chat += [
+        turn("assistant", {"type": "tool_use", "name": "CreatePlan", "input": {"plan": "# P"}})
+    ]
+    chat += [turn("user", {"text": files})]
+    expected = ["U:These\n\n[Image] [Image]", "A:# P", "U:[Image] [Image]"]
+    assert prose("cursor", ("transcript.jsonl", chat)) == expected
+    plan = {"name": "create_plan", "params": json.dumps({"plan": "# P"})}
+    rows = [
+        bubble(1, type=1, text="These", images=[{}, {}]),
+        bubble(2, type=2, toolFormerData=plan),
+    ]
+    rows += [bubble(3, type=1, context={"selectedImages": [{}, {}]})]
+    assert prose("cursor", ("rows.jsonl", rows)) == expected
