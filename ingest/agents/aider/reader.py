@@ -126,18 +126,22 @@ class AiderReader(Reader):
         is_folder = store.is_dir()
         for path, status in _histories(scan, str(store)) if is_folder else scan.walk(store):
             try:
-                spans = scan.remember(path, stamp(status), list[_Span], partial(_spans, path))
+                spans = scan.remember(
+                    f"{path}\nlaunches", stamp(status), list[_Span], partial(_spans, path)
+                )
             except OSError as error:
                 scan.fail(path, error.strerror or str(error))
                 continue
-            if not spans and status.st_size:
+            if status.st_size and not any(span.started for span in spans):
                 scan.needs_export(path, "it has no `# aider chat started at` line")
+            elif spans and not spans[0].started:
+                scan.unknown(path, "has prompts before its first `# aider chat started at` line")
             # The project's name, not its path, so that a moved or synced history keeps its ids.
             project = zlib.crc32(os.fsencode(os.path.basename(layout.parent(path))))
             launches: dict[str, int] = {}
             for span in spans:
                 count = launches[span.started] = launches.get(span.started, 0) + 1
-                if not span.has_prompt:
+                if not (span.started and span.has_prompt):
                     continue
                 moment = re.sub("[-:]", "", span.started).replace(" ", "-")
                 session_id = f"{moment}-{project:08x}" + (f"-{count}" if count > 1 else "")
@@ -177,6 +181,7 @@ def _open(path: str) -> BinaryIO:
 
 
 def _spans(path: str) -> list[_Span]:
+    """Return the launches. Prompts before the first of them give a span without a start."""
     spans, offset, start = [_Span("", 0)], 0, re.compile(_START.encode())
     with _open(path) as file:
         while block := file.read(_BLOCK_BYTES) + file.readline():
@@ -188,7 +193,7 @@ def _spans(path: str) -> list[_Span]:
                     spans.append(_Span(match[1].decode(), offset + taken))
             _grow(spans[-1], block[taken:])
             offset += len(block)
-    return spans[1:]
+    return spans if spans[0].has_prompt else spans[1:]
 
 
 def _grow(span: _Span, data: bytes) -> None:

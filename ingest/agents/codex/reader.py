@@ -21,7 +21,7 @@ _DEEPEST_FORK = 200
 
 class CodexReader(Reader):
     agent = "codex"
-    version = 2
+    version = 3
     formats = "JSONL rollouts, also archived, zstd-compressed and from 2025"
     known_files = (
         "rollout-*.json",

@@ -17,8 +17,20 @@ from cly.store.system.times import stored_time
 
 _OTHER_RECORDS = """compacted custom_tool_call custom_tool_call_output function_call
     function_call_output local_shell_call reasoning retained_context token_usage_record
-    web_search_call world_state"""
+    web_search_call world_state dynamic_tools_updated inter_agent_communication
+    inter_agent_communication_metadata security_risk_score"""
 _SILENT = frozenset(_OTHER_RECORDS.split())
+_OTHER_RESPONSES = """message agent_message tool_search_call tool_search_output ghost_snapshot
+    image_generation_call compaction compaction_summary context_compaction"""
+_SILENT_RESPONSES = _SILENT | frozenset(_OTHER_RESPONSES.split())
+# Events by how their names begin, and then the kinds of completed item.
+_OTHER_EVENTS = """token_ task_ turn_ agent_reasoning item_started thread_ context_ exec_ patch_
+    mcp_ web_search_ image_generation_ view_image_ dynamic_tool_ collab_ sub_agent_ guardian_ hook_
+    entered_review_ exited_review_ undo_ plan_update error warning stream_error
+    Reasoning CommandExecution FileChange FunctionCallOutput McpToolCall DynamicToolCall HookPrompt
+    CollabAgentToolCall SubAgentActivity WebSearch ImageView ImageGeneration Extension
+    EnteredReviewMode ExitedReviewMode ContextCompaction"""
+_SILENT_EVENTS = tuple(_OTHER_EVENTS.split())
 _ROLES: dict[object, Role] = {"user_message": "user", "agent_message": "assistant"}
 _ROLES |= {"UserMessage": "user", "AgentMessage": "assistant"}
 _IMAGES = ("image", "local_image", "input_image")
@@ -163,7 +175,9 @@ class CodexParser(Resumable[_State], Parser):
                 if message := self._event(record, payload):
                     yield message
             elif kind == "response_item":
-                if payload.type == "message" and not self.state.has_events:
+                if str(payload.type) not in _SILENT_RESPONSES:
+                    count_unknown(self.facts, text_of(payload.type) or "")
+                elif payload.type == "message" and not self.state.has_events:
                     yield from self._response(record, payload)
                 elif payload.name == _QUESTION_TOOL or self.state.dialogs:
                     yield from self._dialog(record, payload)
@@ -191,6 +205,8 @@ class CodexParser(Resumable[_State], Parser):
             )
         role = _ROLES.get(kind) if isinstance(kind, str) else None
         if not role:
+            if not str(kind).startswith(_SILENT_EVENTS):
+                count_unknown(self.facts, text_of(kind) or "")
             return None
         state, identity = self.state, None
         state.has_events, state.unpaired = True, []

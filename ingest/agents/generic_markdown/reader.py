@@ -20,6 +20,8 @@ from cly.store.system.times import stored_time
 
 _SUFFIXES = (".md", ".markdown")
 _NOT_DIARIES = (".#", "._")  # Emacs's lock beside a file, and macOS's attributes of one
+# Markdown under another suffix, or a text that is named after its day.
+_UNREAD_DIARY = r"(?i)\.(mdx|mdown|mkd|mkdn)$|\d{4}-\d\d-\d\d.*\.(txt|text|org|rst|adoc)$"
 _MESSAGE_ID = "diary"
 _NAME_LENGTH = 80
 
@@ -75,7 +77,8 @@ class MarkdownReader(Reader):
 
     def discover(self, store: Path, scan: Scan) -> Iterable[Source]:
         top = str(store if store.is_dir() else store.parent)
-        for path, status in _Walk(scan, top).diaries(str(store)):
+        walk = _Walk(scan, top)
+        for path, status in walk.diaries(str(store)):
             relative = well_formed(os.path.relpath(path, top).replace(os.sep, "/"))
             yield Source(
                 _session_id(path),
@@ -86,6 +89,9 @@ class MarkdownReader(Reader):
                 status.st_mtime,
                 (relative, well_formed(top)),
             )
+        if unread := walk.unread:
+            more = f", and so do {len(unread) - 1} more" if len(unread) > 1 else ""
+            scan.unknown(unread[0], f"looks like a diary but does not end in .md{more}")
 
     def files(self, source: Source, archive: Archive) -> Sequence[SourceFile]:
         check_document_size(source.size)
@@ -109,6 +115,7 @@ class _Walk:
     """A search for diaries that enters no folder that is hidden, excluded or the library's."""
 
     def __init__(self, scan: Scan, top: str) -> None:
+        self.unread: list[str] = []  # files that look like diaries, and are not taken
         self._scan = scan
         # A diary's directory is `top`. Where that is excluded, the capture skips and counts each.
         exclusions = Exclusions.configured()
@@ -124,6 +131,8 @@ class _Walk:
             is_wanted = not os.path.islink(path) or self._is_wanted(path)
             if is_wanted and (status := self._scan.regular(path)):
                 yield path, status
+        elif re.search(_UNREAD_DIARY, os.path.basename(path)):
+            self.unread.append(path)
 
     def _below(self, folder: str) -> Iterator[Found]:
         if self._entered and os.path.islink(folder):

@@ -121,3 +121,39 @@ def test_doctor_forgets_a_record_once_a_newer_reader_has_come(home, monkeypatch)
     assert "voice_message" in home.cly("doctor", status=None).out
     monkeypatch.setattr(reader_for("pi"), "version", 99)
     assert findings() == []
+
+
+HOLOGRAM = {"type": "hologram", "text": "Please use the other pool."}
+
+
+@pytest.mark.parametrize(
+    "name, record",
+    [
+        ("codex", {"type": "response_item", "payload": HOLOGRAM}),
+        ("codex", {"type": "event_msg", "payload": HOLOGRAM}),
+        ("codex", {"type": "event_msg", "payload": {"type": "item_completed", "item": HOLOGRAM}}),
+        ("copilot", {"type": "assistant.hologram", "data": {"content": HOLOGRAM["text"]}}),
+    ],
+)
+def test_an_unknown_type_within_a_known_one(home, name, record):
+    with FORMATS[name].write(home, SESSION, TURNS).open("a") as log:
+        log.write(json.dumps(record) + "\n")
+    assert ["hologram'" in each for each in warnings()] == [True]
+
+
+def test_aiders_prompts_outside_any_launch(home):
+    path = FORMATS["aider"].write(home, SESSION, TURNS)
+    history = path.read_bytes()
+    path.write_bytes(b"#### Where did it go?  \n\nHere.\n" + history)
+    for told in (warnings(), warnings(), findings()):
+        assert [each.startswith(f"{path}: has prompts before") for each in told] == [True]
+    path.write_bytes(b"My notes\n" + history)
+    assert (warnings(), len(archive.entries())) == ([], 1)
+
+
+def test_a_diary_under_another_suffix(home):
+    for name in ("2026-10-06.md", "licence.txt", "2026-10-06.png"):
+        home.write(f"diary/{name}", "A day.")
+    unread = home.write("diary/2026-10-07.txt", "Another day.")
+    report = home.json("document", "--agent", "generic-markdown", "--source", home / "diary")
+    assert [(w["code"], w["path"]) for w in report["warnings"]] == [("data-unknown", str(unread))]
