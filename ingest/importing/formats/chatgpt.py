@@ -9,9 +9,11 @@ from cly.ingest.importing.formats.format import (
     Format,
     list_field,
     object_field,
+    or_images,
     text_field,
     time_field,
 )
+from cly.ingest.prose import dictionaries
 from cly.store.model import Message, Session
 from cly.store.system.times import stored_time
 from cly.store.tree.widget_markers import without_markers
@@ -72,7 +74,11 @@ def _message(native: Fields) -> Message | None:
     )
     if not is_prose:
         return None
-    text = "\n\n".join(filter(None, map(_part_text, list_field(content, "parts"))))
+    parts = list_field(content, "parts")
+    text = "\n\n".join(filter(None, map(_part_text, parts)))
+    if role == "user":
+        kinds = [part.get("content_type") for part in dictionaries(parts)]
+        text = or_images(text, kinds.count("image_asset_pointer"))
     time = stored_time(native.get("create_time"))
     return Message("", "user" if role == "user" else "assistant", time, without_markers(text))
 

@@ -1,15 +1,20 @@
 """Read a conversation of a claude.ai data export."""
 
+import re
+
 from cly.ingest.importing.formats.format import (
     Conversation,
     Fields,
     list_field,
+    or_images,
     text_field,
     time_field,
 )
+from cly.ingest.prose import dictionaries
 from cly.store.model import Message, Role, Session
 from cly.store.system.times import stored_time
 
+_IMAGE_NAME = r"(?i)\.(png|jpe?g|gif|webp|heic)$"
 _ROLES: dict[str | None, Role] = {"human": "user", "user": "user", "assistant": "assistant"}
 
 
@@ -27,11 +32,17 @@ class ClaudeAi:
             model=text_field(fields, "model"),
         )
         messages = [
-            Message("", role, stored_time(native.get("created_at")), _said(native))
+            Message("", role, stored_time(native.get("created_at")), _text(native, role))
             for native in list_field(fields, "chat_messages")
             if isinstance(native, dict) and (role := _ROLES.get(text_field(native, "sender")))
         ]
         return Conversation(session, messages)
+
+
+def _text(native: Fields, role: Role) -> str:
+    files = dictionaries(native.get("files")) if role == "user" else []
+    images = [each for each in files if re.search(_IMAGE_NAME, str(each.get("file_name")))]
+    return or_images(_said(native), len(images))
 
 
 def _said(native: Fields) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
 from cly.ingest.importing.report import Refusal
+from cly.ingest.prose import with_images
 from cly.store.model import Message, Session
 from cly.store.system.text import well_formed
 from cly.store.system.times import parse_time, stored_time
@@ -53,3 +54,11 @@ def object_field(fields: Fields, key: str) -> Fields:
 def list_field(fields: Fields, key: str) -> list[object]:
     value = fields.get(key)
     return value if isinstance(value, list) else []
+
+
+def or_images(text: str, images: int) -> str:
+    """Return a prompt's text, or markers for its images if it has none.
+
+    Text stays as it is, because an imported message is known again by its text alone.
+    """
+    return text if text.strip() else with_images("", images)

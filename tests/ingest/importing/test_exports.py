@@ -246,3 +246,11 @@ def test_a_part_without_conversations_is_named_and_no_error(home):
     path = home.write("projects-000.zip", zipped(PARTS["projects-000.zip"]))
     assert "Passed over 1 file" in home.cly("document", "import", path).out
     assert home.json("document", "import", path)["passed_over"] == [str(path)]
+
+
+def test_a_prompt_that_is_only_an_image_leaves_a_marker(take, library):
+    picture = node(None, "user", 1, IMAGE, kind="multimodal_text")
+    files = [{"file_name": "shot.PNG"}, {"file_name": "notes.pdf"}]
+    take(CHATGPT | {"mapping": {"ask": picture}})
+    take(CLAUDE_AI | {"chat_messages": [{"sender": "human", "text": "", "files": files}]})
+    assert said(library, "6710-chatgpt") == said(library, "6710-claude") == [("user", "[Image]")]
