@@ -13,7 +13,7 @@ class Row(NamedTuple):
 
 class Choices:
     def __init__(self, rows: Sequence[Row], marked: Iterable[int] | None = None) -> None:
-        """With `marked`, several rows can be chosen, and these are to begin with."""
+        """With `marked`, several rows can be chosen, and those rows are chosen at first."""
         self.rows = rows
         self.marked = None if marked is None else set(marked)
         self.shown = list(range(len(rows)))

@@ -68,6 +68,10 @@ Owner = Annotated[
         help="Only the sessions of `me`, of `others` in your shares, or of one teammate.",
     ),
 ]
+Url = Annotated[str, typer.Argument(metavar="URL", help="A folder, a git repository or a URL.")]
+Encrypt = Annotated[
+    bool, typer.Option("--encrypt", help="Encrypt with age. Makes a key if none is given.")
+]
 AgeKey = Annotated[
     str | None,
     typer.Option("--key", "--identity", metavar="FILE", help="Encrypt with this age key."),

@@ -1,4 +1,4 @@
-"""What `uninstall --all` removes besides the hooks, and what each kind of uninstall leaves."""
+"""Remove what setup made besides the hooks, and list what each kind of uninstall leaves."""
 
 import os
 from contextlib import suppress

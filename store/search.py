@@ -1,4 +1,9 @@
-"""Search prose and titles, ranking conversations first and then the messages in each."""
+"""Search prose and titles, ranking conversations first and then the messages in each.
+
+A query's rarest words are ranked in full, as long as no more than 10,000 messages have them
+together. Any other word counts once in a message, and only in messages that have every word, have
+the rare words, or were archived last. Phrases and identifiers match only as written.
+"""
 
 import math
 from collections.abc import Iterator, Mapping

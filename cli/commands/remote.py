@@ -28,10 +28,8 @@ class _Holdings(msgspec.Struct):
 
 def add(
     name: Name,
-    url: Annotated[str, typer.Argument(metavar="URL", help="A folder, a git repository or a URL.")],
-    encrypt: Annotated[
-        bool, typer.Option("--encrypt", help="Encrypt with age. Makes a key if none is given.")
-    ] = False,
+    url: options.Url,
+    encrypt: options.Encrypt = False,
     key: options.AgeKey = None,
     recipient: options.Recipients = None,
     endpoint: options.Endpoint = "",

@@ -15,7 +15,7 @@ from cly.store.system.signatures import spread
 
 if TYPE_CHECKING:
     from cly.restore.snapshots.plan import Plan, SnapshotOptions
-    from cly.restore.snapshots.reload import Target
+    from cly.restore.snapshots.reload import AgentToStop
     from cly.store.library import Library
     from cly.store.tree.snapshots import Snapshot
 
@@ -191,7 +191,7 @@ def _plan_lines(plan: "Plan") -> Iterator[Line]:
         yield advice
 
 
-def _stop_lines(targets: "list[Target]") -> Iterator[Line]:
+def _stop_lines(targets: "list[AgentToStop]") -> Iterator[Line]:
     yield Styled(f"{count(len(targets), 'running agent')} to stop", "bold")
     rows = [
         (one.agent, one.session_id or "-", short_path(one.directory), " ".join(map(str, one.pids)))

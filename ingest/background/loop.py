@@ -13,7 +13,7 @@ from cly.ingest.background import log
 from cly.ingest.background.child import Child
 from cly.ingest.background.jobs import jobs_of, schedules
 from cly.ingest.background.settings import ServiceSettings, current_settings, overrides_path
-from cly.ingest.background.worker import Part, Record, Worker, already_running
+from cly.ingest.background.worker import JobState, Record, Worker, already_running
 from cly.store.config.locations import config_path
 from cly.store.errors import ClyError
 from cly.store.outcomes import last_outcome, record_outcome
@@ -88,7 +88,7 @@ class _Service:
             self._parts[name] = replace(self._parts[name], running=False)
         for name, schedule in wanted.items():
             if name not in self._steps:
-                self._steps[name], self._parts[name] = self._rounds(name), Part(schedule, now())
+                self._steps[name], self._parts[name] = self._rounds(name), JobState(schedule, now())
                 self._say(f"Started the {name}; a round every {schedule.interval:g} seconds.")
             self._parts[name] = replace(self._parts[name], schedule=schedule)
         self._write_record()

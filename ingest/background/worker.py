@@ -33,7 +33,7 @@ class Schedule(msgspec.Struct, frozen=True):
     commands: tuple[tuple[str, ...], ...]
 
 
-class Part(msgspec.Struct, frozen=True):
+class JobState(msgspec.Struct, frozen=True):
     schedule: Schedule
     started: str
     running: bool = True
@@ -43,11 +43,11 @@ class Part(msgspec.Struct, frozen=True):
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True):
-    """What the process says about itself. Only the holder of its lock writes this."""
+    """This is what the process says about itself. Only the holder of its lock writes it."""
 
     format: int = _FORMAT
     process: str = ""
-    parts: dict[str, Part] = {}
+    parts: dict[str, JobState] = {}
 
 
 class WorkerStatus(msgspec.Struct, frozen=True, kw_only=True):
@@ -140,7 +140,9 @@ class Worker:
             if record.parts:
                 return record
             # A worker of the first release is one part, whose fields lie beside `process`.
-            return Record(process=record.process, parts={"": msgspec.json.decode(data, type=Part)})
+            return Record(
+                process=record.process, parts={"": msgspec.json.decode(data, type=JobState)}
+            )
         except (FileNotFoundError, NotADirectoryError, ValueError):
             return Record()
 

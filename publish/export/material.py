@@ -1,4 +1,4 @@
-"""What goes into an export, redacted once more: the rules may have grown since the capture."""
+"""Gather an export's content, and redact it again, since the rules may have grown."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ _REDACTED_LETTERS = 10 * CALL_LETTERS
 
 
 class Contents(NamedTuple):
-    """What an export holds beside the prose."""
+    """This says what an export holds beside the prose."""
 
     tools: bool
     images: bool
@@ -40,7 +40,7 @@ class Passage(NamedTuple):
 
 
 class Material:
-    """One session. Everything is read as it is written out, so length costs no memory."""
+    """A session is read as it is written out, so its length costs no memory."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""Where an export goes: one file, or a folder with a file for each session."""
+"""Write an export as one file, or as a folder with a file for each session."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator

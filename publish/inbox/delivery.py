@@ -13,7 +13,7 @@ from cly.ingest.agents.registry import reader_for
 from cly.ingest.redaction import Redactor
 from cly.ingest.scan import Scan
 from cly.publish.inbox.bundle import Bundle
-from cly.publish.inbox.entries import Distilled, Item, diary_path, distil, entry_key
+from cly.publish.inbox.entries import Distilled, InboxEntry, diary_path, distil, entry_key
 from cly.publish.pending import conversations
 from cly.store.errors import ClyError
 from cly.store.filters import Filter, directory_spellings, place_of
@@ -31,7 +31,7 @@ class InboxOptions(msgspec.Struct, frozen=True, kw_only=True):
 
 class Delivery(msgspec.Struct, frozen=True):
     dry_run: bool
-    entries: list[Item]
+    entries: list[InboxEntry]
     skipped: int  # delivered before, older than --since, or without an answer
     files: list[Path]
 

@@ -22,7 +22,7 @@ _DIARY_MESSAGE = "diary"
 _MARK = re.compile(r"^<!-- cly entry ([0-9a-f]{16}) -->[ \t]*$", re.MULTILINE)
 
 
-class Item(msgspec.Struct, frozen=True):
+class InboxEntry(msgspec.Struct, frozen=True):
     agent: str
     session_id: str
     date: str | None
@@ -31,7 +31,7 @@ class Item(msgspec.Struct, frozen=True):
 
 
 class Distilled(NamedTuple):
-    item: Item
+    item: InboxEntry
     text: str
 
 
@@ -75,7 +75,7 @@ def distil(library: Library, entry: Entry, redactor: Redactor) -> Distilled | No
     said = {name: _one_line(redactor.text(value)) for name, value in facts.items() if value}
     everything = "\n".join([title, *said.values(), text])
     quarantine = message.quarantine or is_suspicious(everything)
-    item = Item(
+    item = InboxEntry(
         session.agent, session.session_id, session.updated, "[REDACTED:" in everything, quarantine
     )
     return Distilled(item, _render(session, title, said, text, quarantine))

@@ -8,7 +8,7 @@ import msgspec
 
 from cly.publish.notes.outcome import NoteOutcome, Status, failed, only_note_writer, vault_is_silent
 from cly.publish.notes.plan import Note, Plan
-from cly.publish.vault.paths import DestinationRefused, Survey
+from cly.publish.vault.paths import DestinationRefused, VaultListing
 from cly.publish.vault.staging import Stage, fingerprint
 from cly.publish.vault.vault import NotVerified, Staged, Vault
 from cly.store.errors import ClyError
@@ -82,12 +82,12 @@ def _decide(library: Library, vault: Vault, plan: Plan, retry: bool) -> list[_St
     entries = {entry.name: entry for entry in library.sessions()}
     uploads, verified = Receipts(library, "upload"), Receipts(library, "note")
     plan_key = fingerprint(msgspec.json.encode(plan.notes))
-    survey, steps = Survey(vault), []
+    listing, steps = VaultListing(vault), []
     for note in plan.notes:
         names = dict.fromkeys(source.name for source in note.sources)
         sources = [_current(entries.get(name), name, plan) for name in names]
         key = fingerprint(f"{plan_key} {note.path}".encode())
-        uploaded, exists = _fingerprints(uploads, sources, key), survey.exists(note.path)
+        uploaded, exists = _fingerprints(uploads, sources, key), listing.exists(note.path)
         if exists and not uploaded:
             raise DestinationRefused(note.path, "a note is already there")
         # A note that was verified and is gone was moved or deleted by the user.

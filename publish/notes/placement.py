@@ -7,7 +7,7 @@ from functools import cached_property
 
 from cly.publish.notes.frontmatter import split_frontmatter
 from cly.publish.notes.naming import SESSIONS_FOLDER, Layout
-from cly.publish.vault.paths import Survey, folded
+from cly.publish.vault.paths import VaultListing, folded
 from cly.publish.vault.vault import Vault
 from cly.store.errors import ClyError
 from cly.store.model import Entry
@@ -21,12 +21,12 @@ _PLAIN_ID = re.compile(r"[A-Za-z0-9_.-]{1,100}")
 class Placement:
     def __init__(self, vault: Vault, layout: Layout) -> None:
         self._vault, self._layout = vault, layout
-        self._survey = survey = Survey(vault)
+        self._listing = listing = VaultListing(vault)
         self._by_ending: dict[str, list[str]] = defaultdict(list)
         self._taken: set[str] = set()
         # A note from before another folder was chosen stays where it is.
         self._paths = {
-            path for top in {SESSIONS_FOLDER, layout.folder} for path in survey.files(top)
+            path for top in {SESSIONS_FOLDER, layout.folder} for path in listing.files(top)
         }
         for path in self._paths:
             self._taken.add(folded(path))
@@ -50,7 +50,7 @@ class Placement:
         paths = matches or self._layout.paths(entry, plain, safe)
         path = next((p for p in paths if folded(p) not in self._taken), paths[-1])
         self._taken.add(folded(path))
-        return path, self._survey.exists(path)
+        return path, self._listing.exists(path)
 
     def _titled(self, entry: Entry, was_published: bool) -> list[str]:
         """Find a note by its frontmatter, since a name made of the title changes with the title."""

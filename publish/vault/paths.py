@@ -70,7 +70,7 @@ def _is_unseen(letter: str) -> bool:
     return unicodedata.category(letter) in ("Cc", "Cf", "Cs", "Zl", "Zp")
 
 
-class Survey:
+class VaultListing:
     """This says what is in a vault, with each folder listed once."""
 
     def __init__(self, vault: Vault) -> None:

@@ -22,7 +22,7 @@ _LAST_MESSAGES = 30
 _READ_FROM_END = 6
 
 
-class Item(Struct, frozen=True):
+class Summary(Struct, frozen=True):
     """This is one conversation. No text in it is quarantined."""
 
     entry: Entry
@@ -63,7 +63,7 @@ def project_sessions(catalog: Catalog, directory: str, without: str | None) -> l
 
 def choose(
     catalog: Catalog, entries: Sequence[Entry], edited: Mapping[str, Sequence[str]]
-) -> list[Item]:
+) -> list[Summary]:
     """Return those that edited the most of the changed files and the newest, the newest first."""
     editors = [entry for entry in entries if entry.folder in edited]
     editors.sort(key=lambda entry: -len(edited[entry.folder]))
@@ -77,7 +77,7 @@ def choose(
     ]
 
 
-def _item(catalog: Catalog, entry: Entry, name: str, files: Sequence[str]) -> Item:
+def _item(catalog: Catalog, entry: Entry, name: str, files: Sequence[str]) -> Summary:
     count = entry.session.message_count
     last = catalog.text.messages(entry.folder, max(0, count - _LAST_MESSAGES), _LAST_MESSAGES)
     asked = max((at for at, message in enumerate(last) if message.role == "user"), default=-1)
@@ -91,7 +91,7 @@ def _item(catalog: Catalog, entry: Entry, name: str, files: Sequence[str]) -> It
     is_tainted = any(each.quarantine and _has_start(each.content, title) for each in first)
     title = "" if is_tainted or is_suspicious(title) else title
     files = [file for file in files if not is_suspicious(file)]
-    return Item(entry, name, title, files, prompt, answer, max(0, count - _READ_FROM_END))
+    return Summary(entry, name, title, files, prompt, answer, max(0, count - _READ_FROM_END))
 
 
 def _unless_quarantined(message: Message) -> str:

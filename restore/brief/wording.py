@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
-from cly.restore.brief.choosing import Item
+from cly.restore.brief.choosing import Summary
 from cly.store.system.controls import plain_line
 
 MOST_BYTES = 2000
@@ -19,7 +19,7 @@ _NAME_BYTES = 100
 _SHORTEST_QUOTE = 40
 
 
-def brief_text(items: Sequence[Item]) -> str:
+def brief_text(items: Sequence[Summary]) -> str:
     """Return at most `MOST_BYTES` with a final newline's room, or nothing if there are no items."""
     for count in range(len(items), 0, -1):
         for room in range(400, _SHORTEST_QUOTE - 1, -20):
@@ -29,7 +29,7 @@ def brief_text(items: Sequence[Item]) -> str:
     return ""
 
 
-def _lines(item: Item, room: int) -> str:
+def _lines(item: Summary, room: int) -> str:
     session = item.entry.session
     host = session.origin.host if session.origin else None
     facts = [(session.updated or "")[:10], session.agent, host and f"on {host}"]

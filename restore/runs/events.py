@@ -10,8 +10,10 @@ from cly.store.errors import FormatTooNew
 
 
 class Event(msgspec.Struct, gc=False):
-    """One line. `start`, `bind` and `end` name a process; `forgotten`, `restoring` and
-    `launch-failed` name an agent's session. Readers skip other events and fields.
+    """This is one line of the registry. Readers skip events and fields that they do not know.
+
+    `start`, `bind` and `end` name a process. `forgotten`, `restoring` and `launch-failed` name an
+    agent's session.
     """
 
     v: int

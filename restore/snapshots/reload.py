@@ -21,7 +21,7 @@ from cly.store.system.times import now
 from cly.store.tree.snapshots import Snapshot
 
 
-class Target(msgspec.Struct, frozen=True):
+class AgentToStop(msgspec.Struct, frozen=True):
     """This is a running agent that would be stopped."""
 
     run_id: str
@@ -37,10 +37,12 @@ class ReloadPlan(msgspec.Struct, frozen=True):
     families: list[list[ProcessId]]
 
     @property
-    def targets(self) -> list[Target]:
+    def targets(self) -> list[AgentToStop]:
         runs = [one.run for one in self.active]
         return [
-            Target(run.run_id, run.agent, run.session_id, run.directory, [p.pid for p in family])
+            AgentToStop(
+                run.run_id, run.agent, run.session_id, run.directory, [p.pid for p in family]
+            )
             for run, family in zip(runs, self.families, strict=True)
         ]
 
@@ -62,7 +64,7 @@ class Receipt(msgspec.Struct, kw_only=True):
     recovery_snapshot_id: str | None
     # Either stopping or opening while it is under way; then done, stop-failed or launch-failed.
     status: str = "stopping"
-    stopped: list[Target]
+    stopped: list[AgentToStop]
     survivors: list[int] = []
     sessions: list[Launch]
 

@@ -1,4 +1,4 @@
-"""Which process a PID meant: its start and its boot, in terms that no change of the clock moves.
+"""Identify a process by its start and its boot, in terms that no change of the clock moves.
 
 On Linux this reads /proc and imports nothing, so the hook and the launcher can afford it.
 """
@@ -13,7 +13,7 @@ _GONE = (b"Z", b"X")  # A zombie keeps its PID, but has ended.
 
 
 class ProcessId:
-    """One process, for ever. `str()` gives its stored form, and `parse` reads that back."""
+    """This names one process for ever. `str()` gives its stored form, which `parse` reads."""
 
     __slots__ = ("boot", "pid", "start")
 

@@ -1,4 +1,4 @@
-"""Whether a file that its agent writes anew still has what was said and printed in it before.
+"""Tell whether a file that its agent writes anew has kept what was said and printed in it.
 
 Its times, counters and states change with every turn, so its lines cannot be compared.
 """

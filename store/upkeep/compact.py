@@ -1,4 +1,4 @@
-"""Merge the library's packs and compres them harder. No object is dropped.
+"""Merge the library's packs and compress them harder. No object is dropped.
 
 A merge is written without the library's lock, which is taken only to rename the result.
 """

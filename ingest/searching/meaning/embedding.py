@@ -12,7 +12,13 @@ import msgspec
 from cly.ingest.searching.meaning.model import PASSAGE_LETTERS, Model, loaded
 from cly.ingest.searching.meaning.model_files import locate, require_extra
 from cly.ingest.searching.meaning.settings import SearchSettings
-from cly.ingest.searching.meaning.vectors import DIGEST_BYTES, FILE, SCHEMA, Source, read_source
+from cly.ingest.searching.meaning.vectors import (
+    DIGEST_BYTES,
+    FILE,
+    SCHEMA,
+    ModelSource,
+    read_source,
+)
 from cly.ingest.searching.subagents import index_subagents
 from cly.store.caches.connection import open_cache, writing
 from cly.store.config.locations import config_path
@@ -67,13 +73,13 @@ def embed_more(
     return Embedded(added, total - added)
 
 
-def _adopt_model(cache: sqlite3.Connection, settings: SearchSettings) -> Source:
+def _adopt_model(cache: sqlite3.Connection, settings: SearchSettings) -> ModelSource:
     """Record the configured model once it has worked, and drop the vectors of any other."""
     old = read_source(cache)
     if old and old.is_current(settings):
         return old
     files = locate(settings)
-    new = Source(settings, files, files.stamp(), files.digest())
+    new = ModelSource(settings, files, files.stamp(), files.digest())
     loaded(files, new.stamp).embed("A trial.")
     with writing(cache):
         if not (old := read_source(cache)) or old.digest != new.digest:

@@ -18,7 +18,7 @@ CREATE TABLE pages (
 DIGEST_BYTES = 8
 
 
-class Source(msgspec.Struct, frozen=True):
+class ModelSource(msgspec.Struct, frozen=True):
     """This holds the model that the vectors are from.
 
     A search loads it from here, and so needs no network.
@@ -36,6 +36,6 @@ class Source(msgspec.Struct, frozen=True):
             return False
 
 
-def read_source(connection: sqlite3.Connection) -> Source | None:
+def read_source(connection: sqlite3.Connection) -> ModelSource | None:
     row = connection.execute("SELECT source FROM source").fetchone()
-    return msgspec.json.decode(row[0], type=Source) if row else None
+    return msgspec.json.decode(row[0], type=ModelSource) if row else None

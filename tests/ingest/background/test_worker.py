@@ -10,7 +10,7 @@ import pytest
 from cly.ingest.background import collector, log
 from cly.ingest.background.collector import collector_status
 from cly.ingest.background.service import worker
-from cly.ingest.background.worker import COLLECTOR, Part, Record, Schedule
+from cly.ingest.background.worker import COLLECTOR, JobState, Record, Schedule
 from cly.store.errors import FormatTooNew
 from cly.store.library import Library
 from cly.store.system.process_identity import ProcessId, this_process
@@ -46,7 +46,9 @@ def test_a_killed_service_is_not_running_and_can_start_again():
 def test_a_recycled_pid_is_never_signalled():
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as bystander:
         earlier = ProcessId(bystander.pid, 1, this_process().boot)
-        worker().write(Record(process=str(earlier), parts={COLLECTOR: Part(Schedule(1, ()), "")}))
+        worker().write(
+            Record(process=str(earlier), parts={COLLECTOR: JobState(Schedule(1, ()), "")})
+        )
         assert not collector_status().running
         assert not worker().stop()
     assert bystander.returncode == 0
