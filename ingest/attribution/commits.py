@@ -16,7 +16,14 @@ from cly.ingest.attribution.matching import Line, Matcher
 from cly.store.errors import UsageError
 from cly.store.filters import Filter
 from cly.store.model import Entry
-from cly.store.projects.commits import Commit, FileDiff, is_range, is_revision, read_commits
+from cly.store.projects.commits import (
+    Commit,
+    FileDiff,
+    is_cut_off,
+    is_range,
+    is_revision,
+    read_commits,
+)
 from cly.store.projects.git import GitFailed
 from cly.store.projects.worktrees import find_checkout
 from cly.store.system.times import format_time
@@ -52,15 +59,22 @@ def sessions_behind(
     if not checkout:
         return _by_id_alone(activity, revision, which, "There is no repository here.")
     tally = _Tally(Edits(activity, str(checkout.top), which, plans=True))
+    cut = ""
     try:
         for commit in read_commits(checkout.top, revision):
+            if is_cut_off(checkout, commit.sha):
+                cut, commit.files = commit.sha, []
             tally.add(commit)
     except GitFailed as error:
         if is_revision(checkout.top, revision):
             raise
         return _by_id_alone(activity, revision, which, error.message)
+    matches = tally.matches()
+    if cut and not matches:
+        message = f"This clone is shallow, and cannot tell what {cut[:8]} changed."
+        raise UsageError(message, hint="Run `git fetch --deepen=1`, or `git fetch --unshallow`.")
     if tally.commits or is_range(revision):
-        return tally.matches()
+        return matches
     return _by_id_alone(activity, revision, which, "It names something else in this repository.")
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from cly.store.projects.git import GitFailed, git, git_output
+from cly.store.projects.worktrees import Checkout
 from cly.store.system.times import format_time
 
 # Each of these overrides a setting that would change the output, or start a program.
@@ -52,6 +53,16 @@ def is_revision(top: Path, revision: str) -> bool:
     except GitFailed:
         return False
     return True
+
+
+def is_cut_off(checkout: Checkout, sha: str) -> bool:
+    """Tell whether a shallow clone lacks a commit's parents, so that it seems to add every line."""
+    try:
+        edge = (checkout.common_folder / "shallow").read_text("latin-1").split()
+    except OSError:
+        return False
+    text = git(checkout.top, "cat-file", "commit", sha) if sha in edge else b""
+    return b"\nparent " in text.partition(b"\n\n")[0]
 
 
 def read_commits(top: Path, revision: str) -> Iterator[Commit]:

@@ -120,6 +120,11 @@ def test_outside_a_repository_in_a_shallow_clone_and_in_a_submodule(shop, home):
     shop.repository.commit({"pool.go": OPEN})
     shallow = shop.repository.clone(home / "shallow", "--depth=1")
     assert shop.authors("pool.go", cwd=shallow.top) == ["a"] * 4
+    shop.repository.commit({"notes.txt": "By hand\n"})
+    shallow = shop.repository.clone(home / "later", "--depth=1")
+    assert "shallow" in shop.do("list", "--commit", "HEAD", cwd=shallow.top, ok=False)["error"]
+    shallow.git("fetch", "-q", "--deepen=1")
+    assert shop.listed("--commit", "HEAD", cwd=shallow.top) == []
     outer = Repository.create(home / "outer")
     outer.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", shop.repository.top)
     outer.commit()
