@@ -103,6 +103,28 @@ def test_claude_code(agents, tmux, model, home):
     assert "wrong turn" not in sent
 
 
+def test_claude_codes_subagent(agents, tmux, model, home):
+    model.script["delegate it"] = "[[agent helper task]]"
+    model.script["helper task"] = "[[run touch one]][[run touch two]]"
+    talk = Dialogs(agents, tmux, "claude", "--permission-mode", "default")
+    talk.pane.submit("delegate it").wait_for("to amend")
+    talk.press_until("Tab", r"❯ 1\. Yes, and")
+    talk.enter("then tag it")
+    talk.pane.wait_for("touch two").wait_for("to amend")
+    talk.press_until("Up", r"❯ \d\. No")
+    talk.press_until("Tab", r"❯ \d\. No, and")
+    talk.enter("keep the file")
+
+    def typed():
+        home.cly("document")
+        [session] = home.sessions()
+        return [text for role, text in home.prose(session["session_id"]) if role == "user"]
+
+    wait_until(
+        lambda: typed() == ["delegate it", "then tag it", "keep the file"], typed, interval=1
+    )
+
+
 def test_codex(agents, tmux, model, home):
     def edit(prompt):
         talk.press_until("Escape", "Browsing transcript")
