@@ -50,12 +50,12 @@ def _sync(
 ) -> None:
     memory = recall(share)
     with _reporting(report), open_share(share) as files:
-        if only != "pull":
-            with _reporting(report):  # One who may only read still gets the others' sessions.
-                publisher = Publisher(files, memory, report)
-                publisher.publish(library, adds=True, dry_run=dry_run, progress=progress)
         if only != "push":
-            _fetch(library, files, memory, report, dry_run, progress)
+            with _reporting(report):  # First, so that no copy of what was withdrawn is published.
+                _fetch(library, files, memory, report, dry_run, progress)
+        if only != "pull":
+            publisher = Publisher(files, memory, report)
+            publisher.publish(library, adds=True, dry_run=dry_run, progress=progress)
     if not dry_run:
         first = report.problems[0] if report.problems else Problem("", "")
         memory.problem, memory.hint = first.error, first.hint

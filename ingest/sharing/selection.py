@@ -13,10 +13,11 @@ import re2
 from cly.ingest.pipeline.exclusions import Exclusions
 from cly.store.filters import directory_spellings, place_of
 from cly.store.library import Library
-from cly.store.model import Entry, Session
+from cly.store.model import OWNER_MARK, Entry, Session
 from cly.store.projects.identity import top_of
 from cly.store.projects.scope import ProjectSettings
 from cly.store.shares.libraries import teammates_library
+from cly.store.shares.originals import Original, original_of
 from cly.store.shares.report import HeldBack
 from cly.store.shares.settings import Share, configured_shares
 from cly.store.shares.tags import ALLOWED, WITHHELD, has_tag
@@ -38,10 +39,10 @@ class Selection:
         self._open = {_key(e.session): e for e in self.of_project if _key(e.session) not in closed}
         recent = (e for e in self.of_project if (e.session.updated or "") >= (share.cutoff or ""))
         self.chosen: list[Entry] = []  # unless `objection` has one
-        self.forks: list[HeldBack] = []  # of sessions that are not shared
+        self.forks: list[HeldBack] = []  # and copies, of sessions that are not shared
         for entry in (each for each in recent if _key(each.session) in self._open):
-            if not has_tag(entry, ALLOWED) and (parent := self._closed_ancestor(entry.session)):
-                cause = f"it is a fork of {parent}, which is not shared"
+            if not has_tag(entry, ALLOWED) and (descent := self._closed_descent(entry.session)):
+                cause = f"it is {descent}, which is not shared"
                 self.forks.append(HeldBack(entry.name, cause))
             else:
                 self.chosen.append(entry)
@@ -103,15 +104,30 @@ class Selection:
         is_excluded = self._is_excluded_at[place] or self._exclusions.has_session(*_key(session))
         return is_excluded or has_tag(entry, WITHHELD)
 
-    def _closed_ancestor(self, session: Session) -> str | None:
-        """Return an ancestor that may not be shared, since a fork repeats what was said there."""
-        seen = {session.session_id}
-        while (parent := session.forked_from) and parent not in seen:
-            if not (entry := self._open.get((session.agent, parent))):
-                return f"{session.agent}:{parent}"
-            seen.add(parent)
-            session = entry.session
+    def _closed_descent(self, session: Session) -> str | None:
+        """Name an ancestor that may not be shared, since a fork or a copy repeats what it said."""
+        seen = set()
+        while _key(session) not in seen:
+            seen.add(_key(session))
+            parent, original = session.forked_from, original_of(*_key(session))
+            if original and (name := self._closed_original(original)):
+                return f"a copy of {name}"
+            if parent and (session.agent, parent) not in self._open:
+                return f"a fork of {session.agent}:{parent}"
+            own = original[:2] if original and not original.owner else (session.agent, parent or "")
+            session = self._open[own].session if own in self._open else session
         return None
+
+    def _closed_original(self, original: Original) -> str | None:
+        """Return the name of an original that is not shared. One from a bundle is the user's."""
+        agent, session_id, owner = original
+        if not owner:
+            return self._closed.get(session_id.lower())
+        with teammates_library() as team:
+            sides = team.catalog.copies(agent, session_id) if team.head() else ()
+            if any(e.session.owner == owner and self._share.holds(e.session) for e in sides):
+                return None
+        return f"{owner}{OWNER_MARK}{agent}:{session_id}"
 
     def _texts(self, entry: Entry) -> Iterator[bytes]:
         yield entry.session.title.encode()

@@ -134,7 +134,8 @@ def _as_session(
         return None
     with restore_lock():
         request = RestoreOptions(directory, store=store_for(payload.session, is_bundled=False))
-        outcome = plan_restore(payload, request).carry_out(dry_run=dry_run)
+        plan = plan_restore(payload, request)._replace(original=entry.session)
+        outcome = plan.carry_out(dry_run=dry_run)
     arguments = client_for(agent).resume_arguments(outcome.session_id, []) or []
     placed = _Placed(outcome.session_id, outcome.store, outcome.path, arguments)
     return placed._replace(warnings=tuple(outcome.warnings))

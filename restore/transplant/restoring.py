@@ -26,6 +26,8 @@ from cly.restore.transplant.rewriting.rewriter import Renames, Rewriter
 from cly.restore.transplant.transplant import Copy, Diverged, Edit, Job, Transplant
 from cly.store.config.locations import state_home
 from cly.store.errors import ClyError
+from cly.store.model import Session
+from cly.store.shares.originals import note_original
 from cly.store.system.locks import locked
 
 # How the local copy stood. The first two are restored, the next two skipped, the last two refused.
@@ -69,6 +71,7 @@ class Plan(NamedTuple):
     edit: Edit | None = None
     rewriter: Rewriter | None = None
     markers: MarkerCount | None = None
+    original: Session | None = None  # of a copy that gets a new id
 
     def carry_out(self, *, dry_run: bool = False) -> Outcome:
         if not self.edit or not self.rewriter:
@@ -77,6 +80,8 @@ class Plan(NamedTuple):
             if dry_run:
                 self.edit.rehearse()
             else:
+                if self.original:
+                    note_original(self.outcome.agent, self.outcome.session_id, self.original)
                 self.edit.apply()
         except Diverged:
             return msgspec.structs.replace(self.outcome, status="refused", local_copy="diverged")
@@ -139,7 +144,8 @@ def plan_restore(payload: Payload, request: RestoreOptions) -> Plan:
         return Plan(_outcome(job, "equal", edit.path))
     outcome = _outcome(job, "behind" if copy else "missing", edit.path)
     remarks = {"left_out": list(edit.left_out), "warnings": transplant.warnings(store)}
-    return Plan(msgspec.structs.replace(outcome, **remarks), edit, job.rewriter, markers)
+    original = session if request.new_id else None
+    return Plan(msgspec.structs.replace(outcome, **remarks), edit, job.rewriter, markers, original)
 
 
 def _compare(

@@ -155,3 +155,20 @@ def test_taking_a_session_back_also_takes_those_that_quote_it(team, command):
     (report,) = alice.do(*command, first.id)["shares"]
     assert (report["withdrawn"], report["pushed"], len(report["held_back"])) == (2, 0, 1)
     assert "walruses" not in team.text() and "pool" in team.text()
+
+
+def test_a_copy_of_what_is_not_shared_is_held_back(team):
+    alice, bob = team.joined("alice", "bob")
+    other = Repository.create(alice / "code/other", "git@example.com:me/other.git")
+    elsewhere, doomed = alice.talk("zebra", directory=other.top), alice.talk("quagga")
+    fair = alice.talk("okapi")
+    alice.sync(), bob.sync()
+    for member, session in [(alice, elsewhere), (alice, doomed), (bob, doomed), (bob, fair)]:
+        member.do("restore", session.id, "--new-id", "--into", member.clone.top)
+    bob.do("handoff", doomed.id, "--to", "codex")
+    alice.do("share", "withhold", doomed.id)
+    causes = [each["cause"] for member in (alice, bob) for each in member.sync()["held_back"]]
+    assert causes.count(f"it is a copy of alice@claude:{doomed.id}, which is not shared") == 2
+    assert "zebra" not in team.text() and "quagga" not in team.text()
+    alice.sync()
+    assert alice.titles("--owner", "bob") == {("bob", "okapi")}
