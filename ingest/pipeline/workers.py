@@ -6,6 +6,7 @@ from functools import partial
 
 from cly.ingest.pipeline.extraction import extract_all
 from cly.ingest.pipeline.jobs import Job, Outcome, Workplace
+from cly.ingest.redaction.scanner import HYPERSCAN_AFTER_BYTES
 from cly.store.system.pool import can_fork, cores, grouped, in_processes
 
 _BYTES_PER_WORKER = 8_000_000
@@ -18,6 +19,8 @@ def run_jobs(workplace: Workplace, jobs: Sequence[Job]) -> Generator[tuple[Job, 
     workers = min(cores(), len(jobs), sum(map(_weight, jobs)) // _BYTES_PER_WORKER)
     tasks, extract = grouped(jobs, _weight, _BYTES_PER_TASK), partial(extract_all, workplace)
     if workers < 2:
+        if sum(job.size for job in jobs) > HYPERSCAN_AFTER_BYTES:
+            workplace.redactor.prepare()
         for task in tasks:
             yield from zip(task, extract(task), strict=True)
         return

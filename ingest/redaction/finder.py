@@ -1,15 +1,14 @@
 """Find every secret in a text, under any layers of escapes."""
 
 from collections.abc import Sequence
-from functools import cache, cached_property
-from typing import Any
 
 from cly.ingest.redaction.assignments import ASSIGNMENT_RULES
 from cly.ingest.redaction.commands import COMMAND_RULES
 from cly.ingest.redaction.escapes import Unescaped
 from cly.ingest.redaction.labels import LABEL_RULE
 from cly.ingest.redaction.pem import PEM_RULES
-from cly.ingest.redaction.rule import Rule, compiled, options
+from cly.ingest.redaction.rule import Rule, compiled
+from cly.ingest.redaction.scanner import Scanner
 from cly.ingest.redaction.settings import SETTING_RULES
 from cly.ingest.redaction.spans import Span, merged, outside_markers
 from cly.ingest.redaction.tokens import TOKEN_RULES
@@ -23,6 +22,7 @@ BUILT_IN_RULES = (
 # Escapes that can hide a rule's trigger: some encoders write `\/` or `\u003d`, and grep colours
 # the inside of a word.
 _DISGUISES = (r"\\/", r"\\u00[2-7][0-9a-fA-F]", r"\[m(?:\\+u001[bB]|\x1b)\[K")
+_DISGUISE_RULES = [Rule("disguise", each, (each,), lambda *_: None) for each in _DISGUISES]
 _DEEPEST = 6
 _WINDOW = 1 << 20
 _MARGIN = 1 << 16
@@ -32,13 +32,7 @@ class Finder:
     def __init__(self, custom: Sequence[Rule]) -> None:
         self._rules = (*BUILT_IN_RULES, *custom)
         self.untriggered = [rule for rule in custom if not rule.triggers]
-        every = (trigger for rule in self._rules for trigger in rule.triggers)
-        self.triggers = (*dict.fromkeys(every), *_DISGUISES)
-        # What Hyperscan looks for, and the triggers that must then confirm a match.
-        self.rough_triggers = {disguise: [disguise] for disguise in _DISGUISES}
-        for rule in self._rules:
-            for rough in rule.rough or rule.triggers:
-                self.rough_triggers.setdefault(rough, []).extend(rule.triggers)
+        self.scanner = Scanner([*self._rules, *_DISGUISE_RULES])
 
     def find(self, text: bytes, start: int, end: int, *, escaped: bool) -> list[Span]:
         """Return the secrets in `text[start:end]`, the inside of a JSON string if `escaped`."""
@@ -73,8 +67,8 @@ class Finder:
         return False
 
     def _in_text(self, text: bytes, depth: int) -> list[Span]:
-        triggered = self._selector.Match(text) or ()
-        rules = [self._rules[index] for index in sorted(triggered) if index < len(self._rules)]
+        triggered = self.scanner.triggered(text)
+        rules = [self._rules[index] for index in triggered if index < len(self._rules)]
         spans = [span for rule in (*rules, *self.untriggered) for span in rule.find(text)]
         may_hide_more = (triggered or self.untriggered) and (b"\\" in text or b"\x1b" in text)
         if may_hide_more and depth < _DEEPEST:
@@ -86,20 +80,3 @@ class Finder:
         if depth and not layer.differs:
             return []
         return layer.in_source(self._in_text(layer.text, depth))
-
-    @cached_property
-    def _selector(self) -> Any:
-        never = (r"[^\x00-\xff]",)
-        groups = (*(rule.triggers or never for rule in self._rules), _DISGUISES)
-        return _pattern_set(tuple("|".join(group) for group in groups))
-
-
-@cache
-def _pattern_set(patterns: tuple[str, ...]) -> Any:
-    import re2
-
-    result = re2.Set.SearchSet(options())
-    for pattern in patterns:
-        result.Add(pattern.encode())
-    result.Compile()
-    return result

@@ -1,14 +1,14 @@
 """Find the secrets in one line of JSON without decoding and encoding the rest of it."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
+from typing import Any
 
 from cly.ingest.redaction import pem
 from cly.ingest.redaction.assignments import ASSIGNMENT
 from cly.ingest.redaction.escapes import Unescaped
 from cly.ingest.redaction.finder import Finder
 from cly.ingest.redaction.named_values import NamedValues, splits_escape
-from cly.ingest.redaction.scanner import Scanner
 from cly.ingest.redaction.settings import RANDOM_KEY
 from cly.ingest.redaction.spans import Span, merged, outside_markers
 from cly.ingest.redaction.web import (
@@ -32,18 +32,28 @@ _LONGEST_PAIR = 8192
 _OF_PAIRS = (AUTHORIZATION, OTHER_AUTHORIZATION, ENCODED_LOGIN, ASSIGNMENT, RANDOM_KEY)
 
 
-def find_in_line(line: bytes, finder: Finder, scanner: Scanner) -> list[Span]:
+def find_in_line(line: bytes, finder: Finder) -> list[Span]:
     """Return spans inside the line's strings. A line that is not JSON is searched as plain text."""
+    hits = [hit for each in finder.scanner.patterns(line) if (hit := each.search(line))]
+    if not hits and not finder.untriggered:
+        return []
     if (members := _members(line)) is None:
         return finder.find(line, 0, len(line), escaped=False)
-    spans = []
-    hit = scanner.search(line)
-    for member in members:
-        if finder.untriggered or (hit and hit[0] < member.end()):
-            spans += _in_member(line, member, finder)
-            if hit and hit[1] <= member.end():
-                hit = scanner.search(line, member.end())
-    return merged(spans)
+    if not finder.untriggered:
+        members = _touched(line, members, hits)
+    return merged(span for member in members for span in _in_member(line, member, finder))
+
+
+def _touched(line: bytes, members: list[re.Match[bytes]], hits: list[Any]) -> list[re.Match[bytes]]:
+    """Return the members that these hits, or later ones of the same patterns, reach into."""
+    ends = [member.end() for member in members]
+    touched: set[int] = set()
+    for hit in hits:
+        while hit:
+            last = bisect_left(ends, hit.end())
+            touched.update(range(bisect_right(ends, hit.start()), last + 1))
+            hit = hit.re.search(line, ends[last]) if last < len(ends) else None
+    return [member for number, member in enumerate(members) if number in touched]
 
 
 def repeated_in_line(line: bytes, named: NamedValues) -> list[Span]:

@@ -13,7 +13,7 @@ from cly.ingest.redaction.finder import Finder
 from cly.ingest.redaction.json_lines import find_in_line, repeated_in_line
 from cly.ingest.redaction.named_values import NamedValues
 from cly.ingest.redaction.rule import Place
-from cly.ingest.redaction.scanner import Scanner, lines_around
+from cly.ingest.redaction.scanner import lines_around
 from cly.ingest.redaction.spans import Span, marked, spliced, tally
 from cly.store.config.settings import Table, read_table
 from cly.store.errors import ClyError
@@ -39,7 +39,8 @@ class Redactor:
     def __init__(self, patterns: Sequence[str] = ()) -> None:
         self.patterns = tuple(patterns)
         self.fingerprint = zlib.crc32(repr((_RULES_VERSION, self.patterns)).encode())
-        self._finder, self._scanner = _engines(self.patterns)
+        self._finder = _finder(self.patterns)
+        self._scanner = self._finder.scanner
 
     @classmethod
     def configured(cls) -> Self:
@@ -56,7 +57,7 @@ class Redactor:
         """Redact whole lines of JSON, each by itself. Valid JSON stays valid."""
 
         def by_rules(line: bytes) -> list[Span]:
-            spans = find_in_line(line, self._finder, self._scanner)
+            spans = find_in_line(line, self._finder)
             if named:
                 named.learn(line, spans)
             return spans
@@ -127,9 +128,8 @@ def _json_line(line: bytes, find: _Find, counts: dict[str, int]) -> bytes | None
 
 
 @cache
-def _engines(patterns: tuple[str, ...]) -> tuple[Finder, Scanner]:
-    finder = Finder([custom_rule(pattern) for pattern in patterns])
-    return finder, Scanner(finder.triggers, finder.rough_triggers)
+def _finder(patterns: tuple[str, ...]) -> Finder:
+    return Finder([custom_rule(pattern) for pattern in patterns])
 
 
 def _failure(cause: str) -> ClyError:

@@ -1,7 +1,7 @@
 import json
 import pickle
 import random
-from types import SimpleNamespace
+import re
 
 import pytest
 
@@ -57,9 +57,9 @@ def test_result_is_valid_stable_and_the_same_however_it_is_scanned(seed, pattern
     for before, after in zip(valid, one_by_one, strict=False):
         assert json.loads(after).keys() == json.loads(before).keys()
     # With the triggers switched off, every rule runs on every string of every line.
-    every_rule = SimpleNamespace(Match=lambda _: range(len(finder.BUILT_IN_RULES) + len(patterns)))
-    monkeypatch.setattr(redactor._finder, "_selector", every_rule)
-    monkeypatch.setattr(scanner.Scanner, "search", lambda _, line, start=0: (start, len(line)))
+    every_rule = range(len(finder.BUILT_IN_RULES) + len(patterns))
+    monkeypatch.setattr(scanner.Scanner, "triggered", lambda *_: every_rule)
+    monkeypatch.setattr(scanner.Scanner, "patterns", lambda *_: [re.compile(b"(?s).+")])
     monkeypatch.setattr(scanner.Scanner, "lines", lambda _, line: iter([(0, len(line))]))
     assert [redactor.json(line, {}) for line in lines] == one_by_one
 

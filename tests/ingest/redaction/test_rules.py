@@ -220,12 +220,13 @@ def test_any_text_may_stand_in_a_declaration(engine, context):
 
 
 def test_a_rule_that_finds_a_secret_has_a_rough_trigger_of_its_own_there():
-    """A line that Hyperscan picks out is confirmed by the triggers of that rule alone."""
+    """Where Hyperscan is in use, a rule runs only on a text in which it has a rough trigger."""
     texts = [context.replace("{}", secret) for _, context, secret in IN_CONTEXT]
     checked = 0
     for rule in (rule for rule in BUILT_IN_RULES if rule.rough):
         rough = compiled("|".join(rule.rough))
         for text in (text for text in texts if any(rule.find(text.encode()))):
-            assert rough.search(nested(text, 1).encode()), (rule.pattern, text)
+            for depth in range(4):
+                assert rough.search(nested(text, depth).encode()), (rule.pattern, text)
             checked += 1
     assert checked > len(texts) / 2
