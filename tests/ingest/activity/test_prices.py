@@ -56,7 +56,7 @@ def test_worked_example_from_each_providers_own_records(home):
     [
         ("kimi-k2-0905-preview", 0.0006 + 0.005 + 0.015),  # $0.60, $2.50 and $0.15
         ("grok-code-fast-1", 0.0002 + 0.003 + 0.002),  # $0.20, $1.50 and $0.02
-        ("deepseek-chat", 0.00027 + 0.0022 + 0.007),  # $0.27, $1.10 and $0.07 by day
+        ("deepseek-chat", 0.00028 + 0.00084 + 0.0028),  # $0.28, $0.42 and $0.028
         ("glm-4.6", 0.0006 + 0.0044 + 0.011),  # Z.ai: $0.60, $2.20 and $0.11
         ("GLM-4.7", 0.0006 + 0.0044 + 0.011),
         ("claude-haiku-4.5", 0.001 + 0.01 + 0.01),  # as Copilot spells it: $1, $5 and $0.10
