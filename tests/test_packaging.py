@@ -176,6 +176,7 @@ def test_the_supported_versions_are_the_tested_ones():
     assert set(SETTINGS["project"]["optional-dependencies"]) == {*EXTRAS, "meaning", "dev"}
 
 
+@pytest.mark.slow
 def test_works_without_the_packages_that_some_platforms_lack(home):
     lines = SETTINGS["project"]["dependencies"]
     for name in [line.partition(">")[0] for line in lines if ";" in line]:

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
 
 
@@ -7,6 +9,7 @@ def listed(home, *arguments, **options):
     return [s["session_id"] for s in home.json("list", *arguments, **options)["sessions"]]
 
 
+@pytest.mark.slow
 def test_list_covers_this_repository_with_its_worktrees(home):
     repository, worktree = home / "api", home / "elsewhere/fix"
     identity = ["-c", "user.name=t", "-c", "user.email=t@t"]
@@ -30,6 +33,7 @@ def test_list_covers_this_repository_with_its_worktrees(home):
     assert set(listed(home)) == set(listed(home, "--all", cwd=repository)) == set(places)
 
 
+@pytest.mark.slow
 def test_list_and_search_take_the_same_filters(home):
     ClaudeTranscript(home, "old", "/code/web", "fix/x", "2025-01-01").turn("needle", "b")
     CodexTranscript(home, "new", "/code/api", "main", "2026-02-01").turn("needle", "b")
@@ -49,6 +53,7 @@ def test_list_and_search_take_the_same_filters(home):
         ]
 
 
+@pytest.mark.slow
 def test_listed_ids_are_long_enough_to_name_a_session(home):
     for session_id in ("0123456789-a", "0123456789-b"):
         ClaudeTranscript(home, session_id).turn(session_id, "b")
@@ -62,6 +67,7 @@ def test_listed_ids_are_long_enough_to_name_a_session(home):
     assert home.json("show", "%", status=1)["code"] == "session-not-found"
 
 
+@pytest.mark.slow
 def test_log_and_diff_follow_one_session(home):
     transcript = ClaudeTranscript(home, "s").turn("one", "two")
     home.cly("document")
@@ -84,6 +90,7 @@ def test_log_and_diff_follow_one_session(home):
     assert home.json("show", "s", "--at", "HEAD~9", status=1)["code"] == "commit-not-found"
 
 
+@pytest.mark.slow
 def test_escape_sequences_never_reach_the_terminal(home):
     hostile = "needle \x1b]0;title\x07 \x9b31m \x7f \r over"
     ClaudeTranscript(home, "s", directory="/code/\x1b[2J").turn(hostile, hostile)

@@ -123,6 +123,7 @@ def test_a_bad_label_is_refused(device, words):
     assert device.head() == head
 
 
+@pytest.mark.slow
 def test_labels_merge_and_the_last_change_wins(pair):
     a, b, session = pair
     a.do("tag", session.id, "shared", "from-a")
@@ -135,6 +136,7 @@ def test_labels_merge_and_the_last_change_wins(pair):
     assert labels(a) == labels(b) == [("Last", ["from-a", "from-b"])]
 
 
+@pytest.mark.slow
 def test_labels_go_with_an_erasure_and_come_back_with_an_undo(pair, tmp_path):
     a, b, session = pair
     b.do("tag", session.id, "tagword")
@@ -149,6 +151,7 @@ def test_labels_go_with_an_erasure_and_come_back_with_an_undo(pair, tmp_path):
     assert labels(a) == [("titleword", ["tagword"])]
 
 
+@pytest.mark.slow
 def test_a_redaction_reaches_labels_on_a_device_without_the_rule(pair):
     a, b, session = pair
     a.do("tag", session.id, "hunter2")

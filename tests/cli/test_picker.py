@@ -1,11 +1,14 @@
 """The picker, driven through a real terminal."""
 
+import pytest
+
 from tests.rig.home import CLY
 from tests.rig.past import DAY
 from tests.rig.transcripts import ClaudeTranscript
 from tests.rig.waiting import wait_until
 
 
+@pytest.mark.slow
 def test_recover_marks_the_wave_and_opens_what_is_marked(home, past, tmux):
     past.run("api", flags=["--model", "opus"], ago=60)
     past.run("web", ago=90)
@@ -22,12 +25,14 @@ def test_recover_marks_the_wave_and_opens_what_is_marked(home, past, tmux):
     assert past.windows() == ["api", "spike"]
 
 
+@pytest.mark.slow
 def test_escape_opens_nothing(home, past, tmux):
     past.run("api")
     assert tmux.start(CLY, "recover").wait_for("1 selected").press("Escape").wait_exit() == 3
     assert past.windows() == []
 
 
+@pytest.mark.slow
 def test_bare_cly_searches_the_prose_shows_text_as_text_and_resumes(home, past, tmux):
     hostile = "<b>bold</b> [red]x {0} \x1b]2;owned\x07\x1b[31m \x9b 日本語"
     wanted = ClaudeTranscript(home, directory=home.path, started="2026-01-01")
@@ -42,6 +47,7 @@ def test_bare_cly_searches_the_prose_shows_text_as_text_and_resumes(home, past, 
     assert past.started()[1][-2:] == ["--resume", wanted.id]
 
 
+@pytest.mark.slow
 def test_a_tiny_window_scrolls_to_the_last_row(home, past, tmux):
     for day in range(1, 10):
         ClaudeTranscript(home, f"day{day}", started=f"2026-01-0{day}").turn("日本語" * 30, "hi")

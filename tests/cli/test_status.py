@@ -93,6 +93,7 @@ def test_pending_notes_show_once_notes_are_used(device):
     assert "1 to review" in device.cly("status", status=1).out
 
 
+@pytest.mark.slow
 def test_a_day_of_failed_backups_is_told_at_a_terminal_until_one_succeeds(device, home, tmux):
     (device / "disk").rename(device / "away")
     device.write("disk", "A file in its place.")

@@ -36,6 +36,7 @@ def test_deleted_working_directory_is_named(home):
     assert "cly: The current folder has been deleted." in result.err
 
 
+@pytest.mark.slow
 def test_capture_says_that_it_waits_for_another_writer(home):
     ClaudeTranscript(home, "s").turn("a", "b")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -60,6 +61,7 @@ def test_ctrl_c_in_the_pager_is_left_to_the_pager(home):
     assert (done.returncode, done.stderr) == (0, b"")
 
 
+@pytest.mark.slow
 def test_library_is_read_where_no_cache_can_be_written(home):
     ClaudeTranscript(home, "s").turn("a zebra", "b")
     home.cly("document")

@@ -139,6 +139,7 @@ def test_the_example_config_is_valid(home):
     assert "work" in home.cly("profile", "list").out
 
 
+@pytest.mark.slow
 def test_the_fixed_payloads_hold_their_keys(home, desk):
     ClaudeTranscript(home, "71e9102d-0000-4000-8000-000000000000", home.path).turn("pool?", "Yes.")
     desk.claude()

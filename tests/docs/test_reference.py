@@ -4,6 +4,8 @@ import ast
 import re
 from functools import cache
 
+import pytest
+
 from tests.docs import reference
 from tests.docs.pages import PAGES, table_rows
 from tests.rig.programs import ROOT, source_files
@@ -72,6 +74,7 @@ def test_commands_page_is_the_same_in_any_terminal(monkeypatch):
     assert len(pages) == 1
 
 
+@pytest.mark.slow
 def test_every_error_code_is_documented():
     raised = raised_codes()
     assert {"usage", "disk-full", "import-unreadable", "capture-incomplete"} <= raised

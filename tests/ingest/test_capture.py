@@ -36,6 +36,7 @@ def test_capture_is_one_commit_that_git_can_read(home, tmp_path):
     assert home.json("list", "--no-refresh", env=clone)["total"] == 3
 
 
+@pytest.mark.slow
 def test_nothing_new_writes_nothing(home):
     transcript = ClaudeTranscript(home).turn("a", "b")
     home.cly("document")
@@ -60,6 +61,7 @@ def test_library_is_private_and_sources_are_untouched(home):
     assert (transcript.path.stat().st_ctime_ns, sorted((home / ".claude").rglob("*"))) == before
 
 
+@pytest.mark.slow
 def test_deleted_source_stays_archived(home):
     transcript = ClaudeTranscript(home).turn("remember the zebra", "I will")
     home.cly("document")
@@ -71,6 +73,7 @@ def test_deleted_source_stays_archived(home):
     assert home.json("search", "zebra")["hits"][0]["session_id"] == transcript.id
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lines_left", [0, 1, 4])
 def test_truncated_source_removes_nothing(home, lines_left):
     transcript = ClaudeTranscript(home).turn("one", "two").turn("three", "four").tool("output")
@@ -82,6 +85,7 @@ def test_truncated_source_removes_nothing(home, lines_left):
     assert len(home.prose(transcript.id)) == 4
 
 
+@pytest.mark.slow
 def test_edit_in_place_is_a_new_revision_beside_the_old_text(home):
     transcript = ClaudeTranscript(home).turn("the first draft", "ok")
     home.cly("document")
@@ -211,6 +215,7 @@ def test_without_any_store_cly_says_where_it_looked(home):
     assert not home.library.exists()
 
 
+@pytest.mark.slow
 def test_exclusions_keep_work_out_of_every_file(home):
     ClaudeTranscript(home, directory=home / "clients/acme/api").turn("PRIVATE-1", "b")
     ClaudeTranscript(home, "abcd-1234").turn("PRIVATE-2", "b")
@@ -239,6 +244,7 @@ def test_misspelt_exclusion_stops_the_capture(home, table, key):
     assert not home.library.exists()
 
 
+@pytest.mark.slow
 def test_unknown_records_are_kept_and_counted(home):
     transcript = ClaudeTranscript(home).turn("a", "b")
     transcript.append({"type": "hologram", "message": "free text", "uuid": 7, "origin": [1]})

@@ -8,6 +8,7 @@ from tests.rig.home import CLY
 from tests.rig.transcripts import ClaudeTranscript
 
 
+@pytest.mark.slow
 def test_capture_completes_a_branch_that_was_rolled_back(home):
     transcript = ClaudeTranscript(home, "s").turn("a", "b")
     home.cly("document")
@@ -30,6 +31,7 @@ def test_someone_elses_repository_is_refused(home):
     assert sorted(home.library.rglob("*")) == before
 
 
+@pytest.mark.slow
 def test_newer_format_is_refused(home, tmp_path):
     transcript = ClaudeTranscript(home).turn("a", "b")
     home.cly("document")
@@ -46,6 +48,7 @@ def test_newer_format_is_refused(home, tmp_path):
     assert home.git("rev-parse", "HEAD") == head
 
 
+@pytest.mark.slow
 def test_captures_at_once_make_one_commit(home):
     for _ in range(20):
         ClaudeTranscript(home).turn("a", "b")
@@ -57,6 +60,7 @@ def test_captures_at_once_make_one_commit(home):
     home.fsck()
 
 
+@pytest.mark.slow
 def test_reading_does_not_wait_for_a_writer(home):
     ClaudeTranscript(home).turn("a", "b")
     home.cly("document")

@@ -166,6 +166,7 @@ def test_long_message_gives_a_snippet_around_the_match_and_its_position(home):
         )
 
 
+@pytest.mark.slow
 def test_bounded_search_finds_every_exact_hit_or_says_that_it_did_not(home):
     rng, words = random.Random(0), ["ant", "bee", "cow", "dog", "elk"]
 

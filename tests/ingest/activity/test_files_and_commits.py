@@ -14,6 +14,7 @@ def listed(home, *options, **how):
     return {each["session_id"] for each in home.json("list", *options, **how)["sessions"]}
 
 
+@pytest.mark.slow
 def test_file_finds_edits_and_not_reads_or_refusals(home):
     def claude(name):
         return ClaudeTranscript(home, name).turn("Do it", "Yes")

@@ -50,6 +50,7 @@ def test_damaged_records_give_no_error_and_nothing_but_pictures():
         assert all(image.data.startswith(b"\x89PNG") for image in images_in(damaged))
 
 
+@pytest.mark.slow
 def test_an_export_says_when_it_holds_images(home):
     image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": DATA}}
     ClaudeTranscript(home, "shot").user([{"type": "text", "text": "Look"}, image])

@@ -97,6 +97,7 @@ def test_long_context_price_follows_each_request_and_not_their_sum(home):
     assert home.json("stats")["total"]["cost_usd"] == 2.4  # 300,000 at $3 and 250,000 at $6
 
 
+@pytest.mark.slow
 def test_unpriced_is_never_zero_and_the_total_says_what_it_leaves_out(home):
     chat = answer(ClaudeTranscript(home).user("Hello"), "Hi", 100_000, model=SONNET)
     answer(chat, "Hi", model="house-7b[1m]")
@@ -120,6 +121,7 @@ def test_a_wrong_price_is_refused(home, price):
     assert home.json("stats", "--no-refresh", status=1)["code"] == "config-invalid"
 
 
+@pytest.mark.slow
 def test_one_session_pays_for_its_subagents_and_not_for_its_parent(home):
     parent = answer(ClaudeTranscript(home, "parent").user("Hello"), "Hi", model=SONNET)
     answer(subagent_of(parent).user("Task", isSidechain=True), "Done", model=SONNET)

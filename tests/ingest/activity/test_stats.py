@@ -15,6 +15,7 @@ def total(home, *options):
     return counts(home.json("stats", *options)["total"])
 
 
+@pytest.mark.slow
 def test_usage_that_is_repeated_under_one_id_counts_once_at_its_largest(home):
     chat = ClaudeTranscript(home).user("Hello")
     answer(chat, "One", output=1, identity="msg_1", cache_read_input_tokens=7)
@@ -25,6 +26,7 @@ def test_usage_that_is_repeated_under_one_id_counts_once_at_its_largest(home):
     assert (figures["output_tokens"], figures["cache_read_tokens"]) == (30, 7)
 
 
+@pytest.mark.slow
 def test_copied_history_counts_for_the_original_and_subagents_for_their_parent(home):
     parent = answer(ClaudeTranscript(home).user("Hello"), "Hi")
     answer(subagent_of(parent).user("Task", isSidechain=True), "Done")
@@ -46,6 +48,7 @@ def test_copied_history_counts_for_the_original_and_subagents_for_their_parent(h
     assert total(home, "--since", "2026-03-02") == (1, 2, 1, 110)
 
 
+@pytest.mark.slow
 def test_both_sides_of_a_diverged_session_share_their_start(home):
     chat = answer(ClaudeTranscript(home).user("Hello"), "Hi")
     start = chat.path.read_bytes()
@@ -82,6 +85,7 @@ def test_days_are_local(home):
     assert home.json("stats", env={"TZ": "JST-9"})["by_day"][0]["name"] == "2026-03-02"
 
 
+@pytest.mark.slow
 def test_recorded_stores_of_every_agent(home):
     names = ("claude", "codex", "gemini", "qwen", "opencode", "copilot", "pi", "kimi", "kimi_cli")
     for name in names:

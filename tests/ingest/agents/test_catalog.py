@@ -47,6 +47,7 @@ def code_texts(path):
     return [text for text in (*strings, *imports) if isinstance(text, str)]
 
 
+@pytest.mark.slow
 def test_no_code_outside_its_folders_names_an_agent():
     spellings = {each for a in CATALOG.values() for each in (a.name, a.folder, *a.variables)}
     # Two names are also ordinary words, and count only alone or as a folder.

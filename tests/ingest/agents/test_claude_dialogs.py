@@ -189,6 +189,7 @@ def test_a_subagents_dialog_counts_once_wherever_it_is_recorded(chat):
     assert after_start(chat) == expected
 
 
+@pytest.mark.slow
 def test_words_typed_into_a_subagents_dialog_take_their_place_in_the_session(home, chat):
     def captured():
         assert not home.json("document")["warnings"]

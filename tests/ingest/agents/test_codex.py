@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import pytest
 import zstandard
 
 from tests.ingest.agents.test_claude import read
@@ -64,6 +65,7 @@ def test_corrupt_compressed_rollout_is_named(home):
     assert "zstd" in problem["cause"]
 
 
+@pytest.mark.slow
 def test_rollout_from_2025_has_no_wrapper(home):
     def message(role, text):
         return {"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}

@@ -35,6 +35,7 @@ def listed(home):
     )
 
 
+@pytest.mark.slow
 @each_database
 def test_rows_in_the_log_are_read_while_the_agent_writes(home, name):
     with closing(open_as_agent(FORMATS[name].write(home, SESSION, TURNS[:1]))) as agent:

@@ -8,6 +8,7 @@ from cly.ingest.agents.places import application_data
 from tests.rig.transcripts import ClaudeTranscript
 
 
+@pytest.mark.slow
 def test_cowork_sessions_are_captured_and_their_folder_gets_no_hooks(home):
     folder = application_data(home.env) / "Claude/local-agent-mode-sessions"
     chat = ClaudeTranscript(folder / "account/team/local_1").turn("Sort my receipts", "Sorted.")

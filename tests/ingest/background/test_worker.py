@@ -19,6 +19,7 @@ from tests.rig.transcripts import ClaudeTranscript
 from tests.rig.waiting import wait_until
 
 
+@pytest.mark.slow
 def test_a_failing_command_is_recorded_without_its_secret_and_the_rest_go_on():
     token = "gh" + "p_" + "a1" * 18
     assert collector.start({"agents": (token,), "sync": True})

@@ -16,6 +16,7 @@ def record_of(home, text):
     return ClaudeTranscript(home / f"scratch-{os.urandom(4).hex()}").user(text).path.read_bytes()
 
 
+@pytest.mark.slow
 def test_torn_last_line_waits(home):
     line = record_of(home, "late")
     transcript = ClaudeTranscript(home).turn("a", "b").append(line[:50])
@@ -107,6 +108,7 @@ def test_fifo_and_link_loop_cost_only_themselves(home):
     assert [session["session_id"] for session in home.sessions()] == [good.id]
 
 
+@pytest.mark.slow
 def test_unreadable_file_is_an_error_until_its_agent_is_captured_cleanly(home):
     CodexTranscript(home).turn("a", "b")
     bad = ClaudeTranscript(home).turn("a", "b").path.with_name("bad.jsonl")

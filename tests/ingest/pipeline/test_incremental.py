@@ -24,6 +24,7 @@ def bytes_read():
     return int(Path("/proc/self/io").read_text().split()[1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", seeds(4))
 def test_any_split_gives_the_same_tree_as_one_capture(home, tmp_path, seed):
     rng = random.Random(seed)
@@ -88,6 +89,7 @@ def test_repeated_history_is_stored_once(home):
     assert pack.stat().st_size < transcript.path.stat().st_size / 5
 
 
+@pytest.mark.slow
 def test_large_capture_commits_in_steps_with_the_same_result(home, tmp_path, monkeypatch):
     Corpus.create(home.path, 2_000_000, sessions=5, giant=4_000_000)
     expected = captured_tree(tmp_path / "at-once")

@@ -34,6 +34,7 @@ def test_two_differing_copies_of_a_session_do_not_take_turns(home, part):
     assert native(home, "s")["transcript.jsonl"] == edited.decode()
 
 
+@pytest.mark.slow
 def test_switching_prose_only_commits_nothing_while_nothing_is_new(home):
     transcript = ClaudeTranscript(home, "s").turn("a", "b").tool("AKIA" + "ABCDEFGH23456789")
     home.write(transcript.path.with_suffix("") / "tool-results/x.txt", "ghp_" + "a1" * 18)
@@ -115,6 +116,7 @@ def test_exclusion_holds_before_a_directory_is_named_and_for_an_orphan(home):
     assert "PRIVATE" not in home.stored_text()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only there are workers forked")
 def test_ctrl_c_while_workers_start_ends_the_capture(home):
     for _ in range(2):
@@ -176,6 +178,7 @@ def _disturb(rng, home, transcript):
         shutil.rmtree(home.library / ".cache", ignore_errors=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", seeds(rounds(4)))
 def test_any_series_comes_to_rest_and_keeps_every_message(home, seed):
     rng, archived = random.Random(seed), set()

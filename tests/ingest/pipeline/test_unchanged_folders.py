@@ -86,6 +86,7 @@ def test_one_rollout_is_found_with_its_subagent_of_another_day(home):
     assert json.loads(source.related[0]) == {"subagents": {child.id: str(child.path)}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", seeds(rounds(4)))
 def test_passing_over_never_changes_what_is_archived(home, tmp_path, monkeypatch, seed):
     rng = random.Random(seed)

@@ -43,6 +43,7 @@ def test_a_session_grows_and_is_read_again_as_one(tmp_path, name, before, after)
     assert not device.do("document")["commits"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("longer", [0, 1])
 def test_devices_with_different_rules_keep_one_session(tmp_path, longer):
     devices = [Device(tmp_path / name) for name in "ab"]

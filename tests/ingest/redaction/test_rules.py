@@ -55,6 +55,7 @@ def test_only_the_secret_goes_whatever_escapes_surround_it(engine, kind, context
             assert Redactor().json(clean, counts) is clean
 
 
+@pytest.mark.slow
 def test_every_row_of_the_token_table_finds_its_tokens(engine):
     rng = random.Random(1)
     patterns = [shape.before + shape.mark + shape.rest for shape in SHAPES]

@@ -10,6 +10,7 @@ from tests.rig.teams import Team, opened
 from tests.rig.transcripts import CodexTranscript
 
 
+@pytest.mark.slow
 def test_nothing_of_another_project_reaches_a_git_share(tmp_path):
     team = Team(tmp_path, BareRepository(tmp_path / "share.git"))
     alice = team.member("alice")
@@ -61,6 +62,7 @@ def test_nothing_of_another_project_reaches_a_git_share(tmp_path):
     assert alice.sync()["pushed"] == 1 and "zebra" not in team.text()
 
 
+@pytest.mark.slow
 def test_add_shows_what_it_would_share_and_asks(team):
     alice = team.member("alice")
     alice.talk("Too early", started="2026-01-05")
@@ -157,6 +159,7 @@ def test_taking_a_session_back_also_takes_those_that_quote_it(team, command):
     assert "walruses" not in team.text() and "pool" in team.text()
 
 
+@pytest.mark.slow
 def test_a_copy_of_what_is_not_shared_is_held_back(team):
     alice, bob = team.joined("alice", "bob")
     other = Repository.create(alice / "code/other", "git@example.com:me/other.git")

@@ -24,6 +24,7 @@ def write_pool(member):
     return transcript.tool("File created successfully", "Write", arguments)
 
 
+@pytest.mark.slow
 def test_three_members_blame_withdraw_and_refuse_a_forgery(team):
     alice, bob, carol = team.joined("alice", "bob", "carol")
     written, regretted = write_pool(alice), alice.talk("Grumble about walruses")
@@ -67,6 +68,7 @@ def test_three_members_blame_withdraw_and_refuse_a_forgery(team):
     assert carol.sync()["pulled"] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("place", "options"),
     [
@@ -126,6 +128,7 @@ def test_leaving_a_share_on_a_git_host_drops_the_local_copy_of_it(tmp_path, plac
     assert not [*alice.path.glob(".local/state/cly/git-mirrors/*/objects")]
 
 
+@pytest.mark.slow
 def test_one_id_of_three_members_is_three_sessions(team):
     members = alice, bob, carol = team.joined("alice", "bob", "carol")
     for member in members:
@@ -185,6 +188,7 @@ def test_a_teammates_session_goes_on_as_a_copy_in_ones_own_clone(team):
     assert resumed["session_id"] in resumed["command"]
 
 
+@pytest.mark.slow
 def test_a_sync_reads_only_the_parts_and_sessions_that_changed(team):
     alice, bob, carol = team.joined("alice", "bob", "carol")
     grown = alice.talk("Make the pool fair")

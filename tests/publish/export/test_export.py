@@ -52,6 +52,7 @@ def test_markdown_is_judged_as_it_is_written_and_at_any_depth(home):
     assert "&lt;img src=x&gt;" in rendered
 
 
+@pytest.mark.slow
 def test_secret_that_colour_codes_split_is_redacted(home):
     tail = "a1B2c3D4e5" * 3 + "f6G7h8"
     chat = ClaudeTranscript(home, "one").turn("a", "b")

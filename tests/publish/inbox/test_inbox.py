@@ -27,6 +27,7 @@ def queue(home, agent="claude"):
     return (home / f"memory/inbox/{agent}.md").read_text()
 
 
+@pytest.mark.slow
 def test_each_answered_session_gets_one_short_masked_entry(home):
     talk = ClaudeTranscript(home, "a").turn("Size the pool", "Early").turn("And?", f"Use {SECRET}")
     ClaudeTranscript(home, "unanswered").user("Hello?")

@@ -54,6 +54,7 @@ def refusal(home, plan):
     return refused.value.code
 
 
+@pytest.mark.slow
 def test_a_plan_is_filed_once_and_omitted_sources_stay_pending(home, writer, plan):
     assert file(home, plan, *writer.options, "--dry-run")["outcome"] == "dry-run"
     assert writer.calls() == []

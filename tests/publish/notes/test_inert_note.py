@@ -39,6 +39,7 @@ def test_a_harmless_transcript_is_the_librarys_own_markdown(home):
         assert inert_transcript(library, entry) == plain_markdown(library, entry)
 
 
+@pytest.mark.slow
 def test_a_note_that_was_published_unfenced_is_no_conflict(home):
     ClaudeTranscript(home, "a").turn(LIVE, "Yes")
     [entry] = captured(home).values()

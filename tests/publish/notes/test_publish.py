@@ -43,6 +43,7 @@ def grow(home, transcript, answer="Then use 40"):
     captured(home)
 
 
+@pytest.mark.slow
 def test_notes_go_to_their_destinations_in_one_commit(home, writer, pool, cache):
     before = commits(home)
     assert publish(home, *writer.options)["published"] == 2
@@ -175,6 +176,7 @@ def test_a_kill_after_the_upload_is_completed_without_another(home, writer, pool
     assert writer.uploads() == []
 
 
+@pytest.mark.slow
 def test_the_built_in_writer_never_overwrites_an_edit(home, place, pool):
     publish(home, "--to", place.url)
     grow(home, pool)

@@ -131,6 +131,7 @@ def test_real_agent_does_not_find_its_own_session(home, agents, model, agent):
     assert own in [hit["session_id"] for hit in home.json("search", "pool")["hits"]]
 
 
+@pytest.mark.slow
 def test_blame_and_revisions_within_the_project(home):
     repository, text = Repository.create(home / "web"), "def open_pool():\n    connect(8)\n"
     chat = ClaudeTranscript(home, "opener", repository.worktree(home / "fix", "fix").top)

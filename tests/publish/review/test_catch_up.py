@@ -87,6 +87,7 @@ def test_since_and_dir_limit_a_run(home, stand_in, talks):
     assert pending(home).reviews == 1
 
 
+@pytest.mark.slow
 def test_a_session_that_grew_sends_its_new_messages_with_context(home, stand_in, talks):
     talks["a"].turn("Second question", "Second answer")
     stand_in.catch_up()
@@ -175,6 +176,7 @@ def test_an_answer_about_a_session_erased_meanwhile_is_dropped(home, stand_in, t
     assert stand_in.catch_up()["sessions"] == 2
 
 
+@pytest.mark.slow
 def test_no_secret_in_an_answer_is_stored(home, stand_in, talks):
     report = stand_in.catch_up(answers=[f"Use {SECRET} \x1b[2J"])["report"]
     escaped = plan_citing("a").replace('"x"', f'"\\u0067{SECRET[1:]}"')

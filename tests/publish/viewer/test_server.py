@@ -31,6 +31,7 @@ def settled(site, path):
     return wait_until(lambda: "data-waiting" not in (page := site.get(path)) and page, path)
 
 
+@pytest.mark.slow
 def test_only_loopback_with_the_token_and_its_own_name(home, site):
     listening = psutil.Process(site.process.pid).net_connections()
     assert {connection.laddr.ip for connection in listening} == {"127.0.0.1"}
@@ -50,6 +51,7 @@ def test_only_loopback_with_the_token_and_its_own_name(home, site):
     assert (refusal["code"], "--port" in refusal["hint"]) == ("port-in-use", True)
 
 
+@pytest.mark.slow
 def test_pages(home, site):
     filters = {
         "": ["hostile", "long", "pool"],
@@ -121,6 +123,7 @@ def test_pages_work_where_no_cache_can_be_written(home, archive):
         assert sessions(settled(site, "/?q=sockets&tools=1")) == ["pool"]
 
 
+@pytest.mark.slow
 def test_second_page_of_hits_ranks_every_match(home):
     chat = ClaudeTranscript(home).user("pool pool pool")
     for number in range(2100):

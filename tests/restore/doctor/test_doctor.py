@@ -3,6 +3,8 @@
 import json
 import os
 
+import pytest
+
 from tests.rig.past import DAY
 
 
@@ -22,6 +24,7 @@ def said(found, check):
     return "\n".join(each["message"] for each in found[check])
 
 
+@pytest.mark.slow
 def test_following_every_fix_leaves_nothing_to_find(home, past):
     (home / "bin/codex").unlink()
     transcript = past.run("old", "closed")

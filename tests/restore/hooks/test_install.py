@@ -33,6 +33,7 @@ def actions(document):
     return {each["agent"]: each["action"] for each in document["hooks"]}
 
 
+@pytest.mark.slow
 def test_install_then_uninstall_gives_every_file_back_byte_for_byte(home):
     target = home.write("dotfiles/claude.json", THEIRS.replace("\n", "\r\n").encode("utf-8-sig"))
     target.chmod(0o664)
@@ -72,6 +73,7 @@ def test_malformed_settings_are_refused_with_the_place_and_the_rest_is_done(home
     assert broken.read_text() == '{\n  "model": opus\n}'
 
 
+@pytest.mark.slow
 def test_the_hook_goes_through_the_link_that_an_upgrade_keeps(home):
     link = home / "my bin/cly"
     link.parent.mkdir()
@@ -99,6 +101,7 @@ def test_a_profiles_store_is_hooked_and_unhooked_even_when_the_profile_is_gone(h
     assert json.loads(settings.read_text()) == {"theme": "dark"}
 
 
+@pytest.mark.slow
 def test_purge_erases_the_registry_and_spares_the_library(home):
     ClaudeTranscript(home).turn("hello", "hi")
     home.cly("document")
@@ -124,6 +127,7 @@ def test_a_read_only_file_is_not_replaced_behind_its_mode(home, monkeypatch):
     assert settings.read_text() == "{}"
 
 
+@pytest.mark.slow
 def test_a_file_that_the_system_will_not_write_does_not_stop_the_others(home, monkeypatch):
     def replace(source, target, real=os.replace):
         if target == str(settings):  # as for a file that is mounted into a container

@@ -84,6 +84,7 @@ def test_what_changed_after_installing_survives_the_removal():
         assert is_subsequence(removed, text), seed
 
 
+@pytest.mark.slow
 def test_damaged_settings_are_refused_or_read_as_the_json_module_reads_them():
     refused = 0
     for seed in range(ROUNDS * 5):

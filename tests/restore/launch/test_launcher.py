@@ -192,6 +192,7 @@ def test_codex_leaves_its_daemon_where_it_can(home, offers, added):
     assert (home / "asked").read_text() == "asked\n"
 
 
+@pytest.mark.slow
 def test_the_conversation_that_codex_holds_open_is_recorded_before_a_crash(desk, home):
     home.write("bin/wrapper", "#!/bin/sh\nsh -c 'codex; true'; true\n").chmod(0o755)
     home.configure('[profiles.codex]\nbin = "wrapper"\n')

@@ -20,6 +20,7 @@ profile.work.dir=none
 """
 
 
+@pytest.mark.slow
 def test_profile_gives_flags_environment_and_store(desk, home):
     settings = ["--kind", "codex", "--store", "~/other", "--env", "WHO=${USER_NAME}$$"]
     home.cly("profile", "set", "work", *settings, "--flags", "--search -m 'big one'")

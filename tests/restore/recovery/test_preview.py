@@ -2,6 +2,8 @@
 
 from contextlib import closing
 
+import pytest
+
 from cly.ingest.redaction import Redactor
 from cly.restore.recovery.preview import read_preview
 from tests.ingest.agents.databases import connect, opencode
@@ -29,6 +31,7 @@ def test_a_long_session_in_a_database_gives_its_title_and_its_last_words(home):
     assert read_preview("opencode", "ses_a", str(path), Redactor.configured()) == ("Pool", LAST)
 
 
+@pytest.mark.slow
 def test_ps_sees_a_new_title_in_a_database_that_has_not_grown(home, past):
     path = opencode(home, "ses_a", TURNS[:1])
     place = {"directory": str(home.path), "store": str(path.parent)}

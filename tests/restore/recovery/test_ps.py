@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 
+import pytest
+
 from cly.store.system.process_identity import identify, this_process
 from tests.rig.past import DAY, HOUR
 
@@ -72,6 +74,7 @@ def test_a_title_is_redacted_harmless_and_follows_a_rename(home, past):
     assert past.sessions()["secret"]["title"] == "billing"
 
 
+@pytest.mark.slow
 def test_a_chosen_title_replaces_the_agents(home, past):
     past.run("api", title="the agent's title")
     assert past.sessions()["api"]["title"] == "the agent's title"
@@ -86,6 +89,7 @@ def test_a_new_redaction_pattern_reaches_a_title_that_was_cached(home, past):
     assert "hunter" not in home.cly("ps").out + (home.state / "titles-1.json").read_text()
 
 
+@pytest.mark.slow
 def test_a_process_file_reveals_a_kill_that_no_hook_saw(home, past):
     past.run("early")
     past.registry.unlink()

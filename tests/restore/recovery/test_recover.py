@@ -12,6 +12,7 @@ from tests.rig.past import DAY, HOUR, MINUTE
 from tests.rig.waiting import wait_until
 
 
+@pytest.mark.slow
 def test_the_latest_wave_is_selected_and_old_deaths_are_hidden(past):
     past.run("newest", ago=HOUR)
     past.run("within", ago=HOUR + 29 * MINUTE)
@@ -138,6 +139,7 @@ def test_one_missing_directory_does_not_stop_the_rest(home, past):
     assert past.sessions()["unused"]["command"] is None
 
 
+@pytest.mark.slow
 def test_a_history_that_the_agent_deleted_is_put_back(home, past):
     transcript = past.run("api")
     home.cly("document")
@@ -185,6 +187,7 @@ def test_a_bad_request_opens_nothing(arguments, status, code, home, past):
     assert past.windows() == []
 
 
+@pytest.mark.slow
 def test_login_opens_only_the_picker_and_once_for_each_crash(home, past):
     FakeSystemctl(home)
     home.write("bin/term", '#!/bin/sh\necho "$@" >> "$HOME/windows"\n')

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from cly.store.system.process_identity import this_process
 from tests.rig.transcripts import ClaudeTranscript, CodexTranscript
 
@@ -25,6 +27,7 @@ def test_a_session_that_was_never_captured_is_found_and_left_as_it_is(home, past
     assert transcript.path.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_a_deleted_session_is_put_back_first_in_the_chosen_directory(home, past):
     transcript = ClaudeTranscript(home, directory="/gone/api").turn("hello", "long ago")
     home.cly("document")
@@ -44,6 +47,7 @@ def test_an_open_session_is_refused_but_can_be_forked(home, past):
     assert home.json("resume", "api", "--fork")["session"]["command"][-1] == "--fork-session"
 
 
+@pytest.mark.slow
 def test_a_name_must_be_unique_across_the_library_and_the_registry(home, past):
     ClaudeTranscript(home, "apex").turn("hello", "hi")
     home.cly("document")
@@ -82,6 +86,7 @@ def test_another_directory_gets_the_turns_since_the_last_capture_too(home, past)
     assert "the latest turn" in copy.read_text()
 
 
+@pytest.mark.slow
 def test_codex_continues_in_the_chosen_directory_although_its_copy_names_another(home, past):
     transcript = CodexTranscript(home, directory="/gone/api").turn("hello", "hi")
     assert home.json("resume", transcript.id, status=1)["code"] == "directory-missing"

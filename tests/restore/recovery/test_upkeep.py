@@ -18,6 +18,7 @@ from tests.rig.past import DAY
 ROUNDS = rounds(50)
 
 
+@pytest.mark.slow
 def test_forget_closes_the_named_and_the_dead_forks_only(home, past):
     past.run("api", None)
     past.run("web")
@@ -31,6 +32,7 @@ def test_forget_closes_the_named_and_the_dead_forks_only(home, past):
     assert past.statuses() == expected
 
 
+@pytest.mark.slow
 def test_prune_drops_only_what_is_old_and_cannot_come_back(home, past):
     past.run("closed", "closed", ago=40 * DAY)
     past.run("erased", ago=40 * DAY).path.unlink()

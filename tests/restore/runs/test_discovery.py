@@ -20,6 +20,7 @@ def process_file(home, pid, session_id, ticks):
     home.write(f".claude/sessions/{pid}.json", json.dumps(fields))
 
 
+@pytest.mark.slow
 def test_only_interactive_clients_on_a_configured_store_are_found(desk, home):
     home.configure('[profiles.work]\nkind = "codex"\nstore = "~/work"\n')
     plain = native(desk, "claude", "--model", "opus", "-r", "abc", "a prompt")
@@ -64,6 +65,7 @@ def test_a_process_file_counts_only_for_the_process_that_wrote_it(desk, home, ag
     assert (found["session_id"], found["fresh"]) == (expected, bool(expected))
 
 
+@pytest.mark.slow
 def test_a_discovered_run_can_be_bound(desk, home):
     history = ClaudeTranscript(home).turn("a", "b")
     native(desk, "claude")

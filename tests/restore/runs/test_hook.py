@@ -88,11 +88,13 @@ def test_an_unwritable_registry_is_silent_and_noted(desk, home):
     assert "IsADirectoryError" in (home.state / "hook-failure.log").read_text()
 
 
+@pytest.mark.slow
 def test_input_that_never_ends_does_not_hold_the_agent(home):
     with subprocess.Popen([CLY, "hook", "claude"], stdin=subprocess.PIPE, env=home.env) as hook:
         assert hook.wait(60) == 0
 
 
+@pytest.mark.slow
 def test_an_ending_session_is_captured(home):
     ended = ClaudeTranscript(home).turn("keep this", "kept")
     event = end(ended.id, "other") | {"transcript_path": str(ended.path)}

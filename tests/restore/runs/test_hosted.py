@@ -26,6 +26,7 @@ def held(desk):
     return sorted(run["session_id"] or "" for run in desk.running())
 
 
+@pytest.mark.slow
 def test_a_snapshot_reopens_the_session_that_ps_knows_of_a_plain_codex(home, desk):
     window(desk, "--model", "m")
     session_id = hosted(home)
@@ -44,6 +45,7 @@ def test_only_a_conversation_that_the_window_can_hold_is_taken(home, desk):
     assert held(desk) == [""]
 
 
+@pytest.mark.slow
 def test_windows_in_one_directory_are_matched_only_if_they_would_reopen_alike(home, desk):
     window(desk)
     window(desk)

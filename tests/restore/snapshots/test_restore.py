@@ -37,6 +37,7 @@ def plant(home, *records, own=False):
         transaction.commit("Plant")
 
 
+@pytest.mark.slow
 def test_conversations_come_back_with_their_directories_and_flags(desk, home):
     flags = ["--model", "m;'$(x)\n", "--add-dir", str(home / AWKWARD), SKIP]
     claude = desk.claude(*flags, cwd=AWKWARD, env={"TOKEN": "env-value"})
@@ -89,6 +90,7 @@ def test_one_failed_check_opens_nothing_and_each_is_named(desk, home):
     assert {one.cwd for one in desk.starts(8)[6:]} == {str(home / "code/api"), str(home / "code")}
 
 
+@pytest.mark.slow
 def test_free_text_secrets_and_unknown_flags_are_named_and_refused(desk, home):
     key = "sk-ant-api03-" + "aB3x" * 23 + "zAA"
     desk.claude("--system-prompt", "private words", "--novel=hidden", "--model", key, "--ide")

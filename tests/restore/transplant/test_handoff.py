@@ -9,6 +9,7 @@ from tests.rig.moving import fake_secret
 from tests.rig.transcripts import ClaudeTranscript
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["codex", "claude-code"])
 def test_new_session_holds_the_prose_and_no_tool_output_or_secret(target, home):
     session = ClaudeTranscript(home).turn(f"Use {fake_secret()} in /code/api/x", "Done.")
@@ -57,6 +58,7 @@ def test_new_session_follows_a_redaction_pattern_that_is_newer_than_the_capture(
     assert "hunter" not in Path(done["path"]).read_text()
 
 
+@pytest.mark.slow
 def test_agent_that_takes_no_first_prompt_gets_one_to_paste(home):
     session = ClaudeTranscript(home).turn("Hi.", "Hello.")
     done = home.json("handoff", session.id, "--to", "kimi")

@@ -103,6 +103,7 @@ def add_project(database, home):
         databases.insert(database, "project", id=name, worktree=worktree, **times)
 
 
+@pytest.mark.slow
 def test_version_1_refuses_a_session_of_version_2(home, other_home):
     databases.opencode_2(home, "ses_1", TURNS)
     with closing(sqlite3.connect(databases.empty_opencode(other_home))) as database:

@@ -2,6 +2,8 @@
 
 import shlex
 
+import pytest
+
 from cly.store.remotes.encryption import Keys, new_key
 from tests.rig.devices import Device
 from tests.rig.git_hosts import BareRepository
@@ -11,6 +13,7 @@ def said(session):
     return [message["content"] for message in session["messages"]]
 
 
+@pytest.mark.slow
 def test_the_command_that_save_prints_reads_the_bundle_and_leaves_nothing(tmp_path, other_home):
     sender = Device(tmp_path / "sender")
     one, two = sender.talk("one \x1b[2J"), sender.talk("two")

@@ -28,6 +28,7 @@ def continue_in(report, kind, original, prompt):
     return there.turn(prompt, "Yes.")
 
 
+@pytest.mark.slow
 def test_side_files_and_paths_arrive_and_the_command_resumes_there(home, other_home):
     session = transcript(home)
     side = session.path.with_suffix("")
@@ -57,6 +58,7 @@ def test_side_files_and_paths_arrive_and_the_command_resumes_there(home, other_h
     assert report["path"].stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.slow
 def test_deleted_session_returns_byte_for_byte_with_a_fresh_time(home):
     session = transcript(home).user("Hello.", entrypoint="sdk-cli", permissionMode="acceptEdits")
     original = session.path.read_bytes()
@@ -133,6 +135,7 @@ def test_codex_ordinals_run_on_after_a_local_copy_was_merely_opened(home, other_
     assert ordinals == list(range(ordinals[0], following + 2))
 
 
+@pytest.mark.slow
 def test_missing_side_file_and_unfinished_turn_are_completed(home):
     session = transcript(home)
     short = session.path.read_bytes()
@@ -173,6 +176,7 @@ def test_revive_advances_a_copy_that_is_behind_and_leaves_one_that_diverged(home
         assert session.path.read_bytes() == own
 
 
+@pytest.mark.slow
 def test_map_dir_chooses_the_directory_and_rewrites_other_paths(home, other_home):
     session = ClaudeTranscript(home, directory="/srv/mono/api").turn("See /opt/lib/x.h", "Yes.")
     mappings = ["--map-dir", f"/srv/mono={other_home.path}/m", "--map-dir", "/opt/lib/=~/lib"]
@@ -245,6 +249,7 @@ def test_older_gemini_document_is_renewed_and_advanced(home):
     assert restored["lastUpdated"] > "2025"
 
 
+@pytest.mark.slow
 def test_opencode_without_its_program_or_database_says_so(home, other_home):
     session = home.add_sample("opencode")[0]["session_id"]
     document = other_home.json("restore", save(home, session, transcript(home).id), status=1)
@@ -311,6 +316,7 @@ def test_second_copy_has_the_turns_since_the_last_capture(home):
     assert "The latest turn." in restore(home, session.id, "--new-id")["path"].read_text()
 
 
+@pytest.mark.slow
 def test_new_id_gives_the_archived_side_of_a_diverged_session(home):
     session = transcript(home)
     short = session.path.read_bytes()
@@ -325,6 +331,7 @@ def test_new_id_gives_the_archived_side_of_a_diverged_session(home):
     assert "Archived." in copy and "Local." not in copy
 
 
+@pytest.mark.slow
 def test_store_that_cannot_be_written_does_not_hold_back_the_others(home, other_home):
     ref = save(home, transcript(home).id, transcript(home, CodexTranscript).id)
     (other_home / ".claude").mkdir()

@@ -27,6 +27,7 @@ def listed(home, *options, **more):
     ]
 
 
+@pytest.mark.slow
 def test_bundle_is_saved_listed_restored_reindexed_and_deleted(place, home, other_home):
     place.connect(other_home)
     home.env["CLY_STORE"] = other_home.env["CLY_STORE"] = place.url
@@ -95,6 +96,7 @@ def test_delete_finds_an_entry_beyond_the_first_thousand_keys(s3, home):
     assert s3.keys() == keys
 
 
+@pytest.mark.slow
 def test_same_sessions_give_the_same_ref_and_nothing_else_is_packed(home, store):
     first, second = session_on(home, "main"), session_on(home, "main", CodexTranscript)
     first.turn(f"Use {fake_secret()} and hunter-42.", "No.")

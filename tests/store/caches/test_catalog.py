@@ -7,6 +7,7 @@ from tests.rig.mounts import with_read_only
 from tests.rig.transcripts import ClaudeTranscript
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", ["missing", "garbage", "half-garbage", "empty", "stale"])
 def test_cache_rebuilds_itself(home, damage):
     transcript = ClaudeTranscript(home, "s").turn("a", "b")

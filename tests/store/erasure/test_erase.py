@@ -71,6 +71,7 @@ def test_a_fork_that_holds_a_copy_is_reported(tmp_path):
     a.fsck()
 
 
+@pytest.mark.slow
 @folder_only
 def test_an_old_device_does_not_bring_it_back_and_holds_it_until_confirmed(pair, place):
     a, b, secret = pair
@@ -98,6 +99,7 @@ def test_a_held_session_goes_when_the_grace_period_ends(pair, monkeypatch):
     assert b.do("sync")["held"] == [] and WORD not in b.everything_stored()
 
 
+@pytest.mark.slow
 @folder_only
 def test_a_held_session_can_be_brought_back_everywhere_and_erased_again(pair, place):
     a, b, secret = pair
@@ -124,6 +126,7 @@ def test_a_second_erasure_does_not_cut_short_what_is_held(pair, place, tmp_path)
     assert b.prompts() == {WORD, "only on b", "harmless"}
 
 
+@pytest.mark.slow
 @folder_only
 def test_two_devices_erase_different_sessions_while_apart(pair, place):
     a, b, secret = pair

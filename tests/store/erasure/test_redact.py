@@ -37,6 +37,7 @@ def add_malformed_state(device, path):
     commit_by_hand(device, change), take_back_by_hand(device)
 
 
+@pytest.mark.slow
 def test_history_becomes_what_a_capture_with_the_rule_gives(tmp_path):
     a = Device(tmp_path / "a")
     transcript = leak(a)
@@ -79,6 +80,7 @@ def test_a_device_without_the_rule_repeats_it_and_one_with_it_covers_its_own_lin
         device.do("verify")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", ["folder"], indirect=True)
 def test_a_device_without_the_rule_that_had_gone_on_sends_no_secret_back(place, tmp_path):
     a, b = (Device(tmp_path / name, place) for name in "ab")

@@ -173,6 +173,7 @@ def test_a_session_that_its_agent_still_has_leaves_a_removed_worktree(device, ap
     assert restored["sessions"][0]["directory"] == str(api.top)
 
 
+@pytest.mark.slow
 def test_the_viewer_has_one_entry_for_a_project_whose_checkouts_are_gone(home, device, api):
     talk(device, "first", api.top / "src")
     talk(device, "second", api.clone(device / "code/copy").top)

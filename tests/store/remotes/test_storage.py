@@ -118,6 +118,7 @@ def test_a_library_goes_through_a_cloud_and_its_library_prints_nothing(place, tm
     assert b.prompts() == {"one"} and "doomed" not in remote_text(place)
 
 
+@pytest.mark.slow
 def test_missing_bucket_and_missing_credentials_are_told_apart(s3, monkeypatch):
     monkeypatch.setenv("LOCHY_S3_ENDPOINT", s3.endpoint)
     monkeypatch.setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:9")

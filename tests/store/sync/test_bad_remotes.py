@@ -24,6 +24,7 @@ def packs_in(place):
     return sorted((place.folder / "packs").glob("*.pack.zst"))
 
 
+@pytest.mark.slow
 @folder_only
 def test_a_push_and_a_pull_cut_at_every_request_go_on_from_there(place, tmp_path, small_packs):
     a, b = (Device(tmp_path / name, place) for name in "ab")

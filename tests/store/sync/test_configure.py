@@ -10,6 +10,7 @@ from tests.rig.home import CLY
 from tests.rig.transcripts import ClaudeTranscript
 
 
+@pytest.mark.slow
 def test_adding_says_what_the_remote_will_receive(home, tmp_path):
     for project in ("api", "api", "diary"):
         ClaudeTranscript(home, directory=home / project).turn("Hello", "Hi.")
@@ -20,6 +21,7 @@ def test_adding_says_what_the_remote_will_receive(home, tmp_path):
     assert added["encrypted"] and added["receives"]["sessions"] == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("answer", "status"), [("n", 3), ("y", 0)])
 def test_on_a_terminal_it_counts_what_is_not_captured_yet_and_asks(home, tmux, answer, status):
     ClaudeTranscript(home).turn("Hello", "Hi.")
@@ -49,6 +51,7 @@ def test_a_remote_for_bundles_gets_nothing_else(tmp_path):
     a.do("remote", "remove", "team")
 
 
+@pytest.mark.slow
 def test_a_path_that_is_not_utf_8_is_refused_by_name(home):
     odd = home / os.fsdecode(b"caf\xe9")
     odd.mkdir()

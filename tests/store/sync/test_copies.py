@@ -193,6 +193,7 @@ def test_a_value_that_one_device_saw_named_does_not_arrive_bare_from_another(tmp
     assert value not in b.everything_stored()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_longer", [False, True])
 def test_weaker_rules_never_put_a_secret_back_and_no_pattern_travels(pair, tmp_path, is_longer):
     a, b = pair

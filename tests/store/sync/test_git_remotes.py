@@ -54,6 +54,7 @@ def test_sync_erase_and_recovery(place, tmp_path, encrypted):
     assert list(place.refs()) == ["refs/heads/cly-files" if encrypted else MAIN]
 
 
+@pytest.mark.slow
 @bare
 def test_a_clone_shows_the_conversations_and_a_repacked_host_is_read(place, tmp_path):
     a, b = devices(place, tmp_path)
@@ -146,6 +147,7 @@ def test_a_rejected_push_and_a_protected_branch_are_told_apart(place, tmp_path, 
     assert "doomed" not in remote_text(place, a if encrypted else None)
 
 
+@pytest.mark.slow
 @bare
 @plain_and_encrypted
 def test_a_host_that_was_rolled_back_brings_nothing_erased_back(place, tmp_path, encrypted):

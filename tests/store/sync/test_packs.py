@@ -57,6 +57,7 @@ def formats_in(place):
     return {json.loads(record)["format"] for record in records}
 
 
+@pytest.mark.slow
 def test_earlier_states_take_almost_no_room_also_after_an_erasure(place, tmp_path, few_of_a_size):
     a, b, rng = Device(tmp_path / "a", place), Device(tmp_path / "b", place), random.Random(1)
     regretted, transcript, sent = a.talk("regretted"), ClaudeTranscript(a), 0
@@ -73,6 +74,7 @@ def test_earlier_states_take_almost_no_room_also_after_an_erasure(place, tmp_pat
     assert b.head() == a.head()
 
 
+@pytest.mark.slow
 def test_a_step_of_upkeep_is_bounded_and_other_devices_do_not_fetch_it(
     place, tmp_path, few_of_a_size, monkeypatch
 ):
@@ -89,6 +91,7 @@ def test_a_step_of_upkeep_is_bounded_and_other_devices_do_not_fetch_it(
     assert deleted >= 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mishap", ["cut before deleting", "both merge at once"])
 def test_packs_that_were_left_behind_go_without_gc(
     place, tmp_path, few_of_a_size, mishap, monkeypatch
@@ -115,6 +118,7 @@ def test_packs_that_were_left_behind_go_without_gc(
     assert len(c.listed()) == 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["folder", "host.git"])
 def test_one_turn_reads_no_old_commit_even_beside_a_retired_device(
     place, tmp_path, kind, monkeypatch
@@ -184,6 +188,7 @@ def test_damage_to_a_pack_yields_only_sound_objects(place, tmp_path):
         assert check(damaged(rng, frame))[0].items() <= whole.items()
 
 
+@pytest.mark.slow
 def test_a_remote_of_format_1_stays_so_until_it_is_upgraded(place, tmp_path, few_of_a_size):
     in_format_1(place)
     a, b, c = (Device(tmp_path / name, place) for name in "abc")

@@ -138,6 +138,7 @@ def test_the_whole_sessions_of_a_commit_that_was_copied_in_part_are_kept(tmp_pat
     device.do("verify")
 
 
+@pytest.mark.slow
 def test_a_redaction_that_was_copied_in_part_is_repeated_when_the_rest_comes(tmp_path):
     device, other = Device(tmp_path / "a"), Device(tmp_path / "b")
     device.talk("key is ALPHA-1")
@@ -167,6 +168,7 @@ def test_a_secret_in_them_is_redacted_with_the_rest(fallen):
     assert "only here" not in device.everything_stored()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_reset", [False, True])
 def test_a_library_on_a_read_only_disk_is_verified_like_any_other(home, is_reset):
     for prompt in ("one", "two"):

@@ -137,6 +137,7 @@ def test_one_sync_carries_history_between_two_remotes(place, tmp_path):
     assert c.prompts() == {"from b"}
 
 
+@pytest.mark.slow
 @folder_only
 def test_small_packs_on_a_remote_are_merged_in_passing(place, tmp_path, monkeypatch):
     monkeypatch.setattr("cly.store.sync.plan._MOST_OF_A_SIZE", 3)
@@ -225,6 +226,7 @@ def test_a_remote_whose_disk_fails_stops_no_other(tmp_path):
     assert b.sync()["erased"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("url", ["backup", "$HOME/backup", "nas:backup"])
 def test_a_folder_that_depends_on_the_current_one_is_refused(home, url):
     home.add_sample("claude"), home.cly("document")
@@ -264,6 +266,7 @@ def test_a_conflicted_copy_of_a_head_is_merged(place, tmp_path):
     assert b.prompts() == {"one"}
 
 
+@pytest.mark.slow
 def test_remotes_are_added_listed_and_removed_without_disturbing_the_config(home, tmp_path):
     config = home.configure("# mine\n[capture]\nprose_only = true\n")
     assert home.json("sync", status=1)["code"] == "no-remotes"

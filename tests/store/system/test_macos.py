@@ -88,6 +88,7 @@ def test_a_step_of_the_clock_leaves_a_process_alive(monkeypatch):
     assert process.start == 1_234_500 and process.is_alive()
 
 
+@pytest.mark.slow
 def test_attribute_files_beside_every_file_change_nothing(tmp_path):
     """A disk that is not Apple's own, such as exFAT or a network share, gets one for each file."""
     device, other = Device(tmp_path / "disk/device"), Device(tmp_path / "disk/other")

@@ -13,6 +13,7 @@ from tests.rig.transcripts import ClaudeTranscript
 folder_only = pytest.mark.parametrize("place", ["folder"], indirect=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "place",
     ["folder", *(pytest.param(kind, marks=pytest.mark.slow) for kind in ("seaweedfs", "sftp"))],
@@ -63,6 +64,7 @@ def test_a_reader_whose_packs_vanish_reads_the_heads_again(place, tmp_path):
     assert requests.keys[6].endswith(".pack.zst") and b.prompts() == {"one", "two"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [BLOB, TREE])
 def test_a_delta_gives_its_object_back(kind):
     from dulwich.pack import apply_delta

@@ -48,6 +48,7 @@ def deltas(device):
     return sum(base != "0" * 40 for base in listing.split())
 
 
+@pytest.mark.slow
 def test_a_capture_starts_upkeep_where_no_service_runs(device):
     transcript = grow(device, 15)
     before = stored(device)
@@ -62,6 +63,7 @@ def test_a_capture_starts_upkeep_where_no_service_runs(device):
     device.fsck(), device.do("verify")
 
 
+@pytest.mark.slow
 def test_states_in_earlier_steps_become_deltas_and_no_object_is_dropped(device):
     transcript = None
     for _ in range(8):

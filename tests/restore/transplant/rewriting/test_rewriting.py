@@ -152,6 +152,7 @@ def random_record(rng, directory, home):
     return {"text": text(), "nested": {"cmd": text()}, "cwd": directory}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", seeds(2))
 def test_rewriting_gives_the_record_that_the_other_machine_would_have_written(seed):
     rng = random.Random(seed)
