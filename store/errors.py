@@ -49,6 +49,16 @@ class ConfigInvalid(ClyError):
     code = "config-invalid"
 
 
+class ExtraMissing(ClyError):
+    def __init__(self, feature: str, extra: str) -> None:
+        super().__init__(
+            f"{feature} needs the {extra} extra, which is not installed.",
+            hint=f'In your clone of cly, run `pipx install --force ".[{extra}]"`, or `pip install '
+            f'".[{extra}]"` if you installed it with pip.',
+            code=f"{extra}-extra-missing",
+        )
+
+
 class SessionNotFound(ClyError):
     code = "session-not-found"
 

@@ -3,7 +3,7 @@
 from importlib import import_module
 from types import ModuleType
 
-from cly.store.errors import ClyError
+from cly.store.errors import ClyError, ExtraMissing
 
 
 class FileMissing(ClyError):
@@ -51,11 +51,7 @@ def import_extra(extra: str, module: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError:
-        raise ClyError(
-            f"This store needs the {extra} extra, which is not installed.",
-            hint=f"Install it: pip install 'cly-archive[{extra}]'",
-            code=f"{extra}-extra-missing",
-        ) from None
+        raise ExtraMissing("This store", extra) from None
 
 
 def kind_of_status(status: int) -> type[ClyError]:

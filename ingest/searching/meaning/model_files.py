@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from cly.ingest.searching.meaning.settings import SearchSettings
 from cly.store.config.locations import config_path
-from cly.store.errors import ClyError
+from cly.store.errors import ClyError, ExtraMissing
 
 _NETWORKS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
@@ -40,11 +40,7 @@ class ModelFiles(Struct, frozen=True):
 
 def require_extra() -> None:
     if not all(map(find_spec, _PACKAGES)):
-        raise ClyError(
-            "Search by meaning needs the meaning extra, which is not installed.",
-            hint="Install it: pip install 'cly-archive[meaning]'",
-            code="meaning-extra-missing",
-        )
+        raise ExtraMissing("Search by meaning", "meaning")
 
 
 def locate(settings: SearchSettings) -> ModelFiles:
