@@ -76,6 +76,7 @@ class PackWriter(Batch):
         return pack
 
     def discard(self) -> None:
+        self._known = frozenset()  # Each index takes a descriptor, and a cycle may keep `self`.
         if self._path and self._path.suffix == ".pack":
             self.detach()
         else:

@@ -33,6 +33,7 @@ class GitPool(Pool):
         super().__init__(database, folder)
         self._source: Database | None = None
         self.clear()
+        self.refresh()
 
     def fetch(self, host: Host) -> str:
         """Fetch what the library lacks of the host's branch, and return its commit."""

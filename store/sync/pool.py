@@ -130,6 +130,7 @@ class Pool:
 
     def close(self) -> None:
         self._reader.close()
+        self.local = frozenset()  # Each index takes a descriptor, and a cycle keeps `self`.
 
     def clear(self) -> None:
         self.close()

@@ -1,8 +1,11 @@
 """Devices reach the same history through a remote."""
 
+import gc
 import json
 import shutil
+import sys
 
+import psutil
 import pytest
 
 from tests.rig.devices import Device, Requests
@@ -291,3 +294,19 @@ def test_remotes_are_added_listed_and_removed_without_disturbing_the_config(home
     assert device.do("sync", "--push", "--pull", ok=False)["code"] == "usage"
     device.do("remote", "remove", "usb")
     assert config.read_text().strip() == "# mine\n[capture]\nprose_only = true"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It counts descriptors.")
+def test_commands_leave_no_index_open_for_the_garbage_collector(tmp_path):
+    """The service and the viewer live long, and macOS gives a process 256 descriptors."""
+    a, b = Device(tmp_path / "a"), Device(tmp_path / "b")
+    for device in (a, b):
+        device.do("remote", "add", "origin", tmp_path / "remote")
+    first = a.talk("one")
+    gc.collect(), gc.disable()
+    try:
+        before = psutil.Process().num_fds()
+        a.sync(), b.talk("two"), b.sync(), a.sync(), a.do("erase", first.id, "--yes"), b.sync()
+        assert psutil.Process().num_fds() <= before
+    finally:
+        gc.enable()
