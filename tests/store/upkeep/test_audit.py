@@ -35,7 +35,8 @@ def test_a_corrupt_file_is_refused_and_sent_again(place, tmp_path, suffix):
     a.talk("one"), a.sync()
     (file,) = place.folder.glob(f"*/*{suffix}")
     data = bytearray(file.read_bytes())
-    data[len(data) // 2] ^= 0xFF
+    for at in range(len(data) // 2, len(data) // 2 + 32):  # One byte may lie between two objects.
+        data[at] ^= 0xFF
     file.write_bytes(data)
     assert b.do("sync", ok=False)["code"] == "remote-damaged"
     assert b.listed() == []
