@@ -11,6 +11,7 @@ from cly.cli.argument_checks import no_effect
 from cly.cli.exchanges import describe_all, first_failure
 from cly.cli.output import Reply, tell
 from cly.cli.text import Line, count, local_time, one_line, table
+from cly.ingest.pipeline.scrubbing import RuleScrubber
 from cly.store.errors import ClyError, UsageError
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ def erase(
             tell(*_targets(plan))
         confirm(f"Erase {what} from {reach}, with all history?", word="erase", yes=yes)
         with sync_lock(library):
-            erasure.erase(library, plan)
+            erasure.erase(library, plan, RuleScrubber())
             reports, shared = _tell_remotes(library), _tell_shares(library)
     text = [f"Erased {what}.", *describe_all(reports, shared), *_traces(plan.unreachable)]
     payload |= {"remotes": reports, "shares": shared}
@@ -106,7 +107,6 @@ def redact(
     import msgspec
 
     from cly.cli.interaction import confirm, is_interactive
-    from cly.ingest.pipeline.scrubbing import RuleScrubber
     from cly.store.erasure import redact as redaction
     from cly.store.library import Library
     from cly.store.sync.run import sync_lock
@@ -143,7 +143,6 @@ def redact(
 
 def _tell_remotes(library: "Library") -> list["SyncReport"]:
     from cly.cli.interaction import progress_bar
-    from cly.ingest.pipeline.scrubbing import RuleScrubber
     from cly.store.sync.configure import choose_remotes
     from cly.store.sync.exchange import Options
     from cly.store.sync.plan import Tidying
@@ -194,7 +193,6 @@ def _drop_held(library: "Library", yes: bool, dry_run: bool) -> Reply:
 
 
 def _undo(library: "Library", names: list[str], dry_run: bool) -> Reply:
-    from cly.ingest.pipeline.scrubbing import RuleScrubber
     from cly.store.erasure.erase import find_held
     from cly.store.erasure.held import bring_back
     from cly.store.sync.run import sync_lock

@@ -8,6 +8,7 @@ from cly.store.erasure.held import Held, list_held, release
 from cly.store.erasure.purge import owe_purge, purge_if_owed
 from cly.store.erasure.replaced import note_replaced
 from cly.store.erasure.rewrite import Rewrite
+from cly.store.erasure.states import Scrubber
 from cly.store.erasure.traces import Trace, traces_of
 from cly.store.errors import SessionAmbiguous, SessionNotFound
 from cly.store.git.commits import read_commit
@@ -48,7 +49,7 @@ def plan_erasure(library: Library, names: Sequence[str]) -> ErasePlan:
     return ErasePlan(targets, traces_of(library, copies))
 
 
-def erase(library: Library, plan: ErasePlan) -> None:
+def erase(library: Library, plan: ErasePlan, scrubber: Scrubber) -> None:
     """Remove the plan's sessions from the whole history.
 
     The caller holds the sync lock, and tells the remotes afterwards.
@@ -65,7 +66,7 @@ def erase(library: Library, plan: ErasePlan) -> None:
     for held in list_held(library):
         if held.name in named:
             release(library, held)
-    purge_if_owed(library)
+    purge_if_owed(library, scrubber)
 
 
 def publish_rewrite(

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cly.store.caches.derived import refresh_derived
 from cly.store.config.locations import state_home
+from cly.store.erasure.states import Scrubber
 from cly.store.errors import LibraryBusy, LibraryDamaged
 from cly.store.git.pack import pack_listing, remove_multi_pack_index
 from cly.store.git.packed import Packed
@@ -33,7 +34,7 @@ def owe_purge(library: Library) -> None:
     write_atomic(_debt(library), b"")
 
 
-def purge_if_owed(library: Library) -> None:
+def purge_if_owed(library: Library, scrubber: Scrubber | None = None) -> None:
     if not _debt(library).exists():
         return
     from cly.store.erasure.strays import merge_strays
@@ -41,7 +42,7 @@ def purge_if_owed(library: Library) -> None:
     with library.lock(), _naming_held_files():
         live = reachable(library.objects, library.head())
         _refuse_if_an_index_is_lost(library, live)
-        if merge_strays(library, None, live):
+        if merge_strays(library, scrubber, live):
             live = reachable(library.objects, library.head())
         _drop_stale_refs(library, live)
         drop_objects(library, live)

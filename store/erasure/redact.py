@@ -63,7 +63,6 @@ def redact(library: Library, scrubber: Scrubber) -> None:
 
     The caller holds the sync lock, and tells the remotes afterwards.
     """
-    merge_strays(library, scrubber)
     with library.transaction() as transaction:
         rules = ByRules(transaction.objects, scrubber, library.tree(transaction.parent))
         rewrite = Rewrite(transaction.objects, (), rules)
@@ -72,4 +71,5 @@ def redact(library: Library, scrubber: Scrubber) -> None:
             subject = f"Redact {len(rules.changed)} session{'s' * (len(rules.changed) != 1)} again"
             publish_rewrite(library, transaction, rewrite, marker, subject)
         library.secret_mark.unlink(missing_ok=True)
+    merge_strays(library, scrubber)  # Any earlier, and it would hold a copy with the secret.
     purge_if_owed(library)

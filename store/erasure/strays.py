@@ -6,6 +6,7 @@ That happens when a program copies the library between machines, or after a `git
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
+from cly.store.erasure.arrivals import redact_arrivals
 from cly.store.erasure.held import hold_what_goes
 from cly.store.erasure.merge import Joined, join
 from cly.store.erasure.partial_copies import whole_part
@@ -69,7 +70,7 @@ def merge_strays(library: Library, scrubber: Scrubber | None, live: Collection[s
     """Merge every stray and return how many there were. The caller holds the sync lock.
 
     `live` is all that the branch reaches, if that is known. Without a scrubber, a stray that
-    has missed a redaction raises StrayNeedsRules.
+    has missed a redaction, or would undo one, raises StrayNeedsRules.
     """
     merged, database = 0, library.objects
     with library.lock():
@@ -122,9 +123,8 @@ def _join_whole(objects: Writable, head: str, stray: str, scrubber: Scrubber) ->
         before, root = (read_commit(objects, each).tree for each in (head, stray))
         check_format(objects, root, "A commit off the branch")
         joined = join(objects, head, stray, scrubber)
-        for oid in added_objects(
-            objects, history(objects, [joined.commit], history(objects, [head]))
-        ):
+        commits = history(objects, [joined.commit], history(objects, [head]))
+        for oid in (added := added_objects(objects, commits)):
             objects.read(oid)
         after = read_commit(objects, joined.commit).tree
         check_markers(objects, before, after)
@@ -132,7 +132,7 @@ def _join_whole(objects: Writable, head: str, stray: str, scrubber: Scrubber) ->
             check_session(objects, folder, tree, lambda page: len(objects.read(page)))
     except (LibraryDamaged, NotALibrary):
         return None
-    return joined
+    return redact_arrivals(objects, joined, added, scrubber)[0]
 
 
 class _NoRules:
@@ -145,4 +145,4 @@ class _NoRules:
         raise StrayNeedsRules
 
     def matches_pattern(self, pages: Iterable[bytes]) -> bool:
-        raise StrayNeedsRules
+        return False

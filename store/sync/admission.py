@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from itertools import chain
 
+from cly.store.erasure.arrivals import redact_arrivals
 from cly.store.erasure.held import hold_what_goes
 from cly.store.erasure.merge import join
 from cly.store.erasure.purge import owe_purge
@@ -18,7 +19,6 @@ from cly.store.git.reach import added_objects, commits_since
 from cly.store.git.repack import write_packs
 from cly.store.library import Library
 from cly.store.model import Entry
-from cly.store.sync.arrivals import redact_arrivals
 from cly.store.sync.pool import Pool
 from cly.store.sync.report import SyncReport
 from cly.store.system.threads import beside

@@ -159,6 +159,28 @@ def test_a_redaction_that_was_copied_in_part_is_repeated_when_the_rest_comes(tmp
     assert "ALPHA-1" not in device.everything_stored()
 
 
+@pytest.mark.parametrize("command", ["verify", "erase", "sync"])
+@pytest.mark.parametrize("is_known", [False, True])
+def test_what_was_stored_under_weaker_rules_is_redacted(tmp_path, command, is_known):
+    device, other = Device(tmp_path / "a"), Device(tmp_path / "b")
+    device.configure("[redaction]\npatterns = ['ALPHA-1']")
+    device.do("remote", "add", "origin", tmp_path / "remote")
+    first, talk = device.talk("first"), device.talk("key is ALPHA-1" if is_known else "no key")
+    copy_over(device.library, other.library)
+    other.take_over(talk).turn("again ALPHA-1", "ok"), other.do("document")
+    head = device.talk("later") and device.head()
+    copy_over(other.library, device.library)
+    device.git("update-ref", "refs/heads/main", head)
+    if command == "sync":  # It looks for strays only once the branch was seen to jump.
+        device.git("update-ref", "refs/heads/main", "main~1")
+
+    words = {"verify": ["--repair"], "erase": [first.id, "--yes"], "sync": ["--no-refresh"]}
+    device.do(command, *words[command])
+    assert "again [REDACTED:custom]" in device.prompts()
+    assert "ALPHA-1" not in device.everything_stored()
+    device.do("verify")
+
+
 def test_a_secret_in_them_is_redacted_with_the_rest(fallen):
     device = fallen[0]
     device.configure("[redaction]\npatterns = ['first|only here']")
