@@ -133,7 +133,7 @@ def test_an_image_is_kept_natively_and_only_its_prompt_is_prose(home, agents, mo
     image = noise_png(random.Random(1))
     session = send_image(agents, agent, "What is in this picture?", image)
     home.cly("document")
-    assert home.prose(session) == exchange("What is in this picture?", "Noise.")
+    assert home.prose(session) == exchange("What is in this picture?\n\n[Image]", "Noise.")
     native = home.cly("show", session, "--native", "--no-refresh").out
     assert base64.b64encode(image).decode() in native
 
@@ -182,7 +182,8 @@ def test_a_subagent_is_kept_with_its_parent_and_not_listed(home, agents, model, 
     assert listed(home) == [session]
     noted = ["Noted."] * (len(answered) - 2)
     assert home.prose(session) == exchange("Count the callers.", "There are seven.", *noted)
-    assert not home.json("search", "SUBAGENT-FOUND", "--no-refresh")["hits"]
+    hits = home.json("search", "SUBAGENT-FOUND", "--no-refresh")["hits"]
+    assert {hit["session_id"] for hit in hits} == {session}
     assert "SUBAGENT-FOUND" in home.git(
         "grep", "-a", "-h", "SUBAGENT", "HEAD", "--", f"*{session}*"
     )

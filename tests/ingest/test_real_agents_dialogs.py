@@ -105,7 +105,8 @@ def test_claude_code(agents, tmux, model, home):
 
 def test_claude_codes_subagent(agents, tmux, model, home):
     model.script["delegate it"] = "[[agent helper task]]"
-    model.script["helper task"] = "[[run touch one]][[run touch two]]"
+    model.script["helper task"] = "[[run touch one]]"
+    model.script["then tag it"] = "[[run touch two]]"
     talk = Dialogs(agents, tmux, "claude", "--permission-mode", "default")
     talk.pane.submit("delegate it").wait_for("to amend")
     talk.press_until("Tab", r"❯ 1\. Yes, and")
