@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 from cly.store.errors import ClyError, UsageError
@@ -44,7 +45,7 @@ class S3(Generic):
         self._endpoint = endpoint or _setting("ENDPOINT")
         self._region = region or _setting("REGION") or os.environ.get("AWS_REGION") or None
         self._patient: Any = None
-        self._has_answered = False
+        self._answered = Event()
 
     def load(self) -> Any:
         return import_extra("s3", "s3fs").S3FileSystem
@@ -67,7 +68,8 @@ class S3(Generic):
         )
         files.retries = 1
         files.s3.meta.events.register_last("before-call.s3", _send_body_at_once)
-        files.s3.meta.events.register("after-call.s3", self._note_answer)
+        answered = self._answered  # A client that refers to `self` would never be closed.
+        files.s3.meta.events.register("after-call.s3", lambda **_: answered.set())
         return files
 
     def find(self, folder: str) -> dict[str, Any]:
@@ -107,18 +109,15 @@ class S3(Generic):
 
     def _sender(self) -> Any:
         """Return the client for an upload, which first learns quickly whether anyone is there."""
-        if not self._has_answered:
+        if not self._answered.is_set():
             try:
                 self.files.call_s3("head_bucket", Bucket=self._root.partition("/")[0])
             except OSError:
-                if not self._has_answered:
+                if not self._answered.is_set():
                     raise
         with self._connecting:
             self._patient = self._patient or self.connect(_PATIENT)
             return self._patient
-
-    def _note_answer(self, **_: object) -> None:
-        self._has_answered = True
 
 
 def _setting(name: str) -> str | None:
