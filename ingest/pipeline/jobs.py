@@ -22,7 +22,7 @@ class FileCursor(msgspec.Struct, array_like=True):
     size: int = 0
     redactions: dict[str, int] = {}
     unreadable_lines: int = 0
-    naming: tuple[tuple[int, int], ...] = ()  # offset and size of each chunk that names a secret
+    naming: tuple[tuple[int, int], ...] = ()  # offset and size of each line that names a secret
     tree: str = ""  # of the pages that `mark` lies in; empty if none are kept
 
 

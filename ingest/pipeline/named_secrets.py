@@ -30,19 +30,20 @@ class NamedSecrets:
                 for offset, size in cursor.naming if cursor.position.offset else [(0, 0)]:
                     for chunk in _chunks(file, offset, size):
                         self._redact(file, chunk, {})
-                self._by_file[file.name] = self._values.take_named()
+                self._by_file[file.name] = set(self._values.take_named())
         self._known = len(self._values.values)
 
     def redact(
         self, file: SourceFile, chunk: bytes, offset: int, state: FileCursor, counts: dict[str, int]
     ) -> bytes:
-        """Redact a chunk, and note its place in `state` if it names a value new to the file."""
+        """Redact a chunk, and note in `state` each place that names a value new to the file."""
         if not state.naming:
             self._by_file.pop(file.name, None)  # The file is being read from its start.
         clean = self._redact(file, chunk, counts)
-        if fresh := self._values.take_named() - self._by_file[file.name]:
-            self._by_file[file.name] |= fresh
-            state.naming = (*state.naming, (offset, len(chunk)))
+        named, known = self._values.take_named(), self._by_file[file.name]
+        places = {_place(chunk, text) for value, text in named.items() if value not in known}
+        state.naming += tuple((offset + start, size) for start, size in sorted(places))
+        known.update(named)
         return clean
 
     def were_missed(self, files: Sequence[SourceFile], read: Mapping[str, FileCursor]) -> bool:
@@ -64,7 +65,15 @@ class NamedSecrets:
         return redact(chunk, counts, self._values)
 
 
+def _place(chunk: bytes, text: bytes | None) -> tuple[int, int]:
+    """Return the start and size of a text, or of the whole chunk if it does not stand there."""
+    start = chunk.find(text) if text else -1
+    return (start, len(text)) if text and start >= 0 else (0, len(chunk))
+
+
 def _chunks(file: SourceFile, offset: int, size: int) -> Iterator[bytes]:
-    """Yield at least `size` bytes, or with 0 all. The capture itself reports what is unreadable."""
+    """Yield `size` bytes, or with 0 all. The capture itself reports what is unreadable."""
     with suppress(OSError, ClyError):
-        yield from Chunks(file, Position(offset=offset), lambda _: None, size)
+        chunks = Chunks(file, Position(offset=offset), lambda _: None, size)
+        for chunk in chunks:
+            yield chunk[: offset + size - chunks.offset] if size else chunk

@@ -16,6 +16,7 @@ REPEATED = "repeated-secret"
 _KINDS = ("assignment", "bearer-token", "url-password", "command-password", "cookie")
 _SHORTEST, _LONGEST = 8, 4096
 _MOST_BYTES = 256_000
+_LONGEST_KEPT_TEXT = 256_000
 _FEW = 6  # Up to here, a search for each spelling is quicker than one for all.
 _DEPTHS = 3
 _OPEN_ESCAPE = re.compile(rb"(?<!\\)(?:\\\\)*\\(?:u[0-9a-fA-F]{0,3})?\Z")
@@ -26,7 +27,7 @@ class NamedValues:
 
     def __init__(self) -> None:
         self.values: set[bytes] = set()
-        self._named_lately: set[bytes] = set()
+        self._named_lately: dict[bytes, bytes | None] = {}
         self._spellings: set[bytes] = set()
         self._bytes = 0
         self._pattern: Any = None
@@ -34,11 +35,14 @@ class NamedValues:
     def learn(self, text: bytes, spans: Iterable[Span]) -> None:
         for start, end, kind in spans:
             if kind in _KINDS and _SHORTEST <= end - start <= _LONGEST:
-                self._add(text[start:end])
+                self._add(text[start:end], text if len(text) <= _LONGEST_KEPT_TEXT else None)
 
-    def take_named(self) -> set[bytes]:
-        """Return the values that were named since the last call, whether or not they were new."""
-        named, self._named_lately = self._named_lately, set()
+    def take_named(self) -> dict[bytes, bytes | None]:
+        """Return the values that were named since the last call, whether or not they were new.
+
+        Each comes with the text that named it, unless that was very long.
+        """
+        named, self._named_lately = self._named_lately, {}
         return named
 
     def occur_in(self, text: bytes) -> bool:
@@ -58,7 +62,7 @@ class NamedValues:
     def find(self, text: bytes) -> list[Span]:
         return outside_markers(text, [Span(*place, REPEATED) for place in self.places(text)])
 
-    def _add(self, value: bytes) -> None:
+    def _add(self, value: bytes, named_in: bytes | None) -> None:
         if value not in self.values:
             if self._bytes > _MOST_BYTES or not _is_distinctive(value):
                 return
@@ -67,7 +71,7 @@ class NamedValues:
             self._spellings |= fresh
             self.values.add(value)
             self._pattern = None
-        self._named_lately.add(value)
+        self._named_lately.setdefault(value, named_in)
 
 
 def splits_escape(text: bytes, offset: int) -> bool:

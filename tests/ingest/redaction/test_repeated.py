@@ -38,6 +38,24 @@ def test_later_text_in_later_captures(device, options):
     assert SECRET not in device.everything_stored()
 
 
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n"])
+def test_a_later_capture_scans_again_only_the_line_that_named_it(tmp_path, monkeypatch, ending):
+    device, scanned, redact = Device(tmp_path / "home"), [], Redactor.json
+    transcript = padded(padded(ClaudeTranscript(device)).tool(f"DB_PASSWORD={SECRET}"))
+    transcript.path.write_bytes(transcript.path.read_bytes().replace(b"\n", ending))
+    device.do("document")
+    transcript.user(f"Try {SECRET}")
+
+    def watched(self, chunk, *rest):
+        scanned.append(chunk)
+        return redact(self, chunk, *rest)
+
+    monkeypatch.setattr(Redactor, "json", watched)
+    device.do("document")
+    assert device.prompts() == {f"Try {MARKER}"}
+    assert b"DB_PASSWORD" in b"".join(scanned) and b"filler" not in b"".join(scanned)
+
+
 def test_a_lost_cache_gives_the_same_session(device):
     transcript = ClaudeTranscript(device).user(f"DB_PASSWORD={SECRET}")
     device.do("document")
