@@ -26,7 +26,7 @@ from cly.store.tree.hiding import hide
 from cly.store.tree.layout import tombstone_path
 
 STEP_BYTES = 1_000_000_000
-_STEP_SESSIONS = 10_000
+_STEP_SESSIONS = 4_000  # Each takes about 15 KB of memory until the commit.
 _TIGHT_BYTES = 2_000_000
 
 

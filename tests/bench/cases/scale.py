@@ -36,7 +36,7 @@ def tenfold(bench, small, large):
     ours, base = bench.compare(first_capture(large[0]), first_capture(small[0]), runs=1)
     assert len(large[0].sessions()) == len(large[1].sessions)
     yield Row(f"First capture of {label}", ours.seconds, peer, base.seconds, 11)
-    yield Row(f"Its peak memory, {label}", ours.memory, peer, base.memory, unit="B")
+    yield Row(f"Its peak memory, {label}", ours.memory, target=300 * MB, unit="B")
     yield from daily_use(bench, small[0], large[0], label, peer)
     clear(small[0].path, large[0].path)
 
