@@ -5,7 +5,9 @@ import sqlite3
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from itertools import starmap
 from pathlib import Path
+from typing import NamedTuple
 
 from cly.store.caches.catalog import ENTRY_COLUMNS, FILE, STORED_COLUMNS, entry_from, stored_entry
 from cly.store.caches.derived import derived_path
@@ -22,6 +24,15 @@ from cly.store.tree.labels import labels_tree, read_labels
 from cly.store.tree.pages import list_pages
 from cly.store.tree.sessions import read_session
 from cly.store.upkeep.findings import Finding
+
+
+class Remembered(NamedTuple):
+    """This is what a repair needs to know of a session. All of its entry would take 3 KB."""
+
+    name: str
+    folder: str
+    tree: str
+    message_count: int
 
 
 def check_caches(library: Library, objects: Readable) -> Iterator[Finding]:
@@ -45,7 +56,7 @@ def check_caches(library: Library, objects: Readable) -> Iterator[Finding]:
                 yield Finding("cache", f"{path.name} is damaged: {error}.")
 
 
-def remembered(library: Library) -> tuple[str | None, list[Entry]]:
+def remembered(library: Library) -> tuple[str | None, list[Remembered]]:
     """Return the commit and the sessions that the catalog last saw.
 
     They may outlive their objects.
@@ -55,8 +66,11 @@ def remembered(library: Library) -> tuple[str | None, list[Entry]]:
             suppress(sqlite3.DatabaseError, ValueError, TypeError),
             closing(_connect(path)) as cache,
         ):
-            rows = cache.execute(f"SELECT {STORED_COLUMNS} FROM sessions").fetchall()
-            return _head(cache), [stored_entry(*row) for row in rows]
+            entries = starmap(stored_entry, cache.execute(f"SELECT {STORED_COLUMNS} FROM sessions"))
+            sessions = [
+                Remembered(e.name, e.folder, e.tree, e.session.message_count) for e in entries
+            ]
+            return _head(cache), sessions
     return None, []
 
 
@@ -82,9 +96,9 @@ def _check_catalog(
     head = _head(cache)
     root = read_commit(objects, head).tree if head else EMPTY_TREE
     folders = session_folders(objects, root)
-    rows = cache.execute(f"SELECT id, derived AND listed, {ENTRY_COLUMNS} FROM sessions").fetchall()
-    if {row[3]: row[4] for row in rows} != folders:
+    if dict(cache.execute("SELECT folder, tree FROM sessions")) != folders:
         raise ValueError("it lists other sessions than its commit has")
+    rows = cache.execute(f"SELECT id, derived AND listed, {ENTRY_COLUMNS} FROM sessions")
     pages = "SELECT oid FROM session_pages JOIN pages ON id = page WHERE session = ?"
     for number, is_derived, *columns in rows:
         labels = read_labels(objects, labels_tree(objects, root, key_of(columns[1])))

@@ -131,7 +131,7 @@ class _Cut:
 
         A side that nothing describes counts as one message.
         """
-        counts = {entry.folder: entry.session.message_count for entry in self._seen.remembered}
+        counts = {entry.folder: entry.message_count for entry in self._seen.remembered}
         for folder, tree in self._walk.newest_folders().items():
             counts.setdefault(folder, 1)
             with suppress(LibraryDamaged):
