@@ -38,7 +38,26 @@ def tenfold(bench, small, large):
     yield Row(f"First capture of {label}", ours.seconds, peer, base.seconds, 11)
     yield Row(f"Its peak memory, {label}", ours.memory, target=300 * MB, unit="B")
     yield from daily_use(bench, small[0], large[0], label, peer)
+    yield from whole_library(bench, *large, label)
     clear(small[0].path, large[0].path)
+
+
+def whole_library(bench, home, corpus, label):
+    """Measure the memory of the commands that go through every object."""
+    other, folder = bench.home(), home / "backup"
+    home.cly("remote", "add", "backup", folder)
+    commands = {
+        "verify": Command(home, CLY, "verify"),
+        "a first push": Command(home, CLY, "sync"),
+        "a recovery": Command(
+            other, CLY, "sync", before=lambda: other.cly("remote", "add", "backup", folder)
+        ),
+        "erase": Command(other, CLY, "erase", corpus.sessions[0].id, "--yes"),
+    }
+    for what, command in commands.items():
+        peak = bench.time(command, runs=1).memory
+        yield Row(f"Peak memory of {what}, {label}", peak, target=300 * MB, unit="B")
+    clear(other.path)
 
 
 def long_history(bench):
