@@ -46,7 +46,6 @@ def purge_if_owed(library: Library, scrubber: Scrubber | None = None) -> None:
             live = reachable(library.objects, library.head())
         _drop_stale_refs(library, live)
         drop_objects(library, live)
-        del live  # It takes as much memory as the rebuild does.
         rebuild_caches(library)
         reviews.refresh_copies(library, purge=True)
         _drop_state()
