@@ -5,6 +5,7 @@ import shutil
 import sys
 from statistics import median
 
+from tests.bench.table import Row
 from tests.bench.timing import Command, Timing
 from tests.rig.corpus import Corpus
 from tests.rig.home import Home
@@ -58,6 +59,12 @@ class Bench:
 
     def time(self, command, runs=None):
         return self.compare(command, runs=runs)[0]
+
+    def peak_memory(self, commands, label):
+        """Run each named command once, in order, and yield its peak memory against the limit."""
+        for what, command in commands.items():
+            peak = self.time(command, runs=1).memory
+            yield Row(f"Peak memory of {what}, {label}", peak, target=300 * MB, unit="B")
 
     def _summary(self, timings):
         cpu = median(timing.cpu for timing in timings)

@@ -36,12 +36,11 @@ def run(bench):
 
     (home, _), other = bench.corpus(3 * GB), bench.home()
     home.cly("document", timeout=3600)
-    for what, command in {
+    commands = {
         "push": Command(home, CLY, "sync", before=partial(start_anew, home, host)),
         "recovery": Command(other, CLY, "sync", before=partial(join, other, host)),
-    }.items():
-        peak = bench.time(command, runs=1).memory
-        yield Row(f"Peak memory of {what}, 3 GB library", peak, target=300 * MB, unit="B")
+    }
+    yield from bench.peak_memory(commands, "3 GB library")
 
 
 def empty(repository):

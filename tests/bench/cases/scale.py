@@ -45,18 +45,15 @@ def tenfold(bench, small, large):
 def whole_library(bench, home, corpus, label):
     """Measure the memory of the commands that go through every object."""
     other, folder = bench.home(), home / "backup"
-    home.cly("remote", "add", "backup", folder)
+    for each in (home, other):
+        each.cly("remote", "add", "backup", folder)
     commands = {
         "verify": Command(home, CLY, "verify"),
         "a first push": Command(home, CLY, "sync"),
-        "a recovery": Command(
-            other, CLY, "sync", before=lambda: other.cly("remote", "add", "backup", folder)
-        ),
+        "a recovery": Command(other, CLY, "sync"),
         "erase": Command(other, CLY, "erase", corpus.sessions[0].id, "--yes"),
     }
-    for what, command in commands.items():
-        peak = bench.time(command, runs=1).memory
-        yield Row(f"Peak memory of {what}, {label}", peak, target=300 * MB, unit="B")
+    yield from bench.peak_memory(commands, label)
     clear(other.path)
 
 

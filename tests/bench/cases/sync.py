@@ -117,11 +117,10 @@ def memory(bench, bucket):
     (home, _), other = bench.corpus(3 * GB), bench.home()
     home.cly("document", timeout=3600)
     remotes = Remotes(bucket, home)
-    for what, command in {
+    commands = {
         "push": Command(home, CLY, "sync", before=remotes.renew),
         "recovery": Command(other, CLY, "sync", before=lambda: remotes.join(other)),
         "verify": Command(home, CLY, "verify"),
         "gc": Command(home, CLY, "gc"),
-    }.items():
-        peak = bench.time(command, runs=1).memory
-        yield Row(f"Peak memory of {what}, 3 GB library", peak, target=300 * MB, unit="B")
+    }
+    yield from bench.peak_memory(commands, "3 GB library")

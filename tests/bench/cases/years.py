@@ -177,11 +177,8 @@ def add_empty_commits(home, count):
 def memory(bench):
     home, corpus = bench.corpus(3 * GB)
     commands = {
-        "a first capture": ["document"],
-        "upkeep": ["_upkeep"],
-        "erase": ["erase", corpus.sessions[0].id, "--yes"],
+        "a first capture": Command(home, CLY, "document"),
+        "upkeep": Command(home, CLY, "_upkeep"),
+        "erase": Command(home, CLY, "erase", corpus.sessions[0].id, "--yes"),
     }
-    for what, words in commands.items():
-        peak = bench.time(Command(home, CLY, *words), runs=1).memory
-        work = f"Peak memory of {what}, {corpus.bytes // MB:,} MB of sessions"
-        yield Row(work, peak, target=300 * MB, unit="B")
+    yield from bench.peak_memory(commands, f"{corpus.bytes // MB:,} MB of sessions")
